@@ -1,0 +1,24 @@
+/** How to take instances of one of the user's classes apart, and to put them together again. */
+export interface ClassCodec {
+  /** The same on the driver and on every worker of a context. */
+  readonly id: string;
+  readonly name: string;
+  readonly prototype: object;
+  /** An instance with no fields set. The user's constructor does not run. */
+  create(): object;
+  /** Present when the class, or one that it extends, has `#fields`. */
+  readonly privateFields?: {
+    read(instance: object): unknown[];
+    write(instance: object, values: unknown[]): void;
+  };
+}
+
+/** The user's classes, as the driver or a worker knows them. */
+export interface ClassRegistry {
+  /** Nothing, when instances with this prototype cannot travel. */
+  codecOf(prototype: object): ClassCodec | undefined;
+  /** Nothing, when this process does not know the class. */
+  resolve(id: string, name: string): ClassCodec | undefined;
+}
+
+export const NO_CLASSES: ClassRegistry = { codecOf: () => undefined, resolve: () => undefined };

@@ -1,0 +1,82 @@
+/** An object's address is an absolute local path or `s3://bucket/key`. Keys are never percent-encoded. */
+export interface ObjectInfo {
+  readonly url: string;
+  readonly bytes: number;
+  /** Changes when the object is replaced: the ETag, or size and modification time. */
+  readonly version: string;
+  readonly modifiedMs: number;
+}
+
+export interface FolderListing {
+  readonly objects: ObjectInfo[];
+  /** Without a trailing slash. */
+  readonly folders: string[];
+}
+
+export interface ReadOptions {
+  /** Bytes `start` up to, but not including, `end`; fewer if the object ends first. An empty range makes no request. */
+  readonly start?: number;
+  readonly end?: number;
+  /** Fail with `INPUT_CHANGED` if the object is no longer this version. */
+  readonly version?: string;
+  readonly signal?: AbortSignal;
+}
+
+/** Written in full but still out of sight. Plain data, so a worker can hand it to the driver. */
+export interface StagedObject {
+  readonly url: string;
+  readonly bytes: number;
+  /** A multipart upload's id, or the temporary file. */
+  readonly token: string;
+  readonly parts: readonly string[];
+}
+
+/** One object being written in bounded memory. End it with exactly one of `finish`, `stage` and `abort`. */
+export interface ObjectWriter {
+  /** The caller must not change `chunk` afterwards. */
+  write(chunk: Uint8Array): Promise<void>;
+  /** Makes the object visible, whole. A small one costs a single PUT. */
+  finish(): Promise<void>;
+  stage(): Promise<StagedObject>;
+  abort(): Promise<void>;
+}
+
+/** Billed requests, retries included. Counters only grow: take differences. */
+export interface RequestCounts {
+  s3Gets: number;
+  /** PUT, POST and LIST, which cost the same. */
+  s3Puts: number;
+  s3BytesRead: number;
+  s3BytesWritten: number;
+}
+
+/**
+ * Disk or S3. Writes are atomic per object, and folders need no creating.
+ * Passing faults are retried inside; what is thrown is a `HibanaError` that names the object:
+ * `NOT_FOUND`, `ACCESS_DENIED`, `INPUT_CHANGED` or `STORAGE`.
+ */
+export interface ObjectStore {
+  /** Nothing for a folder or a missing object. */
+  stat(url: string): Promise<ObjectInfo | undefined>;
+  /** Every object at any depth, sorted by URL. Empty for a missing folder. */
+  list(folder: string): Promise<ObjectInfo[]>;
+  /** One level, sorted by URL: only the entries whose names start with `namePrefix`. */
+  listLevel(folder: string, namePrefix?: string): Promise<FolderListing>;
+  read(url: string, options?: ReadOptions): Promise<Buffer>;
+  /** Leaving the loop early releases the file or socket. */
+  stream(url: string, options?: ReadOptions): AsyncIterable<Buffer>;
+  write(url: string, bytes: Uint8Array): Promise<void>;
+  /** False, and nothing changed, if someone else's object is there. */
+  writeIfAbsent(url: string, bytes: Uint8Array): Promise<boolean>;
+  openWriter(url: string): ObjectWriter;
+  /** Safe to repeat. */
+  publish(staged: StagedObject): Promise<void>;
+  /** Safe to repeat. */
+  discard(staged: StagedObject): Promise<void>;
+  /** Unfinished writes under the folder, whoever began them, for `discard`. */
+  listStaged(folder: string): Promise<StagedObject[]>;
+  /** A missing object is no error. */
+  delete(urls: readonly string[]): Promise<void>;
+  /** With its unfinished writes. */
+  deleteFolder(folder: string): Promise<void>;
+}

@@ -1,0 +1,99 @@
+import { DiskStore } from "./disk-store.ts";
+import type {
+  FolderListing,
+  ObjectInfo,
+  ObjectStore,
+  ObjectWriter,
+  ReadOptions,
+  RequestCounts,
+  StagedObject,
+} from "./object-store.ts";
+import type { S3Store } from "./s3-store.ts";
+import { isS3Url } from "./urls.ts";
+
+/** Sends each call to the disk or to S3, by its URL. The AWS SDK is loaded at the first `s3://` URL. */
+export class AnyStore implements ObjectStore {
+  readonly requests: RequestCounts = { s3Gets: 0, s3Puts: 0, s3BytesRead: 0, s3BytesWritten: 0 };
+  readonly #disk = new DiskStore();
+  #s3: Promise<S3Store> | undefined;
+
+  async stat(url: string): Promise<ObjectInfo | undefined> {
+    return (await this.#storeOf(url)).stat(url);
+  }
+
+  async list(folder: string): Promise<ObjectInfo[]> {
+    return (await this.#storeOf(folder)).list(folder);
+  }
+
+  async listLevel(folder: string, namePrefix?: string): Promise<FolderListing> {
+    return (await this.#storeOf(folder)).listLevel(folder, namePrefix);
+  }
+
+  async read(url: string, options?: ReadOptions): Promise<Buffer> {
+    return (await this.#storeOf(url)).read(url, options);
+  }
+
+  async *stream(url: string, options?: ReadOptions): AsyncGenerator<Buffer> {
+    yield* (await this.#storeOf(url)).stream(url, options);
+  }
+
+  async write(url: string, bytes: Uint8Array): Promise<void> {
+    return (await this.#storeOf(url)).write(url, bytes);
+  }
+
+  async writeIfAbsent(url: string, bytes: Uint8Array): Promise<boolean> {
+    return (await this.#storeOf(url)).writeIfAbsent(url, bytes);
+  }
+
+  openWriter(url: string): ObjectWriter {
+    if (!isS3Url(url)) return this.#disk.openWriter(url);
+    let opened: Promise<ObjectWriter> | undefined;
+    const writer = (): Promise<ObjectWriter> => {
+      opened ??= this.#storeOf(url).then((store) => store.openWriter(url));
+      return opened;
+    };
+    return {
+      write: async (chunk) => (await writer()).write(chunk),
+      finish: async () => (await writer()).finish(),
+      stage: async () => (await writer()).stage(),
+      abort: async () => (await opened)?.abort(),
+    };
+  }
+
+  async publish(staged: StagedObject): Promise<void> {
+    return (await this.#storeOf(staged.url)).publish(staged);
+  }
+
+  async discard(staged: StagedObject): Promise<void> {
+    return (await this.#storeOf(staged.url)).discard(staged);
+  }
+
+  async listStaged(folder: string): Promise<StagedObject[]> {
+    return (await this.#storeOf(folder)).listStaged(folder);
+  }
+
+  async delete(urls: readonly string[]): Promise<void> {
+    await this.#disk.delete(urls.filter((url) => !isS3Url(url)));
+    const onS3 = urls.filter(isS3Url);
+    if (onS3.length > 0) await (await this.#storeOf(onS3[0])).delete(onS3);
+  }
+
+  async deleteFolder(folder: string): Promise<void> {
+    return (await this.#storeOf(folder)).deleteFolder(folder);
+  }
+
+  /** Closes S3's sockets. A later call opens new ones. */
+  close(): void {
+    this.#s3?.then(
+      (store) => store.close(),
+      () => {},
+    );
+    this.#s3 = undefined;
+  }
+
+  async #storeOf(url: string): Promise<ObjectStore> {
+    if (!isS3Url(url)) return this.#disk;
+    this.#s3 ??= import("./s3-store.ts").then(({ S3Store }) => new S3Store(this.requests));
+    return this.#s3;
+  }
+}

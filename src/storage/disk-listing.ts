@@ -1,0 +1,52 @@
+import type { BigIntStats } from "node:fs";
+import { readdir, stat } from "node:fs/promises";
+import path from "node:path";
+import { unlessMissing } from "./disk-errors.ts";
+import type { FolderListing, ObjectInfo } from "./object-store.ts";
+
+const STATS_IN_FLIGHT = 64;
+
+export function versionOf(stats: BigIntStats): string {
+  return `${stats.size}-${stats.mtimeNs}`;
+}
+
+export function infoOf(url: string, stats: BigIntStats): ObjectInfo {
+  return { url, bytes: Number(stats.size), version: versionOf(stats), modifiedMs: Number(stats.mtimeMs) };
+}
+
+export function statIfPresent(url: string): Promise<BigIntStats | undefined> {
+  return stat(url, { bigint: true }).catch(unlessMissing);
+}
+
+/** Unsorted. Links are followed; broken ones, pipes and whatever vanishes meanwhile are left out. */
+export async function readLevel(folder: string, namePrefix: string): Promise<FolderListing> {
+  const names = (await readdir(folder).catch(unlessMissing)) ?? [];
+  const urls = names.filter((name) => name.startsWith(namePrefix)).map((name) => path.join(folder, name));
+  const listing: FolderListing = { objects: [], folders: [] };
+  for (let start = 0; start < urls.length; start += STATS_IN_FLIGHT) {
+    const group = urls.slice(start, start + STATS_IN_FLIGHT);
+    for (const [index, stats] of (await Promise.all(group.map(statIfPresent))).entries()) {
+      if (stats?.isFile()) listing.objects.push(infoOf(group[index], stats));
+      else if (stats?.isDirectory()) listing.folders.push(group[index]);
+    }
+  }
+  return listing;
+}
+
+/** Every file at any depth, unsorted. A link back to a folder that it lies in is not followed. */
+export async function readTree(root: string): Promise<ObjectInfo[]> {
+  const files: ObjectInfo[] = [];
+  const ancestors = new Set<string>();
+  const visit = async (folder: string): Promise<void> => {
+    const stats = await statIfPresent(folder);
+    const identity = `${stats?.dev}:${stats?.ino}`;
+    if (!stats?.isDirectory() || ancestors.has(identity)) return;
+    const { objects, folders } = await readLevel(folder, "");
+    for (const object of objects) files.push(object);
+    ancestors.add(identity);
+    for (const child of folders) await visit(child);
+    ancestors.delete(identity);
+  };
+  await visit(root);
+  return files;
+}

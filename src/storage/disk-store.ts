@@ -1,0 +1,135 @@
+import { type FileHandle, link, open, rename, rm, unlink } from "node:fs/promises";
+import { HibanaError } from "../core/errors.ts";
+import { diskError, hasErrno, onDisk, unlessMissing } from "./disk-errors.ts";
+import { infoOf, readLevel, readTree, statIfPresent, versionOf } from "./disk-listing.ts";
+import { DiskWriter, destinationOf } from "./disk-writer.ts";
+import type {
+  FolderListing,
+  ObjectInfo,
+  ObjectStore,
+  ObjectWriter,
+  ReadOptions,
+  StagedObject,
+} from "./object-store.ts";
+import { inputChanged, stagedObjectLost } from "./store-errors.ts";
+import { byUrl } from "./urls.ts";
+
+const CHUNK_BYTES = 1024 * 1024;
+/** One system call reads less than 2 GiB. */
+const LARGEST_READ_BYTES = 1024 * 1024 * 1024;
+
+/** Local files. Writes are atomic for other processes, but are not synced against a power cut. */
+export class DiskStore implements ObjectStore {
+  async stat(url: string): Promise<ObjectInfo | undefined> {
+    const stats = await onDisk("read", url, () => statIfPresent(url));
+    return stats?.isFile() ? infoOf(url, stats) : undefined;
+  }
+
+  async list(folder: string): Promise<ObjectInfo[]> {
+    return finished(await onDisk("list", folder, () => readTree(folder)));
+  }
+
+  async listLevel(folder: string, namePrefix: string = ""): Promise<FolderListing> {
+    const { objects, folders } = await onDisk("list", folder, () => readLevel(folder, namePrefix));
+    return { objects: finished(objects), folders: folders.sort() };
+  }
+
+  async read(url: string, options: ReadOptions = {}): Promise<Buffer> {
+    const chunks: Buffer[] = [];
+    for await (const chunk of readChunks(url, options, LARGEST_READ_BYTES)) chunks.push(chunk);
+    return chunks.length === 1 ? chunks[0] : Buffer.concat(chunks);
+  }
+
+  stream(url: string, options: ReadOptions = {}): AsyncIterable<Buffer> {
+    return readChunks(url, options, CHUNK_BYTES);
+  }
+
+  async write(url: string, bytes: Uint8Array): Promise<void> {
+    const writer = this.openWriter(url);
+    await writer.write(bytes);
+    await writer.finish();
+  }
+
+  async writeIfAbsent(url: string, bytes: Uint8Array): Promise<boolean> {
+    const writer = this.openWriter(url);
+    await writer.write(bytes);
+    const staged = await writer.stage();
+    try {
+      // Unlike a rename, a link never replaces a file.
+      await link(staged.token, url);
+      return true;
+    } catch (error) {
+      if (hasErrno(error, "EEXIST")) return false;
+      throw diskError("write", url, error);
+    } finally {
+      await this.discard(staged);
+    }
+  }
+
+  openWriter(url: string): ObjectWriter {
+    return new DiskWriter(url);
+  }
+
+  async publish(staged: StagedObject): Promise<void> {
+    try {
+      await rename(staged.token, staged.url);
+    } catch (error) {
+      if (!hasErrno(error, "ENOENT")) throw diskError("write", staged.url, error);
+      if ((await this.stat(staged.url))?.version !== staged.parts[0]) throw stagedObjectLost(staged.url);
+    }
+  }
+
+  discard(staged: StagedObject): Promise<void> {
+    return this.delete([staged.token]);
+  }
+
+  async listStaged(folder: string): Promise<StagedObject[]> {
+    const files = await onDisk("list", folder, () => readTree(folder));
+    return files.flatMap((file) => {
+      const url = destinationOf(file.url);
+      return url === undefined ? [] : [{ url, bytes: file.bytes, token: file.url, parts: [] }];
+    });
+  }
+
+  async delete(urls: readonly string[]): Promise<void> {
+    for (const url of urls) await onDisk("delete", url, () => unlink(url).catch(unlessMissing));
+  }
+
+  deleteFolder(folder: string): Promise<void> {
+    // The retries outlast a late writer that adds a file meanwhile.
+    return onDisk("delete", folder, () => rm(folder, { recursive: true, force: true, maxRetries: 5, retryDelay: 20 }));
+  }
+}
+
+function finished(files: ObjectInfo[]): ObjectInfo[] {
+  return files.filter((file) => destinationOf(file.url) === undefined).sort(byUrl);
+}
+
+async function* readChunks(url: string, options: ReadOptions, chunkBytes: number): AsyncGenerator<Buffer> {
+  const { start = 0, end = Number.POSITIVE_INFINITY, version, signal } = options;
+  if (end <= start) return;
+  signal?.throwIfAborted();
+  const file = await onDisk("read", url, () => open(url, "r"));
+  try {
+    const stop = Math.min(end, await checkedSize(file, url, version));
+    for (let position = start; position < stop; ) {
+      signal?.throwIfAborted();
+      const chunk = Buffer.allocUnsafe(Math.min(chunkBytes, stop - position));
+      const { bytesRead } = await onDisk("read", url, () => file.read(chunk, 0, chunk.length, position));
+      // A file can be rewritten in place, under an open handle.
+      if (version !== undefined) await checkedSize(file, url, version);
+      if (bytesRead === 0) throw inputChanged(url);
+      position += bytesRead;
+      yield chunk.subarray(0, bytesRead);
+    }
+  } finally {
+    await file.close();
+  }
+}
+
+async function checkedSize(file: FileHandle, url: string, version: string | undefined): Promise<number> {
+  const stats = await onDisk("read", url, () => file.stat({ bigint: true }));
+  if (stats.isDirectory()) throw new HibanaError("NOT_FOUND", `Cannot read ${url}: it is a folder, not a file.`);
+  if (version !== undefined && versionOf(stats) !== version) throw inputChanged(url);
+  return Number(stats.size);
+}

@@ -1,0 +1,55 @@
+import { DeleteObjectCommand, DeleteObjectsCommand } from "@aws-sdk/client-s3";
+import pLimit from "p-limit";
+import { s3Error } from "./s3-errors.ts";
+import type { S3Requester } from "./s3-requester.ts";
+import { splitS3Url } from "./urls.ts";
+
+const KEYS_PER_REQUEST = 1000;
+const REQUESTS_IN_FLIGHT = 4;
+/** What XML cannot hold, or would trim. */
+const UNFIT_FOR_XML = /[\p{Cc}\ufffe\uffff]|^\s|\s$/u;
+const PASSING_CODES = new Set(["InternalError", "SlowDown", "ServiceUnavailable", "OperationAborted"]);
+
+export async function deleteObjects(s3: S3Requester, urls: readonly string[]): Promise<void> {
+  const groups: string[][] = [];
+  const openGroups = new Map<string, string[]>();
+  for (const url of urls) {
+    const { bucket, key } = splitS3Url(url);
+    // With no key, the request would be for the bucket itself.
+    if (key === "") continue;
+    const group = openGroups.get(bucket);
+    if (UNFIT_FOR_XML.test(key)) {
+      groups.push([url]);
+    } else if (group !== undefined && group.length < KEYS_PER_REQUEST) {
+      group.push(url);
+    } else {
+      groups.push([url]);
+      openGroups.set(bucket, groups[groups.length - 1]);
+    }
+  }
+  await pLimit(REQUESTS_IN_FLIGHT).map(groups, (group) =>
+    group.length === 1 ? deleteOne(s3, group[0]) : deleteMany(s3, group),
+  );
+}
+
+async function deleteOne(s3: S3Requester, url: string): Promise<void> {
+  await s3.send({ verb: "delete", url }, ({ client, object }) => client.send(new DeleteObjectCommand(object)));
+}
+
+/** The request succeeds even when keys fail. Those that failed for a passing reason are asked for again. */
+function deleteMany(s3: S3Requester, urls: string[]): Promise<void> {
+  let keys = urls.map((url) => splitS3Url(url).key);
+  return s3.send({ verb: "delete", url: urls[0] }, async ({ client, object: { Bucket } }) => {
+    const Delete = { Objects: keys.map((Key) => ({ Key })), Quiet: true };
+    const { Errors = [] } = await client.send(new DeleteObjectsCommand({ Bucket, Delete }));
+    const failures = Errors.filter(({ Code }) => Code !== "NoSuchKey");
+    if (failures.length === 0) return;
+
+    const lasting = failures.find(({ Code = "" }) => !PASSING_CODES.has(Code));
+    const { Key, Code, Message } = lasting ?? failures[0];
+    const cause = Object.assign(new Error(Message), { name: Code });
+    if (lasting !== undefined) throw s3Error("delete", `s3://${Bucket}/${Key}`, cause);
+    keys = failures.map((failure) => failure.Key ?? "");
+    throw Object.assign(cause, { $metadata: { httpStatusCode: 503 } });
+  });
+}

@@ -1,0 +1,137 @@
+import { setMaxListeners } from "node:events";
+import pLimit from "p-limit";
+import { HibanaError } from "../core/errors.ts";
+import { HedgedReads } from "./hedged-reads.ts";
+import type {
+  FolderListing,
+  ObjectInfo,
+  ObjectStore,
+  ObjectWriter,
+  ReadOptions,
+  RequestCounts,
+  StagedObject,
+} from "./object-store.ts";
+import { deleteObjects } from "./s3-delete.ts";
+import { download } from "./s3-download.ts";
+import { listPages, listUploads } from "./s3-listing.ts";
+import { DEFAULT_PATIENCE, type S3Patience, S3Requester } from "./s3-requester.ts";
+import { abortUpload, completeUpload, headObject, putObjectIfAbsent } from "./s3-uploads.ts";
+import { S3Writer } from "./s3-writer.ts";
+import { byUrl, splitS3Url } from "./urls.ts";
+
+/** Above this, a read's time goes to bandwidth, which a second copy would only halve. */
+const HEDGED_READ_BYTES = 4 * 1024 * 1024;
+const ABORTS_IN_FLIGHT = 16;
+
+/** S3, or anything that speaks its protocol. Region, credentials and endpoint come from the SDK's usual chain. */
+export class S3Store implements ObjectStore {
+  readonly #s3: S3Requester;
+  readonly #hedgedReads = new HedgedReads();
+
+  constructor(counts: RequestCounts, patience: S3Patience = DEFAULT_PATIENCE) {
+    this.#s3 = new S3Requester(counts, patience);
+  }
+
+  async stat(url: string): Promise<ObjectInfo | undefined> {
+    const head = namesFolder(url) ? undefined : await headObject(this.#s3, url);
+    if (head === undefined) return undefined;
+    const modifiedMs = head.LastModified?.getTime() ?? 0;
+    return { url, bytes: head.ContentLength ?? 0, version: head.ETag ?? "", modifiedMs };
+  }
+
+  async list(folder: string): Promise<ObjectInfo[]> {
+    return (await mergePages(listPages(this.#s3, folder))).objects;
+  }
+
+  listLevel(folder: string, namePrefix: string = ""): Promise<FolderListing> {
+    return mergePages(listPages(this.#s3, folder, { namePrefix }));
+  }
+
+  async read(url: string, options: ReadOptions = {}): Promise<Buffer> {
+    const readOnce = async (signal: AbortSignal | undefined): Promise<Buffer> => {
+      const chunks: Buffer[] = [];
+      for await (const chunk of this.#download(url, { ...options, signal })) chunks.push(chunk);
+      return Buffer.concat(chunks);
+    };
+    if (!isSmall(options)) return readOnce(options.signal);
+    // Many reads share one task's signal, and each takes its listener away again.
+    if (options.signal !== undefined) setMaxListeners(0, options.signal);
+    return this.#hedgedReads.run(readOnce, options.signal);
+  }
+
+  async *stream(url: string, options: ReadOptions = {}): AsyncGenerator<Buffer> {
+    if (!isSmall(options)) return yield* this.#download(url, options);
+    const bytes = await this.read(url, options);
+    if (bytes.length > 0) yield bytes;
+  }
+
+  async write(url: string, bytes: Uint8Array): Promise<void> {
+    const writer = this.openWriter(url);
+    await writer.write(bytes);
+    await writer.finish();
+  }
+
+  async writeIfAbsent(url: string, bytes: Uint8Array): Promise<boolean> {
+    return putObjectIfAbsent(this.#s3, writable(url), bytes);
+  }
+
+  openWriter(url: string): ObjectWriter {
+    return new S3Writer(this.#s3, writable(url));
+  }
+
+  publish(staged: StagedObject): Promise<void> {
+    return completeUpload(this.#s3, staged);
+  }
+
+  discard(staged: StagedObject): Promise<void> {
+    return abortUpload(this.#s3, staged.url, staged.token);
+  }
+
+  listStaged(folder: string): Promise<StagedObject[]> {
+    return listUploads(this.#s3, folder);
+  }
+
+  delete(urls: readonly string[]): Promise<void> {
+    return deleteObjects(this.#s3, urls);
+  }
+
+  async deleteFolder(folder: string): Promise<void> {
+    for await (const { objects } of listPages(this.#s3, folder)) await this.delete(objects.map(({ url }) => url));
+    await pLimit(ABORTS_IN_FLIGHT).map(await this.listStaged(folder), (staged) => this.discard(staged));
+  }
+
+  close(): void {
+    this.#s3.close();
+  }
+
+  #download(url: string, options: ReadOptions): AsyncGenerator<Buffer> {
+    if (namesFolder(url)) throw new HibanaError("NOT_FOUND", `Cannot read ${url}: it is a folder, not an object.`);
+    if (options.signal !== undefined) setMaxListeners(0, options.signal);
+    return download(this.#s3, url, options);
+  }
+}
+
+/** A bucket, or the marker object that stands for an empty folder. */
+function namesFolder(url: string): boolean {
+  return url.endsWith("/") || splitS3Url(url).key === "";
+}
+
+function writable(url: string): string {
+  if (namesFolder(url)) throw new HibanaError("BAD_ARGUMENT", `Cannot write ${url}: it is a folder, not an object.`);
+  return url;
+}
+
+function isSmall({ start = 0, end = Number.POSITIVE_INFINITY }: ReadOptions): boolean {
+  return start < end && end - start <= HEDGED_READ_BYTES;
+}
+
+/** S3 sorts by UTF-8 bytes, and its directory buckets not at all. */
+async function mergePages(pages: AsyncIterable<FolderListing>): Promise<FolderListing> {
+  const objects: ObjectInfo[] = [];
+  const folders: string[] = [];
+  for await (const page of pages) {
+    objects.push(...page.objects.filter(({ url }) => !namesFolder(url)));
+    folders.push(...page.folders);
+  }
+  return { objects: objects.sort(byUrl), folders: folders.sort() };
+}

@@ -1,0 +1,111 @@
+import { randomUUID } from "node:crypto";
+import {
+  AbortMultipartUploadCommand,
+  CompleteMultipartUploadCommand,
+  CreateMultipartUploadCommand,
+  HeadObjectCommand,
+  type HeadObjectCommandOutput,
+  PutObjectCommand,
+  UploadPartCommand,
+} from "@aws-sdk/client-s3";
+import type { StagedObject } from "./object-store.ts";
+import { hasName, statusOf } from "./s3-errors.ts";
+import type { S3Requester } from "./s3-requester.ts";
+import { stagedObjectLost } from "./store-errors.ts";
+
+/** Metadata by which a write whose reply was lost knows its own object. ETags cannot tell under KMS. */
+const WRITE_ID = "hibana-write-id";
+
+/** A multipart upload's token is its write id, a colon, and S3's upload id. */
+export function uploadToken(writeId: string, uploadId: string | undefined): string {
+  return `${writeId}:${uploadId}`;
+}
+
+function parseToken(token: string): { writeId: string; UploadId: string } {
+  const colon = token.indexOf(":");
+  return { writeId: token.slice(0, colon), UploadId: token.slice(colon + 1) };
+}
+
+export function headObject(s3: S3Requester, url: string): Promise<HeadObjectCommandOutput | undefined> {
+  return s3.send({ verb: "read", url }, async ({ client, object }) => {
+    try {
+      return await client.send(new HeadObjectCommand(object));
+    } catch (error) {
+      if (statusOf(error) === 404) return undefined;
+      throw error;
+    }
+  });
+}
+
+async function isWrittenBy(s3: S3Requester, url: string, writeId: string): Promise<boolean> {
+  return (await headObject(s3, url))?.Metadata?.[WRITE_ID] === writeId;
+}
+
+export async function putObject(s3: S3Requester, url: string, bytes: Uint8Array): Promise<void> {
+  await s3.send({ verb: "write", url }, ({ client, object }) => {
+    s3.counts.s3BytesWritten += bytes.length;
+    return client.send(new PutObjectCommand({ ...object, Body: bytes }));
+  });
+}
+
+export function putObjectIfAbsent(s3: S3Requester, url: string, bytes: Uint8Array): Promise<boolean> {
+  const writeId = randomUUID();
+  return s3.send({ verb: "write", url }, async ({ client, object, isRetry }) => {
+    s3.counts.s3BytesWritten += bytes.length;
+    const input = { ...object, Body: bytes, IfNoneMatch: "*", Metadata: { [WRITE_ID]: writeId } };
+    try {
+      await client.send(new PutObjectCommand(input));
+      return true;
+    } catch (error) {
+      if (statusOf(error) !== 412) throw error;
+      return isRetry && isWrittenBy(s3, url, writeId);
+    }
+  });
+}
+
+/** Gives the upload's token. It takes no signal: an upload whose id never arrives cannot be aborted. */
+export async function beginUpload(s3: S3Requester, url: string): Promise<string> {
+  const writeId = randomUUID();
+  const reply = await s3.send({ verb: "write", url }, ({ client, object }) =>
+    client.send(new CreateMultipartUploadCommand({ ...object, Metadata: { [WRITE_ID]: writeId } })),
+  );
+  return uploadToken(writeId, reply.UploadId);
+}
+
+/** Gives the part's ETag. */
+export async function uploadPart(
+  s3: S3Requester,
+  part: { url: string; token: string; index: number; bytes: Uint8Array; signal: AbortSignal },
+): Promise<string> {
+  const { url, token, index, bytes, signal } = part;
+  const input = { UploadId: parseToken(token).UploadId, PartNumber: index + 1, Body: bytes };
+  const reply = await s3.send({ verb: "write", url, signal }, ({ client, object, options }) => {
+    s3.counts.s3BytesWritten += bytes.length;
+    return client.send(new UploadPartCommand({ ...object, ...input }), options);
+  });
+  return reply.ETag ?? "";
+}
+
+export function completeUpload(s3: S3Requester, { url, token, parts }: StagedObject): Promise<void> {
+  const { writeId, UploadId } = parseToken(token);
+  const MultipartUpload = { Parts: parts.map((ETag, index) => ({ ETag, PartNumber: index + 1 })) };
+  return s3.send({ verb: "write", url }, async ({ client, object }) => {
+    try {
+      await client.send(new CompleteMultipartUploadCommand({ ...object, UploadId, MultipartUpload }));
+    } catch (error) {
+      if (!hasName(error, "NoSuchUpload")) throw error;
+      if (!(await isWrittenBy(s3, url, writeId))) throw stagedObjectLost(url);
+    }
+  });
+}
+
+export function abortUpload(s3: S3Requester, url: string, token: string): Promise<void> {
+  const { UploadId } = parseToken(token);
+  return s3.send({ verb: "delete", url }, async ({ client, object }) => {
+    try {
+      await client.send(new AbortMultipartUploadCommand({ ...object, UploadId }));
+    } catch (error) {
+      if (!hasName(error, "NoSuchUpload")) throw error;
+    }
+  });
+}

@@ -1,0 +1,63 @@
+import { pipeline, Readable } from "node:stream";
+import { createGunzip } from "node:zlib";
+import { HibanaError, messageOf } from "../../core/errors.ts";
+import type { Chunks } from "./byte-stream.ts";
+import { badInput } from "./input-errors.ts";
+
+export type Compression = "gzip" | "zstd";
+
+export const MAGIC_BYTES = 4;
+const INFLATED_CHUNK_BYTES = 256 * 1024;
+/** fzstd expands all that it is given at once, and four bytes can stand for 128 KiB. */
+const ZSTD_STEP_BYTES = 2048;
+
+export function compressionOf(head: Buffer): Compression | undefined {
+  if (head[0] === 0x1f && head[1] === 0x8b) return "gzip";
+  if (head.length < MAGIC_BYTES) return undefined;
+  const magic = head.readUInt32LE(0);
+  const isSkippableFrame = magic >>> 4 === 0x184d2a5;
+  return magic === 0xfd2fb528 || isSkippableFrame ? "zstd" : undefined;
+}
+
+export async function* decompress(chunks: Chunks, compression: Compression, path: string): AsyncGenerator<Buffer> {
+  let sourceFailed = false;
+  let bytesRead = 0;
+  async function* source(): AsyncGenerator<Buffer> {
+    try {
+      for await (const chunk of chunks) {
+        bytesRead += chunk.length;
+        yield chunk;
+      }
+    } catch (error) {
+      sourceFailed = true;
+      throw error;
+    }
+  }
+  try {
+    yield* compression === "gzip" ? gunzip(source()) : unzstd(source());
+  } catch (error) {
+    if (sourceFailed || error instanceof HibanaError) throw error;
+    const problem = `the ${compression} data is cut short or damaged at or before byte ${bytesRead}`;
+    throw badInput(path, `${problem} (${messageOf(error)}). Fetch or write the file again.`, error);
+  }
+}
+
+function gunzip(chunks: Chunks): Chunks {
+  const inflater = createGunzip({ chunkSize: INFLATED_CHUNK_BYTES });
+  // Failures reach the reader through the stream that it iterates.
+  return pipeline(Readable.from(chunks, { objectMode: false }), inflater, () => {});
+}
+
+async function* unzstd(chunks: Chunks): AsyncGenerator<Buffer> {
+  const { Decompress } = await import("fzstd");
+  const blocks: Buffer[] = [];
+  const decoder = new Decompress((block) => blocks.push(Buffer.from(block)));
+  for await (const chunk of chunks) {
+    for (let start = 0; start < chunk.length; start += ZSTD_STEP_BYTES) {
+      decoder.push(chunk.subarray(start, start + ZSTD_STEP_BYTES));
+      yield* blocks.splice(0);
+    }
+  }
+  decoder.push(new Uint8Array(0), true);
+  yield* blocks;
+}

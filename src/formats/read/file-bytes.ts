@@ -1,0 +1,51 @@
+import type { FileSplit } from "../../plan/file-scan.ts";
+import type { ObjectStore } from "../../storage/object-store.ts";
+import { readAhead } from "./byte-stream.ts";
+
+export type StoredFile = Pick<FileSplit, "path" | "url" | "version" | "fileBytes">;
+
+/** Fetched past a split's end, for its last record. A longer record takes more requests, each four times the size. */
+const OVERRUN_BYTES = 16 * 1024;
+const LARGEST_OVERRUN_BYTES = 8 * 1024 * 1024;
+
+/** The stored bytes of one version of one file. */
+export class FileBytes {
+  readonly path: string;
+  readonly size: number;
+  readonly #store: ObjectStore;
+  readonly #file: StoredFile;
+  readonly #signal: AbortSignal | undefined;
+  #whole: Promise<Buffer> | undefined;
+
+  constructor(store: ObjectStore, file: StoredFile, signal?: AbortSignal) {
+    this.path = file.path;
+    this.size = file.fileBytes;
+    this.#store = store;
+    this.#file = file;
+    this.#signal = signal;
+  }
+
+  /** Starts to fetch the whole file; every later read is served from that. */
+  prefetch(): void {
+    this.#whole ??= this.read(0, this.size);
+    // A failure surfaces when the file's turn comes.
+    this.#whole.catch(() => {});
+  }
+
+  async read(start: number, end: number): Promise<Buffer> {
+    if (this.#whole) return (await this.#whole).subarray(start, end);
+    return this.#store.read(this.#file.url, { start, end, version: this.#file.version, signal: this.#signal });
+  }
+
+  /** From `start` to the end of the file, fetching little beyond `likelyEnd` unless the reader goes on. */
+  async *chunks(start: number = 0, likelyEnd: number = this.size): AsyncGenerator<Buffer> {
+    if (this.#whole) return yield await this.read(start, this.size);
+    let overrun = OVERRUN_BYTES;
+    for (let from = start; from < this.size; overrun = Math.min(overrun * 4, LARGEST_OVERRUN_BYTES)) {
+      const end = Math.min(Math.max(from, likelyEnd) + overrun, this.size);
+      const options = { start: from, end, version: this.#file.version, signal: this.#signal };
+      yield* readAhead(this.#store.stream(this.#file.url, options));
+      from = end;
+    }
+  }
+}

@@ -1,0 +1,134 @@
+import type { LimitFunction } from "p-limit";
+import { HibanaError } from "../../core/errors.ts";
+import type { ObjectInfo, ObjectStore } from "../../storage/object-store.ts";
+import { baseName, joinUrl, namesBelow, parentUrl } from "../../storage/urls.ts";
+import { isPartitionFolder } from "./hive-columns.ts";
+
+const WILDCARD = /[*?[]/;
+const INNERMOST_BRACES = /\{([^{}]*,[^{}]*)\}/;
+const MOST_ALTERNATIVES = 10_000;
+
+type NameTest = (name: string) => boolean;
+/** One level of a pattern. */
+type Step = "**" | { readonly prefix: string; readonly isLiteral: boolean; readonly matches: NameTest };
+
+export function isGlob(path: string): boolean {
+  return WILDCARD.test(path) || INNERMOST_BRACES.test(path);
+}
+
+export function isHiddenFile(name: string): boolean {
+  return name === "" || name.startsWith("_") || name.startsWith(".") || name.endsWith("_$folder$");
+}
+
+export function isHiddenFolder(name: string): boolean {
+  return name.startsWith(".") || (name.startsWith("_") && !isPartitionFolder(name));
+}
+
+/** The deepest folder of a pattern that holds no wildcard. */
+export function globBase(pattern: string): string {
+  let base = pattern;
+  while (WILDCARD.test(base) && base !== parentUrl(base)) base = parentUrl(base);
+  return base;
+}
+
+/** Each alternative is listed by itself, so `{2025,2026}` lists two prefixes and not all the years. */
+export function expandBraces(pattern: string): string[] {
+  const patterns = new Set([pattern]);
+  for (const current of patterns) {
+    const braces = INNERMOST_BRACES.exec(current);
+    if (!braces) continue;
+    patterns.delete(current);
+    const [before, after] = [current.slice(0, braces.index), current.slice(braces.index + braces[0].length)];
+    for (const choice of braces[1].split(",")) patterns.add(before + choice + after);
+    if (patterns.size > MOST_ALTERNATIVES) {
+      throw new HibanaError(
+        "TOO_LARGE",
+        `${pattern} has over ${MOST_ALTERNATIVES} alternatives. Use * in place of some.`,
+      );
+    }
+  }
+  return [...patterns];
+}
+
+async function compileStep(name: string): Promise<Step> {
+  if (name === "**") return name;
+  const wildcard = name.search(WILDCARD);
+  if (wildcard < 0) return { prefix: name, isLiteral: true, matches: (other) => other === name };
+  const { default: picomatch } = await import("picomatch");
+  // Left alone, picomatch would give these characters their meanings in a regular expression.
+  const escaped = name.replace(/[()|+"{}$\\]/g, "\\$&");
+  const regex = picomatch.makeRe(escaped, {
+    dot: true,
+    posix: true,
+    nonegate: true,
+    noextglob: true,
+    fastpaths: false,
+    flags: "s",
+  });
+  return { prefix: name.slice(0, wildcard), isLiteral: false, matches: (other) => other === name || regex.test(other) };
+}
+
+/** Whether the steps lead to the file with these names, or to a folder above it, past nothing hidden. */
+function leadsTo(steps: readonly Step[], names: readonly string[]): boolean {
+  let reached = new Set([0]);
+  for (const [depth, name] of names.entries()) {
+    const isHidden = depth === names.length - 1 ? isHiddenFile(name) : isHiddenFolder(name);
+    const next = new Set<number>();
+    for (const index of reached) {
+      const step = steps[index];
+      if (step === "**") reached.add(index + 1);
+      if (step === "**" || step === undefined) {
+        if (!isHidden) next.add(index);
+      } else if (step.matches(name) && (step.isLiteral || !isHidden)) next.add(index + 1);
+    }
+    reached = next;
+  }
+  return reached.has(steps.length) || (reached.has(steps.length - 1) && steps.at(-1) === "**");
+}
+
+/** What a pattern reaches. */
+export interface GlobMatches {
+  readonly files: ObjectInfo[];
+  /** Folders that were listed in full, with all that is in them, hidden or not. */
+  readonly trees: { readonly folder: string; readonly objects: ObjectInfo[]; readonly isMatch: boolean }[];
+}
+
+/** Walks a path or a pattern without braces level by level, listing only the prefixes that can match. */
+export async function walk(
+  store: ObjectStore,
+  base: string,
+  names: readonly string[],
+  limit: LimitFunction,
+): Promise<GlobMatches> {
+  const found: GlobMatches = { files: [], trees: [] };
+
+  const visitTree = async (folder: string, steps: readonly Step[]): Promise<void> => {
+    const objects = await limit(() => store.list(folder));
+    found.trees.push({ folder, objects, isMatch: steps.length === 0 });
+    for (const object of objects) {
+      if (leadsTo(steps, namesBelow(folder, object.url))) found.files.push(object);
+    }
+  };
+
+  const visit = async (url: string, steps: readonly Step[]): Promise<void> => {
+    const [step, ...rest] = steps;
+    if (step === "**") return visitTree(url, steps);
+    if (step === undefined) {
+      const file = await limit(() => store.stat(url));
+      if (!file) return visitTree(url, []);
+      found.files.push(file);
+    } else if (step.isLiteral) {
+      await visit(joinUrl(url, step.prefix), rest);
+    } else {
+      const { objects, folders } = await limit(() => store.listLevel(url, step.prefix));
+      for (const object of objects) {
+        if (leadsTo(steps, [baseName(object.url)])) found.files.push(object);
+      }
+      const inner = folders.filter((folder) => !isHiddenFolder(baseName(folder)) && step.matches(baseName(folder)));
+      await Promise.all(inner.map((folder) => (rest.length > 0 ? visit(folder, rest) : visitTree(folder, []))));
+    }
+  };
+
+  await visit(base, await Promise.all(names.map(compileStep)));
+  return found;
+}

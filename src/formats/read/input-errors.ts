@@ -1,0 +1,51 @@
+import { type ErrorCode, HibanaError } from "../../core/errors.ts";
+import type { TextOptions } from "../../plan/file-scan.ts";
+
+const DEFAULT_RECORD_BYTES = 64 * 1024 * 1024;
+const SHOWN_CHARACTERS = 60;
+
+/** A fault at a place in a file's text. Readers count no lines: the line is worked out once the read has failed. */
+export class RecordFault extends Error {
+  readonly code: ErrorCode;
+  /** In bytes of the text, after any decompression. */
+  readonly offset: number;
+
+  constructor(code: ErrorCode, offset: number, message: string) {
+    super(message);
+    this.code = code;
+    this.offset = offset;
+  }
+}
+
+/** Counts a malformed record, or throws. The offset is asked for only then. */
+export type RejectRecord = (problem: string, offsetOf: () => number) => void;
+
+export function rejecter(options: TextOptions, onBadRecord: () => void): RejectRecord {
+  return (problem, offsetOf) => {
+    if (options.onBadRecord === "skip") return onBadRecord();
+    throw new RecordFault("BAD_INPUT", offsetOf(), `${problem} To drop such records, set onBadRecord: "skip".`);
+  };
+}
+
+export function badInput(path: string, problem: string, cause?: unknown): HibanaError {
+  return new HibanaError("BAD_INPUT", `Cannot read ${path}: ${problem}`, cause === undefined ? undefined : { cause });
+}
+
+export function recordLimitBytes(options: TextOptions): number {
+  return options.maxRecordBytes ?? DEFAULT_RECORD_BYTES;
+}
+
+export function recordTooLong(offset: number, limitBytes: number, advice: string = ""): RecordFault {
+  const problem = `the record is longer than ${limitBytes} bytes. ${advice}If that is right, raise maxRecordBytes.`;
+  return new RecordFault("TOO_LARGE", offset, problem);
+}
+
+export function invalidBytes(encoding: string): string {
+  const remedy = 'Set encoding to the one it was saved in, such as "windows-1252", or set onInvalidBytes: "replace".';
+  return `it holds bytes that are not valid ${encoding.toUpperCase()}. ${remedy}`;
+}
+
+/** A piece of the input, fit for a message. */
+export function quoted(text: string): string {
+  return JSON.stringify(text.length > SHOWN_CHARACTERS ? `${text.slice(0, SHOWN_CHARACTERS)}…` : text);
+}

@@ -1,0 +1,126 @@
+import pLimit, { type LimitFunction } from "p-limit";
+import { HibanaError, hasCode } from "../../core/errors.ts";
+import type { PartitionColumns } from "../../plan/file-scan.ts";
+import type { ObjectInfo, ObjectStore } from "../../storage/object-store.ts";
+import { baseName, byUrl, joinUrl, namesBelow, parentUrl } from "../../storage/urls.ts";
+import { expandBraces, type GlobMatches, globBase, isGlob, isHiddenFolder, walk } from "./globs.ts";
+import { isPartitionFolder, partitionColumnsOf, tableRoot } from "./hive-columns.ts";
+
+export interface InputFile extends ObjectInfo {
+  /** As the user knows the file. It stays when `url` becomes an uploaded copy's. */
+  readonly path: string;
+  readonly partitionColumns: PartitionColumns;
+}
+
+export const REQUESTS_IN_FLIGHT = 16;
+
+const PENDING = "_PENDING";
+const SUCCESS = "_SUCCESS";
+
+/** The files that the paths name, in the order of the paths and then of their names. */
+export async function listInputs(store: ObjectStore, paths: readonly string[]): Promise<InputFile[]> {
+  const limit = pLimit(REQUESTS_IN_FLIGHT);
+  const saves = new SaveCheck(store, limit);
+  try {
+    return (await Promise.all(paths.map((path) => listPath(store, path, limit, saves)))).flat();
+  } finally {
+    limit.clearQueue();
+  }
+}
+
+async function listPath(
+  store: ObjectStore,
+  path: string,
+  limit: LimitFunction,
+  saves: SaveCheck,
+): Promise<InputFile[]> {
+  const files = new Map<string, InputFile>();
+  let isEmptyOutput = false;
+  const add = async (pattern: string, base: string): Promise<void> => {
+    const found = await walk(store, base, base === pattern ? [] : namesBelow(base, pattern), limit);
+    const isFile = found.files[0]?.url === base;
+    if (found.files[0]?.url !== path) await saves.refusePending(isFile ? parentUrl(base) : base, found);
+    isEmptyOutput ||= found.trees.some(
+      (tree) => tree.isMatch && tree.objects.some(({ url }) => baseName(url) === SUCCESS),
+    );
+    const root = tableRoot(isFile ? parentUrl(base) : base);
+    for (const file of found.files) {
+      files.set(file.url, { ...file, path: file.url, partitionColumns: partitionColumnsOf(root, parentUrl(file.url)) });
+    }
+  };
+
+  // A name such as "report [final].csv" is first taken as it stands. A star is nearly always a wildcard, so there
+  // the glob goes first, and matches its own spelling too.
+  if (!path.includes("*")) await add(path, path);
+  if (files.size === 0 && isGlob(path)) {
+    await Promise.all(expandBraces(path).map((pattern) => add(pattern, globBase(pattern))));
+    if (files.size === 0 && expandBraces(path)[0] !== path) await add(path, globBase(path));
+  }
+  if (files.size === 0 && !isEmptyOutput) {
+    throw new HibanaError(
+      "NOT_FOUND",
+      `No file matches ${path}. Check the path; in folders and globs, names that start with _ or . are passed over.`,
+    );
+  }
+  return inPartOrder([...files.values()]);
+}
+
+/** By name, but with part-100000 after part-99999. */
+function inPartOrder(files: InputFile[]): InputFile[] {
+  return files
+    .map((file) => ({ file, url: file.url.replace(/(?<=part-)\d+/g, (digits) => digits.padStart(20, "0")) }))
+    .sort((a, b) => byUrl(a, b) || byUrl(a.file, b.file))
+    .map(({ file }) => file);
+}
+
+/** Looks for the marker of an unfinished save, once a folder. */
+class SaveCheck {
+  readonly #store: ObjectStore;
+  readonly #limit: LimitFunction;
+  readonly #checked = new Set<string>();
+
+  constructor(store: ObjectStore, limit: LimitFunction) {
+    this.#store = store;
+    this.#limit = limit;
+  }
+
+  async refusePending(base: string, { files, trees }: GlobMatches): Promise<void> {
+    const folders = new Set([base, ...trees.map((tree) => tree.folder)]);
+    const listed = new Set<string>();
+    for (const { url } of files) folders.add(parentUrl(url));
+    const markers = new Set<string>();
+    for (const { folder, objects, isMatch } of trees) {
+      listed.add(folder);
+      for (const { url } of objects) {
+        listed.add(parentUrl(url));
+        if (baseName(url) !== PENDING) continue;
+        if (isMatch && !namesBelow(folder, parentUrl(url)).some(isHiddenFolder)) throw unfinishedSave(parentUrl(url));
+        markers.add(parentUrl(url));
+      }
+    }
+    // A set's loop also visits what is added during it, so this climbs to each table's root.
+    for (const folder of folders) {
+      if (markers.has(folder)) throw unfinishedSave(folder);
+      if (isPartitionFolder(baseName(folder))) folders.add(parentUrl(folder));
+    }
+    await Promise.all([...folders].filter((folder) => !listed.has(folder)).map((folder) => this.#check(folder)));
+  }
+
+  async #check(folder: string): Promise<void> {
+    if (this.#checked.has(folder)) return;
+    this.#checked.add(folder);
+    const marker = await this.#limit(() => this.#store.stat(joinUrl(folder, PENDING))).catch((error) => {
+      // A reader may be allowed into one partition and not into the folder above it.
+      if (!hasCode(error, "ACCESS_DENIED")) throw error;
+    });
+    if (marker) throw unfinishedSave(folder);
+  }
+}
+
+function unfinishedSave(folder: string): HibanaError {
+  return new HibanaError(
+    "BAD_INPUT",
+    `${folder} holds ${PENDING}: a save to it was interrupted or is in progress, so its files may be incomplete. ` +
+      "Wait for that save, or run it again with overwrite.",
+  );
+}

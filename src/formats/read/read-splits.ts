@@ -1,0 +1,75 @@
+import { setMaxListeners } from "node:events";
+import { BATCH_RECORDS, type Batches } from "../../core/batches.ts";
+import type { ClassRegistry } from "../../core/class-registry.ts";
+import { HibanaError } from "../../core/errors.ts";
+import type { FileScan, FileSplit } from "../../plan/file-scan.ts";
+import type { ObjectStore } from "../../storage/object-store.ts";
+import { located } from "./fault-position.ts";
+import { FileBytes } from "./file-bytes.ts";
+import { rejecter } from "./input-errors.ts";
+import { openSplit } from "./text-layout.ts";
+import { textRecords } from "./text-records.ts";
+import { wholeBinary, wholeText } from "./whole-files.ts";
+
+export interface ReadContext {
+  readonly store: ObjectStore;
+  readonly classes: ClassRegistry;
+  readonly signal: AbortSignal;
+  /** Called before the first record of each split. */
+  onFile(path: string): void;
+  /** Called once for each record that `onBadRecord: "skip"` drops. */
+  onBadRecord(): void;
+}
+
+/** A small file costs a round trip and little else, so several are fetched ahead of their turn. */
+const SMALL_FILE_BYTES = 512 * 1024;
+const FILES_AHEAD = 16;
+
+/** The records of one partition. Leaving the loop early releases every file and request. */
+export async function* readSplits(scan: FileScan, splits: readonly FileSplit[], context: ReadContext): Batches {
+  const leaving = new AbortController();
+  const signal = AbortSignal.any([context.signal, leaving.signal]);
+  setMaxListeners(0, signal);
+  const addsPath = scan.options.withPath && scan.format !== "wholeText" && scan.format !== "binary";
+  const ahead: FileBytes[] = [];
+  try {
+    for (const [index, split] of splits.entries()) {
+      for (const next of splits.slice(index + ahead.length, index + FILES_AHEAD)) {
+        const file = new FileBytes(context.store, next, signal);
+        if (next.fileBytes <= SMALL_FILE_BYTES && next.end - next.start === next.fileBytes) file.prefetch();
+        ahead.push(file);
+      }
+      const file = ahead.shift() as FileBytes;
+      context.onFile(split.path);
+      try {
+        for await (const records of readSplit(scan, split, file, context)) {
+          for (let start = 0; start < records.length; start += BATCH_RECORDS) {
+            context.signal.throwIfAborted();
+            const batch = records.length <= BATCH_RECORDS ? records : records.slice(start, start + BATCH_RECORDS);
+            const isLast = start + BATCH_RECORDS >= records.length;
+            yield addsPath ? batch.map((record) => [split.path, record]) : batch;
+            // The receiver owns the batch, and may have changed its length.
+            if (isLast) break;
+          }
+        }
+      } catch (error) {
+        throw await located(error, scan, file);
+      }
+    }
+  } finally {
+    leaving.abort();
+  }
+}
+
+async function* readSplit(scan: FileScan, split: FileSplit, file: FileBytes, context: ReadContext): Batches {
+  const reject = rejecter(scan.options, () => context.onBadRecord());
+  if (scan.format === "binary") return yield* wholeBinary(file);
+  if (scan.format === "wholeText") return yield* wholeText(scan, file, reject);
+  if (scan.format !== "text") throw new HibanaError("BAD_ARGUMENT", `There is no reader for ${scan.format} files.`);
+  const open = await openSplit(scan, split, file);
+  try {
+    yield* textRecords(open, scan.options, reject);
+  } finally {
+    await open.bytes.close();
+  }
+}

@@ -1,0 +1,81 @@
+import type { FileScan, TextOptions } from "../../plan/file-scan.ts";
+import { ByteStream, type Chunks } from "./byte-stream.ts";
+import { compressionOf, decompress, MAGIC_BYTES } from "./compression.ts";
+import { badInput, invalidBytes } from "./input-errors.ts";
+
+/** A file's text as bytes in which a line end is one byte. */
+export interface TextContent {
+  readonly bytes: ByteStream;
+  readonly encoding: string;
+  /** The length of a byte order mark at the start of `bytes`. */
+  readonly bomBytes: number;
+  /** Whether these are the stored bytes, so that a read can start anywhere in them. */
+  readonly isStored: boolean;
+}
+
+const SIGNATURE_BYTES = 16;
+const RECOMPRESS = "which Hibana cannot expand. Compress it with gzip or zstd";
+
+/** By their first bytes, in hex. */
+const OTHER_FORMATS: readonly (readonly [RegExp, string])[] = [
+  [/^5041523115/, "a Parquet file. Read it with parquetFile"],
+  [/^504b0304/, "a zip archive or an .xlsx workbook. Unpack it, or save the sheet as CSV"],
+  [/^d0cf11e0a1b11ae1/, "an .xls workbook or another Office document. Save the sheet as CSV"],
+  [/^4f626a01/, "an Avro file. Convert it to Parquet or JSON Lines"],
+  [/^425a683.314159265359/, `compressed with bzip2, ${RECOMPRESS}`],
+  [/^fd377a585a00/, `compressed with xz, ${RECOMPRESS}`],
+  [/^04224d18/, `compressed with LZ4, ${RECOMPRESS}`],
+  [/^(ff060000734e61507059|82534e41505059)/, `compressed with Snappy, ${RECOMPRESS}`],
+  [/^(fffe0000|0000feff)/, "UTF-32 text. Save it as UTF-8"],
+];
+const UNMARKED_UTF16 = /^(([0-7][^0]|[1-7]0)00){4}|^(00([0-7][^0]|[1-7]0)){4}/;
+
+/** The stored bytes, expanded if they are compressed. */
+export async function expanded(stored: ByteStream, path: string): Promise<ByteStream> {
+  const compression = compressionOf(await stored.peek(MAGIC_BYTES));
+  return compression ? new ByteStream(decompress(stored, compression, path)) : stored;
+}
+
+/** The caller closes `bytes` of the result, and `stored` if this throws. */
+export async function openText(stored: ByteStream, scan: FileScan, path: string): Promise<TextContent> {
+  const bytes = await expanded(stored, path);
+  try {
+    const signature = (await bytes.peek(SIGNATURE_BYTES)).toString("hex");
+    const other = OTHER_FORMATS.find(([pattern]) => pattern.test(signature));
+    if (other) throw badInput(path, `it is ${other[1]}.`);
+    if (scan.options.encoding === undefined && UNMARKED_UTF16.test(signature)) {
+      const order = signature.startsWith("00") ? "be" : "le";
+      throw badInput(path, `it looks like UTF-16 with no byte order mark. Set encoding: "utf-16${order}".`);
+    }
+    if (signature.startsWith("efbbbf")) return { bytes, encoding: "utf-8", bomBytes: 3, isStored: bytes === stored };
+    const encoding = encodingOf(signature, scan.options);
+    // JSON's brackets and backslashes are found by byte, and some encodings use those bytes inside characters.
+    if (encoding.startsWith("utf-16") || (scan.format === "json" && encoding !== "utf-8")) {
+      const utf8 = new ByteStream(asUtf8(bytes, encoding, scan.options, path));
+      return { bytes: utf8, encoding: "utf-8", bomBytes: 0, isStored: false };
+    }
+    return { bytes, encoding, bomBytes: 0, isStored: bytes === stored };
+  } catch (error) {
+    await bytes.close();
+    throw error;
+  }
+}
+
+function encodingOf(signature: string, options: TextOptions): string {
+  if (signature.startsWith("fffe")) return "utf-16le";
+  if (signature.startsWith("feff")) return "utf-16be";
+  return new TextDecoder(options.encoding).encoding;
+}
+
+async function* asUtf8(chunks: Chunks, encoding: string, options: TextOptions, path: string): AsyncGenerator<Buffer> {
+  const decoder = new TextDecoder(encoding, { fatal: options.onInvalidBytes !== "replace" });
+  const convert = (chunk?: Buffer): Buffer => {
+    try {
+      return Buffer.from(decoder.decode(chunk, { stream: chunk !== undefined }));
+    } catch (error) {
+      throw badInput(path, invalidBytes(encoding), error);
+    }
+  };
+  for await (const chunk of chunks) yield convert(chunk);
+  yield convert();
+}

@@ -1,0 +1,102 @@
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { afterAll } from "vitest";
+import { gather } from "../../src/core/batches.ts";
+import { NO_CLASSES } from "../../src/core/class-registry.ts";
+import { listInputs } from "../../src/formats/read/list-inputs.ts";
+import { planSplits } from "../../src/formats/read/plan-splits.ts";
+import { readSplits } from "../../src/formats/read/read-splits.ts";
+import { fileScan } from "../../src/formats/read/scan-options.ts";
+import { applyProbes, needsProbe, probeSplits } from "../../src/formats/read/split-probes.ts";
+import { DiskStore } from "../../src/storage/disk-store.ts";
+
+const root = mkdtempSync(join(tmpdir(), "hibana-read-"));
+let folders = 0;
+afterAll(() => rmSync(root, { recursive: true }));
+
+export const DEFAULTS = { parallelism: 2, maxSplitBytes: 128 * 1024 * 1024 };
+
+/** A new folder that holds the files, given by their paths inside it. */
+export function folderOf(files) {
+  const folder = join(root, String(folders++));
+  for (const [name, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    writeFileSync(join(folder, name), content);
+  }
+  return folder;
+}
+
+export const fileOf = (name, content) => join(folderOf({ [name]: content }), name);
+
+/** The disk, in chunks of a chosen size, with a record of what was asked of it. */
+export class WatchedStore extends DiskStore {
+  reads = [];
+  listings = [];
+  openStreams = 0;
+
+  constructor(chunkBytes = 1 << 20) {
+    super();
+    this.chunkBytes = chunkBytes;
+  }
+
+  get bytesAsked() {
+    return this.reads.reduce((sum, { start, end }) => sum + end - start, 0);
+  }
+
+  list(folder) {
+    this.listings.push(`${folder}/**`);
+    return super.list(folder);
+  }
+
+  listLevel(folder, prefix) {
+    this.listings.push(`${folder}/${prefix}`);
+    return super.listLevel(folder, prefix);
+  }
+
+  read(url, options) {
+    this.reads.push(options);
+    return super.read(url, options);
+  }
+
+  async *stream(url, options) {
+    this.reads.push(options);
+    this.openStreams++;
+    try {
+      for await (const chunk of super.stream(url, options)) {
+        for (let at = 0; at < chunk.length; at += this.chunkBytes) yield chunk.subarray(at, at + this.chunkBytes);
+      }
+    } finally {
+      this.openStreams--;
+    }
+  }
+}
+
+export function contextOf(store, overrides = {}) {
+  const signal = new AbortController().signal;
+  return { store, classes: NO_CLASSES, signal, onFile() {}, onBadRecord() {}, ...overrides };
+}
+
+/** Lists, plans and probes as the driver does. What would cross to a worker is cloned. */
+export async function plan(format, path, options = {}, store = new WatchedStore(), defaults = DEFAULTS) {
+  const scan = fileScan(format, options);
+  const partitions = structuredClone(await planSplits(store, scan, await listInputs(store, [path].flat()), defaults));
+  const probes = new Map();
+  for (const [index, splits] of partitions.entries()) {
+    if (needsProbe(scan, splits)) probes.set(index, structuredClone(await probeSplits(scan, splits, contextOf(store))));
+  }
+  return { scan, partitions: applyProbes(scan, partitions, probes) };
+}
+
+export async function readCounting(format, path, options = {}, store = new WatchedStore()) {
+  const { scan, partitions } = await plan(format, path, options, store);
+  let bad = 0;
+  const context = contextOf(store, { onBadRecord: () => bad++ });
+  const parts = [];
+  for (const splits of partitions) parts.push(await gather(readSplits(scan, splits, context)));
+  return { records: parts.flat(), bad };
+}
+
+export async function read(format, path, options, store) {
+  return (await readCounting(format, path, options, store)).records;
+}

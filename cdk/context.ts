@@ -1,0 +1,53 @@
+import { Duration } from "aws-cdk-lib";
+import type { Node } from "constructs";
+import { HibanaError } from "../src/core/errors.ts";
+import { checkName, DEFAULT_NAME } from "./props.ts";
+import type { HibanaStackProps } from "./stack.ts";
+
+/** Reads the stack's props from CDK context: text when given with `-c`, any JSON when given in cdk.json. */
+export function propsFromContext(node: Node): HibanaStackProps {
+  function setting<T>(key: string, parse: (value: unknown, key: string) => T): T | undefined {
+    const value: unknown = node.tryGetContext(key);
+    return value === undefined ? undefined : parse(value, key);
+  }
+
+  const name = checkName(setting("name", String) ?? DEFAULT_NAME);
+  return {
+    name,
+    stackName: name,
+    memoryMb: setting("memory", wholeNumber),
+    ephemeralStorageMb: setting("storage", wholeNumber),
+    timeout: setting("timeout", (value, key) => Duration.seconds(wholeNumber(value, key))),
+    lanes: setting("lanes", wholeNumber),
+    tenantIsolation: setting("tenantIsolation", flag),
+    bucketName: setting("bucket", String),
+    read: setting("read", list),
+    write: setting("write", list),
+  };
+}
+
+function wholeNumber(value: unknown, key: string): number {
+  if (!/^\d+$/.test(String(value))) throw refusal(key, value, "a whole number");
+  return Number(value);
+}
+
+function flag(value: unknown, key: string): boolean {
+  if (!/^(true|false)$/.test(String(value))) throw refusal(key, value, "true or false");
+  return String(value) === "true";
+}
+
+/** The JSON form is for keys that hold a comma. */
+function list(value: unknown, key: string): string[] {
+  if (Array.isArray(value)) return value.map(String);
+  const text = String(value);
+  if (!text.startsWith("[")) return text.split(",").filter(Boolean);
+  try {
+    return JSON.parse(text).map(String);
+  } catch {
+    throw refusal(key, value, "s3:// URLs separated by commas, or a JSON array of them");
+  }
+}
+
+function refusal(key: string, value: unknown, expected: string): HibanaError {
+  return new HibanaError("BAD_ARGUMENT", `The context value ${key} must be ${expected}, not ${JSON.stringify(value)}.`);
+}

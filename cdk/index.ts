@@ -1,0 +1,3 @@
+export { Hibana } from "./hibana.ts";
+export type { HibanaProps } from "./props.ts";
+export { HibanaStack, type HibanaStackProps } from "./stack.ts";

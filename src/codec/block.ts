@@ -1,0 +1,84 @@
+import { brotliCompressSync, brotliDecompressSync, constants } from "node:zlib";
+import type { ClassRegistry } from "../core/class-registry.ts";
+import { messageOf } from "../core/errors.ts";
+import { bodyOf, frameBlock, HEADER_BYTES, readHeader } from "./block-header.ts";
+import { corruptBlock } from "./byte-reader.ts";
+import { ByteWriter } from "./byte-writer.ts";
+import { readRecords } from "./column-reader.ts";
+import { ColumnWriter, type Records } from "./column-writer.ts";
+
+export interface EncodeOptions {
+  /** Compress with Brotli at its fastest, if that makes the block usefully smaller. */
+  readonly compress?: boolean;
+  /**
+   * The records are pairs of which only the key and the value count, as in a shuffle by key. Skips looking for named
+   * properties on the pairs themselves, which is most of the cost of encoding small ones.
+   */
+  readonly barePairs?: boolean;
+}
+
+export interface DecodeOptions {
+  /** Skip the checksum, for a block that never left memory. */
+  readonly trusted?: boolean;
+}
+
+const MIN_BYTES_TO_COMPRESS = 256;
+/** A smaller saving does not pay for decompressing. */
+const MAX_COMPRESSED_RATIO = 0.9;
+
+/** One self-delimiting block. Equal records give equal bytes. */
+export function encodeBlock(records: readonly unknown[], classes: ClassRegistry, options?: EncodeOptions): Buffer {
+  return encodeNamedRecords({ values: records, classes, nameOf: (index) => `record[${index}]` }, options);
+}
+
+export function encodeNamedRecords(records: Records, options: EncodeOptions = {}): Buffer {
+  return ByteWriter.borrow((out) => {
+    new ColumnWriter(out, records).writeRecords(options.barePairs ?? false);
+    const body = out.written();
+    return frameBlock(options.compress ? compressIfUseful(body) : body, records.values.length, body.length);
+  });
+}
+
+/** The records of exactly one block. They are new on each call, and share no memory with `bytes`. */
+export function decodeBlock(bytes: Uint8Array, classes: ClassRegistry, options?: DecodeOptions): unknown[] {
+  const header = readHeader(bytes);
+  const body = bodyOf(bytes, header, options?.trusted ?? false);
+  return readRecords(header.isCompressed ? decompress(body, header.rawBodyBytes) : body, header.records, classes);
+}
+
+/** The block as `compress: true` would have made it. Shares the memory of `block` when that is no different. */
+export function compressBlock(block: Uint8Array): Buffer {
+  const header = readHeader(block);
+  // Checked, or the new checksum would vouch for damaged bytes.
+  const body = bodyOf(block, header, false);
+  const stored = header.isCompressed ? body : compressIfUseful(body);
+  if (stored === body) return Buffer.from(block.buffer, block.byteOffset, block.length);
+  return frameBlock(stored, header.records, body.length);
+}
+
+export function blockRecordCount(block: Uint8Array): number {
+  return readHeader(block).records;
+}
+
+/** The block's length were it not compressed, header included. */
+export function blockRawBytes(block: Uint8Array): number {
+  return HEADER_BYTES + readHeader(block).rawBodyBytes;
+}
+
+function compressIfUseful(body: Uint8Array): Uint8Array {
+  if (body.length < MIN_BYTES_TO_COMPRESS) return body;
+  const compressed = brotliCompressSync(body, {
+    chunkSize: body.length,
+    params: { [constants.BROTLI_PARAM_QUALITY]: 0 },
+  });
+  return compressed.length <= body.length * MAX_COMPRESSED_RATIO ? compressed : body;
+}
+
+function decompress(body: Uint8Array, rawBytes: number): Buffer {
+  try {
+    // One byte to spare, or Node allocates a second chunk to learn that nothing follows.
+    return brotliDecompressSync(body, { chunkSize: rawBytes + 1, maxOutputLength: rawBytes });
+  } catch (error) {
+    throw corruptBlock(`it cannot be decompressed (${messageOf(error)})`);
+  }
+}

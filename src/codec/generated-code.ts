@@ -1,0 +1,28 @@
+/** With fewer rows than this, compiling costs more than it saves. */
+export const MIN_ROWS_TO_COMPILE = 8;
+
+const MAX_CACHED_SHAPES = 512;
+const MAX_KEY_LENGTH = 16_384;
+
+let compiledCount = 0;
+
+/** Compiles a function that shares no type feedback with any other, even one with the same text. */
+export function compile<F>(parameters: string, body: string): F {
+  return new Function(parameters, `"use strict"; // ${compiledCount++}\n${body}`) as F;
+}
+
+/** Code for each shape of record. When it is full, the oldest goes. */
+export class ShapeCache<T> {
+  readonly #entries = new Map<string, T>();
+
+  get(key: string): T | undefined {
+    return this.#entries.get(key);
+  }
+
+  add(key: string, entry: T): T {
+    if (key.length > MAX_KEY_LENGTH) return entry;
+    if (this.#entries.size === MAX_CACHED_SHAPES) this.#entries.delete(this.#entries.keys().next().value as string);
+    this.#entries.set(key, entry);
+    return entry;
+  }
+}

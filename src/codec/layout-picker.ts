@@ -1,0 +1,134 @@
+import type { ClassCodec, ClassRegistry } from "../core/class-registry.ts";
+import { typeOfPrototype, type ValueKind, type ValueType } from "../core/value-kind.ts";
+import { ValueMap } from "../core/value-map.ts";
+import * as layouts from "./layouts.ts";
+import { extraNames, hasHoles, isBareArray, symbolKeyOf } from "./own-properties.ts";
+import { typeRefusal } from "./refusal.ts";
+
+type Layout = layouts.Layout;
+
+/** Past these, objects are being used as dictionaries, and their keys are stored as data. */
+const MAX_SHAPES = 32;
+const MAX_FIELDS = 512;
+
+/** The objects of one prototype in one column. */
+interface Family {
+  readonly prototype: object | null;
+  readonly kind: ValueKind;
+  readonly codec: ClassCodec | undefined;
+  /** For the built-in content alone. */
+  readonly base: Layout;
+  readonly shapes: { readonly names: readonly string[]; readonly layout: Layout }[];
+  /** Each base layout, with the class added, and with properties too. */
+  readonly wrapped: Map<Layout, { readonly bare: Layout; readonly withProperties: Layout }>;
+}
+
+/** Picks layouts for the values of one column. Values that can be stored together get the very same one. */
+export class LayoutPicker {
+  readonly #classes: ClassRegistry;
+  #families: Map<object | null, Family> | undefined;
+  #lastFamily: Family | undefined;
+  #hasMetArray = false;
+
+  constructor(classes: ClassRegistry) {
+    this.#classes = classes;
+  }
+
+  /** Nothing, when the value cannot be stored. */
+  pick(value: unknown): Layout | undefined {
+    if (typeof value === "object") return value === null ? layouts.NULLS : this.#pickForObject(value);
+    if (typeof value === "string") return layouts.STRINGS;
+    if (typeof value === "number") return layouts.NUMBERS;
+    if (typeof value === "boolean") return layouts.BOOLEANS;
+    if (typeof value === "bigint") return layouts.BIGINTS;
+    return value === undefined ? layouts.UNDEFINEDS : undefined;
+  }
+
+  #pickForObject(value: object): Layout | undefined {
+    if (Array.isArray(value) && value.constructor === Array && isBareArray(value)) {
+      // Listing symbols costs more than storing a pair does, so the column's first array speaks for the others.
+      if (!this.#hasMetArray && symbolKeyOf(value) !== undefined) return undefined;
+      this.#hasMetArray = true;
+      return layouts.ARRAYS;
+    }
+    const family = this.#familyOf(value);
+    if (family === undefined || symbolKeyOf(value) !== undefined) return undefined;
+    return (family.kind === "object" ? shapeLayout(value, family) : undefined) ?? generalLayout(value, family);
+  }
+
+  #familyOf(value: object): Family | undefined {
+    const prototype: object | null = Object.getPrototypeOf(value);
+    if (this.#lastFamily?.prototype === prototype) return this.#lastFamily;
+    this.#families ??= new Map();
+    let family = this.#families.get(prototype);
+    if (family === undefined) {
+      if (typeRefusal(value, this.#classes) !== undefined) return undefined;
+      const type = typeOfPrototype(prototype);
+      const codec = type.isInstance ? this.#classes.codecOf(prototype as object) : undefined;
+      const base = prototype === null ? layouts.BARE_OBJECTS : baseLayout(type, codec);
+      family = { prototype, kind: type.kind, codec, base, shapes: [], wrapped: new Map() };
+      this.#families.set(prototype, family);
+    }
+    this.#lastFamily = family;
+    return family;
+  }
+}
+
+function shapeLayout(value: object, { prototype, shapes, codec }: Family): Layout | undefined {
+  if (prototype === null) return undefined;
+  const names = Object.keys(value);
+  if (names.length > MAX_FIELDS || names.length !== Object.getOwnPropertyNames(value).length) return undefined;
+  for (const shape of shapes) {
+    if (sameNames(shape.names, names)) return shape.layout;
+  }
+  if (shapes.length === MAX_SHAPES) return undefined;
+  const layout = layouts.structLayout(names, codec);
+  shapes.push({ names, layout });
+  return layout;
+}
+
+function sameNames(a: readonly string[], b: readonly string[]): boolean {
+  if (a.length !== b.length) return false;
+  for (let index = 0; index < a.length; index++) {
+    if (a[index] !== b[index]) return false;
+  }
+  return true;
+}
+
+function generalLayout(value: object, family: Family): Layout {
+  const { kind, codec } = family;
+  let base = family.base;
+  if (kind === "array" && hasHoles(value as unknown[])) base = layouts.HOLES;
+  if (kind === "map" && value instanceof ValueMap) base = layouts.VALUE_MAPS;
+
+  let wrapped = family.wrapped.get(base);
+  if (wrapped === undefined) {
+    const bare = codec === undefined || kind === "object" ? base : layouts.subclassLayout(base, codec);
+    wrapped = { bare, withProperties: layouts.withProperties(bare, kind) };
+    family.wrapped.set(base, wrapped);
+  }
+  return extraNames(value, kind).length === 0 ? wrapped.bare : wrapped.withProperties;
+}
+
+function baseLayout({ kind, builtIn }: ValueType, codec: ClassCodec | undefined): Layout {
+  switch (kind) {
+    case "array":
+      return layouts.ARRAYS;
+    case "map":
+      return layouts.MAPS;
+    case "set":
+      return layouts.SETS;
+    case "date":
+      return layouts.DATES;
+    case "regexp":
+      return layouts.REGEXPS;
+    case "url":
+      return layouts.URLS;
+    case "bytes":
+      return layouts.bytesLayout(builtIn);
+    case "error":
+      return layouts.errorLayout(builtIn);
+    default:
+      return layouts.structLayout([], codec);
+  }
+}

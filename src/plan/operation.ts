@@ -1,0 +1,143 @@
+import type { FileScan } from "./file-scan.ts";
+import type { ShippedValue } from "./shipped-value.ts";
+
+/** What a plan node does. Plain data, so it travels to workers as it is. */
+export type Operation = Source | Step | Kernel | Concat | Exchange | Shuffle;
+
+/** How hard an async function may press on the service that it calls. */
+export interface CallLimits {
+  readonly concurrency: number;
+  readonly retries: number;
+  readonly maxTasks?: number;
+  readonly speculate: boolean;
+  /** Known at definition to make outside calls. A plain function that returns promises shows it only on a worker. */
+  readonly makesCalls: boolean;
+}
+
+/** Makes a partition from what the driver gives the task. */
+export type Source = { readonly kind: "source" } & (
+  | { readonly type: "items" }
+  | { readonly type: "range"; readonly start: number; readonly step: number; readonly count: number }
+  | { readonly type: "files"; readonly scan: FileScan; readonly classes?: ShippedValue }
+  | { readonly type: "probe"; readonly scan: FileScan }
+  | { readonly type: "custom"; readonly read: ShippedValue }
+  | { readonly type: "checkpoint"; readonly classes?: ShippedValue }
+);
+
+export type CallingStepType = "map" | "filter" | "flatMap" | "mapValues" | "flatMapValues" | "keyBy" | "foreach";
+
+/** Works on one record at a time, so neighbouring steps fuse into one loop. */
+export type Step = { readonly kind: "step" } & (
+  | { readonly type: CallingStepType; readonly fn: ShippedValue; readonly limits: CallLimits }
+  | { readonly type: "keys" | "values" }
+  | { readonly type: "pairWith"; readonly value: null | 1 }
+);
+
+export type JoinType = "inner" | "left" | "right" | "full" | "anti";
+export type JoinSide = "left" | "right";
+
+/** How values become one combiner per key. With neither `create` nor `zero`, a key's first value is its combiner. */
+export interface Combiner {
+  readonly create?: ShippedValue;
+  readonly zero?: ShippedValue;
+  readonly merge: ShippedValue | "add" | "keepFirst";
+}
+
+export interface JoinKernel {
+  readonly type: "join";
+  readonly join: JoinType;
+  /** The side that is held in a table. */
+  readonly build: JoinSide;
+  /** Every task reads the whole of the build side. */
+  readonly broadcast: boolean;
+}
+
+/** Works on a whole partition of each input. */
+export type Kernel = { readonly kind: "kernel" } & (
+  | { readonly type: "mapPartitions" | "mapPartitionsWithIndex" | "streamPartitions"; readonly fn: ShippedValue }
+  | { readonly type: "mapBatches"; readonly fn: ShippedValue; readonly size: number; readonly limits: CallLimits }
+  | { readonly type: "pipe"; readonly command: string; readonly args: readonly string[] }
+  | { readonly type: "glom" | "zip" | "cartesian" | "zipWithIndex" | "zipWithUniqueId" | "group" | "cogroup" }
+  | { readonly type: "intersect" }
+  | { readonly type: "sampleSlice"; readonly from: number; readonly to: number; readonly seed: number }
+  | { readonly type: "sampleRepeats"; readonly fraction: number; readonly seed: number }
+  | { readonly type: "sampleByKey"; readonly fractions: Uint8Array; readonly repeats: boolean; readonly seed: number }
+  | ({ readonly type: "combinePartially" } & Combiner)
+  | ({ readonly type: "combine"; readonly mergeCombiners: Combiner["merge"] } & Combiner)
+  | ({ readonly type: "foldPartition"; readonly partitionsPerKey: number } & Combiner)
+  | JoinKernel
+  | { readonly type: "sort"; readonly ascending: boolean }
+);
+
+/**
+ * Lays input partitions end to end: one of one input's (`union`), a run of neighbours (`coalesce`),
+ * or the same partition of every input (`aligned`).
+ */
+export interface Concat {
+  readonly kind: "concat";
+  readonly type: "union" | "coalesce" | "aligned";
+  readonly atMost?: number;
+}
+
+/** Asks for records to be moved to the node's partitioning. Preparation puts one or two shuffles behind it. */
+export interface Exchange {
+  readonly kind: "exchange";
+  /** Spread evenly over this many partitions, whatever the keys. */
+  readonly spread?: number;
+}
+
+/** How a map task picks a record's partition. */
+export type Routing =
+  | { readonly by: "hash"; readonly partitions: number }
+  | { readonly by: "range"; readonly partitions: number; readonly bounds: Uint8Array; readonly ascending: boolean }
+  | { readonly by: "custom"; readonly partitions: number; readonly partitioner: ShippedValue }
+  | { readonly by: "turns"; readonly partitions: number }
+  | {
+      readonly by: "growingHash";
+      readonly minBuckets: number;
+      readonly maxBuckets: number;
+      readonly bucketBytes: number;
+    };
+
+/**
+ * A shuffle in two levels. The partitions are cut into `ranges` runs of `width`, and the map tasks into `groups`.
+ * The first level sorts records into runs; one merging task for each group and run sorts them into partitions.
+ */
+export interface MergeLayout {
+  readonly level: "first" | "second";
+  readonly ranges: number;
+  readonly width: number;
+  readonly groups: number;
+}
+
+/** A stage boundary: its input's tasks write map outputs, and its own partitions read them. */
+export interface Shuffle {
+  readonly kind: "shuffle";
+  readonly routing: Routing;
+  readonly merge?: MergeLayout;
+}
+
+export function isShipped(value: unknown): value is ShippedValue {
+  return typeof value === "object" && value !== null && "payload" in value;
+}
+
+/** The user's functions and values in an operation, routing or sink. */
+export function shippedIn(description: object): ShippedValue[] {
+  return Object.values(description).filter(isShipped);
+}
+
+export function limitsOf(operation: Operation): CallLimits | undefined {
+  return "limits" in operation ? operation.limits : undefined;
+}
+
+/** Whether it can bring in data that no file listing or captured value shows. */
+export function reachesOutside(operation: Operation): boolean {
+  const opaque = "type" in operation && (operation.type === "custom" || operation.type === "pipe");
+  return opaque || shippedIn(operation).some((shipped) => shipped.isAsync);
+}
+
+/** Whether running it twice may give other records, or repeat something that the world can see. */
+export function hasEffects(operation: Operation): boolean {
+  if (reachesOutside(operation) || limitsOf(operation)?.makesCalls) return true;
+  return shippedIn(operation).some((shipped) => shipped.isRandom || shipped.readsOutside);
+}

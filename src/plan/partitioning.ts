@@ -1,0 +1,59 @@
+import { keysEqual } from "../core/key-equality.ts";
+import type { PlanNode } from "./plan-node.ts";
+import type { ShippedValue } from "./shipped-value.ts";
+
+/** Where keys live. One that depends on data starts open, and is fixed once, by measuring its `basis`. */
+export type Partitioning = HashPartitioning | RangePartitioning | CustomPartitioning;
+
+export interface HashPartitioning {
+  readonly kind: "hash";
+  numPartitions?: number;
+  /** The engine chose the count, not the user. */
+  readonly automatic: boolean;
+  /** While open, the exchanges whose size decides the count. */
+  basis?: PlanNode[];
+}
+
+export interface RangePartitioning {
+  readonly kind: "range";
+  numPartitions?: number;
+  readonly ascending: boolean;
+  /** The user's arguments, as part of the RDD's identity. */
+  readonly asked: unknown;
+  bounds?: readonly unknown[];
+  /** While open, the exchange whose keys are sampled. */
+  basis?: PlanNode[];
+}
+
+export interface CustomPartitioning {
+  readonly kind: "custom";
+  readonly numPartitions: number;
+  readonly partitioner: object;
+  readonly shipped: ShippedValue;
+  basis?: undefined;
+}
+
+/** A join's partitioning, which holds only if the join shuffles. Once someone relies on it, the join must. */
+export interface ProvisionalPartitioning {
+  readonly kind: "provisional";
+  readonly partitioning: Partitioning;
+  state: "open" | "promised" | "withdrawn";
+}
+
+/** The node's partitioning, which from now on is sure to hold. */
+export function relyOnPartitioning(node: PlanNode): Partitioning | undefined {
+  const { partitioning } = node;
+  if (partitioning?.kind !== "provisional") return partitioning;
+  if (partitioning.state === "withdrawn") return undefined;
+  partitioning.state = "promised";
+  return partitioning.partitioning;
+}
+
+export function samePartitioning(a: Partitioning | undefined, b: Partitioning | undefined): boolean {
+  if (!a || !b) return false;
+  if (a === b) return true;
+  if (a.basis || b.basis || a.numPartitions !== b.numPartitions) return false;
+  if (a.kind === "range" && b.kind === "range") return a.ascending === b.ascending && keysEqual(a.bounds, b.bounds);
+  if (a.kind === "custom" && b.kind === "custom") return a.shipped.hash === b.shipped.hash;
+  return a.kind === "hash" && b.kind === "hash";
+}

@@ -1,0 +1,94 @@
+import type { ErrorCode } from "../core/errors.ts";
+import type { StoredCopy } from "./persistence.ts";
+import type { MapOutput } from "./shuffle-output.ts";
+import type { ResumePoint } from "./task.ts";
+
+export type TaskOutcome =
+  | Succeeded
+  | { readonly status: "threw"; readonly error: RemoteError }
+  | { readonly status: "inputMissing"; readonly missing: readonly MissingInput[] }
+  | { readonly status: "lost"; readonly cause: LossCause; readonly message: string }
+  /** The platform refused to run it for now. */
+  | { readonly status: "throttled"; readonly message: string }
+  /** Not begun, because the tasks before it in its invocation were slow. */
+  | { readonly status: "deferred" };
+
+/** `platform` is all that says nothing about the task itself: a failed call, a store that stayed down. */
+export type LossCause = "crash" | "memory" | "timeout" | "platform";
+
+export interface Succeeded {
+  readonly status: "succeeded";
+  readonly output: TaskOutput;
+  /** Set when this is only a piece of the task. */
+  readonly resumeAt?: ResumePoint;
+  readonly kept: readonly KeptBlock[];
+  readonly tallies: readonly Tally[];
+  /** A function returned promises. */
+  readonly madeCalls: boolean;
+  readonly metrics: TaskMetrics;
+}
+
+export type TaskOutput =
+  | ({ readonly kind: "map" } & MapOutput)
+  /** `heapBytes` is roughly what the records will take on the driver. */
+  | { readonly kind: "result"; readonly bytes: Uint8Array; readonly heapBytes: number };
+
+export interface KeptBlock {
+  readonly node: number;
+  readonly partition: number;
+  readonly id: string;
+  /** In the worker's memory or on its disk. */
+  readonly held: boolean;
+  readonly copy?: StoredCopy;
+}
+
+/** What one operator's functions added to accumulators while they worked through one partition. */
+export interface Tally {
+  /** Names the operator and the partition: a second tally with this key is the same work done again. */
+  readonly key: string;
+  /** False when the task stopped before the partition's end. */
+  readonly complete: boolean;
+  /** It covers only the records after those of the task's earlier pieces. */
+  readonly continues: boolean;
+  /** Encoded `[accumulator id, sum]` pairs. */
+  readonly sums: Uint8Array;
+}
+
+export interface TaskMetrics {
+  recordsRead: number;
+  recordsWritten: number;
+  badRecords: number;
+  cacheHits: number;
+  cacheMisses: number;
+  spilledBytes: number;
+  shuffleBytesRead: number;
+  shuffleBytesWritten: number;
+}
+
+export function emptyMetrics(): TaskMetrics {
+  return {
+    recordsRead: 0,
+    recordsWritten: 0,
+    badRecords: 0,
+    cacheHits: 0,
+    cacheMisses: 0,
+    spilledBytes: 0,
+    shuffleBytesRead: 0,
+    shuffleBytesWritten: 0,
+  };
+}
+
+export type MissingInput =
+  | { readonly kind: "mapOutput"; readonly node: number; readonly map: number }
+  | { readonly kind: "block"; readonly node: number; readonly partition: number; readonly id: string }
+  | { readonly kind: "attachment"; readonly url: string };
+
+export interface RemoteError {
+  readonly name: string;
+  readonly message: string;
+  readonly stack?: string;
+  /** Set when Hibana raised it, so another attempt would end the same way. */
+  readonly code?: ErrorCode;
+  /** The input file that was being read. */
+  readonly file?: string;
+}

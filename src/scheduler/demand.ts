@@ -1,0 +1,121 @@
+import { partitionCount } from "../plan/plan-node.ts";
+import type { OutputTable } from "./output-table.ts";
+import type { Stage } from "./stage.ts";
+import { type Prerequisite, planTask, type TaskPlan } from "./task-plan.ts";
+import { type Request, StageRun, Work } from "./work.ts";
+
+export interface DemandListener {
+  /** The work can run, in this way. */
+  ready(work: Work, plan: TaskPlan): void;
+  /** No one needs the work any more. */
+  dropped(work: Work): void;
+  satisfied(request: Request): void;
+}
+
+/**
+ * Derives what must run from the open requests and the table of committed outputs. Recovery is no special case:
+ * when an output is forgotten, its readers are looked at again and want it like any other.
+ */
+export class Demand {
+  readonly requests = new Map<number, Request>();
+  readonly runs = new Map<Stage, StageRun>();
+  readonly #table: OutputTable;
+  readonly #listener: DemandListener;
+  readonly #worksToReview = new Set<Work>();
+  readonly #requestsToReview = new Set<Request>();
+
+  constructor(table: OutputTable, listener: DemandListener) {
+    this.#table = table;
+    this.#listener = listener;
+  }
+
+  open(request: Request): void {
+    this.requests.set(request.id, request);
+    this.#requestsToReview.add(request);
+  }
+
+  /** Drops the work that only this request needed. Whoever else needs it wants it again, with attempts of their own. */
+  close(request: Request): void {
+    this.requests.delete(request.id);
+    for (const run of [...this.runs.values()]) {
+      run.waitingRequests.delete(request);
+      const owned = [...run.works.values()].filter((work) => work.owner === request);
+      for (const work of owned) this.retire(work);
+    }
+  }
+
+  review(work: Work): void {
+    this.#worksToReview.add(work);
+  }
+
+  /** The work is done, or no longer wanted. */
+  retire(work: Work): void {
+    const { run } = work;
+    run.works.delete(work.partition);
+    run.ready.delete(work);
+    this.#listener.dropped(work);
+    if (run.works.size > 0) return;
+    this.runs.delete(run.stage);
+    for (const waiting of run.waitingWorks) this.#worksToReview.add(waiting);
+    for (const waiting of run.waitingRequests) this.#requestsToReview.add(waiting);
+  }
+
+  /** Looks at all that may have changed, until each wanted work is running, ready, or waiting for another stage. */
+  settle(): void {
+    while (this.#requestsToReview.size > 0 || this.#worksToReview.size > 0) {
+      for (const request of this.#requestsToReview) {
+        this.#requestsToReview.delete(request);
+        if (this.requests.has(request.id)) this.#reviewRequest(request);
+      }
+      for (const work of this.#worksToReview) {
+        this.#worksToReview.delete(work);
+        const plan = work.isWanted && work.launches.size === 0 ? this.planIfRunnable(work) : undefined;
+        if (plan) this.#listener.ready(work, plan);
+      }
+    }
+  }
+
+  /** How the work would run now. If it cannot, it is left waiting for what it lacks. */
+  planIfRunnable(work: Work): TaskPlan | undefined {
+    const { run, partition, owner } = work;
+    if (this.#table.isDone(run.stage, partition)) {
+      this.retire(work);
+      return undefined;
+    }
+    const plan = planTask(this.#table, run.stage, partition, !work.gaveUpWaiting);
+    if (plan.prerequisites.length === 0) return plan;
+    run.ready.delete(work);
+    const [awaited] = plan.prerequisites.map((prerequisite) => this.#wantPrerequisite(prerequisite, owner));
+    awaited.waitingWorks.add(work);
+    return undefined;
+  }
+
+  #reviewRequest(request: Request): void {
+    const missing = request.partitions.filter((partition) => !this.#table.isDone(request.stage, partition));
+    if (missing.length === 0) this.#listener.satisfied(request);
+    else this.#want(request.stage, missing, request).waitingRequests.add(request);
+  }
+
+  #wantPrerequisite({ stage, partition }: Prerequisite, owner: Request): StageRun {
+    if (partition !== undefined) return this.#want(stage, [partition], owner);
+    const { outputs } = this.#table.outputsOf(stage);
+    const maps = partitionCount(stage.node);
+    const run = this.runs.get(stage);
+    // Every reduce task asks, so this must not cost a step for each map task.
+    if (run && run.works.size + outputs.size === maps) return run;
+    const missing = Array.from({ length: maps }, (_, map) => map).filter((map) => !outputs.has(map));
+    return this.#want(stage, missing, owner);
+  }
+
+  #want(stage: Stage, partitions: readonly number[], owner: Request): StageRun {
+    const run = this.runs.get(stage) ?? new StageRun(stage);
+    this.runs.set(stage, run);
+    for (const partition of partitions) {
+      if (run.works.has(partition)) continue;
+      const work = new Work(run, partition, owner);
+      run.works.set(partition, work);
+      this.#worksToReview.add(work);
+    }
+    return run;
+  }
+}

@@ -1,0 +1,27 @@
+import type { Lanes } from "./lanes.ts";
+import type { Preference } from "./ready-queue.ts";
+import type { TaskPlan } from "./task-plan.ts";
+import type { Work } from "./work.ts";
+
+/** Running elsewhere means computing the block again. */
+const WAIT_FOR_ONLY_HOLDER_MS = 3000;
+/** Running elsewhere means one read from the store. */
+const WAIT_FOR_HOLDER_MS = 300;
+const WAIT_FOR_OTHER_LANE_MS = 1000;
+
+/** A task wants the lane that holds its input, then any lane but the one it failed on, then its prefix's own. */
+export function preferenceFor(work: Work, { holder }: TaskPlan, lanes: Lanes): Preference {
+  if (holder?.required) return { lane: holder.lane, patienceMs: WAIT_FOR_ONLY_HOLDER_MS };
+  const { failedOnLane } = work;
+  if (failedOnLane !== undefined) {
+    const lane = lanes.anyFreeBut(failedOnLane) ?? lanes.homeOf(failedOnLane + 1);
+    return { lane, patienceMs: WAIT_FOR_OTHER_LANE_MS };
+  }
+  if (holder) return { lane: holder.lane, patienceMs: WAIT_FOR_HOLDER_MS };
+  return { lane: lanes.homeOf(work.partition), patienceMs: 0 };
+}
+
+/** Spreads tasks with no regard to where their data is. */
+export function withoutAffinity(work: Work, lanes: Lanes): Preference {
+  return { lane: lanes.homeOf(work.partition + work.run.stage.id), patienceMs: 0 };
+}

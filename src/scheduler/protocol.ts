@@ -1,0 +1,64 @@
+import type { ErrorCode } from "../core/errors.ts";
+import type { PlanNode } from "../plan/plan-node.ts";
+import type { Task } from "../plan/task.ts";
+import type { Succeeded, TaskOutcome, TaskOutput } from "../plan/task-outcome.ts";
+import type { Stage } from "./stage.ts";
+
+export interface SchedulerSettings {
+  /** The most invocations in flight. */
+  readonly parallelism: number;
+  readonly lanes: number;
+  /** 1 where a lane is one worker; infinite where it is a pool that grows. */
+  readonly slotsPerLane: number;
+  /** Whether a task goes to the lane of its prefix. Off only to measure what that is worth. */
+  readonly affinity: boolean;
+  readonly maxAttempts: number;
+  readonly speculation: boolean;
+  /** Neighbouring reduce tasks share an invocation while their input is under this. */
+  readonly sharedInvocationBytes: number;
+  readonly maxCostUsd: number;
+  readonly usdPerInvocation: number;
+  readonly usdPerInvocationSecond: number;
+}
+
+/** Time arrives in events. A `tick` should come every `TICK_MS` while any request is open. */
+export type SchedulerEvent = { readonly atMs: number } & (
+  | { readonly type: "submit"; readonly request: number; readonly stage: Stage; readonly partitions: readonly number[] }
+  | { readonly type: "cancel"; readonly request: number }
+  /** Every launch must end exactly once, aborted or not. */
+  | { readonly type: "ended"; readonly launch: number; readonly outcomes: readonly TaskOutcome[]; readonly usd: number }
+  /** The driver spent this itself. */
+  | { readonly type: "spent"; readonly usd: number }
+  /** Forget a shuffle's outputs or a persisted node's blocks. */
+  | { readonly type: "forget"; readonly node: PlanNode }
+  | { readonly type: "tick" }
+);
+
+export const TICK_MS = 100;
+
+export interface LaunchCommand {
+  readonly type: "launch";
+  readonly launch: number;
+  readonly request: number;
+  readonly lane: number;
+  readonly stage: Stage;
+  readonly tasks: readonly Task[];
+  readonly speculative: boolean;
+}
+
+/** Why a request failed. */
+export interface Failure {
+  readonly code: ErrorCode;
+  readonly message: string;
+  /** The task to blame, if one is. */
+  readonly task?: { readonly stage: Stage; readonly partition: number; readonly outcome: TaskOutcome };
+}
+
+export type Command =
+  | LaunchCommand
+  | { readonly type: "abort"; readonly launch: number }
+  /** This attempt's work is the one that counts. */
+  | { readonly type: "commit"; readonly request: number; readonly task: number; readonly outcome: Succeeded }
+  /** `outputs` holds each asked partition's pieces. */
+  | { readonly type: "finish"; readonly request: number; readonly outputs: readonly (readonly TaskOutput[])[] }
+  | { readonly type: "fail"; readonly request: number; readonly failure: Failure };

@@ -1,0 +1,208 @@
+import type { Succeeded, TaskOutcome } from "../plan/task-outcome.ts";
+import { Budget } from "./budget.ts";
+import { Demand } from "./demand.ts";
+import { type Attempt, type Launch, Launcher } from "./launcher.ts";
+import { preferenceFor, withoutAffinity } from "./locality.ts";
+import { isCurrent } from "./output-set.ts";
+import { OutputTable } from "./output-table.ts";
+import type { Command, Failure, SchedulerEvent, SchedulerSettings } from "./protocol.ts";
+import { type FailedOutcome, judgeFailure } from "./retry-policy.ts";
+import { MAX_STARVED_MS } from "./throttle-window.ts";
+import type { Request, Work } from "./work.ts";
+
+const MAX_ROLLBACKS = 32;
+
+const NOT_DETERMINISTIC =
+  "Part of a shuffle was lost, and computing it again gave other records, because a function before it is not " +
+  "deterministic. Results from before and after cannot be mixed. Run the action again, or checkpoint the RDD first.";
+
+/** Decides what runs next. Events go in and commands come out; it does no I/O and reads no clock. */
+export class Scheduler {
+  readonly table = new OutputTable();
+  readonly #settings: SchedulerSettings;
+  readonly #budget: Budget;
+  readonly #demand: Demand;
+  readonly #launcher: Launcher;
+  /** Work that is backing off, and until when. */
+  readonly #resting = new Map<Work, number>();
+  #commands: Command[] = [];
+  #nowMs = 0;
+
+  constructor(settings: SchedulerSettings) {
+    this.#settings = settings;
+    this.#budget = new Budget(settings);
+    this.#demand = new Demand(this.table, {
+      ready: (work, plan) => {
+        const { lanes } = this.#launcher;
+        const preference = settings.affinity ? preferenceFor(work, plan, lanes) : withoutAffinity(work, lanes);
+        work.run.ready.add(work, preference, this.#nowMs);
+      },
+      dropped: (work) => this.#abandon(work),
+      satisfied: (request) => this.#finish(request),
+    });
+    this.#launcher = new Launcher(settings, this.table, this.#demand, this.#budget);
+  }
+
+  /** Nothing is asked for, wanted or running. */
+  get isIdle(): boolean {
+    const { requests, runs } = this.#demand;
+    return requests.size + runs.size + this.#resting.size + this.#launcher.inFlight.size === 0;
+  }
+
+  handle(event: SchedulerEvent): Command[] {
+    this.#nowMs = event.atMs;
+    this.#commands = [];
+    this.#apply(event);
+    this.#demand.settle();
+    for (let launch = this.#launcher.next(event.atMs); launch; launch = this.#launcher.next(event.atMs)) {
+      this.#commands.push(launch);
+    }
+    if (event.type === "tick" && this.#settings.speculation) {
+      this.#commands.push(...this.#launcher.copyStragglers(event.atMs));
+    }
+    const overrun = this.#budget.overrun(event.atMs);
+    if (overrun) this.#failAll(overrun);
+    if (this.#demand.requests.size === 0) this.#launcher.window.idle();
+    return this.#commands;
+  }
+
+  #apply(event: SchedulerEvent): void {
+    switch (event.type) {
+      case "submit":
+        this.#demand.open({ id: event.request, stage: event.stage, partitions: event.partitions, rollbacks: 0 });
+        break;
+      case "cancel": {
+        const request = this.#demand.requests.get(event.request);
+        if (request) this.#demand.close(request);
+        break;
+      }
+      case "ended": {
+        const launch = this.#launcher.inFlight.get(event.launch);
+        if (launch) this.#launchEnded(launch, event.outcomes, event.usd);
+        break;
+      }
+      case "spent":
+        this.#budget.spend(event.usd);
+        break;
+      case "forget":
+        this.table.forget(event.node);
+        break;
+      case "tick":
+        this.#wakeRested();
+        break;
+    }
+  }
+
+  #launchEnded(launch: Launch, outcomes: readonly TaskOutcome[], usd: number): void {
+    const { window, inFlight } = this.#launcher;
+    this.#launcher.end(launch, usd);
+    const [first] = outcomes;
+    if (first.status === "throttled") window.throttled(inFlight.size, this.#nowMs);
+    else window.accepted();
+
+    for (const [index, attempt] of launch.attempts.entries()) {
+      const outcome = outcomes[index];
+      const { work } = attempt;
+      if (!work.isWanted) continue;
+      if (outcome.status === "succeeded") this.#succeeded(launch, attempt, outcome);
+      else if (outcome.status === "throttled" || outcome.status === "deferred") this.#notRun(work, outcome.status);
+      else this.#failed(launch, attempt, outcome);
+    }
+
+    if (first.status === "throttled" && window.hasStarved(this.#nowMs)) {
+      const message =
+        `Lambda refused every invocation for ${MAX_STARVED_MS / 1000} s (${first.message}). ` +
+        "Check the functions' reserved concurrency and the account's quota: hibana doctor shows both.";
+      this.#failAll({ code: "DEPLOYMENT", message });
+    }
+  }
+
+  #succeeded(launch: Launch, { work, taskId, inputs, progress }: Attempt, outcome: Succeeded): void {
+    const { run, partition, owner } = work;
+    run.madeCalls ||= outcome.madeCalls;
+    inputs.commitBlocks(outcome.kept, launch.lane);
+    const { reading } = inputs;
+    const overtaken = progress !== work.progress;
+    if (overtaken || !isCurrent(reading) || (progress && !isCurrent(progress.reading))) {
+      this.#demand.review(work);
+      return;
+    }
+    this.#commands.push({ type: "commit", request: owner.id, task: taskId, outcome });
+
+    const { output, resumeAt } = outcome;
+    const pieces = [...(progress?.pieces ?? []), output];
+    if (resumeAt) {
+      const carried = output.kind === "result" && run.stage.sink.type === "fold" ? output.bytes : undefined;
+      work.progress = { pieces, reading, continuation: { from: resumeAt, piece: pieces.length, carried } };
+      work.attempts--;
+      this.#demand.review(work);
+      return;
+    }
+
+    run.durationsMs.push(this.#nowMs - launch.startedAtMs);
+    const rolledBack = inputs.commitOutput(run.stage, partition, pieces) === "rolledBack";
+    this.#demand.retire(work);
+    if (rolledBack && (this.table.outputsOf(run.stage).delivered || ++owner.rollbacks > MAX_ROLLBACKS)) {
+      this.#fail(owner, { code: "TASK_FAILED", message: NOT_DETERMINISTIC });
+    }
+  }
+
+  #notRun(work: Work, reason: "throttled" | "deferred"): void {
+    if (reason === "deferred") work.run.tooSlowToShare = true;
+    if (work.launches.size === 0) work.attempts--;
+    this.#demand.review(work);
+  }
+
+  #failed(launch: Launch, { work, inputs }: Attempt, outcome: FailedOutcome): void {
+    if (outcome.status === "inputMissing") inputs.forgetMissing(outcome.missing);
+    else work.failedOnLane = launch.lane;
+    const verdict = judgeFailure(work, outcome, this.#settings.maxAttempts);
+    // A copy that is still running may yet succeed; if it fails, it is judged in its turn.
+    if (work.launches.size > 0) return;
+    if ("code" in verdict) {
+      this.#fail(work.owner, { ...verdict, task: { stage: work.run.stage, partition: work.partition, outcome } });
+    } else if (verdict.retryAfterMs > 0) {
+      this.#resting.set(work, this.#nowMs + verdict.retryAfterMs);
+    } else {
+      this.#demand.review(work);
+    }
+  }
+
+  #wakeRested(): void {
+    for (const [work, untilMs] of this.#resting) {
+      if (untilMs > this.#nowMs) continue;
+      this.#resting.delete(work);
+      this.#demand.review(work);
+    }
+  }
+
+  /** Aborts the launches that were only for this work. */
+  #abandon(work: Work): void {
+    this.#resting.delete(work);
+    for (const id of work.launches) {
+      const needed = this.#launcher.inFlight.get(id)?.attempts.some((attempt) => attempt.work.isWanted);
+      if (!needed) this.#commands.push({ type: "abort", launch: id });
+    }
+  }
+
+  #finish(request: Request): void {
+    const { id, stage, partitions } = request;
+    const committed = this.table.outputsOf(stage);
+    const outputs = partitions.map((partition) => committed.outputs.get(partition) ?? []);
+    if (!stage.shuffle) {
+      committed.delivered = true;
+      committed.outputs.clear();
+    }
+    this.#demand.close(request);
+    this.#commands.push({ type: "finish", request: id, outputs });
+  }
+
+  #fail(request: Request, failure: Failure): void {
+    this.#demand.close(request);
+    this.#commands.push({ type: "fail", request: request.id, failure });
+  }
+
+  #failAll(failure: Failure): void {
+    for (const request of [...this.#demand.requests.values()]) this.#fail(request, failure);
+  }
+}

@@ -1,0 +1,154 @@
+import { blockRawBytes, encodeBlock } from "../codec/block.ts";
+import { BATCH_RECORDS, type Batch } from "../core/batches.ts";
+import { BlockBuckets } from "./block-buckets.ts";
+import type { KernelContext } from "./kernel-context.ts";
+import type { MemoryLease } from "./memory-budget.ts";
+import { isSelfContained, unpinned } from "./pinned-strings.ts";
+import { ValueSizer } from "./value-sizer.ts";
+
+/** Of the records in one block, as they lie in the heap. */
+const BLOCK_BYTES = 256 * 1024;
+const PAIR_BYTES = 72;
+const MOST_WAITING_BYTES = 64 * 1024 * 1024;
+const BATCHES_BETWEEN_UNPINNINGS = 64;
+
+export interface BucketWriterOptions {
+  readonly buckets: number;
+  readonly compress?: boolean;
+  /** `write` stops early once `rawBytes` has passed this. */
+  readonly pauseAtRawBytes?: number;
+}
+
+/**
+ * Deals records into buckets and encodes each bucket's as soon as they fill a block, so that they die young. Where the
+ * blocks are cut depends on the records and the task's limit alone: not on batches, other kernels or spills.
+ */
+export class BucketWriter {
+  readonly blocks: BlockBuckets;
+  readonly buckets: number;
+  /** Of the records encoded so far. */
+  records = 0;
+  rawBytes = 0;
+  readonly #context: KernelContext;
+  readonly #lease: MemoryLease;
+  readonly #compress: boolean;
+  readonly #pauseAtRawBytes: number;
+  readonly #mostWaitingBytes: number;
+  readonly #keySizer = new ValueSizer();
+  readonly #valueSizer = new ValueSizer();
+  readonly #waiting: Batch[];
+  readonly #waitingBytesByBucket: Float64Array;
+  readonly #unpinnedByBucket: Int32Array;
+  #waitingBytes = 0;
+  #pinningBatches = 0;
+
+  constructor(options: BucketWriterOptions, context: KernelContext) {
+    this.buckets = options.buckets;
+    this.blocks = new BlockBuckets(this.buckets, context);
+    this.#context = context;
+    this.#lease = context.memory.lease();
+    this.#compress = options.compress ?? false;
+    this.#pauseAtRawBytes = options.pauseAtRawBytes ?? Number.POSITIVE_INFINITY;
+    this.#mostWaitingBytes = Math.min(context.memory.limitBytes / 4, MOST_WAITING_BYTES);
+    this.#waiting = Array.from({ length: this.buckets }, () => []);
+    this.#waitingBytesByBucket = new Float64Array(this.buckets);
+    this.#unpinnedByBucket = new Int32Array(this.buckets);
+  }
+
+  get isPaused(): boolean {
+    return this.rawBytes > this.#pauseAtRawBytes;
+  }
+
+  /** Takes the records from `start` on, and gives the index of the first that it did not take. */
+  async write(batch: Batch, bucketOf: (record: unknown) => number, start: number = 0): Promise<number> {
+    this.#context.signal.throwIfAborted();
+    let next = start;
+    while (next < batch.length && !this.isPaused) {
+      next = this.#deal(batch, bucketOf, next);
+      if (this.#account()) await this.#spill();
+    }
+    if (!isSelfContained(batch) && ++this.#pinningBatches % BATCHES_BETWEEN_UNPINNINGS === 0) this.#unpinWaiting();
+    return next;
+  }
+
+  /** Encodes the records that still wait. */
+  async flush(): Promise<void> {
+    this.#encodeAll();
+    if (this.#account()) await this.#spill();
+  }
+
+  /** Ends the writing, and gives all the memory back. */
+  async moveToDisk(): Promise<void> {
+    this.#encodeAll();
+    await this.#spill();
+    this.#lease.release();
+  }
+
+  dispose(): Promise<void> {
+    this.#lease.release();
+    return this.blocks.dispose();
+  }
+
+  /** Stops after the first record that causes any encoding. */
+  #deal(batch: Batch, bucketOf: (record: unknown) => number, start: number): number {
+    const bytesByBucket = this.#waitingBytesByBucket;
+    for (let index = start; index < batch.length; index++) {
+      const record = batch[index];
+      const bucket = bucketOf(record);
+      const bytes = this.#bytesOf(record);
+      const count = this.#waiting[bucket].push(record);
+      bytesByBucket[bucket] += bytes;
+      this.#waitingBytes += bytes;
+      if (count >= BATCH_RECORDS || bytesByBucket[bucket] >= BLOCK_BYTES) this.#encode(bucket);
+      else if (this.#waitingBytes > this.#mostWaitingBytes) this.#encodeAll();
+      else continue;
+      return index + 1;
+    }
+    return batch.length;
+  }
+
+  #bytesOf(record: unknown): number {
+    if (!Array.isArray(record) || record.length !== 2) return this.#valueSizer.bytesOf(record);
+    return PAIR_BYTES + this.#keySizer.bytesOf(record[0]) + this.#valueSizer.bytesOf(record[1]);
+  }
+
+  #encodeAll(): void {
+    for (let bucket = 0; bucket < this.buckets; bucket++) {
+      if (this.#waiting[bucket].length > 0) this.#encode(bucket);
+    }
+  }
+
+  #encode(bucket: number): void {
+    const records = this.#waiting[bucket];
+    const block = encodeBlock(records, this.#context.classes, { compress: this.#compress });
+    this.blocks.append(bucket, block);
+    this.records += records.length;
+    this.rawBytes += blockRawBytes(block);
+    this.#waitingBytes -= this.#waitingBytesByBucket[bucket];
+    this.#waiting[bucket] = [];
+    this.#waitingBytesByBucket[bucket] = 0;
+    this.#unpinnedByBucket[bucket] = 0;
+  }
+
+  /** True when it is time to spill. Waiting records cannot be spilled, so they never cause a run of tiny files. */
+  #account(): boolean {
+    const allowanceBytes = this.#lease.allowanceBytes();
+    this.#lease.usedBytes = this.#waitingBytes + this.blocks.heldBytes;
+    return this.#lease.usedBytes > allowanceBytes && this.blocks.heldBytes > allowanceBytes / 2;
+  }
+
+  async #spill(): Promise<void> {
+    await this.blocks.spill();
+    this.#lease.usedBytes = this.#waitingBytes;
+  }
+
+  /** Behind a selective filter, each waiting record may be all that keeps a whole chunk of input alive. */
+  #unpinWaiting(): void {
+    for (const [bucket, records] of this.#waiting.entries()) {
+      for (let index = this.#unpinnedByBucket[bucket]; index < records.length; index++) {
+        records[index] = unpinned(records[index]);
+      }
+      this.#unpinnedByBucket[bucket] = records.length;
+    }
+  }
+}

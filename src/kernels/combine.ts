@@ -1,0 +1,83 @@
+import { type Batch, type Batches, inBatches, type Pair } from "../core/batches.ts";
+import { type CombineFunctions, CombinerTable } from "./combiner-table.ts";
+import { type Aggregation, aggregate } from "./hash-aggregate.ts";
+import type { KernelContext } from "./kernel-context.ts";
+
+/** The side that holds spilled combiners, one for a key at most. The values that came after them are the other. */
+const COMBINERS = 0;
+
+/**
+ * One `[key, combiner]` for each key. A spill keeps the later values as they are, and merges them into the key's one
+ * combiner when it is read back. So the answer is exactly the in-memory one, and no two combiners are ever merged.
+ */
+export function combineByKey(
+  input: Batches,
+  functions: CombineFunctions & { mergeCombiners?(a: unknown, b: unknown): unknown },
+  context: KernelContext,
+): Batches<Pair> {
+  return aggregate([inBatches([]), input], new Combination(functions, context.memory.limitBytes), context);
+}
+
+/** For the map side of a shuffle: a key may come out several times, as the table is emptied whenever it is full. */
+export async function* combinePartially(
+  input: Batches,
+  functions: CombineFunctions,
+  context: KernelContext,
+): AsyncGenerator<Batch<Pair>> {
+  const lease = context.memory.lease();
+  try {
+    let table = new CombinerTable(context.memory.limitBytes);
+    for await (const batch of input) {
+      context.signal.throwIfAborted();
+      for (let next = 0; next < batch.length; ) {
+        const limitBytes = lease.allowanceBytes();
+        next = table.add(functions, batch, next, limitBytes);
+        lease.usedBytes = table.bytes;
+        if (table.bytes <= limitBytes) continue;
+        yield* table.pairs();
+        table = new CombinerTable(context.memory.limitBytes);
+        lease.usedBytes = 0;
+      }
+    }
+    yield* table.pairs();
+  } finally {
+    lease.release();
+  }
+}
+
+class Combination implements Aggregation {
+  readonly #functions: CombineFunctions;
+  readonly #budgetBytes: number;
+  #table: CombinerTable;
+
+  constructor(functions: CombineFunctions, budgetBytes: number) {
+    this.#functions = functions;
+    this.#budgetBytes = budgetBytes;
+    this.#table = new CombinerTable(budgetBytes);
+  }
+
+  get bytes(): number {
+    return this.#table.bytes;
+  }
+
+  add(side: number, batch: Batch, start: number, limitBytes: number): number {
+    const functions = side === COMBINERS ? { merge: this.#functions.merge } : this.#functions;
+    return this.#table.add(functions, batch, start, limitBytes);
+  }
+
+  canSplit(): boolean {
+    return this.#table.keys.hasSeveralHashes();
+  }
+
+  contents(side: number): Iterable<Batch<Pair>> {
+    return side === COMBINERS ? this.#table.pairs() : [];
+  }
+
+  results(): Iterable<Batch<Pair>> {
+    return this.#table.pairs();
+  }
+
+  clear(): void {
+    this.#table = new CombinerTable(this.#budgetBytes);
+  }
+}

@@ -1,0 +1,122 @@
+import { BATCH_BYTES, BATCH_RECORDS, type Batch, type Pair } from "../core/batches.ts";
+import { ABSENT, KeyTable } from "./key-table.ts";
+import { outputBatches } from "./output-batches.ts";
+import { asPair } from "./pair-check.ts";
+import { type GroupedValues, ValueLists } from "./value-lists.ts";
+import { pairSizer, ValueSizer } from "./value-sizer.ts";
+
+/** What a join gives, in terms of the side that is held in a table and the side that streams past it. */
+export interface JoinRoles {
+  readonly heldIsLeft: boolean;
+  /** False for an anti join, whose output is the unmatched pairs as they are. */
+  readonly givesMatches: boolean;
+  readonly givesUnmatchedHeld: boolean;
+  readonly givesUnmatchedStreamed: boolean;
+}
+
+/** The held side of a hash join, or as much of it as fits. Add to it, then probe it. */
+export class JoinTable {
+  readonly #roles: JoinRoles;
+  readonly #keys: KeyTable;
+  readonly #lists: ValueLists;
+  readonly #keySizer = new ValueSizer();
+  readonly #streamedSizer = new ValueSizer();
+  readonly #heldSizer = new ValueSizer();
+  #sealed: (GroupedValues & { readonly matched: Uint8Array }) | undefined;
+  /** Where the probing of a batch has got to: the pair, and how many of its matches have been given. */
+  #nextPair = 0;
+  #matchesGiven = 0;
+
+  constructor(roles: JoinRoles, budgetBytes: number) {
+    this.#roles = roles;
+    this.#keys = new KeyTable(budgetBytes);
+    this.#lists = new ValueLists(this.#keys);
+  }
+
+  get bytes(): number {
+    return this.#keys.bytes + this.#lists.bytes;
+  }
+
+  /** Takes pairs from `start` on, at least one, until `bytes` passes the limit. Gives the index of the next. */
+  add(batch: Batch, start: number, limitBytes: number): number {
+    return this.#lists.add(batch, start, limitBytes);
+  }
+
+  contents(): Iterable<Batch<Pair>> {
+    return this.#lists.pairs();
+  }
+
+  has(record: unknown): boolean {
+    return this.#keys.entryOf(asPair(record)[0], false) !== ABSENT;
+  }
+
+  *probe(batch: Batch): Generator<Batch<Pair>> {
+    this.#nextPair = 0;
+    while (this.#nextPair < batch.length) {
+      const output = this.#probeUntilFull(batch);
+      if (output.length > 0) yield output;
+    }
+  }
+
+  /** The output for the held pairs that no probe has matched. */
+  *unmatched(): Generator<Batch<Pair>> {
+    if (!this.#roles.givesUnmatchedHeld) return;
+    const { starts, values, matched } = this.#seal();
+    const count = matched.reduce((total, flag, entry) => total + (flag ? 0 : starts[entry + 1] - starts[entry]), 0);
+    let entry = 0;
+    let position = 0;
+    const nextOutput = (): Pair => {
+      while (matched[entry] || position === starts[entry + 1]) position = starts[++entry];
+      return this.#alone(this.#keys.keys[entry], values[position++], this.#roles.heldIsLeft);
+    };
+    yield* outputBatches(count, nextOutput, pairSizer());
+  }
+
+  #probeUntilFull(batch: Batch): Batch<Pair> {
+    const { starts, values, matched } = this.#seal();
+    const { heldIsLeft, givesMatches, givesUnmatchedStreamed } = this.#roles;
+    const output: Pair[] = [];
+    let bytes = 0;
+    let index = this.#nextPair;
+    let matchesGiven = this.#matchesGiven;
+    while (index < batch.length && output.length < BATCH_RECORDS && bytes < BATCH_BYTES) {
+      const pair = asPair(batch[index]);
+      const key = pair[0];
+      const streamed = pair[1];
+      const entry = this.#keys.entryOf(key, false);
+      bytes += this.#keySizer.bytesOf(key) + this.#streamedSizer.bytesOf(streamed);
+      if (entry === ABSENT) {
+        if (givesUnmatchedStreamed) output.push(this.#alone(key, streamed, !heldIsLeft));
+      } else {
+        matched[entry] = 1;
+        if (givesMatches) {
+          const position = starts[entry] + matchesGiven++;
+          const held = values[position];
+          bytes += this.#heldSizer.bytesOf(held);
+          // Equal keys may differ, as 5 and 5n do. The left one is given, whichever side is held.
+          output.push(heldIsLeft ? [this.#keys.keys[entry], both(held, streamed)] : [key, both(streamed, held)]);
+          if (position + 1 < starts[entry + 1]) continue;
+        }
+      }
+      index++;
+      matchesGiven = 0;
+    }
+    this.#nextPair = index;
+    this.#matchesGiven = matchesGiven;
+    return output;
+  }
+
+  #alone(key: unknown, value: unknown, isLeft: boolean): Pair {
+    if (!this.#roles.givesMatches) return [key, value];
+    return [key, isLeft ? [value, undefined] : [undefined, value]];
+  }
+
+  #seal(): GroupedValues & { readonly matched: Uint8Array } {
+    this.#sealed ??= { ...this.#lists.group(), matched: new Uint8Array(this.#keys.keys.length) };
+    return this.#sealed;
+  }
+}
+
+function both(left: unknown, right: unknown): Pair {
+  return [left, right];
+}

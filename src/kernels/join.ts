@@ -1,0 +1,136 @@
+import type { Batch, Batches, Pair } from "../core/batches.ts";
+import { NO_INTS, withRoomFor } from "./growing-ints.ts";
+import { HashSpill, type SpilledPart } from "./hash-spill.ts";
+import { type JoinRoles, JoinTable } from "./join-table.ts";
+import type { KernelContext } from "./kernel-context.ts";
+
+export type JoinType = "inner" | "left" | "right" | "full" | "anti";
+
+export interface JoinOptions {
+  /** `"anti"` gives the left pairs that have no match. The others give `[key, [left, right]]`. */
+  readonly type: JoinType;
+  /** The side to read first and hold in a table: the smaller. */
+  readonly build: "left" | "right";
+}
+
+const LEFT = 0;
+const RIGHT = 1;
+
+/** A hash join. When the held side does not fit, both sides are split by hash and joined part by part. */
+export function join(left: Batches, right: Batches, options: JoinOptions, context: KernelContext): Batches<Pair> {
+  return hashJoin([left, right], options.type, options.build === "left" ? LEFT : RIGHT, 0, context);
+}
+
+async function* hashJoin(
+  sides: readonly Batches[],
+  type: JoinType,
+  heldSide: number,
+  level: number,
+  context: KernelContext,
+): AsyncGenerator<Batch<Pair>> {
+  const streamedSide = 1 - heldSide;
+  const newTable = (): JoinTable => new JoinTable(rolesOf(type, heldSide), context.memory.limitBytes);
+  const lease = context.memory.lease();
+  let table = newTable();
+  let spill: HashSpill | undefined;
+  try {
+    for await (const batch of sides[heldSide]) {
+      context.signal.throwIfAborted();
+      let next = 0;
+      if (spill === undefined) {
+        const limitBytes = lease.allowanceBytes();
+        next = table.add(batch, 0, limitBytes);
+        lease.usedBytes = table.bytes;
+        if (next === batch.length && table.bytes <= limitBytes) continue;
+        spill = new HashSpill(sides.length, level, context);
+        await moveContents(table, heldSide, spill);
+        table = newTable();
+        lease.release();
+      }
+      await spill.write(heldSide, batch, next);
+    }
+    for await (const batch of sides[streamedSide]) {
+      context.signal.throwIfAborted();
+      if (spill === undefined) yield* table.probe(batch);
+      else await spill.write(streamedSide, batch);
+    }
+    if (spill === undefined) return yield* table.unmatched();
+    for (const part of await spill.parts()) {
+      // Holding the smaller side of each part lets a key that is hot on the other side stream by.
+      const smaller = part.bytes[streamedSide] < part.bytes[heldSide] ? streamedSide : heldSide;
+      yield* part.hasSeveralHashes
+        ? hashJoin([part.read(LEFT), part.read(RIGHT)], type, smaller, level + 1, context)
+        : joinInRounds(part, type, smaller, context);
+    }
+  } finally {
+    lease.release();
+    await spill?.dispose();
+  }
+}
+
+async function moveContents(table: JoinTable, side: number, spill: HashSpill): Promise<void> {
+  for (const batch of table.contents()) await spill.write(side, batch);
+}
+
+/** For a part that cannot be split: holds as much of one side as fits, and reads the other again for each tableful. */
+async function* joinInRounds(
+  part: SpilledPart,
+  type: JoinType,
+  heldSide: number,
+  context: KernelContext,
+): AsyncGenerator<Batch<Pair>> {
+  const roles = rolesOf(type, heldSide);
+  const streamed = (): Batches => part.read(1 - heldSide);
+  // One bit for each streamed pair: it is unmatched only if no round matches it.
+  let matchedBits = NO_INTS;
+  for await (const table of tablefuls(part.read(heldSide), { ...roles, givesUnmatchedStreamed: false }, context)) {
+    let position = 0;
+    for await (const batch of streamed()) {
+      if (roles.givesUnmatchedStreamed) {
+        matchedBits = withRoomFor(matchedBits, Math.floor((position + batch.length) / 32));
+        for (const record of batch) {
+          if (table.has(record)) matchedBits[Math.floor(position / 32)] |= 1 << position;
+          position++;
+        }
+      }
+      yield* table.probe(batch);
+    }
+    yield* table.unmatched();
+  }
+  if (!roles.givesUnmatchedStreamed) return;
+  const emptyTable = new JoinTable(roles, 0);
+  let position = 0;
+  for await (const batch of streamed()) {
+    yield* emptyTable.probe(batch.filter(() => (matchedBits[Math.floor(position / 32)] & (1 << position++)) === 0));
+  }
+}
+
+async function* tablefuls(input: Batches, roles: JoinRoles, context: KernelContext): AsyncGenerator<JoinTable> {
+  const lease = context.memory.lease();
+  try {
+    let table = new JoinTable(roles, context.memory.limitBytes);
+    for await (const batch of input) {
+      for (let next = 0; next < batch.length; ) {
+        const limitBytes = lease.allowanceBytes();
+        next = table.add(batch, next, limitBytes);
+        lease.usedBytes = table.bytes;
+        if (table.bytes <= limitBytes) continue;
+        yield table;
+        table = new JoinTable(roles, context.memory.limitBytes);
+      }
+    }
+    yield table;
+  } finally {
+    lease.release();
+  }
+}
+
+function rolesOf(type: JoinType, heldSide: number): JoinRoles {
+  const givesUnmatched = [type === "left" || type === "full" || type === "anti", type === "right" || type === "full"];
+  return {
+    heldIsLeft: heldSide === LEFT,
+    givesMatches: type !== "anti",
+    givesUnmatchedHeld: givesUnmatched[heldSide],
+    givesUnmatchedStreamed: givesUnmatched[1 - heldSide],
+  };
+}

@@ -1,0 +1,31 @@
+import { inspect } from "node:util";
+import type { Pair } from "../core/batches.ts";
+import { HibanaError } from "../core/errors.ts";
+
+const PREVIEW_CHARS = 120;
+
+export function asPair(record: unknown): Pair {
+  if (Array.isArray(record) && record.length === 2) return record as Pair;
+  throw notAPair(record);
+}
+
+/** A value on one short line, for a message. */
+export function preview(value: unknown): string {
+  const text = inspect(value, {
+    depth: 2,
+    maxArrayLength: 6,
+    maxStringLength: 80,
+    breakLength: Infinity,
+    compact: true,
+  });
+  return text.length > PREVIEW_CHARS ? `${text.slice(0, PREVIEW_CHARS)}...` : text;
+}
+
+function notAPair(record: unknown): HibanaError {
+  const kind = Array.isArray(record) ? `an array of ${record.length}: ` : "";
+  return new HibanaError(
+    "BAD_VALUE",
+    `This operation needs [key, value] pairs, but a record is ${kind}${preview(record)}. ` +
+      "Make pairs first, with map or keyBy.",
+  );
+}

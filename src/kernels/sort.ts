@@ -1,0 +1,116 @@
+import type { Batch, Batches, Pair } from "../core/batches.ts";
+import { BucketWriter } from "./bucket-writer.ts";
+import type { KernelContext } from "./kernel-context.ts";
+import { mergeSorted } from "./merge-sorted.ts";
+import { outputBatches } from "./output-batches.ts";
+import { asPair } from "./pair-check.ts";
+import { isSelfContained, unpinned } from "./pinned-strings.ts";
+import { sortedOrder } from "./sorted-order.ts";
+import { pairSizer } from "./value-sizer.ts";
+
+/** Two slots with their spare capacity, and the radix sort's four words. */
+const SLOT_BYTES = 40;
+/** A chunk of its file and a decoded block. */
+const OPEN_RUN_BYTES = 2 * 1024 * 1024;
+const LEAST_FAN_IN = 4;
+/** Each open run may hold one of the S3 client's sockets. */
+const MOST_FAN_IN = 32;
+
+/** Stable. What does not fit in memory is sorted in runs on disk, which are then merged. */
+export async function* sortByKey(
+  input: Batches,
+  ascending: boolean,
+  context: KernelContext,
+): AsyncGenerator<Batch<Pair>> {
+  const lease = context.memory.lease();
+  const buffer = new SortBuffer();
+  const runs: BucketWriter[] = [];
+  try {
+    for await (const batch of input) {
+      context.signal.throwIfAborted();
+      for (let next = 0; next < batch.length; ) {
+        const limitBytes = lease.allowanceBytes();
+        next = buffer.add(batch, next, limitBytes);
+        lease.usedBytes = buffer.bytes;
+        if (buffer.bytes > limitBytes) runs.push(await writeRun(buffer.drain(ascending), context));
+      }
+    }
+    if (runs.length === 0) return yield* buffer.drain(ascending);
+    runs.push(await writeRun(buffer.drain(ascending), context));
+
+    const fanIn = Math.min(Math.max(Math.floor(lease.allowanceBytes() / OPEN_RUN_BYTES), LEAST_FAN_IN), MOST_FAN_IN);
+    lease.usedBytes = Math.min(runs.length, fanIn) * OPEN_RUN_BYTES;
+    await mergeDownTo(fanIn, runs, ascending, context);
+    yield* mergeRuns(runs, ascending);
+  } finally {
+    lease.release();
+    for (const run of runs) await run.dispose();
+  }
+}
+
+/** Merges only neighbours, which keeps the sort stable, and no more of them than it must. */
+async function mergeDownTo(
+  fanIn: number,
+  runs: BucketWriter[],
+  ascending: boolean,
+  context: KernelContext,
+): Promise<void> {
+  for (let first = 0; runs.length > fanIn; first++) {
+    const count = Math.min(fanIn, runs.length - fanIn + 1);
+    if (first + count > runs.length) first = 0;
+    const merged = await writeRun(mergeRuns(runs.slice(first, first + count), ascending), context);
+    for (const run of runs.splice(first, count, merged)) await run.dispose();
+  }
+}
+
+function mergeRuns(runs: readonly BucketWriter[], ascending: boolean): Batches<Pair> {
+  const inputs = runs.map((run) => run.blocks.records(0));
+  return mergeSorted(inputs, ascending);
+}
+
+async function writeRun(sorted: Iterable<Batch> | Batches, context: KernelContext): Promise<BucketWriter> {
+  const run = new BucketWriter({ buckets: 1 }, context);
+  try {
+    for await (const batch of sorted) await run.write(batch, () => 0);
+    await run.moveToDisk();
+    return run;
+  } catch (error) {
+    await run.dispose();
+    throw error;
+  }
+}
+
+/** Keeps keys and values apart, so that the pairs around them die young. */
+class SortBuffer {
+  bytes = 0;
+  readonly #bytesOf = pairSizer();
+  #keys: unknown[] = [];
+  #values: unknown[] = [];
+
+  /** Takes pairs from `start` on, at least one, until `bytes` passes the limit. Gives the index of the next. */
+  add(batch: Batch, start: number, limitBytes: number): number {
+    const mayPin = !isSelfContained(batch);
+    for (let index = start; index < batch.length; index++) {
+      const pair = asPair(batch[index]);
+      this.#keys.push(mayPin ? unpinned(pair[0]) : pair[0]);
+      this.#values.push(mayPin ? unpinned(pair[1]) : pair[1]);
+      this.bytes += SLOT_BYTES + this.#bytesOf(pair);
+      if (this.bytes > limitBytes) return index + 1;
+    }
+    return batch.length;
+  }
+
+  /** Gives the pairs in order, and is empty afterwards. */
+  *drain(ascending: boolean): Generator<Batch<Pair>> {
+    const keys = this.#keys;
+    const values = this.#values;
+    this.#keys = [];
+    this.#values = [];
+    this.bytes = 0;
+    const order = sortedOrder(keys, ascending);
+    yield* outputBatches(order.length, (rank): Pair => [keys[order[rank]], values[order[rank]]], pairSizer());
+    // A finished generator that is still referred to would keep them alive.
+    keys.length = 0;
+    values.length = 0;
+  }
+}

@@ -1,0 +1,61 @@
+import type { Pair } from "../core/batches.ts";
+import { estimateBytes } from "../core/size-estimate.ts";
+
+const NUMBER_BYTES = 16;
+const STRING_HEADER_BYTES = 32;
+/** Past this, measuring an object costs little beside making it. */
+const LARGE_OBJECT_BYTES = 2048;
+const LONG_ARRAY_LENGTH = 64;
+
+/**
+ * Estimates the heap bytes of a stream of values, cheaply enough to ask about each one. Small objects are sampled, so
+ * it is the sum of the answers that is right. The same stream always gets the same answers.
+ */
+export class ValueSizer {
+  #objectBytes = 0;
+  #bytesPerChar = 1;
+  #objectsToSkip = 0;
+  #objectsSkipped = 0;
+  #stringsToSkip = 0;
+  #samples = 0;
+
+  bytesOf(value: unknown): number {
+    if (typeof value === "string") {
+      if (this.#stringsToSkip-- === 0) this.#sampleString(value);
+      return STRING_HEADER_BYTES + value.length * this.#bytesPerChar;
+    }
+    if (typeof value === "object" && value !== null) return this.#bytesOfObject(value);
+    return typeof value === "bigint" ? estimateBytes(value) : NUMBER_BYTES;
+  }
+
+  #bytesOfObject(value: object): number {
+    if (Array.isArray(value) ? value.length > LONG_ARRAY_LENGTH : ArrayBuffer.isView(value)) {
+      return estimateBytes(value);
+    }
+    if (this.#objectsToSkip-- > 0) return this.#objectBytes;
+    const bytes = estimateBytes(value);
+    // A larger sample suggests that those skipped before it were larger too.
+    const arrearsBytes = Math.max(0, bytes - this.#objectBytes) * this.#objectsSkipped;
+    this.#objectBytes = bytes;
+    this.#objectsSkipped = bytes > LARGE_OBJECT_BYTES ? 0 : this.#nextGap();
+    this.#objectsToSkip = this.#objectsSkipped;
+    return bytes + arrearsBytes;
+  }
+
+  #sampleString(value: string): void {
+    this.#bytesPerChar = /[\u0100-\uffff]/.test(value.slice(0, 256)) ? 2 : 1;
+    this.#stringsToSkip = 4 * this.#nextGap();
+  }
+
+  /** From 0 to 31, and uneven, so that no pattern in the data hides between the samples. */
+  #nextGap(): number {
+    return Math.imul(++this.#samples, 0x9e3779b1) >>> 27;
+  }
+}
+
+/** Sizes the keys and the values of a stream of pairs apart, as each kind is alike among itself. */
+export function pairSizer(): (pair: Pair) => number {
+  const keys = new ValueSizer();
+  const values = new ValueSizer();
+  return (pair) => keys.bytesOf(pair[0]) + values.bytesOf(pair[1]);
+}

@@ -1,0 +1,76 @@
+import { HibanaError } from "../core/errors.ts";
+import { bucketOfHash, hashKey } from "../core/key-hash.ts";
+import type { Partitioner } from "../core/partitioner.ts";
+import { seededRandom } from "../core/random.ts";
+import { asPair, preview } from "../kernels/pair-check.ts";
+
+/** How a map task deals its records into buckets. */
+export type Bucketing =
+  | { readonly kind: "hash"; readonly buckets: number }
+  | { readonly kind: "partitioner"; readonly partitioner: Partitioner }
+  /** Takes any records, not only pairs. */
+  | { readonly kind: "roundRobin"; readonly buckets: number; readonly seed: number }
+  /**
+   * For a shuffle whose partitions are counted after its map tasks have run. Starts with `minBuckets`, a power of two,
+   * and takes eight times as many whenever the raw bytes pass `bucketBytes` for each.
+   */
+  | {
+      readonly kind: "growingHash";
+      readonly minBuckets: number;
+      readonly bucketBytes: number;
+      readonly maxBuckets: number;
+    };
+
+export interface BucketLayout {
+  readonly buckets: number;
+  readonly bucketOf: (record: unknown) => number;
+  /** The layout to change to once the raw bytes pass a size. */
+  readonly growth?: { readonly atRawBytes: number; readonly layout: BucketLayout };
+}
+
+const GROWTH_FACTOR = 8;
+
+export function layoutOf(bucketing: Bucketing): BucketLayout {
+  switch (bucketing.kind) {
+    case "hash":
+      return hashLayout(bucketing.buckets);
+    case "partitioner":
+      return partitionerLayout(bucketing.partitioner);
+    case "roundRobin":
+      return roundRobinLayout(bucketing.buckets, bucketing.seed);
+    case "growingHash": {
+      const { minBuckets, maxBuckets, bucketBytes } = bucketing;
+      if (minBuckets >= maxBuckets) return hashLayout(minBuckets);
+      const layout = layoutOf({ ...bucketing, minBuckets: Math.min(minBuckets * GROWTH_FACTOR, maxBuckets) });
+      return { ...hashLayout(minBuckets), growth: { atRawBytes: minBuckets * bucketBytes, layout } };
+    }
+  }
+}
+
+function hashLayout(buckets: number): BucketLayout {
+  return { buckets, bucketOf: (record) => bucketOfHash(hashKey(asPair(record)[0]), buckets) };
+}
+
+function partitionerLayout(partitioner: Partitioner): BucketLayout {
+  const buckets = partitioner.numPartitions;
+  const bucketOf = (record: unknown): number => {
+    const key = asPair(record)[0];
+    const bucket = partitioner.getPartition(key);
+    if (Number.isInteger(bucket) && bucket >= 0 && bucket < buckets) return bucket;
+    throw new HibanaError(
+      "BAD_ARGUMENT",
+      `The partitioner's getPartition gave ${preview(bucket)} for the key ${preview(key)}. ` +
+        `It must return an integer from 0 to ${buckets - 1}.`,
+    );
+  };
+  return { buckets, bucketOf };
+}
+
+function roundRobinLayout(buckets: number, seed: number): BucketLayout {
+  let bucket = Math.floor(seededRandom(seed)() * buckets);
+  const bucketOf = (): number => {
+    bucket = (bucket + 1) % buckets;
+    return bucket;
+  };
+  return { buckets, bucketOf };
+}

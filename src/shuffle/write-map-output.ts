@@ -1,0 +1,116 @@
+import { crc32 } from "node:zlib";
+import type { Batch, Batches } from "../core/batches.ts";
+import { BucketWriter } from "../kernels/bucket-writer.ts";
+import type { KernelContext } from "../kernels/kernel-context.ts";
+import { writeObject } from "../kernels/spill-space.ts";
+import type { MapOutput } from "../plan/shuffle-output.ts";
+import type { ObjectStore } from "../storage/object-store.ts";
+import { type Bucketing, type BucketLayout, layoutOf } from "./bucketing.ts";
+
+export type { Bucketing };
+
+export interface MapOutputOptions {
+  readonly bucketing: Bucketing;
+  readonly url: string;
+  /** An output of at most this size is returned, not stored. */
+  readonly inlineBytes: number;
+  readonly compress: boolean;
+}
+
+/** Writes one object: the buckets end to end, each with its records in input order. */
+export async function writeMapOutput(
+  input: Batches,
+  options: MapOutputOptions,
+  context: KernelContext & { readonly store: ObjectStore },
+): Promise<MapOutput> {
+  const buckets = new MapBuckets(layoutOf(options.bucketing), options.compress, context);
+  try {
+    for await (const batch of input) await buckets.write(batch);
+    const { blocks, records, rawBytes } = await buckets.finish();
+
+    const offsets = new Float64Array(blocks.bytesByBucket.length + 1);
+    for (const [bucket, bytes] of blocks.bytesByBucket.entries()) offsets[bucket + 1] = offsets[bucket] + bytes;
+    let checksum = crc32(offsets);
+    async function* chunks(): AsyncGenerator<Uint8Array> {
+      for await (const chunk of blocks.allBytes(context.memory.limitBytes / 8)) {
+        context.signal.throwIfAborted();
+        checksum = crc32(chunk, checksum);
+        yield chunk;
+      }
+    }
+
+    const totalBytes = offsets[offsets.length - 1];
+    let data: string | Uint8Array = options.url;
+    if (totalBytes === 0 || totalBytes <= options.inlineBytes) data = await joinChunks(chunks(), totalBytes);
+    else await writeObject(context.store, options.url, chunks());
+    return { data, offsets, records, rawBytes, checksum };
+  } finally {
+    await buckets.dispose();
+  }
+}
+
+async function joinChunks(chunks: AsyncIterable<Uint8Array>, totalBytes: number): Promise<Uint8Array> {
+  const bytes = Buffer.alloc(totalBytes);
+  let position = 0;
+  for await (const chunk of chunks) {
+    bytes.set(chunk, position);
+    position += chunk.length;
+  }
+  return bytes;
+}
+
+/** A `BucketWriter` that deals its records again, into more buckets, when its layout says so. */
+class MapBuckets {
+  readonly #compress: boolean;
+  readonly #context: KernelContext;
+  #layout: BucketLayout;
+  #writer: BucketWriter;
+
+  constructor(layout: BucketLayout, compress: boolean, context: KernelContext) {
+    this.#compress = compress;
+    this.#context = context;
+    this.#layout = layout;
+    this.#writer = this.#newWriter();
+  }
+
+  async write(batch: Batch): Promise<void> {
+    for (let next = 0; next < batch.length; ) {
+      next = await this.#writer.write(batch, this.#layout.bucketOf, next);
+      await this.#growIfDue();
+    }
+  }
+
+  async finish(): Promise<BucketWriter> {
+    do await this.#writer.flush();
+    while (await this.#growIfDue());
+    return this.#writer;
+  }
+
+  dispose(): Promise<void> {
+    return this.#writer.dispose();
+  }
+
+  async #growIfDue(): Promise<boolean> {
+    const old = this.#writer;
+    if (!old.isPaused) return false;
+    await old.flush();
+    // The size is known, so layouts that it has already outgrown are passed over.
+    while (this.#layout.growth !== undefined && old.rawBytes > this.#layout.growth.atRawBytes) {
+      this.#layout = this.#layout.growth.layout;
+    }
+    this.#writer = this.#newWriter();
+    try {
+      for (let bucket = 0; bucket < old.buckets; bucket++) {
+        for await (const batch of old.blocks.records(bucket)) await this.write(batch);
+      }
+    } finally {
+      await old.dispose();
+    }
+    return true;
+  }
+
+  #newWriter(): BucketWriter {
+    const { buckets, growth } = this.#layout;
+    return new BucketWriter({ buckets, compress: this.#compress, pauseAtRawBytes: growth?.atRawBytes }, this.#context);
+  }
+}

@@ -2,7 +2,7 @@ import type { StagedObject } from "../storage/object-store.ts";
 
 export type SaveFormat = "text" | "csv" | "json" | "parquet" | "object";
 
-/** `"integer"` is a whole `number`; `"bigint"` has 64 bits in Parquet; `"date"` is an instant. */
+/** `"integer"` is a whole `number` and `"date"` an instant. In Parquet, `"integer"` has 32 bits and `"bigint"` 64. */
 export type ScalarType = "string" | "number" | "integer" | "bigint" | "boolean" | "date" | "bytes";
 
 /** A column's type. Any column may also hold `null`. Decimals are given as strings, such as `"12.50"`. */
@@ -82,17 +82,26 @@ export interface SaveSpec {
   readonly csv?: { readonly delimiter: string; readonly header: boolean; readonly forSpreadsheet: boolean };
 }
 
-export interface WrittenFile {
+export interface StagedFile {
   /** Below the output folder, with `/` between names. */
   readonly path: string;
-  /** For a relayed save, the finished object in the relay folder. */
   readonly staged: StagedObject;
 }
+
+/** A finished object in the relay folder, for the driver to copy to `path`. */
+export interface RelayedFile {
+  readonly path: string;
+  readonly relayUrl: string;
+}
+
+export type WrittenFile = StagedFile | RelayedFile;
 
 /** What one attempt wrote. None of it is visible until the driver publishes it. */
 export interface WrittenPart {
   readonly records: number;
   readonly files: readonly WrittenFile[];
+  /** The `partitionBy` fields that some record had. One that no record has is a typing error. */
+  readonly partitionFieldsSeen: readonly string[];
 }
 
 /** The kinds of value seen at one place in some records. Sketches of partitions merge into the save's schema. */

@@ -1,5 +1,5 @@
 import { DeleteObjectCommand, DeleteObjectsCommand } from "@aws-sdk/client-s3";
-import pLimit from "p-limit";
+import { inParallel } from "./in-parallel.ts";
 import { s3Error } from "./s3-errors.ts";
 import type { S3Requester } from "./s3-requester.ts";
 import { splitS3Url } from "./urls.ts";
@@ -27,9 +27,9 @@ export async function deleteObjects(s3: S3Requester, urls: readonly string[]): P
       openGroups.set(bucket, groups[groups.length - 1]);
     }
   }
-  await pLimit(REQUESTS_IN_FLIGHT).map(groups, (group) =>
-    group.length === 1 ? deleteOne(s3, group[0]) : deleteMany(s3, group),
-  );
+  const deleteGroup = (group: string[]): Promise<void> =>
+    group.length === 1 ? deleteOne(s3, group[0]) : deleteMany(s3, group);
+  await inParallel(groups, deleteGroup, REQUESTS_IN_FLIGHT);
 }
 
 async function deleteOne(s3: S3Requester, url: string): Promise<void> {

@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
-import pLimit from "p-limit";
 import { HibanaError } from "../core/errors.ts";
 import { HedgedReads } from "./hedged-reads.ts";
+import { inParallel } from "./in-parallel.ts";
 import type {
   FolderListing,
   ObjectInfo,
@@ -21,7 +21,6 @@ import { byUrl, splitS3Url } from "./urls.ts";
 
 /** Above this, a read's time goes to bandwidth, which a second copy would only halve. */
 const HEDGED_READ_BYTES = 4 * 1024 * 1024;
-const ABORTS_IN_FLIGHT = 16;
 
 /** S3, or anything that speaks its protocol. Region, credentials and endpoint come from the SDK's usual chain. */
 export class S3Store implements ObjectStore {
@@ -48,18 +47,17 @@ export class S3Store implements ObjectStore {
   }
 
   async read(url: string, options: ReadOptions = {}): Promise<Buffer> {
+    allowSharing(options.signal);
     const readOnce = async (signal: AbortSignal | undefined): Promise<Buffer> => {
       const chunks: Buffer[] = [];
       for await (const chunk of this.#download(url, { ...options, signal })) chunks.push(chunk);
       return Buffer.concat(chunks);
     };
-    if (!isSmall(options)) return readOnce(options.signal);
-    // Many reads share one task's signal, and each takes its listener away again.
-    if (options.signal !== undefined) setMaxListeners(0, options.signal);
-    return this.#hedgedReads.run(readOnce, options.signal);
+    return isSmall(options) ? this.#hedgedReads.run(readOnce, options.signal) : readOnce(options.signal);
   }
 
   async *stream(url: string, options: ReadOptions = {}): AsyncGenerator<Buffer> {
+    allowSharing(options.signal);
     if (!isSmall(options)) return yield* this.#download(url, options);
     const bytes = await this.read(url, options);
     if (bytes.length > 0) yield bytes;
@@ -97,7 +95,7 @@ export class S3Store implements ObjectStore {
 
   async deleteFolder(folder: string): Promise<void> {
     for await (const { objects } of listPages(this.#s3, folder)) await this.delete(objects.map(({ url }) => url));
-    await pLimit(ABORTS_IN_FLIGHT).map(await this.listStaged(folder), (staged) => this.discard(staged));
+    await inParallel(await this.listStaged(folder), (staged) => this.discard(staged));
   }
 
   close(): void {
@@ -106,7 +104,6 @@ export class S3Store implements ObjectStore {
 
   #download(url: string, options: ReadOptions): AsyncGenerator<Buffer> {
     if (namesFolder(url)) throw new HibanaError("NOT_FOUND", `Cannot read ${url}: it is a folder, not an object.`);
-    if (options.signal !== undefined) setMaxListeners(0, options.signal);
     return download(this.#s3, url, options);
   }
 }
@@ -119,6 +116,11 @@ function namesFolder(url: string): boolean {
 function writable(url: string): string {
   if (namesFolder(url)) throw new HibanaError("BAD_ARGUMENT", `Cannot write ${url}: it is a folder, not an object.`);
   return url;
+}
+
+/** Many reads share one task's signal, which Node would report as a leak of listeners. */
+function allowSharing(signal: AbortSignal | undefined): void {
+  if (signal !== undefined) setMaxListeners(0, signal);
 }
 
 function isSmall({ start = 0, end = Number.POSITIVE_INFINITY }: ReadOptions): boolean {

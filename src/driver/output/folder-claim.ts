@@ -1,0 +1,109 @@
+import { randomUUID } from "node:crypto";
+import { hostname } from "node:os";
+import { HibanaError, hasCode } from "../../core/errors.ts";
+import { hasErrno } from "../../storage/disk-errors.ts";
+import type { ObjectInfo, ObjectStore } from "../../storage/object-store.ts";
+import { baseName, joinUrl, parentUrl } from "../../storage/urls.ts";
+import { CLAIM_PREFIX, kindOfFile } from "./output-names.ts";
+
+const RENEW_EVERY_MS = 15_000;
+const LAPSES_AFTER_MS = 60_000;
+
+/**
+ * A save's sole right to its folder, from before its first task until after its clean-up. So a second save is
+ * refused before it costs anything, and whatever is staged in the folder is this save's to discard.
+ *
+ * It is a small file, `_SAVING-n`, that lapses when its process dies or stops renewing it. A successor takes the next
+ * number with a conditional write, so only one of several can.
+ */
+export class FolderClaim {
+  readonly #store: ObjectStore;
+  readonly #url: string;
+  readonly #content = Buffer.from(JSON.stringify({ host: hostname(), pid: process.pid, id: randomUUID() }));
+  #timer: NodeJS.Timeout | undefined;
+  #renewal: Promise<void> | undefined;
+
+  private constructor(store: ObjectStore, url: string) {
+    this.#store = store;
+    this.#url = url;
+  }
+
+  static async take(store: ObjectStore, folder: string): Promise<FolderClaim> {
+    const lapsed = await claimsIn(store, folder);
+    await refuseIfLive(store, lapsed);
+    const numbers = lapsed.map(({ url }) => Number(baseName(url).slice(CLAIM_PREFIX.length)));
+    const claim = new FolderClaim(store, joinUrl(folder, `${CLAIM_PREFIX}${Math.max(0, ...numbers) + 1}`));
+    if (!(await store.writeIfAbsent(claim.#url, claim.#content))) throw busy(folder);
+    try {
+      // The first listing may be old enough for a rival to have taken another number.
+      const others = (await claimsIn(store, folder)).filter(({ url }) => url !== claim.#url);
+      await refuseIfLive(store, others);
+      await store.delete(others.map(({ url }) => url));
+    } catch (error) {
+      await claim.release().catch(() => {});
+      throw error;
+    }
+    claim.#timer = setInterval(() => claim.#renew(), RENEW_EVERY_MS).unref();
+    return claim;
+  }
+
+  async isHeld(): Promise<boolean> {
+    return (await readIfPresent(this.#store, this.#url))?.equals(this.#content) ?? false;
+  }
+
+  async release(): Promise<void> {
+    clearInterval(this.#timer);
+    await this.#renewal;
+    if (await this.isHeld()) await this.#store.delete([this.#url]);
+  }
+
+  /** A renewal that fails does no harm unless a rival takes over, which `isHeld` then shows. */
+  #renew(): void {
+    this.#renewal ??= this.isHeld()
+      .then((isHeld) => (isHeld ? this.#store.write(this.#url, this.#content) : undefined))
+      .catch(() => {})
+      .finally(() => {
+        this.#renewal = undefined;
+      });
+  }
+}
+
+export async function claimsIn(store: ObjectStore, folder: string): Promise<ObjectInfo[]> {
+  const { objects } = await store.listLevel(folder, CLAIM_PREFIX);
+  return objects.filter(({ url }) => kindOfFile([baseName(url)]) === "claim");
+}
+
+export async function refuseIfLive(store: ObjectStore, claims: readonly ObjectInfo[]): Promise<void> {
+  for (const { url, modifiedMs } of claims) {
+    if (Date.now() - modifiedMs > LAPSES_AFTER_MS) continue;
+    const content = await readIfPresent(store, url);
+    if (content !== undefined && !isKnownDead(content)) throw busy(parentUrl(url));
+  }
+}
+
+export async function readIfPresent(store: ObjectStore, url: string): Promise<Buffer | undefined> {
+  try {
+    return await store.read(url);
+  } catch (error) {
+    if (hasCode(error, "NOT_FOUND")) return undefined;
+    throw error;
+  }
+}
+
+function isKnownDead(claim: Buffer): boolean {
+  try {
+    const { host, pid } = JSON.parse(claim.toString());
+    // Signal 0 only asks whether the process exists.
+    if (host === hostname()) process.kill(pid, 0);
+    return false;
+  } catch (error) {
+    return hasErrno(error, "ESRCH");
+  }
+}
+
+function busy(folder: string): HibanaError {
+  return new HibanaError(
+    "OUTPUT_EXISTS",
+    `Another save is writing to ${folder}. Wait for it, or save elsewhere. If it has died, try again in a minute.`,
+  );
+}

@@ -1,0 +1,63 @@
+// What a disk has and S3 lacks: links, names that ignore case, and empty folders.
+import { readdir, realpath, rmdir } from "node:fs/promises";
+import path from "node:path";
+import { HibanaError } from "../../core/errors.ts";
+import { onDisk, unlessMissing } from "../../storage/disk-errors.ts";
+import { isInside, isS3Url } from "../../storage/urls.ts";
+import { isPartitionFolder } from "./output-names.ts";
+
+/** The same for every path that leads to one file or folder. */
+async function trueUrl(url: string): Promise<string> {
+  return isS3Url(url) ? url : ((await onDisk("read", url, () => realpath(url).catch(unlessMissing))) ?? url);
+}
+
+export async function refuseOverlap(folder: string, inputUrls: readonly string[]): Promise<void> {
+  const trueFolder = await trueUrl(folder);
+  for (const input of inputUrls) {
+    if (!isInside(folder, input) && !isInside(trueFolder, await trueUrl(input))) continue;
+    throw new HibanaError(
+      "OUTPUT_EXISTS",
+      `Cannot overwrite ${folder}: it holds this job's own input, ${input}. Save to another folder.`,
+    );
+  }
+}
+
+/** Refuses partition folders that are really somewhere else, where publishing would replace the wrong files. */
+export async function refuseAliases(folder: string, partitionFolders: Iterable<string>): Promise<void> {
+  if (isS3Url(folder)) return;
+  const trueFolder = await trueUrl(folder);
+  for (const below of partitionFolders) {
+    const expected = path.resolve(trueFolder, below);
+    const actual = await trueUrl(expected);
+    if (actual === expected) continue;
+    throw new HibanaError(
+      "OUTPUT_EXISTS",
+      `Cannot save to ${expected}: it is another name for ${actual}. ` +
+        "Remove the link, or, on a disk that ignores case, give the partitionBy values one case.",
+    );
+  }
+}
+
+/** The folders that writing to this one would create, innermost first. */
+export async function missingFolders(folder: string): Promise<string[]> {
+  const missing: string[] = [];
+  for (let next = folder; !isS3Url(next) && next !== path.dirname(next); next = path.dirname(next)) {
+    if ((await onDisk("read", next, () => realpath(next).catch(unlessMissing))) !== undefined) break;
+    missing.push(next);
+  }
+  return missing;
+}
+
+export async function removeEmptyPartitionFolders(folder: string): Promise<void> {
+  if (isS3Url(folder)) return;
+  for (const entry of (await readdir(folder, { withFileTypes: true }).catch(unlessMissing)) ?? []) {
+    if (!entry.isDirectory() || !isPartitionFolder(entry.name)) continue;
+    const child = path.join(folder, entry.name);
+    await removeEmptyPartitionFolders(child);
+    await removeIfEmpty([child]);
+  }
+}
+
+export async function removeIfEmpty(folders: readonly string[]): Promise<void> {
+  for (const folder of folders) await rmdir(folder).catch(() => {});
+}

@@ -1,0 +1,74 @@
+import { HibanaError } from "../../core/errors.ts";
+import { isRow } from "../../formats/write/field-errors.ts";
+import type { AnySaveOptions, CsvSaveOptions, Field, ParquetCompression, SaveFormat } from "../../plan/save.ts";
+import { parseSchema } from "./declared-schema.ts";
+
+/** A save's options, checked and with their defaults. */
+export interface SaveSettings {
+  readonly format: SaveFormat;
+  readonly overwrite: boolean | "all";
+  readonly compression: ParquetCompression;
+  readonly partitionBy: readonly string[];
+  /** The declared columns, without those of `partitionBy`. */
+  readonly fields: readonly Field[] | undefined;
+  readonly delimiter: string;
+  readonly header: boolean | undefined;
+  readonly forSpreadsheet: boolean;
+}
+
+const COMMON_OPTIONS = ["overwrite", "compression", "partitionBy"];
+const OPTIONS: Record<SaveFormat, readonly string[]> = {
+  text: COMMON_OPTIONS,
+  object: COMMON_OPTIONS,
+  json: [...COMMON_OPTIONS, "schema"],
+  parquet: [...COMMON_OPTIONS, "schema"],
+  csv: [...COMMON_OPTIONS, "schema", "delimiter", "header", "forSpreadsheet"],
+};
+
+export function checkSaveOptions(format: SaveFormat, given: AnySaveOptions): SaveSettings {
+  if (!isRow(given)) throw badOption("A save's options must be an object, such as { overwrite: true }.");
+  for (const [name, value] of Object.entries(given)) {
+    if (value !== undefined && !OPTIONS[format].includes(name)) {
+      throw badOption(`A ${format} save has no option "${name}". It takes ${OPTIONS[format].join(", ")}.`);
+    }
+  }
+  const options = given as CsvSaveOptions;
+  const compressions: ParquetCompression[] = format === "parquet" ? ["snappy", "gzip", "none"] : ["none", "gzip"];
+  const partitionBy = checkPartitionBy(options.partitionBy ?? []);
+  const declared = options.schema === undefined ? undefined : parseSchema(options.schema, format);
+  const fields = declared?.filter(({ name }) => !partitionBy.includes(name));
+  if (fields?.length === 0) throw badOption("The schema needs a column that is not in partitionBy.");
+  return {
+    format,
+    overwrite: oneOf("overwrite", options.overwrite, [false, true, "all"]),
+    compression: oneOf("compression", options.compression, compressions),
+    partitionBy,
+    fields,
+    delimiter: checkDelimiter(options.delimiter ?? ","),
+    header: oneOf("header", options.header, [undefined, true, false]),
+    forSpreadsheet: oneOf("forSpreadsheet", options.forSpreadsheet, [false, true]),
+  };
+}
+
+/** The first choice is the default. */
+function oneOf<const T>(name: string, value: T | undefined, choices: readonly T[]): T {
+  if (value === undefined) return choices[0];
+  if (choices.includes(value)) return value;
+  const listed = choices.filter((choice) => choice !== undefined).map((choice) => JSON.stringify(choice));
+  throw badOption(`The option ${name} must be one of ${listed.join(", ")}.`);
+}
+
+function checkPartitionBy(fields: readonly string[]): string[] {
+  const isValid = Array.isArray(fields) && fields.every((field) => typeof field === "string" && field !== "");
+  if (isValid && new Set(fields).size === fields.length) return [...fields];
+  throw badOption('partitionBy must be an array of different field names, such as ["day"].');
+}
+
+function checkDelimiter(delimiter: string): string {
+  if (typeof delimiter === "string" && /^[^"\r\n\p{Surrogate}]$/u.test(delimiter)) return delimiter;
+  throw badOption("The delimiter must be one character, and not a quote or a line break.");
+}
+
+function badOption(message: string): HibanaError {
+  return new HibanaError("BAD_ARGUMENT", message);
+}

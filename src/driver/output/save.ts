@@ -1,0 +1,182 @@
+import { randomUUID } from "node:crypto";
+import { HibanaError, messageOf } from "../../core/errors.ts";
+import { unwritable } from "../../formats/write/field-errors.ts";
+import type { AnySaveOptions, SaveFormat, SaveSpec, SchemaSketch, StagedFile, WrittenPart } from "../../plan/save.ts";
+import { inParallel } from "../../storage/in-parallel.ts";
+import type { ObjectStore } from "../../storage/object-store.ts";
+import { joinUrl, namesBelow, resolveUrl } from "../../storage/urls.ts";
+import { FolderClaim } from "./folder-claim.ts";
+import { inferFields } from "./inferred-schema.ts";
+import { missingFolders, refuseOverlap, removeEmptyPartitionFolders, removeIfEmpty } from "./local-folders.ts";
+import { OutputFolder } from "./output-folder.ts";
+import { kindOfFile, PENDING } from "./output-names.ts";
+import { brokenFolder, carryOut, checkFoldersOf, encodePublication, type Publication, repair } from "./publication.ts";
+import { fetchRelayed } from "./relay.ts";
+import { checkSaveOptions, type SaveSettings } from "./save-options.ts";
+
+export interface SaveRequest {
+  readonly store: ObjectStore;
+  readonly format: SaveFormat;
+  readonly dir: string;
+  readonly options: AnySaveOptions;
+  /** The job's input files, which the save must not replace. */
+  readonly inputUrls: readonly string[];
+  /** A scratch folder for workers that cannot reach `dir`. */
+  readonly relayFolder?: string;
+}
+
+/**
+ * The driver's side of one save. It holds its folder from `begin` until `publish` or `abort` has ended.
+ * Nothing old is touched until `_PENDING` lists all the new data; from then on the save only goes forward.
+ */
+export class Save {
+  readonly #store: ObjectStore;
+  readonly #url: string;
+  readonly #relayUrl: string | undefined;
+  readonly #settings: SaveSettings;
+  readonly #folder: OutputFolder;
+  readonly #cancellation = new AbortController();
+  #createdFolders: string[] = [];
+  #claim: FolderClaim | undefined;
+  #isBroken = false;
+  #publishing: Promise<void> | undefined;
+  #closing: Promise<void> | undefined;
+
+  private constructor({ store, format, dir, options, relayFolder }: SaveRequest) {
+    this.#store = store;
+    this.#url = resolveUrl(dir);
+    this.#relayUrl = relayFolder === undefined ? undefined : joinUrl(relayFolder, randomUUID());
+    this.#settings = checkSaveOptions(format, options);
+    this.#folder = new OutputFolder(store, this.#url, this.#settings);
+  }
+
+  /** Checks options and the folder before any task runs; repairs an interrupted publish. */
+  static async begin(request: SaveRequest): Promise<Save> {
+    const save = new Save(request);
+    await save.#open(request.inputUrls);
+    return save;
+  }
+
+  /** Whether `spec` needs a sketch of every partition. */
+  get needsSchema(): boolean {
+    const { format, fields } = this.#settings;
+    return fields === undefined && (format === "csv" || format === "parquet");
+  }
+
+  spec(sketches: readonly SchemaSketch[]): SaveSpec {
+    const { format, compression, partitionBy, delimiter, header = true, forSpreadsheet } = this.#settings;
+    const fields = this.needsSchema ? inferFields(sketches, this.#settings) : this.#settings.fields;
+    return {
+      format,
+      folder: this.#relayUrl ?? this.#url,
+      isRelayed: this.#relayUrl !== undefined,
+      compression,
+      partitionBy,
+      ...(fields && { fields }),
+      ...(format === "csv" && { csv: { delimiter, header, forSpreadsheet } }),
+    };
+  }
+
+  /** Makes the winning attempts' parts the folder's content, and discards what other attempts staged. */
+  publish(parts: readonly WrittenPart[]): Promise<void> {
+    this.#publishing ??= this.#publish(parts).finally(() => this.#close());
+    return this.#publishing;
+  }
+
+  /** Leaves the old data whole and nothing of this save. Too late once `_PENDING` is written. Never throws. */
+  async abort(): Promise<void> {
+    this.#cancellation.abort(new HibanaError("CANCELLED", `The save to ${this.#url} was cancelled.`));
+    await this.#publishing?.catch(() => {});
+    await this.#close();
+  }
+
+  async #open(inputUrls: readonly string[]): Promise<void> {
+    await this.#folder.checkTopLevel();
+    this.#createdFolders = await missingFolders(this.#url);
+    if (this.#settings.overwrite && this.#createdFolders.length === 0) await refuseOverlap(this.#url, inputUrls);
+    this.#claim = await FolderClaim.take(this.#store, this.#url);
+    try {
+      await this.#folder.checkEnclosingOutputs();
+      this.#isBroken = (await repair(this.#store, this.#url)) === "broken";
+      if (this.#isBroken && !this.#folder.replacesEverything) throw brokenFolder(this.#url);
+      await this.#folder.earlierOutput();
+    } catch (error) {
+      // No sweep: what is staged here may be a save's to an inner or outer folder.
+      await this.#tidy(() => this.#release());
+      throw error;
+    }
+  }
+
+  async #publish(parts: readonly WrittenPart[]): Promise<void> {
+    const publication = await this.#prepare(parts);
+    const overtaken = new HibanaError("OUTPUT_EXISTS", `Another save has taken over ${this.#url}. Run one at a time.`);
+    this.#cancellation.signal.throwIfAborted();
+    if (!(await this.#claim?.isHeld())) throw overtaken;
+
+    const [pendingUrl, pending] = [joinUrl(this.#url, PENDING), encodePublication(publication)];
+    if (this.#isBroken) await this.#store.write(pendingUrl, pending);
+    else if (!(await this.#store.writeIfAbsent(pendingUrl, pending))) throw overtaken;
+    try {
+      await carryOut(this.#store, this.#url, publication);
+    } catch (cause) {
+      const remedy = `Readers refuse ${this.#url} until the save is run again, which repairs it.`;
+      const code = cause instanceof HibanaError ? cause.code : "STORAGE";
+      throw new HibanaError(code, `Publishing was interrupted. ${remedy} ${messageOf(cause)}`, { cause });
+    }
+  }
+
+  async #prepare(parts: readonly WrittenPart[]): Promise<Publication> {
+    const { signal } = this.#cancellation;
+    signal.throwIfAborted();
+    const seen = new Set(parts.flatMap((part) => part.partitionFieldsSeen));
+    const unseen = this.#settings.partitionBy.find((field) => !seen.has(field));
+    if (unseen !== undefined && parts.some((part) => part.records > 0)) {
+      throw unwritable(unseen, "it is in partitionBy, but no record has it. Check its spelling.");
+    }
+    const files: StagedFile[] = [];
+    await inParallel(
+      parts.flatMap((part) => part.files),
+      async (file) => {
+        files.push("staged" in file ? file : await fetchRelayed(this.#store, this.#url, file, signal));
+      },
+    );
+    const written = files.map(({ path }) => path);
+    const publication = { files, stale: this.#folder.stalePaths(await this.#folder.earlierOutput(), written) };
+    await checkFoldersOf(this.#url, publication);
+    return publication;
+  }
+
+  #close(): Promise<void> {
+    this.#closing ??= (async () => {
+      const relayUrl = this.#relayUrl;
+      if (relayUrl !== undefined) await this.#tidy(() => this.#store.deleteFolder(relayUrl));
+      await this.#tidy(() => this.#sweep());
+      await this.#tidy(() => this.#release());
+    })();
+    return this.#closing;
+  }
+
+  /** Discards every part that is still staged: losers', and those of attempts and drivers that died. */
+  async #sweep(): Promise<void> {
+    const staged = await this.#store.listStaged(this.#url);
+    // Asked after the listing, so that nothing listed can be a successor's.
+    if (!(await this.#claim?.isHeld())) return;
+    // A rerun needs the staged parts to finish an interrupted publish.
+    if (staged.length > 0 && (await this.#store.stat(joinUrl(this.#url, PENDING))) !== undefined) return;
+    const parts = staged.filter(({ url }) => kindOfFile(namesBelow(this.#url, url)) === "part");
+    await inParallel(parts, (part) => this.#store.discard(part));
+    await removeEmptyPartitionFolders(this.#url);
+  }
+
+  async #release(): Promise<void> {
+    await this.#claim?.release();
+    await removeIfEmpty(this.#createdFolders);
+  }
+
+  /** A failed clean-up must neither hide the error that led to it nor fail a save that is published. */
+  async #tidy(step: () => Promise<void>): Promise<void> {
+    await step().catch((error: unknown) => {
+      process.emitWarning(`Could not clean up after the save to ${this.#url}. ${messageOf(error)}`, "HibanaWarning");
+    });
+  }
+}

@@ -1,0 +1,63 @@
+import { describeType } from "../../core/value-kind.ts";
+import type { Field, SaveSpec } from "../../plan/save.ts";
+import { checkedText, unwritable } from "./field-errors.ts";
+import { type FileEncoder, lineEncoder } from "./file-encoder.ts";
+import { rowReader, typeChecker } from "./fit-schema.ts";
+import { scalarText } from "./scalar-text.ts";
+
+type CsvDialect = NonNullable<SaveSpec["csv"]>;
+
+/** Besides what must be quoted: what readers trim, take for a comment, or count when they guess the delimiter. */
+const NEEDS_QUOTES = /["\r\n,;\t|]|^[\s#]|\s$|^$/;
+/** Spreadsheets also take the full-width signs. */
+const FORMULA_START = /^(?:[\t\r\n]|\s*[=+\-@＝＋－＠])/;
+const NEGATIVE_NUMBER = /^-\d+(?:\.\d+)?$/;
+
+/** RFC 4180. `null` is an empty cell and the empty string is `""`. */
+export function csvEncoder(fields: readonly Field[] | undefined, dialect: CsvDialect): FileEncoder {
+  const valuesOf = fields === undefined ? arrayRow : namedRow(fields);
+  const lineOf = (values: unknown[]): string => {
+    let line = "";
+    for (let column = 0; column < values.length; column++) {
+      if (column > 0) line += dialect.delimiter;
+      line += cell(values[column], fields?.[column].name ?? `[${column}]`, dialect);
+    }
+    // Readers pass over a blank line.
+    return line === "" ? '""' : line;
+  };
+  const lineEnd = dialect.forSpreadsheet ? "\r\n" : "\n";
+  const names = dialect.header ? (fields ?? []).map(({ name }) => name) : [];
+  const preamble = (dialect.forSpreadsheet ? "\ufeff" : "") + (names.length > 0 ? lineOf(names) + lineEnd : "");
+  return lineEncoder((record) => lineOf(valuesOf(record)), lineEnd, preamble);
+}
+
+function arrayRow(record: unknown): unknown[] {
+  if (Array.isArray(record)) return record;
+  throw unwritable("", `it is ${describeType(record)}, and the other rows are arrays.`);
+}
+
+function namedRow(fields: readonly Field[]): (record: unknown) => unknown[] {
+  const read = rowReader(fields, "");
+  const checks = fields.map(({ name, type }) => typeChecker(type, name));
+  return (record) => {
+    const values = Array.isArray(record) ? record : read(record);
+    if (values.length !== fields.length) {
+      throw unwritable("", `it has ${values.length} values, and the schema has ${fields.length} columns.`);
+    }
+    for (let column = 0; column < values.length; column++) checks[column](values[column]);
+    return values;
+  };
+}
+
+function cell(value: unknown, field: string, { delimiter, forSpreadsheet }: CsvDialect): string {
+  if (value === null || value === undefined) return "";
+  let text = scalarText(value, field);
+  if (text === undefined) {
+    throw unwritable(field, `a CSV cell cannot hold ${describeType(value)}. Make it a string, or save as Parquet.`);
+  }
+  if (typeof value === "string") {
+    checkedText(text, field);
+    if (forSpreadsheet && FORMULA_START.test(text) && !NEGATIVE_NUMBER.test(text)) text = `'${text}`;
+  }
+  return NEEDS_QUOTES.test(text) || text.includes(delimiter) ? `"${text.replaceAll('"', '""')}"` : text;
+}

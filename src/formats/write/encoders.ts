@@ -1,0 +1,43 @@
+import type { ClassRegistry } from "../../core/class-registry.ts";
+import type { Field, SaveSpec } from "../../plan/save.ts";
+import { objectFileEncoder } from "../object-file.ts";
+import { csvEncoder } from "./csv-encoder.ts";
+import { isRow, notARow } from "./field-errors.ts";
+import { type FileEncoder, lineEncoder } from "./file-encoder.ts";
+import { typeChecker } from "./fit-schema.ts";
+import { jsonText } from "./json-text.ts";
+import { onlyField, textLine } from "./text-lines.ts";
+
+const ROW_GROUP_BYTES = 64 * 1024 * 1024;
+/** With `partitionBy`, several files are open at once. */
+const SHARED_ROW_GROUP_BYTES = 16 * 1024 * 1024;
+const PLAIN_CSV = { delimiter: ",", header: true, forSpreadsheet: false };
+
+/** Gives a function that makes an encoder for each file of the save. */
+export async function loadEncoder(spec: SaveSpec, classes: ClassRegistry): Promise<() => FileEncoder> {
+  const isPartitioned = spec.partitionBy.length > 0;
+  switch (spec.format) {
+    case "text":
+      return () => lineEncoder(isPartitioned ? (row) => textLine(onlyField(row as object)) : textLine, "\n");
+    case "json":
+      return () => lineEncoder(spec.fields === undefined ? jsonText : checkedJson(spec.fields), "\n");
+    case "csv":
+      return () => csvEncoder(spec.fields, spec.csv ?? PLAIN_CSV);
+    case "object":
+      return () => objectFileEncoder(classes, spec.compression !== "none");
+    case "parquet": {
+      const { ParquetEncoder } = await import("./parquet-encoder.ts");
+      const rowGroupBytes = isPartitioned ? SHARED_ROW_GROUP_BYTES : ROW_GROUP_BYTES;
+      return () => new ParquetEncoder(spec.fields ?? [], spec.compression, rowGroupBytes);
+    }
+  }
+}
+
+function checkedJson(fields: readonly Field[]): (record: unknown) => string {
+  const check = typeChecker({ kind: "struct", fields }, "");
+  return (record) => {
+    if (!isRow(record)) throw notARow("", record);
+    check(record);
+    return jsonText(record);
+  };
+}

@@ -1,0 +1,24 @@
+import type { Batch } from "../../core/batches.ts";
+
+/** Turns one file's records into its bytes. Each call gives the bytes that are ready, which may be none. */
+export interface FileEncoder {
+  start(): Uint8Array;
+  encode(records: Batch): Uint8Array;
+  end(): Uint8Array;
+}
+
+export const NO_BYTES: Uint8Array = new Uint8Array(0);
+
+/** For a format with one line per record. `preamble` opens each file. */
+export function lineEncoder(lineOf: (record: unknown) => string, lineEnd: string, preamble: string = ""): FileEncoder {
+  return {
+    start: () => Buffer.from(preamble),
+    encode(records: Batch): Uint8Array {
+      const lines = new Array<string>(records.length + 1);
+      for (let index = 0; index < records.length; index++) lines[index] = lineOf(records[index]);
+      lines[records.length] = "";
+      return Buffer.from(lines.join(lineEnd));
+    },
+    end: () => NO_BYTES,
+  };
+}

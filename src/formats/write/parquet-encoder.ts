@@ -1,0 +1,87 @@
+import { gzipSync } from "node:zlib";
+import { ByteWriter, ParquetWriter } from "hyparquet-writer";
+import type { Batch } from "../../core/batches.ts";
+import { estimateBytes } from "../../core/size-estimate.ts";
+import type { Field, ParquetCompression } from "../../plan/save.ts";
+import type { FileEncoder } from "./file-encoder.ts";
+import { rowReader } from "./fit-schema.ts";
+import { type ColumnNotes, type Converter, converter, parquetSchema } from "./parquet-columns.ts";
+
+const CODECS = { none: "UNCOMPRESSED", snappy: "SNAPPY", gzip: "GZIP" } as const;
+const ROW_GROUP_ROWS = 250_000;
+const SLOT_BYTES = 8;
+
+interface Column extends ColumnNotes {
+  readonly name: string;
+  data: unknown[];
+}
+
+/** Holds one row group at a time: `rowGroupBytes` of records, as they weigh on the heap. */
+export class ParquetEncoder implements FileEncoder {
+  readonly #output = new ByteWriter();
+  readonly #writer: ParquetWriter;
+  readonly #valuesOf: (record: unknown) => unknown[];
+  readonly #columns: Column[];
+  readonly #converters: Converter[];
+  readonly #rowGroupBytes: number;
+  #rows = 0;
+  #bytes = 0;
+
+  constructor(fields: readonly Field[], compression: ParquetCompression, rowGroupBytes: number) {
+    this.#writer = new ParquetWriter({
+      writer: this.#output,
+      schema: parquetSchema(fields),
+      codec: CODECS[compression],
+      compressors: { GZIP: (page) => gzipSync(page) },
+    });
+    this.#valuesOf = rowReader(fields, "");
+    this.#columns = fields.map(({ name }) => ({ name, data: [], hasNegativeZero: false }));
+    this.#converters = fields.map(({ name, type }, index) => converter(type, name, this.#columns[index]));
+    this.#rowGroupBytes = rowGroupBytes;
+  }
+
+  start(): Uint8Array {
+    return this.#takeOutput();
+  }
+
+  encode(records: Batch): Uint8Array {
+    const columns = this.#columns;
+    for (const record of records) {
+      const values = this.#valuesOf(record);
+      for (let index = 0; index < columns.length; index++) {
+        columns[index].data.push(this.#converters[index](values[index]));
+      }
+    }
+    this.#rows += records.length;
+    // A sparse record is small, but takes a slot in every column.
+    this.#bytes += Math.max(estimateBytes(records), records.length * columns.length * SLOT_BYTES);
+    if (this.#rows >= ROW_GROUP_ROWS || this.#bytes >= this.#rowGroupBytes) this.#writeRowGroup();
+    return this.#takeOutput();
+  }
+
+  end(): Uint8Array {
+    if (this.#rows > 0) this.#writeRowGroup();
+    this.#writer.finish();
+    return this.#takeOutput();
+  }
+
+  #writeRowGroup(): void {
+    const columnData = this.#columns.map(({ name, data, hasNegativeZero }) => ({
+      name,
+      data,
+      // The library's dictionaries take -0 for 0.
+      encoding: hasNegativeZero ? ("PLAIN" as const) : undefined,
+    }));
+    this.#writer.write({ columnData, rowGroupSize: this.#rows });
+    for (const column of this.#columns) column.data = [];
+    this.#rows = 0;
+    this.#bytes = 0;
+  }
+
+  /** The library counts file offsets apart from its place in the buffer, so the buffer can be emptied. */
+  #takeOutput(): Uint8Array {
+    const bytes = new Uint8Array(this.#output.getBuffer());
+    this.#output.index = 0;
+    return bytes;
+  }
+}

@@ -1,0 +1,62 @@
+import { describeType } from "../../core/value-kind.ts";
+import type { SaveFormat, SaveSpec } from "../../plan/save.ts";
+import { checkedText, unwritable } from "./field-errors.ts";
+import { scalarText } from "./scalar-text.ts";
+
+const EXTENSIONS: Record<SaveFormat, string> = {
+  text: "",
+  csv: ".csv",
+  json: ".json",
+  parquet: ".parquet",
+  object: ".objects",
+};
+const NULL_FOLDER = "__HIVE_DEFAULT_PARTITION__";
+// biome-ignore lint/suspicious/noControlCharactersInRegex: Hive escapes them
+const HIVE_ESCAPED = /[\x00-\x1f\x7f"#%'*/:=?\\{[\]^]/g;
+const MAX_NAME_BYTES = 255;
+
+/** Parquet and object files compress their own blocks. */
+export function isGzipped({ format, compression }: SaveSpec): boolean {
+  return compression === "gzip" && format !== "parquet" && format !== "object";
+}
+
+/** Names sort as text in the order of their records: `part-00007.csv`, `part-00007_00001.csv`, `part-00008.csv`. */
+export function partName(spec: SaveSpec, partition: number, piece: number): string {
+  const continuation = piece > 0 ? `_${sortable(piece)}` : "";
+  return `part-${sortable(partition)}${continuation}${EXTENSIONS[spec.format]}${isGzipped(spec) ? ".gz" : ""}`;
+}
+
+/** An `x` for each digit past five puts 100000 after 99999. */
+function sortable(index: number): string {
+  const digits = String(index).padStart(5, "0");
+  return "x".repeat(digits.length - 5) + digits;
+}
+
+/** How a field's folders begin. Readers would pass over one that began with `_` or `.`. */
+export function folderPrefix(field: string): string {
+  return `${field.replace(HIVE_ESCAPED, percentEncode).replace(/^[_.]/, percentEncode)}=`;
+}
+
+/** Always a single name that holds `=`, so that no value can lead out of the output folder. */
+export function partitionFolder(field: string, value: unknown): string {
+  const name = folderPrefix(field) + folderValue(field, value);
+  if (Buffer.byteLength(name) > MAX_NAME_BYTES) {
+    throw unwritable(field, `its value makes a folder name of over ${MAX_NAME_BYTES} bytes. Shorten or hash it.`);
+  }
+  return name;
+}
+
+function folderValue(field: string, value: unknown): string {
+  if (value === null || value === undefined || value === "") return NULL_FOLDER;
+  if (value === NULL_FOLDER) return NULL_FOLDER.replace("_", percentEncode);
+  const text = scalarText(value, field);
+  if (text === undefined) {
+    throw unwritable(field, `partitionBy cannot name a folder after ${describeType(value)}. Make it a string.`);
+  }
+  const shortened = typeof value === "object" ? text.replace("T00:00:00.000Z", "") : text;
+  return checkedText(shortened, field).replace(HIVE_ESCAPED, percentEncode);
+}
+
+function percentEncode(character: string): string {
+  return `%${character.charCodeAt(0).toString(16).toUpperCase().padStart(2, "0")}`;
+}

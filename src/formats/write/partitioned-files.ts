@@ -1,0 +1,97 @@
+import type { Batch } from "../../core/batches.ts";
+import type { ClassRegistry } from "../../core/class-registry.ts";
+import { HibanaError } from "../../core/errors.ts";
+import type { SaveSpec } from "../../plan/save.ts";
+import { inParallel } from "../../storage/in-parallel.ts";
+import { isRow, notARow } from "./field-errors.ts";
+import type { PartFiles } from "./part-files.ts";
+import { partitionFolder } from "./part-names.ts";
+import { WaitingRecords } from "./waiting-records.ts";
+
+/** Each holds a row group and an upload's parts. */
+const OPEN_FILES = 4;
+const MAX_FOLDERS = 100_000;
+
+/** Deals records out to `name=value/` folders. The first few are written as they come, the rest at the end. */
+export class PartitionedFiles {
+  readonly fieldsSeen = new Set<string>();
+  readonly #spec: SaveSpec;
+  readonly #files: PartFiles;
+  readonly #waiting: WaitingRecords;
+  /** Whether each folder met so far has an open file. */
+  readonly #isOpen = new Map<string, boolean>();
+  /** For each field, the folder name of each value met so far. */
+  readonly #names: Map<unknown, string>[];
+
+  constructor(spec: SaveSpec, files: PartFiles, classes: ClassRegistry) {
+    this.#spec = spec;
+    this.#files = files;
+    this.#waiting = new WaitingRecords(classes);
+    this.#names = spec.partitionBy.map(() => new Map());
+  }
+
+  async write(records: Batch): Promise<void> {
+    for (const [folder, rows] of this.#byFolder(records)) {
+      if (!this.#isOpen.has(folder)) this.#admit(folder);
+      await (this.#isOpen.get(folder) ? this.#files.write(folder, rows) : this.#waiting.add(folder, rows));
+    }
+  }
+
+  finish(signal: AbortSignal): Promise<void> {
+    return inParallel(this.#isOpen.keys(), (folder) => this.#finishFolder(folder, signal), OPEN_FILES);
+  }
+
+  close(): Promise<void> {
+    return this.#waiting.close();
+  }
+
+  async #finishFolder(folder: string, signal: AbortSignal): Promise<void> {
+    for await (const rows of this.#waiting.take(folder)) {
+      signal.throwIfAborted();
+      await this.#files.write(folder, rows);
+    }
+    await this.#files.close(folder);
+  }
+
+  #admit(folder: string): void {
+    if (this.#isOpen.size === MAX_FOLDERS) {
+      const message = `partitionBy would make over ${MAX_FOLDERS} folders from one partition. Choose coarser fields.`;
+      throw new HibanaError("TOO_LARGE", message);
+    }
+    this.#isOpen.set(folder, this.#isOpen.size < OPEN_FILES);
+  }
+
+  #byFolder(records: Batch): Map<string, Batch> {
+    const groups = new Map<string, Batch>();
+    for (const record of records) {
+      if (!isRow(record)) throw notARow("", record);
+      const folder = this.#folderOf(record);
+      const row = this.#spec.format === "object" ? record : this.#withoutFolderFields(record);
+      const group = groups.get(folder);
+      if (group === undefined) groups.set(folder, [row]);
+      else group.push(row);
+    }
+    return groups;
+  }
+
+  #folderOf(record: Record<string, unknown>): string {
+    let folder = "";
+    for (const [index, field] of this.#spec.partitionBy.entries()) {
+      const isPresent = Object.hasOwn(record, field);
+      if (isPresent) this.fieldsSeen.add(field);
+      const value = isPresent ? record[field] : undefined;
+      let name = this.#names[index].get(value);
+      if (name === undefined) {
+        // 0 and -0 are one key, here as in a shuffle.
+        name = `${partitionFolder(field, value === 0 ? 0 : value)}/`;
+        if (typeof value !== "object") this.#names[index].set(value, name);
+      }
+      folder += name;
+    }
+    return folder;
+  }
+
+  #withoutFolderFields(record: Record<string, unknown>): object {
+    return Object.fromEntries(Object.entries(record).filter(([name]) => !this.#spec.partitionBy.includes(name)));
+  }
+}

@@ -1,0 +1,73 @@
+import { randomUUID } from "node:crypto";
+import { type FileHandle, open, unlink } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import path from "node:path";
+import { decodeBlock, encodeBlock } from "../../codec/block.ts";
+import { BATCH_RECORDS, type Batch, type Batches, inBatches } from "../../core/batches.ts";
+import type { ClassRegistry } from "../../core/class-registry.ts";
+import { estimateBytes } from "../../core/size-estimate.ts";
+import { onDisk } from "../../storage/disk-errors.ts";
+
+const MEMORY_BYTES = 32 * 1024 * 1024;
+
+interface Queue {
+  readonly spilled: { readonly start: number; readonly bytes: number }[];
+  held: Batch;
+}
+
+/** Records whose folder has no open file yet. Past a budget they wait in one local file, and keep their order. */
+export class WaitingRecords {
+  readonly #queues = new Map<string, Queue>();
+  readonly #classes: ClassRegistry;
+  readonly #path = path.join(tmpdir(), `hibana-save-${randomUUID()}`);
+  #file: FileHandle | undefined;
+  #fileBytes = 0;
+  #heldBytes = 0;
+
+  constructor(classes: ClassRegistry) {
+    this.#classes = classes;
+  }
+
+  async add(folder: string, records: Batch): Promise<void> {
+    const queue = this.#queues.get(folder) ?? { spilled: [], held: [] };
+    this.#queues.set(folder, queue);
+    for (const record of records) queue.held.push(record);
+    this.#heldBytes += estimateBytes(records);
+    if (this.#heldBytes >= MEMORY_BYTES) await onDisk("write", this.#path, () => this.#spill());
+  }
+
+  async *take(folder: string): Batches {
+    const { spilled = [], held = [] } = this.#queues.get(folder) ?? {};
+    this.#queues.delete(folder);
+    for (const { start, bytes } of spilled) {
+      const block = Buffer.allocUnsafe(bytes);
+      await onDisk("read", this.#path, async () => this.#file?.read(block, 0, bytes, start));
+      yield decodeBlock(block, this.#classes);
+    }
+    yield* inBatches(held);
+  }
+
+  async close(): Promise<void> {
+    await this.#file?.close();
+  }
+
+  async #spill(): Promise<void> {
+    if (this.#file === undefined) {
+      this.#file = await open(this.#path, "ax+", 0o600);
+      // With no name, the file goes when the process does, however it ends.
+      await unlink(this.#path);
+    }
+    const blocks: Uint8Array[] = [];
+    for (const queue of this.#queues.values()) {
+      for (let first = 0; first < queue.held.length; first += BATCH_RECORDS) {
+        const block = encodeBlock(queue.held.slice(first, first + BATCH_RECORDS), this.#classes, { compress: false });
+        queue.spilled.push({ start: this.#fileBytes, bytes: block.length });
+        this.#fileBytes += block.length;
+        blocks.push(block);
+      }
+      queue.held = [];
+    }
+    this.#heldBytes = 0;
+    await this.#file.appendFile(Buffer.concat(blocks));
+  }
+}

@@ -1,0 +1,16 @@
+import pLimit from "p-limit";
+
+const REQUESTS_IN_FLIGHT = 16;
+
+/** After a failure it starts no more, and throws only when the rest have ended, so that no work outlives a clean-up. */
+export async function inParallel<T>(
+  items: Iterable<T>,
+  work: (item: T) => Promise<void>,
+  concurrency: number = REQUESTS_IN_FLIGHT,
+): Promise<void> {
+  const failures: unknown[] = [];
+  await pLimit(concurrency).map(items, async (item) => {
+    if (failures.length === 0) await work(item).catch((error: unknown) => failures.push(error));
+  });
+  if (failures.length > 0) throw failures[0];
+}

@@ -27,6 +27,10 @@ export class ByteReader {
     return offset;
   }
 
+  peek(): number {
+    return this.bytes[this.#offset];
+  }
+
   uint8(): number {
     return this.bytes[this.take(1)];
   }

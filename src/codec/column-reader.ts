@@ -5,7 +5,7 @@ import { buildRows, type Column, defineField, type RowShape, valuesOf } from "./
 import { bytesMaker, copyContent, errorMaker, parseHexBigInt } from "./built-ins.ts";
 import { ByteReader, corruptBlock } from "./byte-reader.ts";
 import { MAX_COLUMN_LENGTH, Tag } from "./column-tag.ts";
-import { readIntegers } from "./number-column.ts";
+import { readIntegers, readNumberLists } from "./number-column.ts";
 import { packedArray } from "./packed-array.ts";
 import { readStrings, readText } from "./string-column.ts";
 
@@ -111,7 +111,10 @@ class ColumnReader {
   }
 
   #lists<T>(count: number): T[][] {
-    const lengths = readIntegers(this.#input, count);
+    const input = this.#input;
+    const lengths = readIntegers(input, count);
+    // Numbers go from the block straight into their lists, with no long array in between.
+    if (input.peek() >= Tag.uint8 && input.peek() <= Tag.float64) return readNumberLists(input, lengths) as T[][];
     let total = 0;
     for (let index = 0; index < count; index++) total += lengths[index];
     const elements = this.values<T>(total);

@@ -107,3 +107,15 @@ export function doublesAt(view: DataView, start: number, count: number): number[
   for (let index = 0; index < count; index++) values[index] = view.getFloat64(start + index * 8, true);
   return values;
 }
+
+/** Reads a column of fixed-width numbers, tag and all, cut into lists of these lengths. */
+export function readNumberLists(input: ByteReader, lengths: readonly number[]): number[][] {
+  const tag = input.uint8();
+  const lists = packedArray<number[]>(lengths.length);
+  for (let index = 0; index < lengths.length; index++) {
+    const length = lengths[index];
+    lists[index] =
+      tag === Tag.float64 ? doublesAt(input.view, input.take(length * 8), length) : readIntegers(input, length, tag);
+  }
+  return lists;
+}

@@ -104,7 +104,7 @@ function hashFields(key: Record<string, unknown>, depth: number): number {
   if (symbol !== undefined) throw unsupportedKey(symbol);
   let sum = OBJECT_SEED;
   for (const name of Object.keys(key)) {
-    sum = (sum + avalanche(absorb(hashString(name), hashValue(key[name], depth) + 1))) | 0;
+    sum = (sum + avalanche(absorb(absorb(OBJECT_SEED, hashString(name)), hashValue(key[name], depth)))) | 0;
   }
   return avalanche(sum);
 }

@@ -17,8 +17,10 @@ export class ValueMap<K, V> extends Map<K, V> {
 
   constructor(entries?: Iterable<readonly [K, V]> | null) {
     super();
-    Object.setPrototypeOf(this, Map.prototype);
-    Object.defineProperties(this, BY_VALUE_METHODS);
+    if (new.target === ValueMap) {
+      Object.setPrototypeOf(this, Map.prototype);
+      Object.defineProperties(this, BY_VALUE_METHODS);
+    }
     for (const [key, value] of entries ?? []) this.set(key, value);
   }
 

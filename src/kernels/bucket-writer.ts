@@ -1,4 +1,4 @@
-import { blockRawBytes, encodeBlock } from "../codec/block.ts";
+import { blockRawBytes, type EncodeOptions, encodeBlock } from "../codec/block.ts";
 import { BATCH_RECORDS, type Batch } from "../core/batches.ts";
 import { BlockBuckets } from "./block-buckets.ts";
 import type { KernelContext } from "./kernel-context.ts";
@@ -12,9 +12,8 @@ const PAIR_BYTES = 72;
 const MOST_WAITING_BYTES = 64 * 1024 * 1024;
 const BATCHES_BETWEEN_UNPINNINGS = 64;
 
-export interface BucketWriterOptions {
+export interface BucketWriterOptions extends EncodeOptions {
   readonly buckets: number;
-  readonly compress?: boolean;
   /** `write` stops early once `rawBytes` has passed this. */
   readonly pauseAtRawBytes?: number;
 }
@@ -31,7 +30,7 @@ export class BucketWriter {
   rawBytes = 0;
   readonly #context: KernelContext;
   readonly #lease: MemoryLease;
-  readonly #compress: boolean;
+  readonly #encoding: EncodeOptions;
   readonly #pauseAtRawBytes: number;
   readonly #mostWaitingBytes: number;
   readonly #keySizer = new ValueSizer();
@@ -47,7 +46,7 @@ export class BucketWriter {
     this.blocks = new BlockBuckets(this.buckets, context);
     this.#context = context;
     this.#lease = context.memory.lease();
-    this.#compress = options.compress ?? false;
+    this.#encoding = options;
     this.#pauseAtRawBytes = options.pauseAtRawBytes ?? Number.POSITIVE_INFINITY;
     this.#mostWaitingBytes = Math.min(context.memory.limitBytes / 4, MOST_WAITING_BYTES);
     this.#waiting = Array.from({ length: this.buckets }, () => []);
@@ -120,7 +119,7 @@ export class BucketWriter {
 
   #encode(bucket: number): void {
     const records = this.#waiting[bucket];
-    const block = encodeBlock(records, this.#context.classes, { compress: this.#compress });
+    const block = encodeBlock(records, this.#context.classes, this.#encoding);
     this.blocks.append(bucket, block);
     this.records += records.length;
     this.rawBytes += blockRawBytes(block);

@@ -1,5 +1,5 @@
 import type { Batch, Batches, Pair } from "../core/batches.ts";
-import { HashSpill } from "./hash-spill.ts";
+import { ALL_BITS, HashSpill } from "./hash-spill.ts";
 import type { KernelContext } from "./kernel-context.ts";
 
 /** Gathers the pairs of one or more inputs (its sides) by key, in memory. */
@@ -26,7 +26,7 @@ export async function* aggregate(
   inputs: readonly Batches[],
   table: Aggregation,
   context: KernelContext,
-  level: number = 0,
+  varyingBits: number = ALL_BITS,
 ): AsyncGenerator<Batch<Pair>> {
   const lease = context.memory.lease();
   let spill: HashSpill | undefined;
@@ -42,7 +42,7 @@ export async function* aggregate(
           lease.usedBytes = table.bytes;
           if (table.bytes <= limitBytes) continue;
           if (table.canSplit()) {
-            spill = new HashSpill(inputs.length, level, context);
+            spill = new HashSpill(inputs.length, varyingBits, context);
             await moveContents(table, side, spill);
             lease.release();
           } else {
@@ -55,7 +55,7 @@ export async function* aggregate(
     if (spill === undefined) return yield* table.results();
     for (const part of await spill.parts()) {
       const sides = inputs.map((_, side) => part.read(side));
-      yield* aggregate(sides, table, context, level + 1);
+      yield* aggregate(sides, table, context, part.varyingBits);
     }
   } finally {
     table.clear();

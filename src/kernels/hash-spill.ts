@@ -4,33 +4,34 @@ import { BucketWriter } from "./bucket-writer.ts";
 import type { KernelContext } from "./kernel-context.ts";
 import { asPair } from "./pair-check.ts";
 
-const BITS_PER_LEVEL = 5;
-const PARTS = 1 << BITS_PER_LEVEL;
+const PARTS = 32;
+
+export const ALL_BITS = -1;
 
 /** One part of a `HashSpill`: the same keys from every side. */
 export interface SpilledPart {
   /** Encoded, for each side. */
   readonly bytes: readonly number[];
-  /** False when no deeper level can part its keys. */
-  readonly hasSeveralHashes: boolean;
+  /** The bits in which its keys' hashes differ. With none, it cannot be split again. */
+  readonly varyingBits: number;
   read(side: number): Batches;
 }
 
 /**
  * The pairs of one or more inputs (its sides), split on disk by their keys' hashes, in order within each side.
- * Each level goes by the next five bits, from the lowest up, so after seven levels a part has a single hash.
+ * It goes by five bits from the lowest that varies, so a part that has been split seven times has a single hash.
  */
 export class HashSpill {
   readonly #sides: number;
   readonly #shift: number;
   readonly #writer: BucketWriter;
-  readonly #bitsInAll = new Int32Array(PARTS).fill(-1);
+  readonly #bitsInAll = new Int32Array(PARTS).fill(ALL_BITS);
   readonly #bitsInAny = new Int32Array(PARTS);
 
-  constructor(sides: number, level: number, context: KernelContext) {
+  constructor(sides: number, varyingBits: number, context: KernelContext) {
     this.#sides = sides;
-    this.#shift = level * BITS_PER_LEVEL;
-    this.#writer = new BucketWriter({ buckets: sides * PARTS }, context);
+    this.#shift = 31 - Math.clz32(varyingBits & -varyingBits);
+    this.#writer = new BucketWriter({ buckets: sides * PARTS, barePairs: true }, context);
   }
 
   async write(side: number, batch: Batch, start: number = 0): Promise<void> {
@@ -43,7 +44,7 @@ export class HashSpill {
     const { blocks } = this.#writer;
     const parts = Array.from({ length: PARTS }, (_, part) => ({
       bytes: Array.from({ length: this.#sides }, (_, side) => blocks.bytesByBucket[side * PARTS + part]),
-      hasSeveralHashes: this.#bitsInAll[part] !== this.#bitsInAny[part],
+      varyingBits: this.#bitsInAll[part] ^ this.#bitsInAny[part],
       read: (side: number) => blocks.records(side * PARTS + part),
     }));
     return parts.filter((part) => part.bytes.some((bytes) => bytes > 0));

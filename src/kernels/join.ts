@@ -1,6 +1,6 @@
 import type { Batch, Batches, Pair } from "../core/batches.ts";
 import { NO_INTS, withRoomFor } from "./growing-ints.ts";
-import { HashSpill, type SpilledPart } from "./hash-spill.ts";
+import { ALL_BITS, HashSpill, type SpilledPart } from "./hash-spill.ts";
 import { type JoinRoles, JoinTable } from "./join-table.ts";
 import type { KernelContext } from "./kernel-context.ts";
 
@@ -18,14 +18,14 @@ const RIGHT = 1;
 
 /** A hash join. When the held side does not fit, both sides are split by hash and joined part by part. */
 export function join(left: Batches, right: Batches, options: JoinOptions, context: KernelContext): Batches<Pair> {
-  return hashJoin([left, right], options.type, options.build === "left" ? LEFT : RIGHT, 0, context);
+  return hashJoin([left, right], options.type, options.build === "left" ? LEFT : RIGHT, ALL_BITS, context);
 }
 
 async function* hashJoin(
   sides: readonly Batches[],
   type: JoinType,
   heldSide: number,
-  level: number,
+  varyingBits: number,
   context: KernelContext,
 ): AsyncGenerator<Batch<Pair>> {
   const streamedSide = 1 - heldSide;
@@ -42,7 +42,7 @@ async function* hashJoin(
         next = table.add(batch, 0, limitBytes);
         lease.usedBytes = table.bytes;
         if (next === batch.length && table.bytes <= limitBytes) continue;
-        spill = new HashSpill(sides.length, level, context);
+        spill = new HashSpill(sides.length, varyingBits, context);
         await moveContents(table, heldSide, spill);
         table = newTable();
         lease.release();
@@ -58,8 +58,8 @@ async function* hashJoin(
     for (const part of await spill.parts()) {
       // Holding the smaller side of each part lets a key that is hot on the other side stream by.
       const smaller = part.bytes[streamedSide] < part.bytes[heldSide] ? streamedSide : heldSide;
-      yield* part.hasSeveralHashes
-        ? hashJoin([part.read(LEFT), part.read(RIGHT)], type, smaller, level + 1, context)
+      yield* part.varyingBits !== 0
+        ? hashJoin([part.read(LEFT), part.read(RIGHT)], type, smaller, part.varyingBits, context)
         : joinInRounds(part, type, smaller, context);
     }
   } finally {

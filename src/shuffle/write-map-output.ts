@@ -1,4 +1,5 @@
 import { crc32 } from "node:zlib";
+import type { EncodeOptions } from "../codec/block.ts";
 import type { Batch, Batches } from "../core/batches.ts";
 import { BucketWriter } from "../kernels/bucket-writer.ts";
 import type { KernelContext } from "../kernels/kernel-context.ts";
@@ -23,7 +24,8 @@ export async function writeMapOutput(
   options: MapOutputOptions,
   context: KernelContext & { readonly store: ObjectStore },
 ): Promise<MapOutput> {
-  const buckets = new MapBuckets(layoutOf(options.bucketing), options.compress, context);
+  const encoding = { compress: options.compress, barePairs: options.bucketing.kind !== "roundRobin" };
+  const buckets = new MapBuckets(layoutOf(options.bucketing), encoding, context);
   try {
     for await (const batch of input) await buckets.write(batch);
     const { blocks, records, rawBytes } = await buckets.finish();
@@ -61,13 +63,13 @@ async function joinChunks(chunks: AsyncIterable<Uint8Array>, totalBytes: number)
 
 /** A `BucketWriter` that deals its records again, into more buckets, when its layout says so. */
 class MapBuckets {
-  readonly #compress: boolean;
+  readonly #encoding: EncodeOptions;
   readonly #context: KernelContext;
   #layout: BucketLayout;
   #writer: BucketWriter;
 
-  constructor(layout: BucketLayout, compress: boolean, context: KernelContext) {
-    this.#compress = compress;
+  constructor(layout: BucketLayout, encoding: EncodeOptions, context: KernelContext) {
+    this.#encoding = encoding;
     this.#context = context;
     this.#layout = layout;
     this.#writer = this.#newWriter();
@@ -111,6 +113,6 @@ class MapBuckets {
 
   #newWriter(): BucketWriter {
     const { buckets, growth } = this.#layout;
-    return new BucketWriter({ buckets, compress: this.#compress, pauseAtRawBytes: growth?.atRawBytes }, this.#context);
+    return new BucketWriter({ ...this.#encoding, buckets, pauseAtRawBytes: growth?.atRawBytes }, this.#context);
   }
 }

@@ -54,6 +54,8 @@ export interface CsvOptions<Schema extends CsvSchema = CsvSchema> extends TextOp
   readonly dateOrder?: "dmy" | "mdy" | "ymd";
   /** Cells that stand for `null` in columns that `schema` converts, such as `["NA"]`. An empty cell always does. */
   readonly nullValues?: readonly string[];
+  /** Rows of nothing but delimiters are passed over, except in saved `part-00000` files, where they are data. */
+  readonly emptyRows?: "skip" | "keep";
   /** A row with more or fewer cells than the header is malformed. `"pad"` fills short rows with empty cells. */
   readonly onShortRow?: "fail" | "pad";
   /** How a quote is written inside a quoted cell: doubled by default, or after a backslash, as Spark writes it. */
@@ -73,6 +75,8 @@ export interface JsonOptions extends TextOptions {
 export interface ParquetOptions extends FileOptions {
   /** Reads only these top-level columns. */
   readonly columns?: readonly string[];
+  /** A string that is not UTF-8 fails the job, or has U+FFFD for its invalid bytes with `"replace"`. */
+  readonly onInvalidBytes?: "fail" | "replace";
   /** A decimal is a string. `"number"` rounds it to a number. */
   readonly decimals?: "exact" | "number";
   /**

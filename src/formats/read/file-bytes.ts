@@ -1,8 +1,8 @@
-import type { FileSplit } from "../../plan/file-scan.ts";
+import type { FileSplit, PartitionColumns } from "../../plan/file-scan.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
 import { readAhead } from "./byte-stream.ts";
 
-export type StoredFile = Pick<FileSplit, "path" | "url" | "version" | "fileBytes">;
+const SAVED_PART = /[/\\]part-x*\d{5}[^/\\]*$/;
 
 /** Fetched past a split's end, for its last record. A longer record takes more requests, each four times the size. */
 const OVERRUN_BYTES = 16 * 1024;
@@ -12,17 +12,26 @@ const LARGEST_OVERRUN_BYTES = 8 * 1024 * 1024;
 export class FileBytes {
   readonly path: string;
   readonly size: number;
+  readonly partitionColumns: PartitionColumns;
+  /** Named as Hibana and Spark name their output, so no person's habits are to be expected in it. */
+  readonly isSavedPart: boolean;
   readonly #store: ObjectStore;
-  readonly #file: StoredFile;
+  readonly #file: FileSplit;
   readonly #signal: AbortSignal | undefined;
   #whole: Promise<Buffer> | undefined;
 
-  constructor(store: ObjectStore, file: StoredFile, signal?: AbortSignal) {
+  constructor(store: ObjectStore, file: FileSplit, signal?: AbortSignal) {
     this.path = file.path;
     this.size = file.fileBytes;
+    this.partitionColumns = file.partitionColumns ?? [];
+    this.isSavedPart = SAVED_PART.test(file.path);
     this.#store = store;
     this.#file = file;
     this.#signal = signal;
+  }
+
+  get isAborted(): boolean {
+    return this.#signal?.aborted ?? false;
   }
 
   /** Starts to fetch the whole file; every later read is served from that. */

@@ -3,6 +3,7 @@ import type { TextOptions } from "../../plan/file-scan.ts";
 
 const DEFAULT_RECORD_BYTES = 64 * 1024 * 1024;
 const SHOWN_CHARACTERS = 60;
+const SHOWN_NAMES = 30;
 
 /** A fault at a place in a file's text. Readers count no lines: the line is worked out once the read has failed. */
 export class RecordFault extends Error {
@@ -48,4 +49,8 @@ export function invalidBytes(encoding: string): string {
 /** A piece of the input, fit for a message. */
 export function quoted(text: string): string {
   return JSON.stringify(text.length > SHOWN_CHARACTERS ? `${text.slice(0, SHOWN_CHARACTERS)}…` : text);
+}
+
+export function quotedList(names: readonly string[]): string {
+  return names.slice(0, SHOWN_NAMES).map(quoted).join(", ") + (names.length > SHOWN_NAMES ? ", …" : "");
 }

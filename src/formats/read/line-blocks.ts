@@ -81,6 +81,7 @@ export function* linesOf({ bytes, offset }: LineBlock, newline: number): Generat
 /** Where the block's line with this index starts. */
 export function offsetOfLine({ bytes, offset }: LineBlock, newline: number, index: number): number {
   let start = 0;
-  for (let line = 0; line < index; line++) start = bytes.indexOf(newline, start) + 1;
+  for (let line = 0; line < index && start < bytes.length; line++)
+    start = bytes.indexOf(newline, start) + 1 || bytes.length;
   return offset + start;
 }

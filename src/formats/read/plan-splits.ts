@@ -5,7 +5,8 @@ import type { ObjectStore } from "../../storage/object-store.ts";
 import { located } from "./fault-position.ts";
 import { FileBytes } from "./file-bytes.ts";
 import { type InputFile, REQUESTS_IN_FLIGHT } from "./list-inputs.ts";
-import { HEAD_BYTES, openWhole, type TextSplit } from "./text-layout.ts";
+import { HEAD_BYTES } from "./text-content.ts";
+import { openWhole, type TextSplit } from "./text-layout.ts";
 
 export interface SplitDefaults {
   readonly parallelism: number;
@@ -100,6 +101,10 @@ function wholeSplit({ path, url, version, bytes, partitionColumns }: InputFile):
 /** Only a file that is to be cut is looked into, so the driver makes at most one look for each partition. */
 async function cutFile(store: ObjectStore, scan: FileScan, whole: FileSplit, cuts: number[]): Promise<FileSplit[]> {
   const file = new FileBytes(store, whole);
+  if (scan.format === "parquet") {
+    const { rowGroupCuts } = await import("./parquet-footer.ts");
+    return cutAt(whole, await rowGroupCuts(file, cuts));
+  }
   if (scan.format !== "text" && scan.format !== "csv" && scan.format !== "json") return [whole];
   const { bytes, layout } = await openWhole(scan, file, HEAD_BYTES).catch(async (error) => {
     throw await located(error, scan, file);

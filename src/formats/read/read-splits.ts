@@ -4,10 +4,15 @@ import type { ClassRegistry } from "../../core/class-registry.ts";
 import { HibanaError } from "../../core/errors.ts";
 import type { FileScan, FileSplit } from "../../plan/file-scan.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
+import { readObjectFile } from "../object-file.ts";
+import { ByteStream } from "./byte-stream.ts";
+import { csvRecords } from "./csv-records.ts";
 import { located } from "./fault-position.ts";
 import { FileBytes } from "./file-bytes.ts";
 import { rejecter } from "./input-errors.ts";
-import { openSplit } from "./text-layout.ts";
+import { jsonRecords } from "./json-records.ts";
+import { expanded } from "./text-content.ts";
+import { openSplit, type TextSplit } from "./text-layout.ts";
 import { textRecords } from "./text-records.ts";
 import { wholeBinary, wholeText } from "./whole-files.ts";
 
@@ -61,15 +66,41 @@ export async function* readSplits(scan: FileScan, splits: readonly FileSplit[], 
   }
 }
 
-async function* readSplit(scan: FileScan, split: FileSplit, file: FileBytes, context: ReadContext): Batches {
-  const reject = rejecter(scan.options, () => context.onBadRecord());
-  if (scan.format === "binary") return yield* wholeBinary(file);
-  if (scan.format === "wholeText") return yield* wholeText(scan, file, reject);
-  if (scan.format !== "text") throw new HibanaError("BAD_ARGUMENT", `There is no reader for ${scan.format} files.`);
+async function* readSplit(scan: FileScan, split: TextSplit, file: FileBytes, context: ReadContext): Batches {
+  const { format, options } = scan;
+  const { partitionColumns } = file;
+  const reject = rejecter(options, () => context.onBadRecord());
+  if (format === "binary") return yield* wholeBinary(file);
+  if (format === "wholeText") return yield* wholeText(scan, file, reject);
+  if (format === "object") return yield* objectRecords(file, context.classes);
+  if (format === "parquet") {
+    const { parquetRecords } = await import("./parquet-records.ts");
+    return yield* parquetRecords(file, split, options);
+  }
   const open = await openSplit(scan, split, file);
   try {
-    yield* textRecords(open, scan.options, reject);
+    const dialect = open.layout.csv;
+    if (dialect) {
+      const startsInQuotes = split.start > 0 && split.startsInQuotes;
+      if (startsInQuotes === undefined)
+        throw new HibanaError("BAD_ARGUMENT", `A split of ${file.path} was not probed.`);
+      yield* csvRecords({ ...open, dialect, startsInQuotes, partitionColumns }, options, reject);
+    } else {
+      yield* format === "json"
+        ? jsonRecords(open, options, partitionColumns, reject)
+        : textRecords(open, options, reject);
+    }
   } finally {
     await open.bytes.close();
+  }
+}
+
+async function* objectRecords(file: FileBytes, classes: ClassRegistry): Batches {
+  if (file.size === 0) return;
+  const bytes = await expanded(new ByteStream(file.chunks()), file.path);
+  try {
+    yield* readObjectFile(bytes, file.path, classes);
+  } finally {
+    await bytes.close();
   }
 }

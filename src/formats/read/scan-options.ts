@@ -75,6 +75,7 @@ const RULES: Record<FileFormat, Rules> = {
     decimal: oneOf(".", ","),
     dateOrder: oneOf("dmy", "mdy", "ymd"),
     nullValues: STRINGS,
+    emptyRows: oneOf("skip", "keep"),
     onShortRow: oneOf("fail", "pad"),
     escape: oneOf('"', "\\"),
   },
@@ -82,6 +83,7 @@ const RULES: Record<FileFormat, Rules> = {
   parquet: {
     ...FILE_RULES,
     columns: STRINGS,
+    onInvalidBytes: TEXT_RULES.onInvalidBytes,
     decimals: oneOf("exact", "number"),
     timestamps: oneOf("exact", "date", "string"),
   },

@@ -13,6 +13,9 @@ export interface TextContent {
   readonly isStored: boolean;
 }
 
+/** A layout is decided by this much of a file, whoever reads it, so that it never depends on the splits. */
+export const HEAD_BYTES = 64 * 1024;
+
 const SIGNATURE_BYTES = 16;
 const RECOMPRESS = "which Hibana cannot expand. Compress it with gzip or zstd";
 

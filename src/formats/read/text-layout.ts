@@ -1,12 +1,11 @@
 import type { FileScan, FileSplit } from "../../plan/file-scan.ts";
 import { ByteStream } from "./byte-stream.ts";
+import { type CsvDialect, detectCsvLayout } from "./csv-dialect.ts";
 import type { FileBytes } from "./file-bytes.ts";
 import { recordLimitBytes } from "./input-errors.ts";
+import { detectJsonLayout, type JsonLayout } from "./json-layout.ts";
 import { CR, LF, type LineRange } from "./line-blocks.ts";
-import { openText, type TextContent } from "./text-content.ts";
-
-/** A layout is decided by this much of a file, whoever reads it, so that it never depends on the splits. */
-export const HEAD_BYTES = 64 * 1024;
+import { HEAD_BYTES, openText, type TextContent } from "./text-content.ts";
 
 /** What the top of a file says about the rest. Plain data. */
 export interface TextLayout {
@@ -15,11 +14,15 @@ export interface TextLayout {
   /** Where the first record may start: after a byte order mark, a title and a header. */
   readonly bodyStart: number;
   readonly isSplittable: boolean;
+  readonly csv?: CsvDialect;
+  readonly json?: JsonLayout;
 }
 
 /** The driver gives a layout to the splits of a file that it cuts. A whole file's reader finds its own. */
 export interface TextSplit extends FileSplit {
   readonly layout?: TextLayout;
+  /** From `applyProbes`, for a CSV split after a file's first. */
+  readonly startsInQuotes?: boolean;
 }
 
 /** One split, ready to be cut into lines. Close `bytes` when done. */
@@ -29,17 +32,21 @@ export interface OpenSplit {
   readonly range: LineRange;
 }
 
-async function detectLayout(content: TextContent): Promise<TextLayout> {
+async function detectLayout(scan: FileScan, content: TextContent, file: FileBytes): Promise<TextLayout> {
   const head = await content.bytes.peek(HEAD_BYTES);
   const newline = !head.includes(LF) && head.subarray(0, HEAD_BYTES - 1).includes(CR) ? CR : LF;
-  return { encoding: content.encoding, newline, bodyStart: content.bomBytes, isSplittable: content.isStored };
+  const layout = { encoding: content.encoding, newline, bodyStart: content.bomBytes, isSplittable: content.isStored };
+  if (scan.format === "csv") return { ...layout, ...(await detectCsvLayout(content, scan.options, file)) };
+  if (scan.format !== "json") return layout;
+  const json = scan.options.layout ?? (await detectJsonLayout(content, file));
+  return { ...layout, json, isSplittable: layout.isSplittable && json === "lines" };
 }
 
 /** Reads from the top of the file, expecting to need no more than `likelyEnd` stored bytes. */
 export async function openWhole(scan: FileScan, file: FileBytes, likelyEnd?: number): Promise<OpenSplit> {
   const content = await openText(new ByteStream(file.chunks(0, likelyEnd)), scan, file.path);
   try {
-    const layout = await detectLayout(content);
+    const layout = await detectLayout(scan, content, file);
     content.bytes.skip(layout.bodyStart);
     return { bytes: content.bytes, layout, range: rangeOf(scan, layout, 0, Number.POSITIVE_INFINITY) };
   } catch (error) {

@@ -1,0 +1,45 @@
+import type { CsvSchema, CsvType } from "../../plan/file-scan.ts";
+import { comparableName } from "./csv-sample.ts";
+import { badInput, quoted, quotedList } from "./input-errors.ts";
+
+export interface CsvColumn {
+  readonly name: string;
+  readonly type: CsvType;
+}
+
+/** A header's columns, under the schema's spelling and types where it names them. Every name comes out different. */
+export function columnsOf(header: readonly string[], schema: CsvSchema, path: string): CsvColumn[] {
+  const typed = new Map<number, CsvColumn>();
+  const names = distinctNames(header);
+  const exact = new Map(names.map((name, index) => [name, index]));
+  const comparable = names.map(comparableName);
+  for (const [name, type] of Object.entries(schema)) {
+    const wanted = comparableName(name);
+    const index = exact.get(name) ?? comparable.indexOf(wanted);
+    if (index < 0 || (!exact.has(name) && comparable.lastIndexOf(wanted) !== index) || typed.has(index)) {
+      const problem = `schema names ${quoted(name)}, which is not exactly one of the header's columns: ${quotedList(names)}.`;
+      throw badInput(path, `${problem} Correct the schema, or set delimiter, skipLines or header: false.`);
+    }
+    typed.set(index, { name, type });
+  }
+  return names.map((name, index) => typed.get(index) ?? { name, type: "string" });
+}
+
+/** An empty name becomes `_c3`, by its position from 0 as in Spark. A second `id` becomes `id_2`. */
+function distinctNames(header: readonly string[]): string[] {
+  const taken = new Set(header);
+  const lastSuffix = new Map<string, number>();
+  return header.map((given, index) => {
+    const stem = given === "" ? `_c${index}` : given;
+    let suffix = lastSuffix.get(stem) ?? 0;
+    let name = stem;
+    if (suffix === 0 && (given !== "" || !taken.has(stem))) suffix = 1;
+    else {
+      do name = `${stem}_${Math.max(++suffix, 2)}`;
+      while (taken.has(name));
+    }
+    lastSuffix.set(stem, suffix);
+    taken.add(name);
+    return name;
+  });
+}

@@ -1,0 +1,112 @@
+import type { CsvOptions } from "../../plan/file-scan.ts";
+import { CsvParser, type CsvRecord, type CsvSyntax, isBlank, isEmptyCell } from "./csv-parser.ts";
+import { badInput, quoted } from "./input-errors.ts";
+
+const DELIMITERS = [",", ";", "\t", "|"];
+/** Enough to tell delimiters apart. Values are judged on the whole head. */
+const JUDGED_RECORDS = 200;
+const MOST_TITLE_RECORDS = 20;
+const SPARK_PART = /part-\d+-[\w-]+[-.]c\d{3}\.[^/\\]*$/;
+
+/** The top of a file, from after any lines that were to be skipped. */
+export interface CsvHead {
+  readonly path: string;
+  readonly text: string;
+  readonly isWholeFile: boolean;
+  readonly newline: string;
+  /** An engine's output has no title, and no blank row that is not data. */
+  readonly isSavedPart: boolean;
+  readonly options: CsvOptions;
+}
+
+/** The head as one syntax reads it. */
+export interface CsvSample {
+  readonly syntax: CsvSyntax;
+  /** Without blank ones. */
+  readonly records: CsvRecord[];
+  /** Records with a fault in their quotes. */
+  readonly faults: number;
+}
+
+export function sampleWith(head: CsvHead, syntax: CsvSyntax, most?: number): CsvSample {
+  const parser = new CsvParser(syntax);
+  const records = parser.parse(head.text, most).filter((record) => !isBlank(record));
+  const unclosed = parser.openRecord && head.isWholeFile ? 1 : 0;
+  return { syntax, records, faults: records.filter((record) => record.hasLooseText).length + unclosed };
+}
+
+/** One sample for each delimiter that the file may have, each under the way of escaping that suits it. */
+export function candidateSamples(head: CsvHead, delimiter: string | undefined): CsvSample[] {
+  const { newline, options } = head;
+  const usualEscape = options.escape ?? (SPARK_PART.test(head.path) ? "\\" : '"');
+  const mayEscapeOtherwise = options.escape === undefined && head.text.includes('\\"');
+  return (delimiter === undefined ? DELIMITERS : [delimiter]).map((candidate) => {
+    const syntax = { delimiter: candidate, newline, comment: options.comment, escape: usualEscape };
+    if (!mayEscapeOtherwise) return sampleWith(head, syntax, JUDGED_RECORDS);
+    const usual = sampleWith(head, syntax);
+    const other = sampleWith(head, { ...syntax, escape: usualEscape === '"' ? "\\" : '"' });
+    return usual.faults > 0 && other.faults === 0 ? other : usual;
+  });
+}
+
+/** The part of the records that are sound and as wide as the first. */
+function evenness(records: readonly CsvRecord[]): number {
+  const width = records[0].cells.length;
+  return records.filter((record) => record.cells.length === width && !record.hasLooseText).length / records.length;
+}
+
+/** The sample whose delimiter divides the first record, and the others most evenly. */
+export function bestSample(head: CsvHead, samples: readonly CsvSample[]): CsvSample {
+  const dividing = samples.filter(({ records }) => records[0]?.cells.length > 1 && !records[0].hasLooseText);
+  const best = Math.max(...dividing.map(({ records }) => evenness(records)));
+  const tied = dividing.filter(({ records }) => evenness(records) === best);
+  const tabbed = tied.find(({ syntax }) => syntax.delimiter === "\t");
+  // Commas, semicolons and bars turn up inside cells; tabs hardly ever do.
+  if (tabbed && !(head.isSavedPart && tied[0].syntax.delimiter === ",")) return tabbed;
+  if (tied.length > 1 && !head.isSavedPart) {
+    const choices = tied.map(({ syntax }) => quoted(syntax.delimiter)).join(" or ");
+    throw badInput(head.path, `its cells could be divided by ${choices}. Set delimiter.`);
+  }
+  return tied[0] ?? samples[0];
+}
+
+function looksLikeHeader({ cells }: CsvRecord): boolean {
+  const names = cells.slice(0, filledWidth(cells));
+  return names.length > 1 && new Set(names).size === names.length && names.every((name) => /\p{L}/u.test(name));
+}
+
+export function filledWidth(cells: readonly string[]): number {
+  return cells.findLastIndex((cell) => !isEmptyCell(cell)) + 1;
+}
+
+/** A later record that looks like the real header, when the first does not suit the rows below it. */
+export function headerBelowTitle(chosen: CsvSample, samples: readonly CsvSample[]): CsvRecord | undefined {
+  const [first] = chosen.records;
+  const isPadded = filledWidth(first.cells) < first.cells.length;
+  if (first.cells.length > 1 && !isPadded && evenness(chosen.records) > 0.5) return undefined;
+  for (const { records } of samples) {
+    const header = records.slice(1, MOST_TITLE_RECORDS).find((record, index) => {
+      const table = records.slice(index + 1);
+      const isWider = filledWidth(record.cells) > filledWidth(records[0].cells);
+      return isWider && looksLikeHeader(record) && table.length > 1 && evenness(table) > 0.9;
+    });
+    if (header) return header;
+  }
+  return undefined;
+}
+
+export function comparableName(name: string): string {
+  return name.trim().normalize().toLowerCase();
+}
+
+/** The first record that holds all these names: with a schema, that is the header, whatever lies above it. */
+export function sampleFromNames(samples: readonly CsvSample[], names: readonly string[]): CsvSample | undefined {
+  const found = samples.flatMap((sample) => {
+    const index = sample.records.slice(0, MOST_TITLE_RECORDS).findIndex(({ cells }) => {
+      const present = new Set(cells.map(comparableName));
+      return names.every((name) => present.has(comparableName(name)));
+    });
+    return index < 0 ? [] : [{ ...sample, records: sample.records.slice(index) }];
+  });
+  return found.sort((a, b) => evenness(b.records) - evenness(a.records))[0];
+}

@@ -4,7 +4,7 @@ import type { ByteWriter } from "./byte-writer.ts";
 import { MAX_COLUMN_LENGTH, Tag } from "./column-tag.ts";
 import { LayoutPicker } from "./layout-picker.ts";
 import { ARRAYS, type ColumnSink, type Layout, NUMBERS, STRINGS } from "./layouts.ts";
-import { numberColumn, writeNumbers } from "./number-column.ts";
+import { numberColumn, reusingNumberColumns, writeNumbers } from "./number-column.ts";
 import { checkStorable } from "./refusal.ts";
 import { flatten, flattenNumbers, type Values } from "./split-rows.ts";
 
@@ -36,8 +36,10 @@ export class ColumnWriter implements ColumnSink {
   writeRecords(barePairs: boolean): void {
     const values = this.#records.values;
     if (values.length > MAX_COLUMN_LENGTH) throw tooManyValues();
-    if (barePairs && values.length > 0 && values.every(isPair)) this.#nest(ARRAYS, values);
-    else this.column(values);
+    reusingNumberColumns(() => {
+      if (barePairs && values.length > 0 && values.every(isPair)) this.#nest(ARRAYS, values);
+      else this.column(values);
+    });
   }
 
   column(values: Values): void {

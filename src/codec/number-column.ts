@@ -4,20 +4,26 @@ import { Tag } from "./column-tag.ts";
 import { packedArray } from "./packed-array.ts";
 
 const NAN_BITS = 0x7ff8_0000_0000_0000n;
-const SLAB_LENGTH = 32_768;
+const SCRATCH_BYTES = 1024 * 1024;
 
-let slab = new ArrayBuffer(0);
-let slabUsedBytes = 0;
+const scratch = new ArrayBuffer(SCRATCH_BYTES);
+let scratchUsedBytes = 0;
 
-/** Zeroed room for a column. Columns share slabs, since a new ArrayBuffer costs as much as a hundred records do. */
-export function numberColumn(length: number): Float64Array {
-  if (length <= 8 || length > SLAB_LENGTH / 4) return new Float64Array(length);
-  if (slabUsedBytes + length * 8 > slab.byteLength) {
-    slab = new ArrayBuffer(SLAB_LENGTH * 8);
-    slabUsedBytes = 0;
+/** Runs `write`, then takes back the columns that it made: fresh memory for each block would cost page faults. */
+export function reusingNumberColumns(write: () => void): void {
+  const usedBytes = scratchUsedBytes;
+  try {
+    write();
+  } finally {
+    scratchUsedBytes = usedBytes;
   }
-  const column = new Float64Array(slab, slabUsedBytes, length);
-  slabUsedBytes += length * 8;
+}
+
+/** Room for a column, not zeroed. */
+export function numberColumn(length: number): Float64Array {
+  if (scratchUsedBytes + length * 8 > SCRATCH_BYTES) return new Float64Array(length);
+  const column = new Float64Array(scratch, scratchUsedBytes, length);
+  scratchUsedBytes += length * 8;
   return column;
 }
 

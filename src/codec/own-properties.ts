@@ -3,12 +3,17 @@ import type { ValueKind } from "../core/value-kind.ts";
 
 /** V8 keeps the names of small indices ready; past them, listing values is the cheaper way to count. */
 const MAX_LENGTH_TO_LIST = 64;
+/** Listing values boxes every number. Past this, comparing with a bare copy is cheaper. */
+const MAX_LENGTH_TO_COUNT = 4096;
 
 const INDEX_NAMES = Array.from({ length: MAX_LENGTH_TO_LIST }, (_, index) => String(index));
 
 /** Whether an array is its elements and no more: no holes, and no named properties such as a match's `index`. */
 export function isBareArray(array: readonly unknown[]): boolean {
   const length = array.length;
+  if (length > MAX_LENGTH_TO_COUNT && array.constructor === Array) {
+    return !hasHoles(array) && isDeepStrictEqual(array, array.slice());
+  }
   if (length > MAX_LENGTH_TO_LIST) {
     if (Object.values(array).length !== length) return false;
     return !Array.prototype.includes.call(array, undefined) || !hasHoles(array);

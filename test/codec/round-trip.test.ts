@@ -56,6 +56,7 @@ describe("a record comes back as it went in", () => {
       [Object.fromEntries(times(600, (i) => [`k${i}`, i])), Object.fromEntries(times(40, (i) => [`k${i}`, i / 2]))],
       [[1, 2], Object.assign([1, 2], { tag: "x" }), Object.assign([], { 1: 2, tag: "x" }), [undefined, 2]],
       [Object.assign(times(100, Number), { tag: 1 }), Object.assign(new Array(100).fill(0, 1), { tag: 1 })],
+      [times(5000, Number), Object.assign(times(5000, Number), { tag: 1 }), new Array(5000).fill(0, 1)],
       [Object.assign(new Map(), { tag: 1 }), Object.assign(new Uint8Array(100), { tag: 1 })],
       [Object.defineProperty(new Point(1, 2), "hidden", { value: 3 })],
       [new DataView(Uint8Array.of(1, 2, 3).buffer, 1), Uint8ClampedArray.of(1), Int16Array.of(1, 2, 3).subarray(1)],

@@ -12,7 +12,7 @@ const INDEX_NAMES = Array.from({ length: MAX_LENGTH_TO_LIST }, (_, index) => Str
 export function isBareArray(array: readonly unknown[]): boolean {
   const length = array.length;
   if (length > MAX_LENGTH_TO_COUNT && array.constructor === Array) {
-    return !hasHoles(array) && isDeepStrictEqual(array, array.slice());
+    return !hasHoles(array) && isDeepStrictEqual(array, Array.prototype.slice.call(array));
   }
   if (length > MAX_LENGTH_TO_LIST) {
     if (Object.values(array).length !== length) return false;

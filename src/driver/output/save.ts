@@ -39,6 +39,7 @@ export class Save {
   #createdFolders: string[] = [];
   #claim: FolderClaim | undefined;
   #isBroken = false;
+  #mayBePending = false;
   #publishing: Promise<void> | undefined;
   #closing: Promise<void> | undefined;
 
@@ -114,6 +115,7 @@ export class Save {
     if (!(await this.#claim?.isHeld())) throw overtaken;
 
     const [pendingUrl, pending] = [joinUrl(this.#url, PENDING), encodePublication(publication)];
+    this.#mayBePending = true;
     if (this.#isBroken) await this.#store.write(pendingUrl, pending);
     else if (!(await this.#store.writeIfAbsent(pendingUrl, pending))) throw overtaken;
     try {
@@ -162,7 +164,7 @@ export class Save {
     // Asked after the listing, so that nothing listed can be a successor's.
     if (!(await this.#claim?.isHeld())) return;
     // A rerun needs the staged parts to finish an interrupted publish.
-    if (staged.length > 0 && (await this.#store.stat(joinUrl(this.#url, PENDING))) !== undefined) return;
+    if (this.#mayBePending && (await this.#store.stat(joinUrl(this.#url, PENDING))) !== undefined) return;
     const parts = staged.filter(({ url }) => kindOfFile(namesBelow(this.#url, url)) === "part");
     await inParallel(parts, (part) => this.#store.discard(part));
     await removeEmptyPartitionFolders(this.#url);

@@ -1,0 +1,70 @@
+import { inBatches } from "../../src/core/batches.ts";
+import { NO_CLASSES } from "../../src/core/class-registry.ts";
+import { Save } from "../../src/driver/output/save.ts";
+import { sketchSchema } from "../../src/formats/write/schema-sketch.ts";
+import { writePart } from "../../src/formats/write/write-part.ts";
+import { AnyStore } from "../../src/storage/any-store.ts";
+import { scratchFolder } from "../storage/scratch.ts";
+
+export const store = new AnyStore();
+let attempts = 0;
+
+export const begin = (format, dir, options = {}, more = {}) =>
+  Save.begin({ store, format, dir, options, inputUrls: [], ...more });
+
+/** One attempt. What would cross between driver and worker is cloned. */
+export async function attempt(spec, partition, records, { piece = 0, signal = new AbortController().signal } = {}) {
+  const input = Array.isArray(records) ? inBatches(records) : records;
+  const part = { partition, piece, attemptId: `attempt-${attempts++}` };
+  return structuredClone(await writePart(structuredClone(spec), part, input, { store, classes: NO_CLASSES, signal }));
+}
+
+/** Drives a save as the driver does. */
+export async function save(format, dir, partitions, options = {}, more = {}) {
+  const saving = await begin(format, dir, options, more);
+  try {
+    const sketches = saving.needsSchema
+      ? await Promise.all(partitions.map((rows) => sketchSchema(inBatches(rows))))
+      : [];
+    const spec = saving.spec(structuredClone(sketches));
+    const parts = [];
+    for (const [index, records] of partitions.entries()) parts.push(await attempt(spec, index, records));
+    await saving.publish(parts);
+  } catch (error) {
+    await saving.abort();
+    throw error;
+  }
+}
+
+/** Saves to a new local folder, and gives it. */
+export async function saved(format, partitions, options = {}) {
+  const dir = `${await scratchFolder()}/out`;
+  await save(format, dir, partitions, options);
+  return dir;
+}
+
+/** Every visible file's text, by its path in the folder. */
+export async function contents(dir) {
+  const files: Record<string, string> = {};
+  for (const { url } of await store.list(dir)) files[url.slice(dir.length + 1)] = (await store.read(url)).toString();
+  return files;
+}
+
+export async function put(dir, files: Record<string, string>) {
+  for (const [path, text] of Object.entries(files)) await store.write(`${dir}/${path}`, Buffer.from(text));
+}
+
+/** A store that fails every change after the first few, as if its process had died. */
+export function dyingStore() {
+  const life = { changesLeft: Number.POSITIVE_INFINITY };
+  const changes = ["write", "writeIfAbsent", "publish", "discard", "delete", "deleteFolder"];
+  const dying = new Proxy(store, {
+    get:
+      (target, method: string) =>
+      async (...args) => {
+        if (changes.includes(method) && life.changesLeft-- <= 0) throw new Error("died");
+        return target[method](...args);
+      },
+  });
+  return { dying, life };
+}

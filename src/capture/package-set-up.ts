@@ -1,0 +1,87 @@
+// What a program did to a package before shipping code that uses it, such as `dayjs.extend(utc)`.
+import type { AnyNode } from "acorn";
+import { type Import, importOfExpression } from "./imports.ts";
+import { packageNameOf } from "./packages.ts";
+import { loadedScripts, type Script } from "./scripts.ts";
+import { descendants, isFunction, type SyntaxTree, splitPath } from "./syntax-tree.ts";
+
+export interface SetUp {
+  readonly script: Script;
+  readonly node: AnyNode;
+  /** The function that it stands in. Nothing at the top level. */
+  readonly within: AnyNode | undefined;
+  readonly target: Import;
+  /** A `load` or a `call` can be done again on a worker. */
+  readonly kind: "load" | "call" | "other";
+  readonly with: readonly Import[];
+}
+
+const CONFIGURES =
+  /^(extend|use|mixin|locale|plugin|init|config(ure)?|set|(set|register|add|update|enable|disable|define)[A-Z]\w*)$/;
+/** These change their first argument, not their package. */
+const LODASH_LIKE = /^(lodash|underscore|ramda)/;
+
+const byScript = new WeakMap<Script, SetUp[]>();
+
+export function setUpOf(packageName: string): SetUp[] {
+  const isMentioned = (source: string): boolean =>
+    source.includes(`"${packageName}`) || source.includes(`'${packageName}`);
+  return loadedScripts()
+    .filter(({ owner, source, info }) => owner === "user" && !info.url.endsWith("-wrapper") && isMentioned(source))
+    .flatMap(setUpIn)
+    .filter(({ target }) => packageNameOf(target.specifier) === packageName);
+}
+
+function setUpIn(script: Script): SetUp[] {
+  let found = byScript.get(script);
+  if (!found) {
+    const { tree } = script;
+    found = [...descendants(tree.program)]
+      .flatMap((node) => {
+        const setUp = isStatement(tree, node) ? classify(tree, node) : undefined;
+        return setUp ? [{ ...setUp, script, node, within: enclosingFunction(tree, node) }] : [];
+      })
+      .sort((a, b) => a.node.start - b.node.start);
+    byScript.set(script, found);
+  }
+  return found;
+}
+
+/** Whether the node is there for its effect. A minifier joins such statements with commas. */
+export function isStatement(tree: SyntaxTree, node: AnyNode): boolean {
+  if (node.type === "ImportDeclaration") return true;
+  const parent = tree.parentOf(node);
+  if (parent.type === "SequenceExpression") return parent.expressions.at(-1) !== node || isStatement(tree, parent);
+  return parent.type === "ExpressionStatement";
+}
+
+function classify(tree: SyntaxTree, node: AnyNode): Pick<SetUp, "target" | "kind" | "with"> | undefined {
+  if (node.type === "ImportDeclaration") {
+    const target: Import = { specifier: String(node.source.value), style: "import", interop: "none", path: [] };
+    return node.specifiers.length === 0 ? { target, kind: "load", with: [] } : undefined;
+  }
+  if (node.type === "AssignmentExpression") {
+    const target = node.left.type === "MemberExpression" ? importOfExpression(tree, node.left) : undefined;
+    return target && { target, kind: "other", with: [] };
+  }
+  const loaded = importOfExpression(tree, node);
+  if (loaded?.path.length === 0) return { target: loaded, kind: "load", with: [] };
+  if (node.type !== "CallExpression") return undefined;
+
+  const target = importOfExpression(tree, node.callee);
+  const method = target?.path.at(-1) ?? "";
+  if (!target || !CONFIGURES.test(method) || (LODASH_LIKE.test(target.specifier) && method !== "mixin"))
+    return undefined;
+  const imports = node.arguments.flatMap((argument) => importOfExpression(tree, argument) ?? []);
+  return { target, kind: imports.length === node.arguments.length ? "call" : "other", with: imports };
+}
+
+function enclosingFunction(tree: SyntaxTree, node: AnyNode): AnyNode | undefined {
+  const fn = [...tree.ancestorsOf(node)].find(isFunction);
+  if (!fn) return undefined;
+  // tsx and vitest wrap a whole file in a function.
+  const parent = tree.parentOf(fn);
+  const statement =
+    parent.type === "CallExpression" && splitPath(parent.callee).root === fn ? tree.parentOf(parent) : parent;
+  return statement.type === "ExpressionStatement" && tree.parentOf(statement) === tree.program ? undefined : fn;
+}

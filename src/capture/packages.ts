@@ -1,0 +1,88 @@
+import { existsSync, readFileSync, realpathSync } from "node:fs";
+import { createRequire } from "node:module";
+import { dirname, join, relative, sep } from "node:path";
+import { RecentMemo } from "../plan/shipped-memo.ts";
+import type { PackageImport } from "../plan/shipped-value.ts";
+import type { Import } from "./imports.ts";
+import { isObject, ownProperty } from "./members.ts";
+import { loadedScripts } from "./scripts.ts";
+
+export interface PackageExport {
+  readonly module: PackageImport;
+  readonly packageName: string;
+  readonly path: readonly string[];
+}
+
+const PACKAGE_FOLDER = /^.*[\\/]node_modules[\\/]((?:@[^\\/]+[\\/])?[^\\/]+)/;
+const installed = new RecentMemo<string, { resolveDir: string; version: string } | undefined>(1024);
+
+export function packageNameOf(specifier: string): string {
+  return specifier.split("/", specifier.startsWith("@") ? 2 : 1).join("/");
+}
+
+/** Nothing for the user's own files, path aliases and linked workspace packages, which all travel by value. */
+export function findPackage({ specifier, style }: Import, folder: string): PackageImport | undefined {
+  const name = packageNameOf(specifier);
+  if (/^[./#]|^file:/.test(specifier) || name === "hibana") return undefined;
+  const found = installed.get(`${name} ${folder}`, () => findInstalled(name, folder));
+  return found && { key: `${style} ${specifier}@${found.version}`, specifier, resolveDir: found.resolveDir, style };
+}
+
+function findInstalled(name: string, folder: string): { resolveDir: string; version: string } | undefined {
+  for (let resolveDir = folder; ; resolveDir = dirname(resolveDir)) {
+    const root = join(resolveDir, "node_modules", name);
+    if (existsSync(root)) {
+      return PACKAGE_FOLDER.test(realpathSync(root)) ? { resolveDir, version: versionAt(root) } : undefined;
+    }
+    if (resolveDir === dirname(resolveDir)) return undefined;
+  }
+}
+
+function versionAt(root: string): string {
+  const manifest = join(root, "package.json");
+  return (existsSync(manifest) && JSON.parse(readFileSync(manifest, "utf8")).version) || "0";
+}
+
+const exported = new WeakMap<object, PackageExport | undefined>();
+
+/** Looks for a function that has no declaration in sight, as in `map(camelCase)`, among its package's exports. */
+export function findExport(fn: object, definedIn: string | undefined): PackageExport | undefined {
+  if (definedIn && !exported.has(fn)) exported.set(fn, searchPackage(fn, definedIn));
+  return exported.get(fn);
+}
+
+function searchPackage(fn: object, definedIn: string): PackageExport | undefined {
+  const [root, folderName] = PACKAGE_FOLDER.exec(definedIn) ?? [];
+  if (!root || !folderName) return undefined;
+  const require = createRequire(definedIn);
+  const scripts = loadedScripts().filter(({ path }) => path?.startsWith(root + sep));
+  scripts.sort((a, b) => Number(b.path === definedIn) - Number(a.path === definedIn));
+
+  for (const { path: file = "", info } of scripts) {
+    const path = pathTo(fn, info.isModule ? loadedModule(require, file) : require.cache[file]?.exports);
+    if (!path) continue;
+    const packageName = folderName.replaceAll(sep, "/");
+    const specifier = `./${relative(root, file).replaceAll(sep, "/")}`;
+    const style = info.isModule ? "import" : "require";
+    const key = `${style} ${packageName}@${versionAt(root)}${specifier.slice(1)}`;
+    return { module: { key, specifier, resolveDir: root, style }, packageName, path };
+  }
+  return undefined;
+}
+
+/** The module has been evaluated already, so this only hands over its exports. */
+function loadedModule(require: NodeJS.Require, file: string): unknown {
+  try {
+    return require(file);
+  } catch {
+    // A module with top-level await cannot be reached synchronously.
+    return undefined;
+  }
+}
+
+function pathTo(fn: object, exports: unknown): string[] | undefined {
+  if (exports === fn) return [];
+  if (!isObject(exports)) return undefined;
+  const key = Object.keys(exports).find((name) => ownProperty(exports, name)?.value === fn);
+  return key === undefined ? undefined : [key];
+}

@@ -1,0 +1,68 @@
+import { HibanaError } from "../core/errors.ts";
+import type { Declaration } from "./rebuild.ts";
+
+/** How the walk came to a value: one link for each variable or property on the way. */
+export interface Trail {
+  readonly parent?: Trail;
+  /** `config`, `.pool` or `[3]`. Never a captured value. */
+  readonly label: string;
+  readonly value?: unknown;
+  /** `file.ts:line` of the code that mentions it. */
+  readonly place?: () => string;
+  /** Where the value was declared, in case it has to be made again on the worker. */
+  readonly declaration?: () => Declaration | undefined;
+}
+
+export const USE_PER_WORKER = "Make it on the worker, inside the function or with sc.perWorker(() => ...).";
+
+const SHOWN_LINKS = 12;
+
+export function step(parent: Trail, key: PropertyKey, value: unknown): Trail {
+  const isName = typeof key === "string" && /^#?[A-Za-z_$][\w$]*$/.test(key);
+  const isIndex = typeof key === "number" || /^\d+$/.test(String(key));
+  return { parent, value, label: isName ? `.${key}` : `[${isIndex ? String(key) : "…"}]` };
+}
+
+export function* linksOf(trail: Trail | undefined): Generator<Trail> {
+  for (let link = trail; link; link = link.parent) yield link;
+}
+
+/** Something that cannot travel. `ship` turns it into a `HibanaError`. */
+export class Refusal extends Error {
+  readonly trail: Trail;
+  readonly remedy: string;
+  /** A library made it, so its declaration may be able to make it again. */
+  readonly mayRebuild: boolean;
+
+  /** `reason` continues "..., which", such as "is a Promise". */
+  constructor(trail: Trail, reason: string, remedy: string, mayRebuild = false) {
+    super(reason);
+    this.trail = trail;
+    this.remedy = remedy;
+    this.mayRebuild = mayRebuild;
+  }
+
+  static ofChange(trail: Trail): Refusal {
+    const remedy =
+      "Use an accumulator (sc.accumulator) or return the data instead. For scratch state, declare it inside " +
+      "mapPartitions or use sc.perWorker.";
+    return new Refusal(trail, "it changes, but only a worker's copy would change", remedy);
+  }
+
+  get chain(): string {
+    const labels = [...linksOf(this.trail)].map(({ label }) => label).filter(Boolean);
+    if (labels.length > SHOWN_LINKS) labels.splice(SHOWN_LINKS / 2, labels.length - SHOWN_LINKS, "…");
+    const parts = labels.reverse().map((label, index) => (index === 0 || /^[.[]/.test(label) ? label : ` → ${label}`));
+    return parts.join("").replace(GENERATED_IMPORT, "").replace(/^\./, "");
+  }
+
+  toError(subject: string, fallbackPlace: () => string | undefined): HibanaError {
+    const place = [...linksOf(this.trail)].find((link) => link.place)?.place?.() ?? fallbackPlace();
+    const what = this.chain ? `it uses \`${this.chain}\`, which` : "it";
+    const message = `Cannot ship ${subject}${place ? ` (${place})` : ""}: ${what} ${this.message}. ${this.remedy}`;
+    return new HibanaError("CANNOT_SHIP", message);
+  }
+}
+
+/** The names that compilers give to a whole imported module. */
+const GENERATED_IMPORT = /\b(__vi(te_ssr)?_import_\d+__|import_\w+)\./g;

@@ -1,0 +1,115 @@
+import type { ClassCodec, ClassRegistry } from "../core/class-registry.ts";
+import { HibanaError } from "../core/errors.ts";
+import type { SharedHandle } from "../core/shared-handle.ts";
+import { RecentMemo } from "../plan/shipped-memo.ts";
+import type { ShippedClass, ShippedValue } from "../plan/shipped-value.ts";
+import { callSite } from "./call-site.ts";
+import { ClassTable, type UserClass } from "./class-table.ts";
+import { ownerOf } from "./closure.ts";
+import { constructorOfPrototype, isUsersChain } from "./encode-object.ts";
+import { mapFrames } from "./frame-names.ts";
+import type { Job } from "./graph-builder.ts";
+import { Refusal } from "./refusal.ts";
+import { repeatKey } from "./repeat-key.ts";
+import { changedClass, snapshotClasses, snapshotValue } from "./snapshot.ts";
+
+const REPEATS_REMEMBERED = 256;
+
+/** Turns a context's functions, with all that they capture, into data for workers. */
+export class Shipper {
+  readonly #env: Readonly<Record<string, string>>;
+  readonly #table = new ClassTable();
+  readonly #setUpByWorkerInit = new Set<string>();
+  readonly #repeats = new RecentMemo<string, ShippedValue>(REPEATS_REMEMBERED);
+  /** Looked at since the last ship, in this turn of the event loop. `codecOf` may be asked for every record. */
+  readonly #recentCodecs = new Map<object, ClassCodec | undefined>();
+
+  /** `codecOf` registers one of the user's classes on first sight, and throws if the class cannot be shipped. */
+  readonly classes: ClassRegistry = {
+    codecOf: (prototype) => this.#codecOf(prototype),
+    resolve: (id, name) => this.#table.resolve(id, name),
+  };
+
+  constructor(options: { env: Readonly<Record<string, string>> }) {
+    this.#env = options.env;
+  }
+
+  /** A snapshot of `value` as it is now. `onHandle` gets each shared variable that it captures. */
+  ship(value: unknown, operator: string, onHandle?: (handle: SharedHandle, object: object) => void): ShippedValue {
+    this.#recentCodecs.clear();
+    const ship = (): ShippedValue => {
+      const subject = `the ${typeof value === "function" ? "function" : "value"} given to ${operator}`;
+      const { shipped, findings } = refusing(subject, () => snapshotValue(this.#job(operator), value));
+      for (const name of findings.propertyNames) this.#recheck(this.#table.withMember(name), shipped);
+      for (const [object, handle] of findings.handles) onHandle?.(handle, object);
+      return shipped;
+    };
+    const key = repeatKey(value);
+    return key === undefined ? ship() : this.#repeats.get(key, ship);
+  }
+
+  /** These classes, with those that they need. */
+  shippedClasses(ids: Iterable<string>): ShippedClass[] {
+    const wanted = new Set(ids);
+    const classes: ShippedClass[] = [];
+    for (const id of wanted) {
+      const userClass = this.#table.byId(id);
+      if (!userClass?.snapshot) throw new HibanaError("CANNOT_SHIP", `The class ${id} belongs to another context.`);
+      if (userClass.isOutdated) throw changedClass({ label: userClass.codec.name }).toError("the job", () => undefined);
+      classes.push({ id, value: userClass.snapshot.value });
+      for (const needed of userClass.snapshot.value.classIds) wanted.add(needed);
+    }
+    return classes;
+  }
+
+  /** A worker's stack, with the frames of shipped code pointing into the user's source files. */
+  mapStack(stack: string): string {
+    return mapFrames(stack);
+  }
+
+  #job(operator: string): Job {
+    return {
+      env: this.#env,
+      classes: this.#table,
+      isWorkerInit: operator === "workerInit",
+      setUpByWorkerInit: this.#setUpByWorkerInit,
+      toRebuild: new Map(),
+      toEmpty: new Set(),
+    };
+  }
+
+  #codecOf(prototype: object): ClassCodec | undefined {
+    if (this.#recentCodecs.has(prototype)) return this.#recentCodecs.get(prototype);
+    const type = constructorOfPrototype(prototype);
+    const userClass = type && ownerOf(type) === "user" && isUsersChain(prototype) ? this.#table.admit(type) : undefined;
+    if (userClass) refusing("a record", () => this.#snapshot(userClass));
+    if (this.#recentCodecs.size === 0) setImmediate(() => this.#recentCodecs.clear()).unref();
+    this.#recentCodecs.set(prototype, userClass?.codec);
+    return userClass?.codec;
+  }
+
+  #snapshot(userClass: UserClass): void {
+    snapshotClasses(this.#job("a record"), new Map([[userClass, { label: userClass.codec.name }]]));
+  }
+
+  /** `(p) => p.scaled()` captures no class, yet expects today's statics of whichever class its records have. */
+  #recheck(candidates: readonly UserClass[], shipped: ShippedValue): void {
+    for (const userClass of candidates) {
+      if (!userClass.snapshot || userClass.isOutdated || shipped.classIds.includes(userClass.id)) continue;
+      try {
+        this.#snapshot(userClass);
+      } catch (error) {
+        if (!(error instanceof Refusal)) throw error;
+        userClass.isOutdated = true;
+      }
+    }
+  }
+}
+
+function refusing<T>(subject: string, run: () => T): T {
+  try {
+    return run();
+  } catch (error) {
+    throw error instanceof Refusal ? error.toError(subject, callSite()) : error;
+  }
+}

@@ -1,0 +1,164 @@
+import { type AnyNode, type Identifier, type Options, type Program, parse } from "acorn";
+import { analyze, type Scope, type ScopeManager, type Variable } from "eslint-scope";
+
+export type FunctionSyntax = Extract<AnyNode, { params: unknown; generator: boolean }>;
+export type ClassSyntax = Extract<AnyNode, { type: "ClassExpression" | "ClassDeclaration" }>;
+export type CallSyntax = Extract<AnyNode, { type: "CallExpression" | "NewExpression" }>;
+export type { Variable };
+
+/** A function's text is parsed apart from its surroundings, so what they would allow is allowed. */
+const LENIENT: Options = {
+  ecmaVersion: "latest",
+  ranges: true,
+  checkPrivateFields: false,
+  allowSuperOutsideMethod: true,
+  allowImportExportEverywhere: true,
+  allowReturnOutsideFunction: true,
+};
+
+/** Parsed code, with each node's parent and each name's declaration. */
+export class SyntaxTree {
+  readonly source: string;
+  readonly program: Program;
+  readonly #parents = new Map<AnyNode, AnyNode>();
+  readonly #scopes: ScopeManager;
+  readonly #variables = new Map<unknown, Variable>();
+
+  constructor(source: string, program: Program) {
+    this.source = source;
+    this.program = program;
+    const sourceType = program.sourceType === "module" ? "module" : "commonjs";
+    // `optimistic` resolves names even in a scope that calls `eval`.
+    this.#scopes = analyze(program as never, {
+      ecmaVersion: 2026,
+      sourceType,
+      optimistic: true,
+      fallback: "iteration",
+    });
+    for (const scope of this.#scopes.scopes) {
+      for (const { identifier, resolved } of scope.references) if (resolved) this.#variables.set(identifier, resolved);
+      for (const variable of scope.variables) for (const id of variable.identifiers) this.#variables.set(id, variable);
+    }
+    for (const node of descendants(program)) for (const child of childrenOf(node)) this.#parents.set(child, node);
+  }
+
+  parentOf(node: AnyNode): AnyNode {
+    return this.#parents.get(node) ?? this.program;
+  }
+
+  *ancestorsOf(node: AnyNode): Generator<AnyNode> {
+    for (let above = this.#parents.get(node); above; above = this.#parents.get(above)) yield above;
+  }
+
+  textOf(node: AnyNode): string {
+    return this.source.slice(node.start, node.end);
+  }
+
+  /** Nothing, when the name is not declared in this code. */
+  variableOf(identifier: AnyNode): Variable | undefined {
+    return this.#variables.get(identifier);
+  }
+
+  /** Each mention of a name that this code does not declare. */
+  get freeIdentifiers(): Identifier[] {
+    return (this.#scopes.globalScope?.through ?? []).map(({ identifier }) => identifier as Identifier);
+  }
+
+  get variables(): Variable[] {
+    return this.#scopes.scopes.flatMap((scope) => scope.variables);
+  }
+
+  scopeAt(offset: number): Scope {
+    let scope = this.#scopes.scopes[0];
+    for (;;) {
+      const inner = scope.childScopes.find(({ block }) => block === scope.block || covers(block as AnyNode, offset));
+      if (!inner) return scope;
+      scope = inner;
+    }
+  }
+
+  /** What `name` means to code that begins at `offset`. */
+  variableAt(name: string, offset: number): Variable | undefined {
+    for (let scope: Scope | null = this.scopeAt(offset); scope; scope = scope.upper) {
+      const variable = scope.set.get(name);
+      if (variable) return variable;
+    }
+    return undefined;
+  }
+}
+
+export function parseScript(source: string, isModule: boolean): SyntaxTree {
+  return new SyntaxTree(source, parse(source, { ...LENIENT, sourceType: isModule ? "module" : "script" }));
+}
+
+function covers(node: AnyNode, offset: number): boolean {
+  return node.start < offset && offset < node.end;
+}
+
+export function contains(outer: { start: number; end: number }, inner: { start: number; end: number }): boolean {
+  return outer.start <= inner.start && inner.end <= outer.end;
+}
+
+export function childrenOf(node: AnyNode): AnyNode[] {
+  return Object.values(node)
+    .flat()
+    .filter((value): value is AnyNode => typeof value?.type === "string");
+}
+
+export function* descendants(root: AnyNode): Generator<AnyNode> {
+  const waiting = [root];
+  for (let node = waiting.pop(); node; node = waiting.pop()) {
+    yield node;
+    for (const child of childrenOf(node)) waiting.push(child);
+  }
+}
+
+export function isFunction(node: AnyNode | null | undefined): node is FunctionSyntax {
+  return /^(ArrowFunctionExpression|FunctionExpression|FunctionDeclaration)$/.test(node?.type ?? "");
+}
+
+export function isCall(node: AnyNode): node is CallSyntax {
+  return node.type === "CallExpression" || node.type === "NewExpression";
+}
+
+export function mentionsOf(variable: Variable): Identifier[] {
+  return variable.references.filter(({ init }) => !init).map(({ identifier }) => identifier as Identifier);
+}
+
+export function isReassigned(variable: Variable): boolean {
+  return variable.defs.length > 1 || variable.references.some((reference) => reference.isWrite() && !reference.init);
+}
+
+export function stringOf(node: AnyNode | null | undefined): string | undefined {
+  if (node?.type === "Literal" && typeof node.value === "string") return node.value;
+  if (node?.type === "TemplateLiteral" && node.expressions.length === 0)
+    return node.quasis[0].value.cooked ?? undefined;
+  return undefined;
+}
+
+/** The name in `a.name`, `a["name"]` or `{ name: b }`. Nothing, when it is computed. */
+export function keyOf(key: AnyNode, isComputed: boolean): string | undefined {
+  if (key.type === "PrivateIdentifier") return `#${key.name}`;
+  if (key.type === "Identifier" && !isComputed) return key.name;
+  return key.type === "Literal" ? String(key.value) : stringOf(key);
+}
+
+/** `a.b.c` as `a` and `["b", "c"]`. Sees through the `(0, a.b)` that compilers write. */
+export function splitPath(expression: AnyNode): { root: AnyNode; path: string[] } {
+  const path: string[] = [];
+  let root = expression;
+  for (;;) {
+    const key = root.type === "MemberExpression" ? keyOf(root.property, root.computed) : undefined;
+    if (root.type === "MemberExpression" && key !== undefined) {
+      path.unshift(key);
+      root = root.object;
+    } else if (root.type === "ChainExpression") root = root.expression;
+    else if (
+      root.type === "SequenceExpression" &&
+      root.expressions.length === 2 &&
+      root.expressions[0].type === "Literal"
+    )
+      root = root.expressions[1];
+    else return { root, path };
+  }
+}

@@ -1,0 +1,135 @@
+/** A position in a graph's `nodes`. */
+export type Ref = number;
+
+/** What a `ShippedValue`'s payload holds, in V8's serialization format. */
+export interface ShippedGraph {
+  readonly nodes: readonly GraphNode[];
+  readonly root: Ref;
+  /** Done before the root is revived. */
+  readonly setUp: readonly SetUpStep[];
+}
+
+export type SetUpStep =
+  /** `import "dayjs/locale/de"` */
+  | { readonly kind: "load"; readonly module: Ref }
+  /** `dayjs.extend(utc)`: once for each realm. */
+  | { readonly kind: "call"; readonly id: string; readonly target: Ref; readonly method: string; readonly with: Ref[] }
+  /** `Array.prototype.sum = ...` */
+  | { readonly kind: "patch"; readonly target: Ref; readonly property: Property };
+
+/** Where a piece of code stood on the driver. It is no part of any hash. */
+export interface Site {
+  /** The name that stack frames show, from which the driver finds the script again. */
+  readonly filename: string;
+  readonly lineOffset: number;
+  readonly columnOffset: number;
+}
+
+/**
+ * A generator function that yields the user's code, then takes the values of its captured variables. So functions
+ * that refer to each other can all exist first, and their variables are still constants.
+ */
+export interface Code {
+  readonly source: string;
+  readonly site: Site;
+}
+
+export interface Property {
+  readonly key: string | Ref;
+  readonly value?: Ref;
+  readonly get?: Ref;
+  readonly set?: Ref;
+  readonly enumerable: boolean;
+  readonly configurable: boolean;
+  readonly writable?: boolean;
+}
+
+export interface Members {
+  readonly properties: Property[];
+  readonly isExtensible: boolean;
+}
+
+/** The built-in kind of object beneath a prototype chain. */
+export type ObjectBase = "object" | "array" | "map" | "set" | "error" | "url" | "searchParams" | "cloned" | "valueMap";
+
+export interface ObjectNode extends Members {
+  readonly kind: "object";
+  readonly base: ObjectBase;
+  /** An array's length, a URL's text, or the date or pattern to copy. */
+  readonly seed?: unknown;
+  /** Left out when the base's own. */
+  readonly prototype?: Ref;
+  /** A set's items, or a map's keys and values in turn. */
+  readonly entries?: Ref[];
+  readonly privateFields?: { readonly classId: string; readonly values: Ref[] };
+}
+
+export interface FunctionNode extends Members {
+  readonly kind: "function";
+  readonly code: Code;
+  readonly name: string;
+  /** The code yields an object literal whose only member is the function. */
+  readonly isMethod: boolean;
+  readonly bindings: Ref[];
+  readonly thisValue?: Ref;
+}
+
+/** The root of a class's own graph. Its members are the statics. */
+export interface ClassNode extends Members {
+  readonly kind: "classDefinition";
+  readonly code: Code;
+  readonly name: string;
+  readonly bindings: Ref[];
+  readonly parent?: Ref;
+  /** For a constructor function, whose prototype is not tied to its parent's. */
+  readonly prototypeParent?: Ref;
+  readonly computedKeys: Ref[];
+  readonly hasConstructor: boolean;
+  readonly privateStatics: Ref[];
+  /** What was put on the prototype after the class was defined. */
+  readonly prototypeMembers: Members;
+}
+
+/** How a compiler made a CommonJS module look like an ES module. */
+export type Interop = "none" | "babel" | "node" | "vite";
+
+export type GraphNode =
+  | ObjectNode
+  | FunctionNode
+  | ClassNode
+  /** A primitive, or objects that V8's serializer copies exactly. */
+  | { readonly kind: "data"; readonly value: unknown }
+  | { readonly kind: "buffer"; readonly bytes: Uint8Array }
+  | { readonly kind: "symbol"; readonly description?: string; readonly serial?: number }
+  | { readonly kind: "global" }
+  | { readonly kind: "hibana"; readonly name: string }
+  | { readonly kind: "builtIn"; readonly specifier: string; readonly interop: Interop }
+  | { readonly kind: "package"; readonly key: string; readonly interop: Interop }
+  | { readonly kind: "member"; readonly of: Ref; readonly key: string | Ref }
+  /** Stands in for `require` or `import()` in a function's body. */
+  | { readonly kind: "loader"; readonly modules: [specifier: string, module: Ref][]; readonly isAsync: boolean }
+  | { readonly kind: "bound"; readonly target: Ref; readonly thisValue: Ref; readonly with: Ref[] }
+  | { readonly kind: "handle"; readonly position: number }
+  /** A node of a class's graph: the class itself when `node` is left out. */
+  | { readonly kind: "ofClass"; readonly classId: string; readonly node?: Ref }
+  /** A library's object. The graph's root is a function that makes it, once for each realm. */
+  | { readonly kind: "rebuilt"; readonly id: string; readonly graph: ShippedGraph };
+
+/** The name under which a class's code finds its `ClassHooks`. */
+export const CLASS_HOOKS = "$hibana";
+
+export interface PrivateFields {
+  read(instance: object): unknown[];
+  write(instance: object, values: unknown[]): void;
+}
+
+/** What a worker lends a class's rewritten code, and what that code hands back. */
+export interface ClassHooks {
+  readonly parent: unknown;
+  readonly keys: readonly unknown[];
+  /** While `isBlank`, constructors and field initializers do nothing. */
+  readonly mode: { isBlank: boolean };
+  readonly parentArguments: readonly unknown[];
+  fields?: PrivateFields;
+  statics?: PrivateFields;
+}

@@ -1,0 +1,65 @@
+import { compileFunction } from "node:vm";
+import { HibanaError } from "../../core/errors.ts";
+import type { Interop } from "../../plan/shipped-graph.ts";
+
+type Exports = Record<string, unknown>;
+
+/** Node's built-in modules, and the packages of one bundle. A package loads when it is first asked for. */
+export class Modules {
+  readonly #bundleCode: string | undefined;
+  #loaders: Record<string, () => unknown> | undefined;
+
+  constructor(bundleCode: string | undefined) {
+    this.#bundleCode = bundleCode;
+  }
+
+  builtIn(specifier: string, interop: Interop): unknown {
+    return withInterop(requireBuiltIn(specifier), interop);
+  }
+
+  package(key: string, interop: Interop): unknown {
+    this.#loaders ??= evaluateBundle(this.#bundleCode ?? "");
+    const load = this.#loaders[key];
+    if (!load) throw new HibanaError("CANNOT_SHIP", `The job's package bundle lacks ${key}. Please report this.`);
+    return withInterop(load(), interop);
+  }
+}
+
+function evaluateBundle(code: string): Record<string, () => unknown> {
+  const module = { exports: {} };
+  const run = compileFunction(code, ["module", "exports", "require"], { filename: "hibana-packages.js" });
+  run(module, module.exports, requireBuiltIn);
+  return module.exports;
+}
+
+function requireBuiltIn(specifier: string): unknown {
+  const exports = process.getBuiltinModule(specifier);
+  if (exports) return exports;
+  const remedy = "Only modules that are imported by a literal name are sent to workers.";
+  // Libraries look for this code when they probe for an optional dependency.
+  throw Object.assign(new Error(`Cannot find module '${specifier}'. ${remedy}`), { code: "MODULE_NOT_FOUND" });
+}
+
+function withInterop(loaded: unknown, interop: Interop): unknown {
+  const exports = loaded as Exports;
+  switch (interop) {
+    case "none":
+      return exports;
+    case "node":
+      return asNamespace(exports);
+    case "babel":
+      return exports?.__esModule ? exports : asNamespace(exports);
+    case "vite":
+      return (exports.default as Exports | undefined)?.__esModule ? exports.default : exports;
+  }
+}
+
+function asNamespace(exports: Exports): Exports {
+  const namespace: Exports = { default: exports };
+  for (const [key, descriptor] of Object.entries(Object.getOwnPropertyDescriptors(Object(exports)))) {
+    if (key === "default") continue;
+    const { enumerable, get } = descriptor;
+    Object.defineProperty(namespace, key, get ? { enumerable, get: () => exports[key] } : descriptor);
+  }
+  return namespace;
+}

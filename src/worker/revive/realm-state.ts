@@ -1,0 +1,58 @@
+import { Script } from "node:vm";
+import type { Code } from "../../plan/shipped-graph.ts";
+import { RecentMemo } from "../../plan/shipped-memo.ts";
+import type { Modules } from "./modules.ts";
+import type { Revival } from "./revival.ts";
+import { WorkerClasses } from "./worker-classes.ts";
+
+/** Yields the user's code, then takes the values of its captured variables. */
+type Wrapper = (this: unknown, hooks?: unknown) => Generator<unknown, void, unknown[]>;
+
+const COMPILED_LIMIT = 4096;
+const REBUILT_LIMIT = 1024;
+
+/** What all revivals in one realm share. */
+export class RealmState {
+  readonly modules: Modules;
+  readonly classes: WorkerClasses = new WorkerClasses();
+  readonly classGraphs: Map<string, Revival> = new Map();
+  readonly symbols: Map<number, symbol> = new Map();
+  readonly rebuilt: RecentMemo<string, unknown> = new RecentMemo(REBUILT_LIMIT);
+  readonly setUpDone: Set<string> = new Set();
+  readonly #compiled = new RecentMemo<string, Wrapper>(COMPILED_LIMIT);
+  #fills: (() => void)[] = [];
+  #lastFills: (() => void)[] = [];
+
+  constructor(modules: Modules) {
+    this.modules = modules;
+  }
+
+  compile({ source, site }: Code): Wrapper {
+    const key = `${site.filename}:${site.lineOffset}:${site.columnOffset}:${source}`;
+    return this.#compiled.get(key, () => new Script(source, site).runInThisContext());
+  }
+
+  /** Values are made empty and filled afterwards, so that cycles close and depth needs no stack. */
+  fillLater(fill: () => void): void {
+    this.#fills.push(fill);
+  }
+
+  fillLast(fill: () => void): void {
+    this.#lastFills.push(fill);
+  }
+
+  /** Gives what `make` returns once everything that it began is filled. */
+  completed<T>(make: () => T): T {
+    const outer = [this.#fills, this.#lastFills];
+    this.#fills = [];
+    this.#lastFills = [];
+    try {
+      const value = make();
+      for (const fill of this.#fills) fill();
+      for (const fill of this.#lastFills.reverse()) fill();
+      return value;
+    } finally {
+      [this.#fills, this.#lastFills] = outer;
+    }
+  }
+}

@@ -1,0 +1,124 @@
+import { Deserializer } from "node:v8";
+import { HibanaError } from "../../core/errors.ts";
+import type { SharedHandle } from "../../core/shared-handle.ts";
+import type { GraphNode, Ref, SetUpStep, ShippedGraph } from "../../plan/shipped-graph.ts";
+import { HIBANA_EXPORTS } from "../../plan/shipped-instance.ts";
+import type { ShippedValue } from "../../plan/shipped-value.ts";
+import type { RealmState } from "./realm-state.ts";
+import { reviveClass, reviveFunction } from "./revive-code.ts";
+import { defineProperty, reviveObject } from "./revive-object.ts";
+
+type Callable = (...args: unknown[]) => unknown;
+
+/** One copy of one graph. A node comes to life when it is first asked for. */
+export class Revival {
+  readonly realm: RealmState;
+  readonly #graph: ShippedGraph;
+  readonly #handleAt: (position: number) => unknown;
+  readonly #classId: string;
+  readonly #values = new Map<Ref, unknown>();
+
+  constructor(graph: ShippedGraph, realm: RealmState, handleAt: (position: number) => unknown, classId = "") {
+    this.#graph = graph;
+    this.realm = realm;
+    this.#handleAt = handleAt;
+    this.#classId = classId;
+  }
+
+  static of(
+    shipped: ShippedValue,
+    realm: RealmState,
+    resolveHandle: (handle: SharedHandle) => unknown,
+    classId?: string,
+  ): Revival {
+    const reader = new Deserializer(shipped.payload);
+    reader.readHeader();
+    return new Revival(reader.readValue(), realm, (position) => resolveHandle(shipped.handles[position]), classId);
+  }
+
+  revive(): unknown {
+    for (const step of this.#graph.setUp) this.realm.completed(() => this.#perform(step));
+    return this.realm.completed(() => this.get(this.#graph.root));
+  }
+
+  /** The node's value, which may still be waiting to be filled. */
+  get(ref: Ref): unknown {
+    if (!this.#values.has(ref)) this.#values.set(ref, this.#make(this.#graph.nodes[ref]));
+    return this.#values.get(ref);
+  }
+
+  all(refs: readonly Ref[]): unknown[] {
+    return refs.map((ref) => this.get(ref));
+  }
+
+  key(key: string | Ref): PropertyKey {
+    return typeof key === "string" ? key : (this.get(key) as symbol);
+  }
+
+  #make(node: GraphNode): unknown {
+    switch (node.kind) {
+      case "data":
+        return node.value;
+      case "buffer":
+        return Buffer.from(node.bytes.buffer, node.bytes.byteOffset, node.bytes.byteLength);
+      case "symbol":
+        return this.#symbol(node.description, node.serial);
+      case "object":
+        return reviveObject(node, this);
+      case "function":
+        return reviveFunction(node, this);
+      case "classDefinition":
+        return reviveClass(this.#classId, node, this);
+      case "global":
+        return globalThis;
+      case "hibana":
+        return HIBANA_EXPORTS[node.name];
+      case "builtIn":
+        return this.realm.modules.builtIn(node.specifier, node.interop);
+      case "package":
+        return this.realm.modules.package(node.key, node.interop);
+      case "member":
+        return Reflect.get(this.get(node.of) as object, this.key(node.key));
+      case "loader": {
+        const modules = new Map(node.modules);
+        const load = (specifier: string): unknown => this.get(modules.get(specifier) as Ref);
+        return node.isAsync ? async (specifier: string) => load(specifier) : load;
+      }
+      case "bound":
+        return (this.get(node.target) as Callable).bind(this.get(node.thisValue), ...this.all(node.with));
+      case "handle":
+        return this.#handleAt(node.position);
+      case "ofClass":
+        return this.#ofClass(node.classId, node.node);
+      case "rebuilt":
+        return this.realm.rebuilt.get(node.id, () => {
+          const make = new Revival(node.graph, this.realm, this.#handleAt).revive() as Callable;
+          return make();
+        });
+    }
+  }
+
+  #symbol(description: string | undefined, serial: number | undefined): symbol {
+    if (serial === undefined) return Symbol.for(description as string);
+    const symbol = this.realm.symbols.get(serial) ?? Symbol(description);
+    this.realm.symbols.set(serial, symbol);
+    return symbol;
+  }
+
+  #ofClass(classId: string, node: Ref | undefined): unknown {
+    const owner = this.realm.classGraphs.get(classId);
+    if (!owner) throw new HibanaError("CANNOT_SHIP", `The task lacks the class ${classId}. Please report this.`);
+    return owner.get(node ?? owner.#graph.root);
+  }
+
+  #perform(step: SetUpStep): void {
+    if (step.kind === "load") {
+      this.get(step.module);
+    } else if (step.kind === "patch") {
+      defineProperty(this.get(step.target) as object, step.property, this);
+    } else if (!this.realm.setUpDone.has(step.id)) {
+      (this.get(step.target) as Record<string, Callable>)[step.method](...this.all(step.with));
+      this.realm.setUpDone.add(step.id);
+    }
+  }
+}

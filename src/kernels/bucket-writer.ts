@@ -108,7 +108,7 @@ export class BucketWriter {
 
   #bytesOf(record: unknown): number {
     if (!Array.isArray(record) || record.length !== 2) return this.#valueSizer.bytesOf(record);
-    return PAIR_BYTES + this.#keySizer.bytesOf(record[0]) + this.#valueSizer.bytesOf(record[1]);
+    return PAIR_BYTES + this.#keySizer.bytesOf(record.at(0)) + this.#valueSizer.bytesOf(record.at(1));
   }
 
   #encodeAll(): void {

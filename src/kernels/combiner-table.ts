@@ -3,7 +3,7 @@ import { HibanaError } from "../core/errors.ts";
 import { CombinerCensus } from "./combiner-census.ts";
 import { KeyTable } from "./key-table.ts";
 import { outputBatches } from "./output-batches.ts";
-import { asPair } from "./pair-check.ts";
+import { valueOfPair } from "./pair-check.ts";
 import { unpinned } from "./pinned-strings.ts";
 import { pairSizer } from "./value-sizer.ts";
 
@@ -36,10 +36,10 @@ export class CombinerTable {
     const keys = this.keys;
     const combiners = this.#combiners;
     for (let index = start; index < batch.length; index++) {
-      const pair = asPair(batch[index]);
-      const entry = keys.entryOf(pair[0], true);
+      const entry = keys.entryAt(batch, index, true);
+      let value = valueOfPair(batch[index] as Pair);
       // The functions may keep any part of a value.
-      const value = typeof pair[1] === "number" ? pair[1] : unpinned(pair[1]);
+      if (typeof value !== "number") value = unpinned(value);
       let combiner: unknown;
       if (entry < combiners.length) {
         combiner = merge(combiners[entry], value);

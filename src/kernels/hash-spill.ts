@@ -2,7 +2,7 @@ import type { Batch, Batches } from "../core/batches.ts";
 import { hashKey } from "../core/key-hash.ts";
 import { BucketWriter } from "./bucket-writer.ts";
 import type { KernelContext } from "./kernel-context.ts";
-import { asPair } from "./pair-check.ts";
+import { asPair, keyOfPair } from "./pair-check.ts";
 
 const PARTS = 32;
 
@@ -55,7 +55,7 @@ export class HashSpill {
   }
 
   #partOf(record: unknown): number {
-    const hash = hashKey(asPair(record)[0]);
+    const hash = hashKey(keyOfPair(asPair(record)));
     const part = (hash >>> this.#shift) & (PARTS - 1);
     this.#bitsInAll[part] &= hash;
     this.#bitsInAny[part] |= hash;

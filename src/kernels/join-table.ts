@@ -1,7 +1,7 @@
 import { BATCH_BYTES, BATCH_RECORDS, type Batch, type Pair } from "../core/batches.ts";
 import { ABSENT, KeyTable } from "./key-table.ts";
 import { outputBatches } from "./output-batches.ts";
-import { asPair } from "./pair-check.ts";
+import { keyOfPair, valueOfPair } from "./pair-check.ts";
 import { type GroupedValues, ValueLists } from "./value-lists.ts";
 import { pairSizer, ValueSizer } from "./value-sizer.ts";
 
@@ -23,8 +23,9 @@ export class JoinTable {
   readonly #streamedSizer = new ValueSizer();
   readonly #heldSizer = new ValueSizer();
   #sealed: (GroupedValues & { readonly matched: Uint8Array }) | undefined;
-  /** Where the probing of a batch has got to: the pair, and how many of its matches have been given. */
+  /** Where the probing of a batch has got to: the pair, its key's entry, and how many of its matches have been given. */
   #nextPair = 0;
+  #entry = ABSENT;
   #matchesGiven = 0;
 
   constructor(roles: JoinRoles, budgetBytes: number) {
@@ -46,8 +47,9 @@ export class JoinTable {
     return this.#lists.pairs();
   }
 
-  has(record: unknown): boolean {
-    return this.#keys.entryOf(asPair(record)[0], false) !== ABSENT;
+  /** For each pair, whether its key is held. */
+  matchesOf(batch: Batch): boolean[] {
+    return batch.map((_, index) => this.#keys.entryAt(batch, index, false) !== ABSENT);
   }
 
   *probe(batch: Batch): Generator<Batch<Pair>> {
@@ -74,34 +76,39 @@ export class JoinTable {
 
   #probeUntilFull(batch: Batch): Batch<Pair> {
     const { starts, values, matched } = this.#seal();
-    const { heldIsLeft, givesMatches, givesUnmatchedStreamed } = this.#roles;
+    const { heldIsLeft, givesMatches, givesUnmatchedHeld, givesUnmatchedStreamed } = this.#roles;
+    // Each of these saves a cache miss for every match.
+    const hasUniqueKeys = values.length === matched.length;
+    const hasLargeValues = this.#lists.largestValueBytes > BATCH_BYTES / BATCH_RECORDS;
     const output: Pair[] = [];
     let bytes = 0;
     let index = this.#nextPair;
+    let entry = this.#entry;
     let matchesGiven = this.#matchesGiven;
     while (index < batch.length && output.length < BATCH_RECORDS && bytes < BATCH_BYTES) {
-      const pair = asPair(batch[index]);
-      const key = pair[0];
-      const streamed = pair[1];
-      const entry = this.#keys.entryOf(key, false);
+      // The rest of a pair's matches need no second search.
+      if (matchesGiven === 0) entry = this.#keys.entryAt(batch, index, false);
+      const key = keyOfPair(batch[index] as Pair);
+      const streamed = valueOfPair(batch[index] as Pair);
       bytes += this.#keySizer.bytesOf(key) + this.#streamedSizer.bytesOf(streamed);
       if (entry === ABSENT) {
         if (givesUnmatchedStreamed) output.push(this.#alone(key, streamed, !heldIsLeft));
       } else {
-        matched[entry] = 1;
+        if (givesUnmatchedHeld) matched[entry] = 1;
         if (givesMatches) {
-          const position = starts[entry] + matchesGiven++;
+          const position = hasUniqueKeys ? entry : starts[entry] + matchesGiven++;
           const held = values[position];
-          bytes += this.#heldSizer.bytesOf(held);
+          if (hasLargeValues) bytes += this.#heldSizer.bytesOf(held);
           // Equal keys may differ, as 5 and 5n do. The left one is given, whichever side is held.
-          output.push(heldIsLeft ? [this.#keys.keys[entry], both(held, streamed)] : [key, both(streamed, held)]);
-          if (position + 1 < starts[entry + 1]) continue;
+          output.push(heldIsLeft ? [this.#keys.keys[entry], [held, streamed]] : [key, [streamed, held]]);
+          if (!hasUniqueKeys && position + 1 < starts[entry + 1]) continue;
         }
       }
       index++;
       matchesGiven = 0;
     }
     this.#nextPair = index;
+    this.#entry = entry;
     this.#matchesGiven = matchesGiven;
     return output;
   }
@@ -115,8 +122,4 @@ export class JoinTable {
     this.#sealed ??= { ...this.#lists.group(), matched: new Uint8Array(this.#keys.keys.length) };
     return this.#sealed;
   }
-}
-
-function both(left: unknown, right: unknown): Pair {
-  return [left, right];
 }

@@ -88,8 +88,8 @@ async function* joinInRounds(
     for await (const batch of streamed()) {
       if (roles.givesUnmatchedStreamed) {
         matchedBits = withRoomFor(matchedBits, Math.floor((position + batch.length) / 32));
-        for (const record of batch) {
-          if (table.has(record)) matchedBits[Math.floor(position / 32)] |= 1 << position;
+        for (const isMatched of table.matchesOf(batch)) {
+          if (isMatched) matchedBits[Math.floor(position / 32)] |= 1 << position;
           position++;
         }
       }

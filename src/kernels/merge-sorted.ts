@@ -1,5 +1,6 @@
 import { BATCH_BYTES, BATCH_RECORDS, type Batch, type Batches, type Pair } from "../core/batches.ts";
 import { compareKeys } from "../core/key-order.ts";
+import { keyOfPair } from "./pair-check.ts";
 import { pairSizer } from "./value-sizer.ts";
 
 interface Cursor {
@@ -32,7 +33,7 @@ export async function* mergeSorted(inputs: readonly Batches[], ascending: boolea
       output.push(pair);
       bytes += bytesOf(pair);
       if (first.position < first.batch.length) {
-        first.key = first.batch[first.position][0];
+        first.key = keyOfPair(first.batch[first.position]);
       } else if (!(await refill(first))) {
         heap[0] = heap[heap.length - 1];
         heap.pop();
@@ -54,7 +55,7 @@ async function refill(cursor: Cursor): Promise<boolean> {
   if (next.done) return false;
   cursor.batch = next.value as Batch<Pair>;
   cursor.position = 0;
-  cursor.key = cursor.batch[0][0];
+  cursor.key = keyOfPair(cursor.batch[0]);
   return true;
 }
 

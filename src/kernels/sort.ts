@@ -3,7 +3,7 @@ import { BucketWriter } from "./bucket-writer.ts";
 import type { KernelContext } from "./kernel-context.ts";
 import { mergeSorted } from "./merge-sorted.ts";
 import { outputBatches } from "./output-batches.ts";
-import { asPair } from "./pair-check.ts";
+import { asPair, keyOfPair, valueOfPair } from "./pair-check.ts";
 import { isSelfContained, unpinned } from "./pinned-strings.ts";
 import { sortedOrder } from "./sorted-order.ts";
 import { pairSizer } from "./value-sizer.ts";
@@ -92,8 +92,8 @@ class SortBuffer {
     const mayPin = !isSelfContained(batch);
     for (let index = start; index < batch.length; index++) {
       const pair = asPair(batch[index]);
-      this.#keys.push(mayPin ? unpinned(pair[0]) : pair[0]);
-      this.#values.push(mayPin ? unpinned(pair[1]) : pair[1]);
+      this.#keys.push(mayPin ? unpinned(keyOfPair(pair)) : keyOfPair(pair));
+      this.#values.push(mayPin ? unpinned(valueOfPair(pair)) : valueOfPair(pair));
       this.bytes += SLOT_BYTES + this.#bytesOf(pair);
       if (this.bytes > limitBytes) return index + 1;
     }

@@ -2,7 +2,7 @@ import type { Batch, Pair } from "../core/batches.ts";
 import { NO_INTS, withRoomFor } from "./growing-ints.ts";
 import type { KeyTable } from "./key-table.ts";
 import { outputBatches } from "./output-batches.ts";
-import { asPair } from "./pair-check.ts";
+import { valueOfPair } from "./pair-check.ts";
 import { isSelfContained, unpinned } from "./pinned-strings.ts";
 import { pairSizer, ValueSizer } from "./value-sizer.ts";
 
@@ -18,6 +18,7 @@ export interface GroupedValues {
 /** The values of one input under the entries of a key table: one flat list, which a counting sort groups at the end. */
 export class ValueLists {
   bytes = 0;
+  largestValueBytes = 0;
   readonly #keys: KeyTable;
   readonly #sizer = new ValueSizer();
   #values: unknown[] = [];
@@ -35,11 +36,12 @@ export class ValueLists {
     this.#entries = withRoomFor(this.#entries, values.length + batch.length - start);
     const entries = this.#entries;
     for (let index = start; index < batch.length; index++) {
-      const pair = asPair(batch[index]);
-      const value = pair[1];
-      entries[values.length] = keys.entryOf(pair[0], true);
+      entries[values.length] = keys.entryAt(batch, index, true);
+      const value = valueOfPair(batch[index] as Pair);
       values.push(mayPin ? unpinned(value) : value);
-      this.bytes += SLOT_BYTES + this.#sizer.bytesOf(value);
+      const valueBytes = this.#sizer.bytesOf(value);
+      if (valueBytes > this.largestValueBytes) this.largestValueBytes = valueBytes;
+      this.bytes += SLOT_BYTES + valueBytes;
       if (this.bytes + keys.bytes > limitBytes) return index + 1;
     }
     return batch.length;

@@ -1,5 +1,6 @@
 import type { Pair } from "../core/batches.ts";
 import { estimateBytes } from "../core/size-estimate.ts";
+import { keyOfPair, valueOfPair } from "./pair-check.ts";
 
 const NUMBER_BYTES = 16;
 const STRING_HEADER_BYTES = 32;
@@ -57,5 +58,5 @@ export class ValueSizer {
 export function pairSizer(): (pair: Pair) => number {
   const keys = new ValueSizer();
   const values = new ValueSizer();
-  return (pair) => keys.bytesOf(pair[0]) + values.bytesOf(pair[1]);
+  return (pair) => keys.bytesOf(keyOfPair(pair)) + values.bytesOf(valueOfPair(pair));
 }

@@ -2,7 +2,7 @@ import { HibanaError } from "../core/errors.ts";
 import { bucketOfHash, hashKey } from "../core/key-hash.ts";
 import type { Partitioner } from "../core/partitioner.ts";
 import { seededRandom } from "../core/random.ts";
-import { asPair, preview } from "../kernels/pair-check.ts";
+import { asPair, keyOfPair, preview } from "../kernels/pair-check.ts";
 
 /** How a map task deals its records into buckets. */
 export type Bucketing =
@@ -48,13 +48,13 @@ export function layoutOf(bucketing: Bucketing): BucketLayout {
 }
 
 function hashLayout(buckets: number): BucketLayout {
-  return { buckets, bucketOf: (record) => bucketOfHash(hashKey(asPair(record)[0]), buckets) };
+  return { buckets, bucketOf: (record) => bucketOfHash(hashKey(keyOfPair(asPair(record))), buckets) };
 }
 
 function partitionerLayout(partitioner: Partitioner): BucketLayout {
   const buckets = partitioner.numPartitions;
   const bucketOf = (record: unknown): number => {
-    const key = asPair(record)[0];
+    const key = keyOfPair(asPair(record));
     const bucket = partitioner.getPartition(key);
     if (Number.isInteger(bucket) && bucket >= 0 && bucket < buckets) return bucket;
     throw new HibanaError(

@@ -2,6 +2,7 @@ import { blockRawBytes, blockRecordCount, decodeBlock } from "../codec/block.ts"
 import { BATCH_BYTES, BATCH_RECORDS, type Batch, type Pair } from "../core/batches.ts";
 import type { ClassRegistry } from "../core/class-registry.ts";
 import { bucketOfHash, hashKey } from "../core/key-hash.ts";
+import { keyOfPair } from "../kernels/pair-check.ts";
 import { markSelfContained } from "../kernels/pinned-strings.ts";
 import type { ShuffleBlock } from "../plan/shuffle-output.ts";
 import { BlockFetcher, meansLost, type ShuffleStore } from "./block-fetcher.ts";
@@ -25,7 +26,7 @@ export async function* readShuffle(
   { store, classes, signal }: ShuffleReadContext,
 ): AsyncGenerator<Batch> {
   const belongsHere = (record: unknown): boolean =>
-    bucketOfHash(hashKey((record as Pair)[0]), numPartitions) === partition;
+    bucketOfHash(hashKey(keyOfPair(record as Pair)), numPartitions) === partition;
   const fetcher = new BlockFetcher(blocks, store, signal);
   const merger = new BatchMerger();
   try {

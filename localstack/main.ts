@@ -21,7 +21,9 @@ async function deploy(server: Server, stop: AbortSignal): Promise<void> {
 
   async function synthesize(): Promise<void> {
     await runQuietly([process.execPath, "scripts/bundle.mjs"], stop, { cwd: ROOT });
-    await runQuietly([process.execPath, "dist/cdk-app.js"], stop, { cwd: ROOT, env: { ...env, CDK_OUTDIR: assembly } });
+    // Validating the template takes longer than writing it, and the unit tests do that.
+    const appEnv = { ...env, CDK_OUTDIR: assembly, CDK_VALIDATION: "false" };
+    await runQuietly([process.execPath, "dist/cdk-app.js"], stop, { cwd: ROOT, env: appEnv });
   }
 
   const steps = [synthesize(), cdk("bootstrap", "aws://000000000000/us-east-1")];

@@ -9,10 +9,12 @@ import signal
 import socket
 import sys
 import threading
+import warnings
 from contextlib import suppress
 from functools import partialmethod
 
 import psutil
+import typing_extensions
 
 
 def configure(state_folder: str, port: int) -> None:
@@ -79,6 +81,8 @@ def main(state_folder: str) -> None:
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
 
     configure(state_folder, port)
+    # LocalStack imports this from `warnings`, where Python 3.12 lacks it.
+    warnings.deprecated = typing_extensions.deprecated
 
     import environment_pools
     import invoke_rules

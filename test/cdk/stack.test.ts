@@ -1,0 +1,74 @@
+import { Template } from "aws-cdk-lib/assertions";
+import { AwsSolutionsChecks } from "cdk-nag";
+import { expect, test } from "vitest";
+import { propsFromContext } from "../../cdk/context.ts";
+import { HibanaStack } from "../../cdk/index.ts";
+import { allowedBy, code, newApp } from "./templates.ts";
+
+function stackFor(context: Record<string, unknown>) {
+  const app = newApp(context);
+  return new HibanaStack(app, "Hibana", { ...propsFromContext(app.node), code });
+}
+
+test("context, as the command line gives it, sets up the functions", () => {
+  const context = { name: "etl", memory: "3008", storage: "512", timeout: "60", lanes: "2", tenantIsolation: "true" };
+  const stack = stackFor({ ...context, bucket: "kept" });
+  const template = Template.fromStack(stack);
+
+  expect(stack.stackName).toBe("etl");
+  template.resourceCountIs("AWS::S3::Bucket", 0);
+  template.resourceCountIs("AWS::Lambda::Function", 2);
+  template.hasResourceProperties("AWS::Lambda::Function", {
+    FunctionName: "etl-worker-1",
+    MemorySize: 3008,
+    EphemeralStorage: { Size: 512 },
+    Timeout: 60,
+    TenancyConfig: { TenantIsolationMode: "PER_TENANT" },
+    Environment: { Variables: { HIBANA_BUCKET: "kept", HIBANA_LANES: "2", HIBANA_TENANT_ISOLATION: "true" } },
+  });
+});
+
+test.each([
+  ["commas", "s3://data/a/,s3://all"],
+  ["JSON text", '["s3://data/a/", "s3://all/"]'],
+  ["an array", ["s3://data/a/", "s3://all"]],
+])("grants listed by %s reach the workers and the driver's policy", (_, read) => {
+  const stack = stackFor({ read, write: "s3://data/out/" });
+  for (const policy of ["HibanaRoleDefaultPolicy", "DriverPolicy"]) {
+    expect(allowedBy(stack, policy).filter((line) => /(Get|Put)Object arn/.test(line))).toEqual([
+      "s3:GetObject arn:aws:s3:::all/*",
+      "s3:GetObject arn:aws:s3:::data/a/*",
+      "s3:GetObject arn:aws:s3:::data/out/*",
+      "s3:PutObject arn:aws:s3:::data/out/*",
+    ]);
+  }
+});
+
+test.each([
+  [{ lanes: "many" }, 'lanes must be a whole number, not "many"'],
+  [{ tenantIsolation: "yes" }, "tenantIsolation must be true or false"],
+  [{ name: "a_b" }, "cannot name a deployment"],
+  [{ read: "data/logs" }, "Write s3://bucket/folder"],
+  [{ write: "[s3://data]" }, "a JSON array"],
+])("the context %j is refused", (context, message) => {
+  expect(() => stackFor(context)).toThrow(message);
+});
+
+test("cdk-nag finds only what is accepted here", () => {
+  const stack = stackFor({ lanes: 1 });
+  const { violations } = new AwsSolutionsChecks().validateScope(stack);
+  const findings = violations.flatMap(({ ruleName, violatingResources }) =>
+    violatingResources.map(({ constructPath }) => `${ruleName.replace(/[0-9A-F]{8}/, "")} ${constructPath}`),
+  );
+  expect(findings.sort()).toEqual([
+    // GetAccountSettings has no resource to name.
+    "AwsSolutions-IAM5[Resource::*] Hibana/DriverPolicy/Resource",
+    // Jobs choose their own keys in the deployment's bucket.
+    "AwsSolutions-IAM5[Resource::<HibanaBucket.Arn>/*] Hibana/DriverPolicy/Resource",
+    "AwsSolutions-IAM5[Resource::<HibanaBucket.Arn>/*] Hibana/Hibana/Role/DefaultPolicy/Resource",
+    // The runtime is pinned, so that updating the CDK never changes the Node that runs users' code.
+    "AwsSolutions-L1 Hibana/Hibana/Worker0/Resource",
+    // Access logs would bill a line for every shuffle request. Users who need them bring their own bucket.
+    "AwsSolutions-S1 Hibana/Hibana/Bucket/Resource",
+  ]);
+});

@@ -10,6 +10,11 @@ export function versionOf(stats: BigIntStats): string {
   return `${stats.size}-${stats.mtimeNs}`;
 }
 
+/** Survives a rename, and tells apart two files of one size that were written in one tick of the clock. */
+export function identityOf(stats: BigIntStats): string {
+  return `${stats.ino}-${versionOf(stats)}`;
+}
+
 export function infoOf(url: string, stats: BigIntStats): ObjectInfo {
   return { url, bytes: Number(stats.size), version: versionOf(stats), modifiedMs: Number(stats.mtimeMs) };
 }

@@ -1,7 +1,7 @@
-import { type FileHandle, link, open, rename, rm, unlink } from "node:fs/promises";
+import { type FileHandle, link, open, rename, rm, unlink, writeFile } from "node:fs/promises";
 import { HibanaError } from "../core/errors.ts";
 import { diskError, hasErrno, onDisk, unlessMissing } from "./disk-errors.ts";
-import { infoOf, readLevel, readTree, statIfPresent, versionOf } from "./disk-listing.ts";
+import { identityOf, infoOf, readLevel, readTree, statIfPresent, versionOf } from "./disk-listing.ts";
 import { DiskWriter, destinationOf } from "./disk-writer.ts";
 import type {
   FolderListing,
@@ -56,7 +56,11 @@ export class DiskStore implements ObjectStore {
     const staged = await writer.stage();
     try {
       // Unlike a rename, a link never replaces a file.
-      await link(staged.token, url);
+      await link(staged.token, url).catch((error: unknown) => {
+        // FAT and some network disks have no links.
+        if (!hasErrno(error, "EPERM", "ENOTSUP", "ENOSYS")) throw error;
+        return writeFile(url, bytes, { flag: "wx" });
+      });
       return true;
     } catch (error) {
       if (hasErrno(error, "EEXIST")) return false;
@@ -75,7 +79,8 @@ export class DiskStore implements ObjectStore {
       await rename(staged.token, staged.url);
     } catch (error) {
       if (!hasErrno(error, "ENOENT")) throw diskError("write", staged.url, error);
-      if ((await this.stat(staged.url))?.version !== staged.parts[0]) throw stagedObjectLost(staged.url);
+      const published = await onDisk("read", staged.url, () => statIfPresent(staged.url));
+      if (published === undefined || identityOf(published) !== staged.parts[0]) throw stagedObjectLost(staged.url);
     }
   }
 

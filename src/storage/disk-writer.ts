@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { type FileHandle, mkdir, open, rename, unlink } from "node:fs/promises";
 import path from "node:path";
 import { hasErrno, onDisk, unlessMissing } from "./disk-errors.ts";
-import { versionOf } from "./disk-listing.ts";
+import { identityOf } from "./disk-listing.ts";
 import type { ObjectWriter, StagedObject } from "./object-store.ts";
 
 const FLUSH_BYTES = 256 * 1024;
@@ -44,13 +44,13 @@ export class DiskWriter implements ObjectWriter {
     });
   }
 
-  /** A rename keeps the version, so the one in `parts` tells later whether this very file was published. */
+  /** The identity in `parts` tells later whether this very file was published. */
   stage(): Promise<StagedObject> {
     return this.#orAbort(async () => {
       const file = await this.#flush();
       const stats = await file.stat({ bigint: true });
       await file.close();
-      return { url: this.#url, bytes: Number(stats.size), token: this.#temporary, parts: [versionOf(stats)] };
+      return { url: this.#url, bytes: Number(stats.size), token: this.#temporary, parts: [identityOf(stats)] };
     });
   }
 
@@ -70,13 +70,13 @@ export class DiskWriter implements ObjectWriter {
   }
 
   async #flush(): Promise<FileHandle> {
-    const bytes = this.#pending.length === 1 ? this.#pending[0] : Buffer.concat(this.#pending);
+    const [chunks, bytes] = [this.#pending, this.#pendingBytes];
     this.#pending = [];
     this.#pendingBytes = 0;
     this.#file ??= await this.#open();
-    for (let written = 0; written < bytes.length; ) {
-      written += (await this.#file.write(bytes, written)).bytesWritten;
-    }
+    const written = bytes === 0 ? 0 : (await this.#file.writev(chunks)).bytesWritten;
+    // A disk that fills up gives a short write first, and its error only at the next.
+    if (written < bytes) await this.#file.appendFile(Buffer.concat(chunks).subarray(written));
     return this.#file;
   }
 

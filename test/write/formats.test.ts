@@ -3,7 +3,7 @@ import { parquetMetadata } from "hyparquet";
 import { describe, expect, test } from "vitest";
 import { read } from "../read/reading.ts";
 import { scratchFolder } from "../storage/scratch.ts";
-import { attempt, begin, contents, saved, store } from "./saving.ts";
+import { attempt, begin, contents, save, saved, store } from "./saving.ts";
 
 const texts = async (format, partitions, options = {}) =>
   Object.values(await contents(await saved(format, partitions, options))).slice(1);
@@ -46,7 +46,8 @@ describe("text", () => {
         .slice(1)
         .map((line) => JSON.parse(line)),
     ).toEqual(ids);
-    await (await begin("json", dir, { overwrite: true })).abort();
+    await save("json", dir, [[1]], { overwrite: true });
+    expect(await store.list(dir)).toHaveLength(2);
   });
 });
 
@@ -93,6 +94,10 @@ test("JSON keeps every digit", async () => {
   );
 });
 
+test("JSON Lines has no empty parts", async () => {
+  expect(await contents(await saved("json", [[], [1]]))).toEqual({ _SUCCESS: "", "part-00001.json": "1\n" });
+});
+
 describe("Parquet", () => {
   test("parts share one schema when the first is all null or a field appears late", async () => {
     const dir = await saved("parquet", [[{ id: null }], [], [{ id: 1 }, { id: 2n ** 60n, late: { tags: ["a"] } }]]);
@@ -117,6 +122,17 @@ describe("Parquet", () => {
   test("-0 survives among many zeros", async () => {
     const rows = [...Array(100).fill({ n: 0 }), { n: -0 }];
     expect(await read("parquet", await saved("parquet", [rows]))).toEqual(rows);
+  });
+
+  test("a column that holds NaN has no bounds to filter by", async () => {
+    const dir = await saved("parquet", [
+      [
+        { odd: Number.NaN, plain: 1 },
+        { odd: 1, plain: 2 },
+      ],
+    ]);
+    const { columns } = (await footerOf(`${dir}/part-00000.parquet`)).row_groups[0];
+    expect(columns.map(({ meta_data }) => meta_data?.statistics?.max_value)).toEqual([undefined, 2]);
   });
 
   test("an empty RDD is saved, and reads back empty", async () => {

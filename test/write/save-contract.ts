@@ -35,12 +35,14 @@ export function saveContract(newFolder: () => Promise<string>) {
     const spec = saving.spec([]);
     await attempt(spec, 0, ["early loser"]);
     const winner = await attempt(spec, 0, ["winner"]);
-    await store.openWriter(`${dir}/part-00000`).write(Buffer.alloc(8 * 1024 * 1024));
+    const unreported = store.openWriter(`${dir}/part-00000`);
+    await unreported.write(Buffer.alloc(8 * 1024 * 1024));
     await vi.waitFor(async () => expect(await store.listStaged(dir)).toHaveLength(3), { timeout: 30_000 });
     expect(Object.keys(await contents(dir))).toEqual(["_SAVING-1"]);
     await saving.publish([winner]);
     await expectOnly({ _SUCCESS: "", "part-00000": "winner\n" });
 
+    await unreported.abort();
     await attempt(spec, 0, ["late loser"]);
     expect(await contents(dir)).toEqual({ _SUCCESS: "", "part-00000": "winner\n" });
   });

@@ -11,6 +11,7 @@ export type Converter = (value: unknown) => unknown;
 /** What converting one column's values has met. */
 export interface ColumnNotes {
   hasNegativeZero: boolean;
+  hasNaN: boolean;
 }
 
 const SCALARS: Record<ScalarType, Physical> = {
@@ -110,6 +111,7 @@ function physicalValue(value: unknown, kind: ScalarType | "any", field: string, 
       return detachString(checkedText(value as string, field));
     case "number":
       if (Object.is(value, -0)) notes.hasNegativeZero = true;
+      if (Number.isNaN(value)) notes.hasNaN = true;
       return value;
     case "integer":
       if (((value as number) | 0) === value) return value;

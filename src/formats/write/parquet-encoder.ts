@@ -35,7 +35,7 @@ export class ParquetEncoder implements FileEncoder {
       compressors: { GZIP: (page) => gzipSync(page) },
     });
     this.#valuesOf = rowReader(fields, "");
-    this.#columns = fields.map(({ name }) => ({ name, data: [], hasNegativeZero: false }));
+    this.#columns = fields.map(({ name }) => ({ name, data: [], hasNegativeZero: false, hasNaN: false }));
     this.#converters = fields.map(({ name, type }, index) => converter(type, name, this.#columns[index]));
     this.#rowGroupBytes = rowGroupBytes;
   }
@@ -66,11 +66,13 @@ export class ParquetEncoder implements FileEncoder {
   }
 
   #writeRowGroup(): void {
-    const columnData = this.#columns.map(({ name, data, hasNegativeZero }) => ({
+    const columnData = this.#columns.map(({ name, data, hasNegativeZero, hasNaN }) => ({
       name,
       data,
       // The library's dictionaries take -0 for 0.
       encoding: hasNegativeZero ? ("PLAIN" as const) : undefined,
+      // Spark puts NaN above every number, and would skip a row group by bounds that leave it out.
+      statistics: !hasNaN,
     }));
     this.#writer.write({ columnData, rowGroupSize: this.#rows });
     for (const column of this.#columns) column.data = [];

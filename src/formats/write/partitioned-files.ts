@@ -3,6 +3,7 @@ import type { ClassRegistry } from "../../core/class-registry.ts";
 import { HibanaError } from "../../core/errors.ts";
 import type { SaveSpec } from "../../plan/save.ts";
 import { inParallel } from "../../storage/in-parallel.ts";
+import { setField } from "../read/hive-columns.ts";
 import { isRow, notARow } from "./field-errors.ts";
 import type { PartFiles } from "./part-files.ts";
 import { partitionFolder } from "./part-names.ts";
@@ -92,6 +93,10 @@ export class PartitionedFiles {
   }
 
   #withoutFolderFields(record: Record<string, unknown>): object {
-    return Object.fromEntries(Object.entries(record).filter(([name]) => !this.#spec.partitionBy.includes(name)));
+    const row: Record<string, unknown> = {};
+    for (const name of Object.keys(record)) {
+      if (!this.#spec.partitionBy.includes(name)) setField(row, name, record[name]);
+    }
+    return row;
   }
 }

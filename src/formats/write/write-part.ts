@@ -30,7 +30,7 @@ export async function writePart(
     }
     signal.throwIfAborted();
     if (partitioned !== undefined) await partitioned.finish(signal);
-    else if (records > 0 || part.piece === 0) await files.close("");
+    else if (records > 0 || writesEmptyPart(spec, part)) await files.close("");
     signal.throwIfAborted();
     return { records, files: files.written, partitionFieldsSeen: [...(partitioned?.fieldsSeen ?? [])] };
   } catch (error) {
@@ -39,4 +39,9 @@ export async function writePart(
   } finally {
     await partitioned?.close();
   }
+}
+
+/** An empty partition still gets its file, but for JSON Lines, where Arrow refuses an empty one. */
+function writesEmptyPart({ format }: SaveSpec, { piece }: PartId): boolean {
+  return piece === 0 && format !== "json";
 }

@@ -19,7 +19,7 @@ export function isCacheWrite(tree: SyntaxTree, use: Use, uses: readonly Use[]): 
   const isLazy = parent.operator === "??=" || parent.operator === "||=";
   if (!isLazy && parent.operator !== "=") return false;
   // A literal marks that something has happened, which is state.
-  if (parent.right.type === "Literal" || parent.right.type === "UnaryExpression") return false;
+  if ((parent.right.type === "Literal" && !parent.right.regex) || parent.right.type === "UnaryExpression") return false;
   const key = node.type === "MemberExpression" && use.path.at(-1) === undefined ? node.property : undefined;
   const isReadBack = uses.some((other) => other.kind !== "write" && startsWith(other, use.path));
   const isResultUsed = tree.parentOf(parent).type !== "ExpressionStatement";

@@ -27,7 +27,7 @@ export function setUpOf(packageName: string): SetUp[] {
   const isMentioned = (source: string): boolean =>
     source.includes(`"${packageName}`) || source.includes(`'${packageName}`);
   return loadedScripts()
-    .filter(({ owner, source, info }) => owner === "user" && !info.url.endsWith("-wrapper") && isMentioned(source))
+    .filter((script) => script.owner === "user" && !script.info.url.endsWith("-wrapper") && isMentioned(script.source))
     .flatMap(setUpIn)
     .filter(({ target }) => packageNameOf(target.specifier) === packageName);
 }

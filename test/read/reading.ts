@@ -1,7 +1,7 @@
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { afterAll } from "vitest";
+import { afterAll, expect } from "vitest";
 import { gather } from "../../src/core/batches.ts";
 import { NO_CLASSES } from "../../src/core/class-registry.ts";
 import { listInputs } from "../../src/formats/read/list-inputs.ts";
@@ -99,4 +99,17 @@ export async function readCounting(format, path, options = {}, store = new Watch
 
 export async function read(format, path, options, store) {
   return (await readCounting(format, path, options, store)).records;
+}
+
+/** For `toMatchObject` on a rejection. */
+export const failure = (code, message) => ({ name: "HibanaError", code, message: expect.stringMatching(message) });
+
+/** Expects the same records and count of bad ones whole, and in splits and chunks of several sizes, down to a byte. */
+export async function expectAtAnySize(format, content, options, records, bad = 0) {
+  const path = fileOf("input", content);
+  expect(await readCounting(format, path, options)).toEqual({ records, bad });
+  for (const size of [1, 2, 3, 5, 8, 14]) {
+    const found = await readCounting(format, path, { ...options, splitBytes: size }, new WatchedStore(1 + (size % 5)));
+    expect(found, `splits of ${size}`).toEqual({ records, bad });
+  }
 }

@@ -1,7 +1,8 @@
 import { pipeline, Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { HibanaError, messageOf } from "../../core/errors.ts";
-import type { Chunks } from "./byte-stream.ts";
+import type { ByteStream, Chunks } from "./byte-stream.ts";
+import type { FileBytes } from "./file-bytes.ts";
 import { badInput } from "./input-errors.ts";
 
 export type Compression = "gzip" | "zstd";
@@ -19,26 +20,26 @@ export function compressionOf(head: Buffer): Compression | undefined {
   return magic === 0xfd2fb528 || isSkippableFrame ? "zstd" : undefined;
 }
 
-export async function* decompress(chunks: Chunks, compression: Compression, path: string): AsyncGenerator<Buffer> {
-  let sourceFailed = false;
+export async function* decompress(
+  stored: ByteStream,
+  compression: Compression,
+  file: FileBytes,
+): AsyncGenerator<Buffer> {
   let bytesRead = 0;
-  async function* source(): AsyncGenerator<Buffer> {
-    try {
-      for await (const chunk of chunks) {
-        bytesRead += chunk.length;
-        yield chunk;
-      }
-    } catch (error) {
-      sourceFailed = true;
-      throw error;
+  async function* counted(): AsyncGenerator<Buffer> {
+    for await (const chunk of stored) {
+      bytesRead += chunk.length;
+      yield chunk;
     }
   }
   try {
-    yield* compression === "gzip" ? gunzip(source()) : unzstd(source());
+    yield* compression === "gzip" ? gunzip(counted()) : unzstd(counted());
   } catch (error) {
-    if (sourceFailed || error instanceof HibanaError) throw error;
+    if (error instanceof HibanaError || file.isAborted) throw error;
     const problem = `the ${compression} data is cut short or damaged at or before byte ${bytesRead}`;
-    throw badInput(path, `${problem} (${messageOf(error)}). Fetch or write the file again.`, error);
+    throw badInput(file.path, `${problem} (${messageOf(error)}). Fetch or write the file again.`, error);
+  } finally {
+    await stored.close();
   }
 }
 
@@ -51,7 +52,7 @@ function gunzip(chunks: Chunks): Chunks {
 async function* unzstd(chunks: Chunks): AsyncGenerator<Buffer> {
   const { Decompress } = await import("fzstd");
   const blocks: Buffer[] = [];
-  const decoder = new Decompress((block) => blocks.push(Buffer.from(block)));
+  const decoder = new Decompress((block) => blocks.push(Buffer.from(block.buffer, block.byteOffset, block.length)));
   for await (const chunk of chunks) {
     for (let start = 0; start < chunk.length; start += ZSTD_STEP_BYTES) {
       decoder.push(chunk.subarray(start, start + ZSTD_STEP_BYTES));

@@ -44,7 +44,7 @@ export const LOOSE_TEXT =
 
 export async function detectCsvLayout(content: TextContent, options: CsvOptions, file: FileBytes): Promise<CsvLayout> {
   const limitBytes = recordLimitBytes(options);
-  for (let size = HEAD_BYTES; ; size *= 4) {
+  for (let size = HEAD_BYTES; ; size = Math.min(size * 4, limitBytes + HEAD_BYTES)) {
     const bytes = await content.bytes.peek(size);
     const layout = layoutOf(bytes, bytes.length < size, content, options, file);
     if (layout) return layout;
@@ -60,7 +60,7 @@ function layoutOf(
   options: CsvOptions,
   file: FileBytes,
 ): CsvLayout | undefined {
-  const newline = newlineOf(top);
+  const newline = newlineOf(top, options);
   const lines = {
     bytes: top.subarray(bomBytes, isWholeFile ? undefined : top.lastIndexOf(newline) + 1),
     offset: bomBytes,
@@ -99,10 +99,11 @@ function layoutOf(
 }
 
 /** Excel for Mac ends lines with CR, and breaks them inside cells with LF. */
-function newlineOf(top: Buffer): number {
-  const outsideQuotes = top.toString("latin1").replace(/"[^"]*("|$)/g, "q");
-  const ends = outsideQuotes.trimEnd();
-  return ends.includes("\r") && !ends.includes("\n") ? CR : top.includes(LF) || !top.includes(CR) ? LF : CR;
+function newlineOf(top: Buffer, options: CsvOptions): number {
+  const quotedCell = options.escape === "\\" ? /"(?:[^"\\]|\\.?)*("|$)/gs : /"[^"]*("|$)/g;
+  const outsideQuotes = top.toString("latin1", 0, HEAD_BYTES).replace(quotedCell, "cell").trimEnd();
+  if (/[\r\n]/.test(outsideQuotes)) return outsideQuotes.includes("\n") ? LF : CR;
+  return top.includes(LF) || !top.includes(CR) ? LF : CR;
 }
 
 /** The schema, less the columns that come from the file's folders. */

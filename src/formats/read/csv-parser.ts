@@ -86,7 +86,8 @@ export class CsvParser {
           const close = closingQuote(text, from, escapeMark);
           record.hasQuotes = true;
           inside = this.#openCell + unescaped(text.slice(from, close < 0 ? text.length : close), escapeMark);
-          this.#openCell = close < 0 ? inside : "";
+          // A record that began before the first text is only passed over, so its lines need not pile up.
+          this.#openCell = close < 0 && record.start >= 0 ? inside : "";
           if (close < 0) {
             this.#open = record;
             return records;

@@ -31,22 +31,34 @@ export interface CsvSample {
 export function sampleWith(head: CsvHead, syntax: CsvSyntax, most?: number): CsvSample {
   const parser = new CsvParser(syntax);
   const records = parser.parse(head.text, most).filter((record) => !isBlank(record));
+  if (records.length === 0 && most !== undefined) return sampleWith(head, syntax);
   const unclosed = parser.openRecord && head.isWholeFile ? 1 : 0;
   return { syntax, records, faults: records.filter((record) => record.hasLooseText).length + unclosed };
 }
 
-/** One sample for each delimiter that the file may have, each under the way of escaping that suits it. */
+/** One sample for each delimiter that the file may have. */
 export function candidateSamples(head: CsvHead, delimiter: string | undefined): CsvSample[] {
+  if (delimiter !== undefined) return [sampleDividedBy(head, delimiter)];
+  return DELIMITERS.map((candidate) => {
+    const plain = sampleDividedBy(head, candidate);
+    const [first] = plain.records;
+    const isSpaced = first?.cells.length > 1 && first.cells.slice(1).every((cell) => cell.startsWith(" "));
+    if (!isSpaced || head.isSavedPart) return plain;
+    // As people type it: "name, age". The space belongs to the delimiter if every row has it too.
+    const spaced = sampleDividedBy(head, `${candidate} `);
+    return spaced.records.length > 0 && evenness(spaced.records) === 1 ? spaced : plain;
+  });
+}
+
+/** Under the way of escaping quotes that suits the head. */
+function sampleDividedBy(head: CsvHead, delimiter: string): CsvSample {
   const { newline, options } = head;
   const usualEscape = options.escape ?? (SPARK_PART.test(head.path) ? "\\" : '"');
-  const mayEscapeOtherwise = options.escape === undefined && head.text.includes('\\"');
-  return (delimiter === undefined ? DELIMITERS : [delimiter]).map((candidate) => {
-    const syntax = { delimiter: candidate, newline, comment: options.comment, escape: usualEscape };
-    if (!mayEscapeOtherwise) return sampleWith(head, syntax, JUDGED_RECORDS);
-    const usual = sampleWith(head, syntax);
-    const other = sampleWith(head, { ...syntax, escape: usualEscape === '"' ? "\\" : '"' });
-    return usual.faults > 0 && other.faults === 0 ? other : usual;
-  });
+  const syntax = { delimiter, newline, comment: options.comment, escape: usualEscape };
+  if (options.escape !== undefined || !head.text.includes('\\"')) return sampleWith(head, syntax, JUDGED_RECORDS);
+  const usual = sampleWith(head, syntax);
+  const other = sampleWith(head, { ...syntax, escape: usualEscape === '"' ? "\\" : '"' });
+  return usual.faults > 0 && other.faults === 0 ? other : usual;
 }
 
 /** The part of the records that are sound and as wide as the first. */
@@ -70,9 +82,13 @@ export function bestSample(head: CsvHead, samples: readonly CsvSample[]): CsvSam
   return tied[0] ?? samples[0];
 }
 
-function looksLikeHeader({ cells }: CsvRecord): boolean {
+/** Below a lone cell, which is nearly always a title, names may also be numbers, as years are. */
+function looksLikeHeader({ cells }: CsvRecord, above: CsvRecord): boolean {
   const names = cells.slice(0, filledWidth(cells));
-  return names.length > 1 && new Set(names).size === names.length && names.every((name) => /\p{L}/u.test(name));
+  const words = names.filter((name) => /\p{L}/u.test(name));
+  const aboveWidth = filledWidth(above.cells);
+  const hasWords = words.length === names.length || (aboveWidth === 1 && words.length > 0);
+  return names.length > aboveWidth && hasWords && new Set(names).size === names.length;
 }
 
 export function filledWidth(cells: readonly string[]): number {
@@ -87,8 +103,7 @@ export function headerBelowTitle(chosen: CsvSample, samples: readonly CsvSample[
   for (const { records } of samples) {
     const header = records.slice(1, MOST_TITLE_RECORDS).find((record, index) => {
       const table = records.slice(index + 1);
-      const isWider = filledWidth(record.cells) > filledWidth(records[0].cells);
-      return isWider && looksLikeHeader(record) && table.length > 1 && evenness(table) > 0.9;
+      return looksLikeHeader(record, records[0]) && table.length > 1 && evenness(table) > 0.9;
     });
     if (header) return header;
   }
@@ -101,12 +116,17 @@ export function comparableName(name: string): string {
 
 /** The first record that holds all these names: with a schema, that is the header, whatever lies above it. */
 export function sampleFromNames(samples: readonly CsvSample[], names: readonly string[]): CsvSample | undefined {
-  const found = samples.flatMap((sample) => {
-    const index = sample.records.slice(0, MOST_TITLE_RECORDS).findIndex(({ cells }) => {
-      const present = new Set(cells.map(comparableName));
-      return names.every((name) => present.has(comparableName(name)));
-    });
+  const holdsNames = ({ cells }: CsvRecord): boolean => {
+    const present = new Set(cells.map(comparableName));
+    return names.every((name) => present.has(comparableName(name)));
+  };
+  const tables = samples.flatMap((sample) => {
+    const top = sample.records.slice(0, MOST_TITLE_RECORDS);
+    const index = top.findIndex((record) => filledWidth(record.cells) > 1 && holdsNames(record));
     return index < 0 ? [] : [{ ...sample, records: sample.records.slice(index) }];
   });
+  // A lone column's name could also be a title, so it comes second.
+  const found =
+    tables.length > 0 ? tables : samples.filter(({ records }) => records.length > 0 && holdsNames(records[0]));
   return found.sort((a, b) => evenness(b.records) - evenness(a.records))[0];
 }

@@ -36,8 +36,8 @@ const BOOLEANS = new Map([
 ]);
 const SHORT_INTEGER = /^-?\d{1,15}$/;
 const SHORT_DECIMAL = /^-?\d{1,20}\.\d{1,20}$/;
-/** What `toISOString` writes, or its day alone, on days that every month has. */
-const EASY_ISO_DATE = /^\d{4}-(0[1-9]|1[0-2])-(0[1-9]|1\d|2[0-8])(T([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d{3})?Z)?$/;
+/** What `toISOString` writes, or its day alone. */
+const ISO_DATE = /^\d{4}-\d\d-\d\d(?:T\d\d:\d\d:\d\d(?:\.\d{3})?Z)?$/;
 
 const NULL_ADVICE = "If it stands for a missing value, list it in nullValues.";
 const TWO_NUMBERS = new Misfit('could have a decimal mark or thousands. Set decimal: "." or ",".', true);
@@ -92,7 +92,11 @@ function toBoolean(text: string): boolean | Misfit {
 }
 
 function toDate(text: string, { dateOrder }: Spelling): Date | Misfit {
-  if (EASY_ISO_DATE.test(text)) return new Date(text);
+  if (ISO_DATE.test(text)) {
+    const date = new Date(text);
+    // `Date` would take the 30th of February for a day in March.
+    if (date.getUTCDate() === Number(text.slice(8, 10))) return date;
+  }
   const readings = dateReadings(text);
   // A short year comes first, as in 01-Feb-03, only for those who say so.
   if (dateOrder !== "ymd" && !/^\d{4}/.test(text)) readings.delete("ymd");

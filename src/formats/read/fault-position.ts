@@ -1,6 +1,5 @@
 import { HibanaError } from "../../core/errors.ts";
 import type { FileScan } from "../../plan/file-scan.ts";
-import { ByteStream } from "./byte-stream.ts";
 import type { FileBytes } from "./file-bytes.ts";
 import { RecordFault } from "./input-errors.ts";
 import { CR, LF } from "./line-blocks.ts";
@@ -19,7 +18,7 @@ export async function located(error: unknown, scan: FileScan, file: FileBytes): 
 }
 
 async function lineAt(offset: number, scan: FileScan, file: FileBytes): Promise<number> {
-  const { bytes } = await openText(new ByteStream(file.chunks(0, offset)), scan, file.path);
+  const { bytes } = await openText(scan, file, offset);
   let [lineFeeds, carriageReturns, remaining] = [0, 0, offset];
   for await (const chunk of bytes) {
     lineFeeds += count(chunk.subarray(0, remaining), LF);

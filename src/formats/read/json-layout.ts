@@ -8,7 +8,7 @@ export type JsonLayout = NonNullable<JsonOptions["layout"]>;
 
 const LINES_EXTENSION = /\.(jsonl|ndjson|jsonlines)(\.\w+)?$/i;
 const LAID_OUT = /^(\[[ \t]*(\{[ \t]*)?[\r\n]|\{[ \t]*[\r\n]\s*"|\{[^\r\n]*[\r\n]+[ \t]+")/;
-const ONE_ELEMENT_A_LINE = /^[^\r\n]*(,[ \t]*[\r\n]|[\r\n]\s*,)/;
+const ONE_ELEMENT_A_LINE = /^[^\r\n]*[}\]"](,[ \t]*[\r\n]|[\r\n]\s*,)/;
 /** An array's first line may be all of it, or one record of many: it takes more than a head to tell. */
 const ARRAY_HEAD_BYTES = 1024 * 1024;
 
@@ -28,10 +28,12 @@ export async function detectJsonLayout({ bytes, bomBytes }: TextContent, file: F
   const isAlone = rest.trim() === "";
   if (/[\r\n]/.test(first)) {
     // A broken first line also runs on into the records below it.
-    const isSound = end < 0 ? LAID_OUT.test(first) || (isArray && ONE_ELEMENT_A_LINE.test(first)) : isJson(first);
-    if (!isSound) return "lines";
+    const isLaidOut = LAID_OUT.test(first) || (isArray && ONE_ELEMENT_A_LINE.test(first));
+    if (!isLaidOut && !isJson(first)) return "lines";
     return isArray && isAlone ? "array" : "values";
   }
+  // Firehose joins records with nothing between them.
+  if (/^\s*\{/.test(rest) && !/[\r\n]/.test(text.trim())) return "values";
   if (!isArray || !isAlone) return "lines";
   if (!LINES_EXTENSION.test(file.path)) return "array";
   if (!/^\[\s*\{/.test(first)) return "lines";

@@ -4,7 +4,6 @@ import { setField } from "./hive-columns.ts";
 
 /** Fifteen digits always survive a double, short of the ends of its range. */
 const LONG_NUMBER = /(?:^|[:,[])\s*(-?(?:[\d.]{16,}(?:[eE][-+]?\d+)?|[\d.]{1,15}[eE][-+]?\d{3,}))/g;
-const MAY_HOLD_LONG_NUMBER = /\d[\d.]{15}|\d[eE][-+]?\d{3}/;
 const NUMBER_OR_STRING_PART = /\\.|"|-?\d[\d.eE+-]*/g;
 const BRACKET_OR_STRING_PART = /\\.|["[\]{}]/g;
 /** Seventeen digits tell any two doubles apart; Java before 19 sometimes prints one more. */
@@ -21,7 +20,6 @@ export function parseExactJson(text: string, decimals: JsonOptions["decimals"]):
     throw new SyntaxError(`it is nested more than ${MAX_NESTING} levels deep`);
   }
   const value = JSON.parse(text);
-  if (!MAY_HOLD_LONG_NUMBER.test(text)) return value;
   const isKept = (token: string): boolean => isRounded(token) && (decimals !== "number" || isInteger(token));
   LONG_NUMBER.lastIndex = 0;
   for (let match = LONG_NUMBER.exec(text); match; match = LONG_NUMBER.exec(text)) {

@@ -4,7 +4,7 @@ import { parquetHeader } from "hyparquet/src/column.js";
 import { DEFAULT_PARSERS } from "hyparquet/src/convert.js";
 import { decompressPage, readDataPage, readDataPageV2 } from "hyparquet/src/datapage.js";
 import { readPlain } from "hyparquet/src/plain.js";
-import { compressors } from "hyparquet-compressors";
+import { compressors, decompressLz4Raw } from "hyparquet-compressors";
 import type { ByteStream } from "./byte-stream.ts";
 
 /** One data page, decoded but not converted. A list of levels is empty where the schema allows only 0. */
@@ -25,6 +25,8 @@ const LARGEST_HEADER_BYTES = 64 * 1024 * 1024;
 
 const DECOMPRESSORS: Compressors = {
   ...compressors,
+  // The library's LZ4 fails on an empty page, such as the dictionary of a column of nulls.
+  LZ4_RAW: (input, length) => (length === 0 ? new Uint8Array(0) : decompressLz4Raw(input, length)),
   GZIP: (input, length) => zlib.gunzipSync(input, { maxOutputLength: length + 1 }),
   BROTLI: (input, length) => zlib.brotliDecompressSync(input, { maxOutputLength: length + 1 }),
 };

@@ -64,12 +64,13 @@ export async function planSplits(
 
 function sharesOf(files: readonly InputFile[], options: FileOptions, defaults: SplitDefaults): Shares {
   const { splitBytes, minPartitions = 1 } = options;
-  const openCost = splitBytes === undefined ? OPEN_COST_BYTES : 0;
-  const total = Math.max(
-    1,
-    files.reduce((sum, file) => sum + file.bytes + openCost, 0),
-  );
-  const weight = Math.max(1, Math.min(splitBytes ?? total / defaultCount(total, defaults), total / minPartitions));
+  const bytes = files.reduce((sum, file) => sum + file.bytes, 0);
+  const withOpenCosts = bytes + files.length * OPEN_COST_BYTES;
+  const count = defaultCount(withOpenCosts, defaults);
+  // A size or a count that the user asked for is in bytes alone.
+  const openCost = splitBytes === undefined && count >= minPartitions ? OPEN_COST_BYTES : 0;
+  const total = openCost > 0 ? withOpenCosts : bytes;
+  const weight = Math.max(1, Math.min(splitBytes ?? total / count, total / minPartitions));
   if (total / weight > MOST_PARTITIONS) {
     throw new HibanaError("TOO_LARGE", `The input would make over ${MOST_PARTITIONS} partitions. Raise splitBytes.`);
   }
@@ -79,7 +80,7 @@ function sharesOf(files: readonly InputFile[], options: FileOptions, defaults: S
 function defaultCount(total: number, { parallelism, maxSplitBytes }: SplitDefaults): number {
   // Whole rounds, so that no worker idles through the last one.
   const inRounds = Math.ceil(total / maxSplitBytes / parallelism) * parallelism;
-  return Math.max(Math.ceil(total / maxSplitBytes), Math.min(inRounds, Math.floor(total / SMALLEST_SHARE_BYTES)));
+  return Math.max(1, Math.ceil(total / maxSplitBytes), Math.min(inRounds, Math.floor(total / SMALLEST_SHARE_BYTES)));
 }
 
 /** The offsets at which shares meet inside a file that starts at `position` on the line. */

@@ -5,13 +5,12 @@ import { HibanaError } from "../../core/errors.ts";
 import type { FileScan, FileSplit } from "../../plan/file-scan.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
 import { readObjectFile } from "../object-file.ts";
-import { ByteStream } from "./byte-stream.ts";
 import { csvRecords } from "./csv-records.ts";
 import { located } from "./fault-position.ts";
 import { FileBytes } from "./file-bytes.ts";
 import { rejecter } from "./input-errors.ts";
 import { jsonRecords } from "./json-records.ts";
-import { expanded } from "./text-content.ts";
+import { openExpanded } from "./text-content.ts";
 import { openSplit, type TextSplit } from "./text-layout.ts";
 import { textRecords } from "./text-records.ts";
 import { wholeBinary, wholeText } from "./whole-files.ts";
@@ -97,7 +96,7 @@ async function* readSplit(scan: FileScan, split: TextSplit, file: FileBytes, con
 
 async function* objectRecords(file: FileBytes, classes: ClassRegistry): Batches {
   if (file.size === 0) return;
-  const bytes = await expanded(new ByteStream(file.chunks()), file.path);
+  const { bytes } = await openExpanded(file);
   try {
     yield* readObjectFile(bytes, file.path, classes);
   } finally {

@@ -1,6 +1,7 @@
 import type { FileScan, TextOptions } from "../../plan/file-scan.ts";
 import { ByteStream, type Chunks } from "./byte-stream.ts";
 import { compressionOf, decompress, MAGIC_BYTES } from "./compression.ts";
+import type { FileBytes } from "./file-bytes.ts";
 import { badInput, invalidBytes } from "./input-errors.ts";
 
 /** A file's text as bytes in which a line end is one byte. */
@@ -33,15 +34,23 @@ const OTHER_FORMATS: readonly (readonly [RegExp, string])[] = [
 ];
 const UNMARKED_UTF16 = /^(([0-7][^0]|[1-7]0)00){4}|^(00([0-7][^0]|[1-7]0)){4}/;
 
-/** The stored bytes, expanded if they are compressed. */
-export async function expanded(stored: ByteStream, path: string): Promise<ByteStream> {
+/** The file's bytes, expanded if they are compressed. The caller closes them. */
+export async function openExpanded(
+  file: FileBytes,
+  likelyEnd?: number,
+): Promise<{ bytes: ByteStream; isStored: boolean }> {
+  const stored = new ByteStream(file.chunks(0, likelyEnd));
   const compression = compressionOf(await stored.peek(MAGIC_BYTES));
-  return compression ? new ByteStream(decompress(stored, compression, path)) : stored;
+  return {
+    bytes: compression ? new ByteStream(decompress(stored, compression, file)) : stored,
+    isStored: !compression,
+  };
 }
 
-/** The caller closes `bytes` of the result, and `stored` if this throws. */
-export async function openText(stored: ByteStream, scan: FileScan, path: string): Promise<TextContent> {
-  const bytes = await expanded(stored, path);
+/** Expects to need no more than `likelyEnd` stored bytes. The caller closes `bytes`. */
+export async function openText(scan: FileScan, file: FileBytes, likelyEnd?: number): Promise<TextContent> {
+  const { path } = file;
+  const { bytes, isStored } = await openExpanded(file, likelyEnd);
   try {
     const signature = (await bytes.peek(SIGNATURE_BYTES)).toString("hex");
     const other = OTHER_FORMATS.find(([pattern]) => pattern.test(signature));
@@ -50,14 +59,14 @@ export async function openText(stored: ByteStream, scan: FileScan, path: string)
       const order = signature.startsWith("00") ? "be" : "le";
       throw badInput(path, `it looks like UTF-16 with no byte order mark. Set encoding: "utf-16${order}".`);
     }
-    if (signature.startsWith("efbbbf")) return { bytes, encoding: "utf-8", bomBytes: 3, isStored: bytes === stored };
+    if (signature.startsWith("efbbbf")) return { bytes, encoding: "utf-8", bomBytes: 3, isStored };
     const encoding = encodingOf(signature, scan.options);
     // JSON's brackets and backslashes are found by byte, and some encodings use those bytes inside characters.
     if (encoding.startsWith("utf-16") || (scan.format === "json" && encoding !== "utf-8")) {
       const utf8 = new ByteStream(asUtf8(bytes, encoding, scan.options, path));
       return { bytes: utf8, encoding: "utf-8", bomBytes: 0, isStored: false };
     }
-    return { bytes, encoding, bomBytes: 0, isStored: bytes === stored };
+    return { bytes, encoding, bomBytes: 0, isStored };
   } catch (error) {
     await bytes.close();
     throw error;

@@ -8,6 +8,8 @@ export interface Decoder {
   accepts(bytes: Buffer): boolean;
   /** Invalid bytes become U+FFFD. */
   decode(bytes: Buffer): string;
+  /** The same as decoding and then splitting. */
+  split(bytes: Buffer, newline: string): string[];
 }
 
 export function decoderFor(encoding: string, options: TextOptions): Decoder {
@@ -19,7 +21,28 @@ const UTF8: Decoder = {
   encoding: "utf-8",
   accepts: isUtf8,
   decode: (bytes) => bytes.toString(isAscii(bytes) ? "latin1" : "utf8"),
+  split: splitUtf8,
 };
+
+const NOT_ASCII = /[\x80-\xff]/g;
+
+/**
+ * One wide character would make the whole text, and every line sliced from it, two bytes a character: slower to
+ * search, hash and store. So the text is taken as ASCII, and only the lines that are not are decoded again.
+ */
+function splitUtf8(bytes: Buffer, newline: string): string[] {
+  const text = bytes.toString("latin1");
+  const lines = text.split(newline);
+  if (isAscii(bytes)) return lines;
+  let [index, start] = [0, 0];
+  for (NOT_ASCII.lastIndex = 0; NOT_ASCII.test(text); NOT_ASCII.lastIndex = start) {
+    while (start + lines[index].length < NOT_ASCII.lastIndex) start += lines[index++].length + 1;
+    const end = start + lines[index].length;
+    lines[index++] = bytes.toString("utf8", start, end);
+    start = end + 1;
+  }
+  return lines;
+}
 
 function legacyDecoder(encoding: string): Decoder {
   const decode = (bytes: Buffer, fatal: boolean): string => {
@@ -35,5 +58,10 @@ function legacyDecoder(encoding: string): Decoder {
       return false;
     }
   };
-  return { encoding, accepts, decode: (bytes) => decode(bytes, false) };
+  return {
+    encoding,
+    accepts,
+    decode: (bytes) => decode(bytes, false),
+    split: (bytes, newline) => decode(bytes, false).split(newline),
+  };
 }

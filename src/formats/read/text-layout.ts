@@ -44,7 +44,7 @@ async function detectLayout(scan: FileScan, content: TextContent, file: FileByte
 
 /** Reads from the top of the file, expecting to need no more than `likelyEnd` stored bytes. */
 export async function openWhole(scan: FileScan, file: FileBytes, likelyEnd?: number): Promise<OpenSplit> {
-  const content = await openText(new ByteStream(file.chunks(0, likelyEnd)), scan, file.path);
+  const content = await openText(scan, file, likelyEnd);
   try {
     const layout = await detectLayout(scan, content, file);
     content.bytes.skip(layout.bodyStart);

@@ -30,7 +30,7 @@ export async function* decodedLines(
 }
 
 function splitLines(bytes: Buffer, decoder: Decoder, newline: number): string[] {
-  const lines = decoder.decode(bytes).split(String.fromCharCode(newline));
+  const lines = decoder.split(bytes, String.fromCharCode(newline));
   const endedLines = lines.length - 1;
   if (lines[endedLines] === "") lines.pop();
   if (bytes.includes(CR)) {

@@ -1,6 +1,6 @@
 import { HibanaError } from "../../core/errors.ts";
 import type { FileScan } from "../../plan/file-scan.ts";
-import { ByteStream, joined } from "./byte-stream.ts";
+import { joined } from "./byte-stream.ts";
 import type { FileBytes } from "./file-bytes.ts";
 import { invalidBytes, type RejectRecord, recordTooLong } from "./input-errors.ts";
 import { LF, linesOf } from "./line-blocks.ts";
@@ -16,7 +16,7 @@ export async function* wholeText(
   reject: RejectRecord,
 ): AsyncGenerator<[string, string][]> {
   const limitBytes = scan.options.maxRecordBytes ?? DEFAULT_TEXT_BYTES;
-  const content = await openText(new ByteStream(file.chunks()), scan, file.path);
+  const content = await openText(scan, file);
   const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of content.bytes) {

@@ -1,0 +1,149 @@
+import { describe, expect, test } from "vitest";
+import { listInputs } from "../../src/formats/read/list-inputs.ts";
+import { failure, folderOf, read, WatchedStore } from "./reading.ts";
+
+const folderWith = (...names) => folderOf(Object.fromEntries(names.map((name) => [name, "x"])));
+async function list(folder, pattern, store = new WatchedStore()) {
+  const files = await listInputs(store, [pattern ? `${folder}/${pattern}` : folder]);
+  return files.map(({ path }) => path.slice(folder.length + 1));
+}
+
+describe("paths", () => {
+  const folder = folderWith(
+    "a1.txt",
+    "a2.csv",
+    "b.txt",
+    "_h.txt",
+    ".h.txt",
+    "d/c.txt",
+    "d/e/f.txt",
+    "d/_t/g.txt",
+    "_k=1/i.txt",
+  );
+
+  test.each([
+    ["", ["_k=1/i.txt", "a1.txt", "a2.csv", "b.txt", "d/c.txt", "d/e/f.txt"]],
+    ["*.txt", ["a1.txt", "b.txt"]],
+    ["?.txt", ["b.txt"]],
+    ["a[0-1].*", ["a1.txt"]],
+    ["a[!1].*", ["a2.csv"]],
+    ["{b,a1,a*}.txt", ["a1.txt", "b.txt"]],
+    ["{d/{c,e/f},b}.txt", ["b.txt", "d/c.txt", "d/e/f.txt"]],
+    ["*/*.txt", ["_k=1/i.txt", "d/c.txt"]],
+    ["d*", ["d/c.txt", "d/e/f.txt"]],
+    ["d/**", ["d/c.txt", "d/e/f.txt"]],
+    ["**/*.txt", ["_k=1/i.txt", "a1.txt", "b.txt", "d/c.txt", "d/e/f.txt"]],
+    ["**/e", ["d/e/f.txt"]],
+    ["_h.txt", ["_h.txt"]],
+    ["d/_t", ["d/_t/g.txt"]],
+    ["*/_t/*", ["d/_t/g.txt"]],
+  ])("%j", async (pattern, names) => {
+    expect(await list(folder, pattern)).toEqual(names);
+  });
+
+  test.each(["missing", "*.nothing", "d/*/*/*"])("%s matches nothing, and is named", async (pattern) => {
+    const error = await list(folder, pattern).catch((thrown) => thrown);
+    expect(error).toMatchObject({ code: "NOT_FOUND", message: expect.stringContaining(`${folder}/${pattern}`) });
+  });
+
+  test("keep their order, and a file named twice is read twice", async () => {
+    const paths = ["b.txt", "a1.txt", "b.txt"].map((name) => `${folder}/${name}`);
+    expect((await listInputs(new WatchedStore(), paths)).map(({ path }) => path)).toEqual(paths);
+  });
+});
+
+test("any character may be in a name", async () => {
+  const names = [
+    "a [1].csv",
+    "{x,y}.csv",
+    "q?.csv",
+    "s*.csv",
+    "(a|b)+.csv",
+    "!n.csv",
+    "50%20 é#.csv",
+    "\nline.csv",
+    'b\\"$^.csv',
+  ];
+  const folder = folderWith("a 1.csv", "x.csv", "qq.csv", "[p]/{q,r}/a.csv", ...names);
+  for (const name of names) {
+    expect(await list(folder, name)).toEqual([name]);
+    expect(await list(folder, name.replace(".csv", ".c*"))).toContain(name === "{x,y}.csv" ? "x.csv" : name);
+  }
+  expect(await list(folder, "*.csv")).toHaveLength(names.length + 3);
+  expect(await list(folder, "[p]/{q,r}/*.csv")).toEqual(["[p]/{q,r}/a.csv"]);
+});
+
+test("a glob lists only the prefixes that it needs", async () => {
+  const folder = folderWith("2024/jan/a", "2025/jan/a", "2025/feb/a", "2026/jul/a");
+  const store = new WatchedStore();
+  expect(await list(folder, "{2025,2026}/j*/a", store)).toEqual(["2025/jan/a", "2026/jul/a"]);
+  expect(store.listings.sort()).toEqual([`${folder}/2025/j`, `${folder}/2026/j`]);
+});
+
+test("parts come in the order of their numbers", async () => {
+  const names = ["part-00002", "part-99999", "part-100000"];
+  expect(await list(folderWith(...names))).toEqual(names);
+});
+
+describe("a saved folder", () => {
+  test("with no parts is empty", async () => {
+    expect(await list(folderWith("_SUCCESS"))).toEqual([]);
+    await expect(list(folderWith(".hidden"))).rejects.toMatchObject({ code: "NOT_FOUND" });
+  });
+
+  test.each([
+    "",
+    "out",
+    "o*",
+    "out/*",
+    "out/a=1",
+    "out/a=1/b=2/part-*",
+    "out/a=*/b=2/part-00000",
+    "**/part-*",
+    "out/a=9",
+    "out/a={1,2}",
+  ])("that is pending is refused as %j", async (pattern) => {
+    const folder = folderWith("out/_PENDING", "out/a=1/b=2/part-00000");
+    await expect(list(folder, pattern)).rejects.toMatchObject(failure("BAD_INPUT", /out holds _PENDING.*interrupted/));
+  });
+
+  test("that is pending does not hold up its neighbours", async () => {
+    const folder = folderWith("out/_PENDING", "out/part-00000", "done/a.csv");
+    expect(await list(folder, "done")).toEqual(["done/a.csv"]);
+    expect(await list(folder, "**/*.csv")).toEqual(["done/a.csv"]);
+  });
+});
+
+describe("name=value folders", () => {
+  const files = (name, content) =>
+    folderOf({ [`n=1/k=a%2Fb 5%/${name}`]: content, [`n=2/k=__HIVE_DEFAULT_PARTITION__/${name}`]: content });
+
+  test("become columns, however the files are reached", async () => {
+    const folder = files("a.jsonl", '{"v":1}');
+    const rows = [
+      { v: 1, n: "1", k: "a/b 5%" },
+      { v: 1, n: "2", k: null },
+    ];
+    expect(await read("json", folder)).toEqual(rows);
+    expect(await read("json", `${folder}/n=*/*/*.jsonl`)).toEqual(rows);
+    expect(await read("json", `${folder}/n=2`)).toEqual([rows[1]]);
+  });
+
+  test("take their types from a CSV schema", async () => {
+    const rows = await read("csv", files("a.csv", "v\nx\n"), { schema: { n: "integer" } });
+    expect(rows).toEqual([
+      { v: "x", n: 1, k: "a/b 5%" },
+      { v: "x", n: 2, k: null },
+    ]);
+  });
+
+  test("never replace a file's own values, or a prototype", async () => {
+    const folder = folderOf({ "v=1/__proto__=p/a": '{"v":7}' });
+    expect((await read("json", folder)).map(Object.entries)).toEqual([
+      [
+        ["v", 7],
+        ["__proto__", "p"],
+      ],
+    ]);
+  });
+});

@@ -1,14 +1,17 @@
 // Decides what each free name of a piece of code means on a worker.
 import type { AnyNode } from "acorn";
+import { typeOfObject } from "../core/value-kind.ts";
 import type { Ref } from "../plan/shipped-graph.ts";
-import { isPlatformGlobal } from "./built-ins.ts";
-import type { Located } from "./closure.ts";
+import { builtInName, dataAt, isPlatformGlobal } from "./built-ins.ts";
+import { type Located, ownerOf } from "./closure.ts";
 import { isUninitialized } from "./dead-zone.ts";
 import { encodeImport, isByReference, isOutsideGlobal } from "./encode-import.ts";
-import { FILES_REMEDY } from "./function-facts.ts";
+import { isUsersChain } from "./encode-object.ts";
+import { FILES_REMEDY, isNative } from "./function-facts.ts";
 import type { GraphBuilder } from "./graph-builder.ts";
 import { type Import, importOfVariable, mayBeImport } from "./imports.ts";
-import { isObject } from "./members.ts";
+import { hasInlinedPackages } from "./inlined-regions.ts";
+import { isMarked, isModule, isObject, ownProperty } from "./members.ts";
 import { findChange } from "./mutation.ts";
 import { encodePatches } from "./patches.ts";
 import { encodeUsedParts } from "./pruning.ts";
@@ -25,6 +28,7 @@ const LOADERS = new Map<string, Loading>([
   ["__require", { style: "require", interop: "none" }],
   ["__vite_ssr_dynamic_import__", { style: "import", interop: "vite" }],
 ]);
+const MEMBERS_SAMPLED = 32;
 const FILE_NAMES = new Set(["__dirname", "__filename", "import_meta", "__vite_ssr_import_meta__"]);
 
 export function encodeBindings(builder: GraphBuilder, code: Located, trail: Trail): Map<string, Ref> {
@@ -77,7 +81,7 @@ function encodeName(builder: GraphBuilder, code: Located, uses: readonly Use[], 
 
   const value = found?.value;
   const trail: Trail = { ...named, value, declaration: () => declarationOf(code, name) };
-  const imported = importOf(code, name, !found || isObject(value) || typeof value === "symbol");
+  const imported = !found || isObject(value) || typeof value === "symbol" ? importOf(code, name, value) : undefined;
   if (imported && isByReference(imported, code.script)) {
     checkEnvironment(builder, code, uses, trail);
     return encodeImport(builder, imported, code, trail);
@@ -105,9 +109,25 @@ export function refuseChanges(code: Located, uses: readonly Use[], trail: Trail)
   if (change) throw Refusal.ofChange({ ...trail, place: () => change.code.placeOf(change.node) });
 }
 
-function importOf(code: Located, name: string, hasIdentity: boolean): Import | undefined {
-  if (!hasIdentity || !(code instanceof Initializer || mayBeImport(code.script, name))) return undefined;
-  return importOfVariable(code.script.tree, code.variable(name));
+function importOf(code: Located, name: string, value: unknown): Import | undefined {
+  const { script } = code;
+  const isWorthParsing =
+    code instanceof Initializer || (hasInlinedPackages(script) ? mayBeLibrary(value) : mayBeImport(script, name));
+  return isWorthParsing ? importOfVariable(script, code.variable(name)) : undefined;
+}
+
+/** A bundle is slow to parse, so there the value must first look like a library's. */
+function mayBeLibrary(value: unknown): boolean {
+  if (!isObject(value)) return true;
+  if (typeof value === "function") return ownerOf(value) !== "user" && !builtInName(value);
+  if (isMarked(value) || builtInName(value) || !/^(object|opaque)$/.test(typeOfObject(value).kind)) return false;
+  if (isModule(value) || !isUsersChain(Object.getPrototypeOf(value))) return true;
+  return Object.getOwnPropertyNames(value)
+    .slice(0, MEMBERS_SAMPLED)
+    .some((key) => {
+      const member = ownProperty(value, key)?.value;
+      return key === "default" || (typeof member === "function" && mayBeLibrary(member));
+    });
 }
 
 function checkEnvironment(builder: GraphBuilder, code: Located, uses: readonly Use[], trail: Trail): void {
@@ -117,7 +137,7 @@ function checkEnvironment(builder: GraphBuilder, code: Located, uses: readonly U
 
 function encodeGlobal(builder: GraphBuilder, code: Located, uses: readonly Use[], named: Trail): Ref | undefined {
   const name = named.label;
-  if (!isPlatformGlobal(name)) {
+  if (!isPlatformGlobal(name) || isReplacedGlobal(name)) {
     if (name in globalThis)
       return encodeCaptured(builder, code, uses, { ...named, value: Reflect.get(globalThis, name) });
     if (!builder.job.isWorkerInit)
@@ -144,6 +164,12 @@ function encodeGlobal(builder: GraphBuilder, code: Located, uses: readonly Use[]
     );
   }
   return undefined;
+}
+
+/** As after `globalThis.fetch = myFetch`. */
+function isReplacedGlobal(name: string): boolean {
+  const value = dataAt(globalThis, name);
+  return typeof value === "function" && !isNative(value) && ownerOf(value) === "user";
 }
 
 function encodeLoader(

@@ -36,7 +36,8 @@ export function builtInName(value: object): BuiltInName | undefined {
   if (found) return found;
 
   const loaded = (process as unknown as { moduleLoadList: string[] }).moduleLoadList;
-  for (const entry of loaded.slice(Math.max(modulesSeen, 0))) {
+  if (loaded.length === modulesSeen) return undefined;
+  for (const entry of loaded.slice(modulesSeen)) {
     const specifier = `node:${entry.replace("NativeModule ", "")}`;
     if (isBuiltin(specifier) && specifier !== "node:module")
       index(process.getBuiltinModule(specifier), { specifier, path: [] }, 1);

@@ -1,5 +1,6 @@
 import type { AnyNode } from "acorn";
 import { type FunctionFacts, factsOf, textOf } from "./function-facts.ts";
+import { hasInlinedPackages, inlinedPackageAt } from "./inlined-regions.ts";
 import { type FunctionInternals, inspectFunction } from "./inspector.ts";
 import { type Owner, type Position, type Script, scriptById } from "./scripts.ts";
 import { shortPlace, sourcePlace } from "./source-maps.ts";
@@ -63,7 +64,10 @@ export class Closure extends Located {
   }
 
   get owner(): Owner {
-    return (this.internals.location && scriptById(this.scriptId)?.owner) || "node";
+    const script = this.internals.location && scriptById(this.scriptId);
+    if (!script || !hasInlinedPackages(script)) return script?.owner ?? "node";
+    const inlined = inlinedPackageAt(script, this.start + (textOf(this.fn).length >>> 1));
+    return inlined === undefined ? "user" : inlined === "hibana" ? "hibana" : "package";
   }
 
   get start(): number {

@@ -115,7 +115,7 @@ function encodeForeign(builder: GraphBuilder, closure: Closure, trail: Trail): G
   if (closure.owner === "hibana") {
     throw new Refusal(trail, "is a part of Hibana that works on the driver only", "Call it before the transformation.");
   }
-  const found = closure.owner === "package" ? findExport(closure.fn, closure.script.path) : undefined;
+  const found = closure.owner === "package" ? findExport(closure) : undefined;
   if (found) return builder.nodeAt(encodeExport(builder, found, trail));
   const name = /^[\w$]+$/.test(trail.label) ? trail.label : "f";
   const remedy = `Keep it in a const and call it from a function of your own, as in x => ${name}(x), or make it with sc.perWorker.`;

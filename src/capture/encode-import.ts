@@ -21,7 +21,7 @@ export function isByReference(imported: Import, script: Script): boolean {
 
 /** `imported` must be by reference. `user` is the code that needs it. */
 export function encodeImport(builder: GraphBuilder, imported: Import, user: Located, trail: Trail): Ref {
-  if (!isBuiltin(imported.specifier)) replaySetUp(builder, packageNameOf(imported.specifier), user, trail);
+  if (!isNodes(imported)) replaySetUp(builder, packageNameOf(imported.specifier), user, trail);
   return addImport(builder, imported, user.script);
 }
 
@@ -46,9 +46,13 @@ export function isOutsideGlobal(name: string | undefined): boolean {
   return name === "fetch" || name === "WebSocket" || name === "EventSource";
 }
 
+function isNodes({ specifier, inlined }: Import): boolean {
+  return !inlined && isBuiltin(specifier);
+}
+
 function addImport(builder: GraphBuilder, imported: Import, script: Script): Ref {
   const module = findPackage(imported, script.folder);
-  if (!module || isBuiltin(imported.specifier)) return encodeBuiltIn(builder, imported);
+  if (!module || isNodes(imported)) return encodeBuiltIn(builder, imported);
   builder.findings.packages.set(module.key, module);
   return addPath(builder, builder.add({ kind: "package", key: module.key, interop: imported.interop }), imported.path);
 }

@@ -15,6 +15,11 @@ export function fingerprint(graph: ShippedGraph): string {
   return writer.finish();
 }
 
+function isManyNumbers(array: unknown[]): array is number[] {
+  // `findIndex` visits holes too. NaN has many bit patterns.
+  return array.length > 64 && array.findIndex((item) => typeof item !== "number" || Number.isNaN(item)) < 0;
+}
+
 class Fingerprint {
   readonly #hash = createHash("sha256");
   readonly #seen = new Map<object, number>();
@@ -46,7 +51,10 @@ class Fingerprint {
 
   #addObject(object: object): void {
     this.#seen.set(object, this.#seen.size);
-    if (Array.isArray(object)) {
+    if (Array.isArray(object) && isManyNumbers(object)) {
+      this.#pending += "[numbers";
+      this.#addBytes(new Uint8Array(Float64Array.from(object).buffer));
+    } else if (Array.isArray(object)) {
       const values = Object.values(object);
       this.#pending += `[${object.length},`;
       for (const item of values.length === object.length ? values : Object.entries(object)) this.#add(item);

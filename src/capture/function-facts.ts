@@ -25,6 +25,7 @@ export interface Obstacle {
 const REMEMBERED_TEXTS = 4096;
 const RANDOM_NAME =
   /^(random\w*|getRandomValues|now|hrtime|uptime|uuid\w*|v[147]|nanoid|shuffle|sample(Size)?|ObjectId)$/;
+const COVERAGE_NAME = /^cov_[0-9a-z]+$/;
 const CALL_THROUGH_OBJECT = "Call it through its object, as in x => object.method(x).";
 export const FILES_REMEDY =
   "A worker has none of the driver's files. Read the file on the driver, and capture or broadcast its contents.";
@@ -47,6 +48,8 @@ export class FunctionFacts {
   readonly propertyNames: Set<string> = new Set();
   readonly strings: Set<string> = new Set();
   readonly dynamicImports: (AnyNode & { type: "ImportExpression" })[] = [];
+  /** What Istanbul adds to measure coverage: `cov_1a2b().s[0]++`. Workers leave them out. */
+  readonly coverageCounters: AnyNode[] = [];
   /** Why it cannot be compiled apart from its surroundings. */
   obstacle: Obstacle | undefined;
   dependsOnStrictness = false;
@@ -66,7 +69,13 @@ export class FunctionFacts {
     for (const identifier of this.tree.freeIdentifiers.filter(isKept)) {
       if (!mentions.get(identifier.name)?.push(identifier)) mentions.set(identifier.name, [identifier]);
     }
-    for (const [name, identifiers] of mentions) this.free.set(name, usesOf(this.tree, identifiers));
+    for (const [name, identifiers] of mentions) {
+      const counters = COVERAGE_NAME.test(name)
+        ? identifiers.flatMap((identifier) => this.#counterAround(identifier) ?? [])
+        : [];
+      if (counters.length === identifiers.length) this.coverageCounters.push(...counters);
+      else this.free.set(name, usesOf(this.tree, identifiers));
+    }
 
     const kept = nodes.filter(isKept);
     const isThis = (node: AnyNode): boolean => node.type === "ThisExpression" || node.type === "Super";
@@ -108,6 +117,11 @@ export class FunctionFacts {
       if (/^(FunctionExpression|FunctionDeclaration|PropertyDefinition|StaticBlock)$/.test(above.type)) return false;
     }
     return false;
+  }
+
+  #counterAround(identifier: AnyNode): AnyNode | undefined {
+    const outer = [...this.tree.ancestorsOf(identifier)].find(({ type }) => !/^(Call|Member)Expression$/.test(type));
+    return outer?.type === "UpdateExpression" ? outer : undefined;
   }
 
   #note(node: AnyNode): void {

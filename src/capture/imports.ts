@@ -1,6 +1,7 @@
 // Knows an import by its declaration, as written or as a compiler left it.
 import type { AnyNode } from "acorn";
 import type { Interop } from "../plan/shipped-graph.ts";
+import { type Inlined, inlinedModule, inlinedValue } from "./inlined-packages.ts";
 import type { Script } from "./scripts.ts";
 import { isReassigned, keyOf, type SyntaxTree, splitPath, stringOf, type Variable } from "./syntax-tree.ts";
 
@@ -10,6 +11,7 @@ export interface Import {
   readonly interop: Interop;
   /** From the module to the value. */
   readonly path: readonly string[];
+  readonly inlined?: Inlined;
 }
 
 const ALIAS_LIMIT = 16;
@@ -32,7 +34,9 @@ export function mayBeImport(script: Script, name: string): boolean {
   return names.has(name);
 }
 
-export function importOfVariable(tree: SyntaxTree, variable: Variable | undefined, aliases = 0): Import | undefined {
+export function importOfVariable(script: Script, variable: Variable | undefined, aliases = 0): Import | undefined {
+  const inlined = inlinedValue(script, variable);
+  if (inlined) return importOfInlined(inlined);
   const definition = variable?.defs[0];
   if (!definition || isReassigned(variable) || aliases > ALIAS_LIMIT) return undefined;
   const node = definition.node as AnyNode;
@@ -43,20 +47,25 @@ export function importOfVariable(tree: SyntaxTree, variable: Variable | undefine
   }
   if (node.type !== "VariableDeclarator" || !node.init) return undefined;
   const path = pathInPattern(node.id, definition.name as AnyNode);
-  const whole = path && importOfExpression(tree, node.init, aliases + 1);
+  const whole = path && importOfExpression(script, node.init, aliases + 1);
   return whole && { ...whole, path: [...whole.path, ...path] };
 }
 
-export function importOfExpression(tree: SyntaxTree, expression: AnyNode, aliases = 0): Import | undefined {
+export function importOfExpression(script: Script, expression: AnyNode, aliases = 0): Import | undefined {
   const { root, path } = splitPath(expression);
-  const whole = importOfRoot(tree, root, aliases);
+  const whole = importOfRoot(script, root, aliases);
   return whole && { ...whole, path: [...whole.path, ...path] };
 }
 
-function importOfRoot(tree: SyntaxTree, root: AnyNode, aliases: number): Import | undefined {
-  if (root.type === "Identifier") return importOfVariable(tree, tree.variableOf(root), aliases);
+function importOfRoot(script: Script, root: AnyNode, aliases: number): Import | undefined {
+  const { tree } = script;
+  if (root.type === "Identifier") return importOfVariable(script, tree.variableOf(root), aliases);
   if (root.type === "AwaitExpression") return awaitedImport(tree, root.argument);
-  if (root.type !== "CallExpression" || root.arguments.length === 0) return undefined;
+  if (root.type !== "CallExpression") return undefined;
+  if (root.arguments.length === 0) {
+    const inlined = inlinedModule(script, root.callee);
+    return inlined && importOfInlined(inlined);
+  }
 
   const [first, isNodeMode] = root.arguments;
   const specifier = stringOf(first);
@@ -69,8 +78,12 @@ function importOfRoot(tree: SyntaxTree, root: AnyNode, aliases: number): Import 
   const isInterop =
     /__(toESM|importDefault|importStar)$/.test(tree.textOf(root.callee)) ||
     declarationSays(tree, root.callee, /\.__esModule/);
-  const inner = isInterop ? importOfExpression(tree, first, aliases + 1) : undefined;
+  const inner = isInterop ? importOfExpression(script, first, aliases + 1) : undefined;
   return inner?.path.length === 0 ? { ...inner, interop: isNodeMode ? "node" : "babel" } : undefined;
+}
+
+export function importOfInlined(inlined: Inlined): Import {
+  return { specifier: inlined.packageName, style: "require", interop: "none", path: [], inlined };
 }
 
 function awaitedImport(tree: SyntaxTree, promise: AnyNode): Import | undefined {

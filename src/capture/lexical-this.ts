@@ -14,21 +14,20 @@ export function lexicalThis(arrow: Closure, holder: unknown): unknown {
   const node = [block, ...descendants(block)].find((candidate) => isFunction(candidate) && candidate.start === start);
   if (!node) return undefined;
 
+  let call: AnyNode | undefined;
   for (const above of tree.ancestorsOf(node)) {
-    const isField =
-      above.type === "PropertyDefinition" ||
-      (above.type === "AssignmentExpression" && /^this\b/.test(tree.textOf(above.left)));
-    if (isField) return isMadeBy(holder, arrow) ? holder : undefined;
-    if (isCall(above) && tree.textOf(above.callee) !== "__name") {
-      // Written inside a call that is under way, so the frame that makes the call has the same `this`.
-      return thisOfFrame((location) => {
-        const offset = location.scriptId === arrow.scriptId ? script.offsetOf(location) : -1;
-        return above.start <= offset && offset < node.start;
-      });
-    }
-    if (!/^(Property|ObjectExpression|ArrayExpression|CallExpression)$/.test(above.type)) return undefined;
+    const isAssigned = above.type === "AssignmentExpression" && /^this\b/.test(tree.textOf(above.left));
+    if ((isAssigned || above.type === "PropertyDefinition") && isMadeBy(holder, arrow)) return holder;
+    if (isCall(above)) call = above;
+    else if (!/^(Property|(Object|Array|Conditional)Expression)$/.test(above.type)) break;
   }
-  return undefined;
+  const callStart = call?.start;
+  if (callStart === undefined) return undefined;
+  // Written inside a call. If that call is under way, the frame that makes it has the same `this`.
+  return thisOfFrame((location) => {
+    const offset = location.scriptId === arrow.scriptId ? script.offsetOf(location) : -1;
+    return callStart <= offset && offset < node.start;
+  });
 }
 
 /** Whether the arrow is written in the holder's class, as `area = () => this.width * this.height` is. */

@@ -4,6 +4,8 @@ import type { BuildFailure, Plugin } from "esbuild";
 import { HibanaError, messageOf } from "../core/errors.ts";
 import type { PackageImport } from "../plan/shipped-value.ts";
 import { digest } from "./fingerprint.ts";
+import { cutOut } from "./inlined-packages.ts";
+import { type Script, scriptById } from "./scripts.ts";
 
 const NAMESPACE = "hibana";
 const KNOWS_ITS_FOLDER = /\b__dirname\b|\bimport\.meta\.(url|dirname)\b/;
@@ -15,7 +17,12 @@ export async function bundlePackages(imports: readonly PackageImport[]): Promise
   const { build } = await import("esbuild");
   const sorted = [...new Map(imports.map((module) => [module.key, module])).values()];
   sorted.sort((a, b) => (a.key < b.key ? -1 : 1));
-  const loaders = sorted.map(({ key, style }, index) => {
+  const loaders = sorted.map((module, index) => {
+    const { key, style, inlinedIn } = module;
+    if (inlinedIn) {
+      const siblings = inlinedWith(module, sorted);
+      return `${JSON.stringify(key)}: () => require("${NAMESPACE}:${sorted.indexOf(siblings[0])}").default[${siblings.indexOf(module)}]()`;
+    }
     return `${JSON.stringify(key)}: () => require("${NAMESPACE}:${index}")${style === "import" ? ".default" : ""}`;
   });
 
@@ -31,6 +38,8 @@ export async function bundlePackages(imports: readonly PackageImport[]): Promise
       mainFields: ["main"],
       conditions: ["module-sync"],
       ignoreAnnotations: true,
+      // A worker compiles the bundle by hand, with no loader for `import()` to call.
+      supported: { "dynamic-import": false },
       tsconfigRaw: {},
       // Also drops the comments that name each file's path, which would make the hash differ between machines.
       minifyWhitespace: true,
@@ -54,6 +63,11 @@ export async function bundlePackages(imports: readonly PackageImport[]): Promise
   }
 }
 
+/** All that is taken from one bundled script is one module, so that it shares its state. */
+function inlinedWith({ inlinedIn }: PackageImport, imports: readonly PackageImport[]): PackageImport[] {
+  return imports.filter((other) => other.inlinedIn === inlinedIn);
+}
+
 /** A small module for each import, which resolves it from its own folder and in its own style. */
 function entries(imports: readonly PackageImport[]): Plugin {
   return {
@@ -62,10 +76,15 @@ function entries(imports: readonly PackageImport[]): Plugin {
       build.onResolve({ filter: new RegExp(`^${NAMESPACE}:`) }, ({ path }) => {
         const index = Number(path.slice(NAMESPACE.length + 1));
         // For an .mjs importer, esbuild gives a CommonJS module's default export as Node does.
-        return { namespace: NAMESPACE, path: `${index}.${imports[index].style === "import" ? "mjs" : "cjs"}` };
+        return { namespace: NAMESPACE, path: `${index}.${imports[index].style === "import" ? "mjs" : "js"}` };
       });
       build.onLoad({ filter: /./, namespace: NAMESPACE }, ({ path }) => {
-        const { specifier, resolveDir, style } = imports[Number.parseInt(path, 10)];
+        const module = imports[Number.parseInt(path, 10)];
+        const { specifier, resolveDir, style, inlinedIn } = module;
+        if (inlinedIn) {
+          const expressions = inlinedWith(module, imports).map((sibling) => sibling.specifier);
+          return { contents: cutOut(scriptById(inlinedIn) as Script, expressions), resolveDir };
+        }
         const name = JSON.stringify(specifier);
         const contents =
           style === "import"

@@ -1,6 +1,7 @@
 // What a program did to a package before shipping code that uses it, such as `dayjs.extend(utc)`.
 import type { AnyNode } from "acorn";
 import { type Import, importOfExpression } from "./imports.ts";
+import { hasInlinedPackages, inlinedPackageAt } from "./inlined-regions.ts";
 import { packageNameOf } from "./packages.ts";
 import { loadedScripts, type Script } from "./scripts.ts";
 import { descendants, isFunction, type SyntaxTree, splitPath } from "./syntax-tree.ts";
@@ -27,7 +28,12 @@ export function setUpOf(packageName: string): SetUp[] {
   const isMentioned = (source: string): boolean =>
     source.includes(`"${packageName}`) || source.includes(`'${packageName}`);
   return loadedScripts()
-    .filter((script) => script.owner === "user" && !script.info.url.endsWith("-wrapper") && isMentioned(script.source))
+    .filter(
+      (script) =>
+        script.owner === "user" &&
+        !script.info.url.endsWith("-wrapper") &&
+        (isMentioned(script.source) || hasInlinedPackages(script)),
+    )
     .flatMap(setUpIn)
     .filter(({ target }) => packageNameOf(target.specifier) === packageName);
 }
@@ -36,9 +42,15 @@ function setUpIn(script: Script): SetUp[] {
   let found = byScript.get(script);
   if (!found) {
     const { tree } = script;
-    found = [...descendants(tree.program)]
+    const isUsers = ({ start, end }: AnyNode): boolean => inlinedPackageAt(script, (start + end) >>> 1) === undefined;
+    found = tree.program.body
+      .flatMap((statement): AnyNode[] =>
+        statement.type === "VariableDeclaration" ? statement.declarations : [statement],
+      )
+      .filter(isUsers)
+      .flatMap((part) => [...descendants(part)])
       .flatMap((node) => {
-        const setUp = isStatement(tree, node) ? classify(tree, node) : undefined;
+        const setUp = isStatement(tree, node) ? classify(script, node) : undefined;
         return setUp ? [{ ...setUp, script, node, within: enclosingFunction(tree, node) }] : [];
       })
       .sort((a, b) => a.node.start - b.node.start);
@@ -55,24 +67,24 @@ export function isStatement(tree: SyntaxTree, node: AnyNode): boolean {
   return parent.type === "ExpressionStatement";
 }
 
-function classify(tree: SyntaxTree, node: AnyNode): Pick<SetUp, "target" | "kind" | "with"> | undefined {
+function classify(script: Script, node: AnyNode): Pick<SetUp, "target" | "kind" | "with"> | undefined {
   if (node.type === "ImportDeclaration") {
     const target: Import = { specifier: String(node.source.value), style: "import", interop: "none", path: [] };
     return node.specifiers.length === 0 ? { target, kind: "load", with: [] } : undefined;
   }
   if (node.type === "AssignmentExpression") {
-    const target = node.left.type === "MemberExpression" ? importOfExpression(tree, node.left) : undefined;
+    const target = node.left.type === "MemberExpression" ? importOfExpression(script, node.left) : undefined;
     return target && { target, kind: "other", with: [] };
   }
-  const loaded = importOfExpression(tree, node);
+  const loaded = importOfExpression(script, node);
   if (loaded?.path.length === 0) return { target: loaded, kind: "load", with: [] };
   if (node.type !== "CallExpression") return undefined;
 
-  const target = importOfExpression(tree, node.callee);
+  const target = importOfExpression(script, node.callee);
   const method = target?.path.at(-1) ?? "";
   if (!target || !CONFIGURES.test(method) || (LODASH_LIKE.test(target.specifier) && method !== "mixin"))
     return undefined;
-  const imports = node.arguments.flatMap((argument) => importOfExpression(tree, argument) ?? []);
+  const imports = node.arguments.flatMap((argument) => importOfExpression(script, argument) ?? []);
   return { target, kind: imports.length === node.arguments.length ? "call" : "other", with: imports };
 }
 

@@ -76,7 +76,7 @@ export function declarationOf(code: Located, name: string): Declaration | undefi
   const variable = code.variable(name);
   if (!variable) return undefined;
   const alias = { script, variable, path: [] };
-  const imported = importOfVariable(script.tree, variable);
+  const imported = importOfVariable(script, variable);
   if (imported?.path.length === 1 && imported.specifier.startsWith(".")) {
     return declarationOfExport(alias, imported.specifier, imported.path[0]);
   }
@@ -89,7 +89,7 @@ export function declarationOfMember(code: Located, name: string, key: string): D
   const { script } = code;
   if (name === "exports") return exportIn(script, key, []);
   const variable = code.variable(name);
-  const imported = importOfVariable(script.tree, variable);
+  const imported = importOfVariable(script, variable);
   if (!variable || imported?.path.length !== 0) return undefined;
   return declarationOfExport({ script, variable, path: [key] }, imported.specifier, key);
 }

@@ -55,7 +55,7 @@ export class Script {
 
   positionOf(offset: number): Position {
     const start = { line: this.info.startLine, column: this.info.startColumn };
-    const line = this.#starts().findLastIndex((lineStart) => lineStart <= offset);
+    const line = lastAtOrBefore(this.#starts(), offset);
     return { line: start.line + line, column: offset - this.#starts()[line] + (line === 0 ? start.column : 0) };
   }
 
@@ -63,6 +63,17 @@ export class Script {
     this.#lineStarts ??= [0, ...Array.from(this.source.matchAll(LINE_BREAK), (end) => end.index + end[0].length)];
     return this.#lineStarts;
   }
+}
+
+/** The index of the last of the ascending `starts` that is not past `offset`, or else 0. */
+export function lastAtOrBefore(starts: readonly number[], offset: number): number {
+  let [low, high] = [0, starts.length - 1];
+  while (low < high) {
+    const middle = (low + high + 1) >>> 1;
+    if (starts[middle] <= offset) low = middle;
+    else high = middle - 1;
+  }
+  return low;
 }
 
 /** The position of `text[offset]`, when the text begins at `start`. */
@@ -93,7 +104,8 @@ function refresh(wantedId?: string): void {
     // Code made by `eval` and `new Function` has no URL, and there may be no end of it.
     if (known || info.url || info.scriptId === wantedId) loaded.set(info.scriptId, known ?? new Script(info));
   });
-  for (const [id, script] of scripts) if (script.path && !loaded.has(id)) loaded.set(id, script);
+  for (const [id, script] of scripts)
+    if (script.owner === "user" && script.path && !loaded.has(id)) loaded.set(id, script);
   scripts = loaded;
   isFresh = true;
   queueMicrotask(() => {

@@ -1,11 +1,14 @@
 import { Serializer } from "node:v8";
 import type { GraphNode, Ref, ShippedGraph } from "../plan/shipped-graph.ts";
 import type { ShippedValue } from "../plan/shipped-value.ts";
+import { refuseChanges } from "./bindings.ts";
 import type { UserClass } from "./class-table.ts";
+import { Closure, ownerOf } from "./closure.ts";
 import { encodeClass } from "./encode-class.ts";
 import type { Findings } from "./findings.ts";
 import { digest, fingerprint } from "./fingerprint.ts";
 import { buildGraph, type GraphBuilder, type Job } from "./graph-builder.ts";
+import { findProperty, isObject } from "./members.ts";
 import { Refusal, type Trail } from "./refusal.ts";
 
 type AddRoot = (builder: GraphBuilder) => Ref;
@@ -22,6 +25,7 @@ const HOLDINGS_LIMIT = 10_000;
 
 export function snapshotValue(job: Job, value: unknown): { shipped: ShippedValue; findings: Findings } {
   const addRoot: AddRoot = (builder) => builder.ref(value, { label: "", value });
+  refuseChangingMethods(value);
   const first = buildGraph(job, addRoot);
   const classes = snapshotClasses(job, first.findings.classes);
   const lenders = classes.map(({ userClass }) => userClass);
@@ -56,6 +60,16 @@ export function snapshotClasses(job: Job, roots: ReadonlyMap<UserClass, Trail>):
     if (userClass.privateAccess) userClass.privateAccess.mayConstruct = isInert;
   }
   return walked;
+}
+
+/** Workers call these methods of a partitioner or a source, each worker on a copy of its own. */
+function refuseChangingMethods(value: unknown): void {
+  for (const name of isObject(value) ? ["getPartition", "read"] : []) {
+    const method: unknown = findProperty(value as object, name)?.value;
+    if (typeof method !== "function" || ownerOf(method) !== "user") continue;
+    const closure = new Closure(method);
+    if (!closure.facts.isArrow) refuseChanges(closure, closure.facts.thisUses, { label: "this", value });
+  }
 }
 
 export function changedClass(trail: Trail): Refusal {

@@ -13,12 +13,11 @@ export interface SourcePlace {
 
 const maps = new WeakMap<Script, TraceMap | undefined>();
 
-/** Where the user wrote what V8 ran at this position. */
-export function sourcePlace(script: Script, { line, column }: Position): SourcePlace {
-  if (!maps.has(script)) maps.set(script, loadMap(script));
-  const map = maps.get(script);
+/** Where the user wrote what V8 ran at this position. Unless `isExact`, generated code counts as what follows it. */
+export function sourcePlace(script: Script, { line, column }: Position, isExact = false): SourcePlace {
+  const map = mapOf(script);
   const needle = { line: line + 1, column: Math.max(column, 0) };
-  for (const bias of [undefined, LEAST_UPPER_BOUND] as const) {
+  for (const bias of isExact ? [undefined] : ([undefined, LEAST_UPPER_BOUND] as const)) {
     const found = map && originalPositionFor(map, { ...needle, bias });
     if (found?.source)
       return { file: pathOfUrl(found.source) ?? found.source, line: found.line, column: found.column + 1 };
@@ -28,6 +27,15 @@ export function sourcePlace(script: Script, { line, column }: Position): SourceP
 
 export function shortPlace({ file, line }: SourcePlace): string {
   return `${basename(file)}:${line}`;
+}
+
+export function mappedSources(script: Script): string[] {
+  return mapOf(script)?.resolvedSources ?? [];
+}
+
+function mapOf(script: Script): TraceMap | undefined {
+  if (!maps.has(script)) maps.set(script, loadMap(script));
+  return maps.get(script);
 }
 
 function loadMap({ info, path }: Script): TraceMap | undefined {

@@ -6,6 +6,12 @@ export type ClassSyntax = Extract<AnyNode, { type: "ClassExpression" | "ClassDec
 export type CallSyntax = Extract<AnyNode, { type: "CallExpression" | "NewExpression" }>;
 export type { Variable };
 
+const PARENT = Symbol("parent");
+const VARIABLE = Symbol("variable");
+
+/** Kept on the nodes themselves: a bundle has a million of them, and a Map of that size is slow. */
+type Linked = { type: string; [PARENT]?: AnyNode; [VARIABLE]?: Variable };
+
 /** A function's text is parsed apart from its surroundings, so what they would allow is allowed. */
 const LENIENT: Options = {
   ecmaVersion: "latest",
@@ -20,9 +26,8 @@ const LENIENT: Options = {
 export class SyntaxTree {
   readonly source: string;
   readonly program: Program;
-  readonly #parents = new Map<AnyNode, AnyNode>();
+
   readonly #scopes: ScopeManager;
-  readonly #variables = new Map<unknown, Variable>();
 
   constructor(source: string, program: Program) {
     this.source = source;
@@ -36,18 +41,25 @@ export class SyntaxTree {
       fallback: "iteration",
     });
     for (const scope of this.#scopes.scopes) {
-      for (const { identifier, resolved } of scope.references) if (resolved) this.#variables.set(identifier, resolved);
-      for (const variable of scope.variables) for (const id of variable.identifiers) this.#variables.set(id, variable);
+      for (const { identifier, resolved } of scope.references) (identifier as Linked)[VARIABLE] = resolved ?? undefined;
+      for (const variable of scope.variables)
+        for (const id of variable.identifiers) (id as Linked)[VARIABLE] = variable;
     }
-    for (const node of descendants(program)) for (const child of childrenOf(node)) this.#parents.set(child, node);
+    const waiting: AnyNode[] = [program];
+    for (let node = waiting.pop(); node; node = waiting.pop()) {
+      for (const child of childrenOf(node)) {
+        (child as Linked)[PARENT] = node;
+        waiting.push(child);
+      }
+    }
   }
 
   parentOf(node: AnyNode): AnyNode {
-    return this.#parents.get(node) ?? this.program;
+    return (node as Linked)[PARENT] ?? this.program;
   }
 
   *ancestorsOf(node: AnyNode): Generator<AnyNode> {
-    for (let above = this.#parents.get(node); above; above = this.#parents.get(above)) yield above;
+    for (let above = (node as Linked)[PARENT]; above; above = (above as Linked)[PARENT]) yield above;
   }
 
   textOf(node: AnyNode): string {
@@ -56,7 +68,7 @@ export class SyntaxTree {
 
   /** Nothing, when the name is not declared in this code. */
   variableOf(identifier: AnyNode): Variable | undefined {
-    return this.#variables.get(identifier);
+    return (identifier as Linked)[VARIABLE];
   }
 
   /** Each mention of a name that this code does not declare. */
@@ -100,9 +112,14 @@ export function contains(outer: { start: number; end: number }, inner: { start: 
 }
 
 export function childrenOf(node: AnyNode): AnyNode[] {
-  return Object.values(node)
-    .flat()
-    .filter((value): value is AnyNode => typeof value?.type === "string");
+  const children: AnyNode[] = [];
+  for (const value of Object.values(node)) {
+    if (typeof value !== "object") continue;
+    if (!Array.isArray(value)) {
+      if (value?.type) children.push(value);
+    } else for (const item of value) if (item?.type) children.push(item);
+  }
+  return children;
 }
 
 export function* descendants(root: AnyNode): Generator<AnyNode> {

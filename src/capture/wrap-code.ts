@@ -39,6 +39,7 @@ function commonEdits({ facts }: Located): Edit[] {
     end: start + "import".length,
     text: IMPORT_STAND_IN,
   }));
+  for (const { start, end } of facts.coverageCounters) edits.push({ start, end, text: "0" });
   const method = facts.tree.parentOf(facts.node);
   // The property's real key travels with the object that holds it.
   if (method.type === "Property" && method.computed)

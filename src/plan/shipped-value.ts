@@ -8,6 +8,8 @@ export interface PackageImport {
   /** The folder that it is resolved from, on the driver. */
   readonly resolveDir: string;
   readonly style: "import" | "require";
+  /** The driver's script that the package was bundled into. `specifier` is then an expression in that script. */
+  readonly inlinedIn?: string;
 }
 
 /** A user function, or any value that may hold functions, with all that it captured at one moment. */

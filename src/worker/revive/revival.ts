@@ -1,9 +1,9 @@
-import { Deserializer } from "node:v8";
 import { HibanaError } from "../../core/errors.ts";
 import type { SharedHandle } from "../../core/shared-handle.ts";
 import type { GraphNode, Ref, SetUpStep, ShippedGraph } from "../../plan/shipped-graph.ts";
 import { HIBANA_EXPORTS } from "../../plan/shipped-instance.ts";
 import type { ShippedValue } from "../../plan/shipped-value.ts";
+import { freshGraph } from "./fresh-graph.ts";
 import type { RealmState } from "./realm-state.ts";
 import { reviveClass, reviveFunction } from "./revive-code.ts";
 import { defineProperty, reviveObject } from "./revive-object.ts";
@@ -31,9 +31,12 @@ export class Revival {
     resolveHandle: (handle: SharedHandle) => unknown,
     classId?: string,
   ): Revival {
-    const reader = new Deserializer(shipped.payload);
-    reader.readHeader();
-    return new Revival(reader.readValue(), realm, (position) => resolveHandle(shipped.handles[position]), classId);
+    return new Revival(
+      freshGraph(shipped.payload),
+      realm,
+      (position) => resolveHandle(shipped.handles[position]),
+      classId,
+    );
   }
 
   revive(): unknown {

@@ -1,0 +1,147 @@
+// A bundled driver may have no node_modules beside it. Workers get the packages' code cut out of the bundle instead.
+import type { AnyNode } from "acorn";
+import { digest } from "./fingerprint.ts";
+import { hasInlinedPackages, inlinedPackageAt } from "./inlined-regions.ts";
+import { lastAtOrBefore, type Script } from "./scripts.ts";
+import type { Variable } from "./syntax-tree.ts";
+
+/** A top-level value of a package that was bundled into a script. */
+export interface Inlined {
+  readonly scriptId: string;
+  readonly packageName: string;
+  /** `format`, or `require_lodash()` for a CommonJS module. */
+  readonly expression: string;
+  /** Of its declaration. */
+  readonly hash: string;
+}
+
+/** One declarator, or one other statement, at the top level. */
+interface Part {
+  readonly node: AnyNode;
+  readonly declares: Variable[];
+  readonly mentions: Set<Variable>;
+}
+
+const COMMON_JS_HELPER = /\{\s*exports:\s*\{\}\s*\}/;
+const LAZY_ESM_HELPER = /\(\s*([\w$]+)\s*&&\s*\([\w$]+\s*=.*\(\1\s*=\s*0\)\)/s;
+
+export function inlinedValue(script: Script, variable: Variable | undefined): Inlined | undefined {
+  const node = variable?.defs[0]?.node as AnyNode | undefined;
+  if (!variable || !node || !hasInlinedPackages(script) || variable.defs[0].type === "ImportBinding") return undefined;
+  const packageName = isTopLevel(variable) ? packageOfPart(script, node) : undefined;
+  if (packageName === undefined || packageName === "hibana") return undefined;
+  const hash = digest(script.tree.textOf(node)).slice(0, 12);
+  return { scriptId: script.info.scriptId, packageName, expression: variable.name, hash };
+}
+
+/** For the call `require_lodash()`. */
+export function inlinedModule(script: Script, callee: AnyNode): Inlined | undefined {
+  const variable = script.tree.variableOf(callee);
+  const isModule = variable && isMadeBy(script, variable.defs[0]?.node as AnyNode, COMMON_JS_HELPER);
+  const inlined = isModule ? inlinedValue(script, variable) : undefined;
+  return inlined && { ...inlined, expression: `${inlined.expression}()` };
+}
+
+export function inlinedFunction(script: Script, start: number): Inlined | undefined {
+  const isIt = (node: AnyNode): boolean =>
+    (node.type === "VariableDeclarator" ? node.init?.start : node.start) === start;
+  return inlinedValue(
+    script,
+    topLevelVariables(script).find(({ defs }) => isIt(defs[0].node as AnyNode)),
+  );
+}
+
+/** A module whose default export lists a function for each expression, with only the code that they need. */
+export function cutOut(script: Script, expressions: readonly string[]): string {
+  const { tree } = script;
+  const parts = partsOf(script);
+  const concerning = new Map<Variable, Part[]>();
+  for (const part of parts) {
+    const isSetUp = part.declares.length === 0 && (packageOfPart(script, part.node) || isExportList(script, part.node));
+    const setsUp = isSetUp ? [...part.mentions].filter((variable) => !isHelper(script, variable)) : [];
+    const initializes = isMadeBy(script, part.node, LAZY_ESM_HELPER)
+      ? [...part.mentions].filter((v) => isWrittenIn(v, part))
+      : [];
+    for (const variable of [...part.declares, ...setsUp, ...initializes]) {
+      if (!concerning.get(variable)?.push(part)) concerning.set(variable, [part]);
+    }
+  }
+
+  const names = expressions.map((expression) => expression.replace("()", ""));
+  const needed = new Set(topLevelVariables(script).filter(({ name }) => names.includes(name)));
+  const kept = new Set<Part>();
+  for (const variable of needed) {
+    for (const part of concerning.get(variable) ?? []) {
+      kept.add(part);
+      for (const mentioned of part.mentions) needed.add(mentioned);
+    }
+  }
+
+  const inOrder = parts.filter((part) => kept.has(part));
+  const statements = inOrder.map(
+    ({ node }) => `${node.type === "VariableDeclarator" ? "var " : ""}${tree.textOf(node)};`,
+  );
+  const initializers = inOrder.filter(({ node }) => isMadeBy(script, node, LAZY_ESM_HELPER));
+  const calls = initializers.map(({ declares }) => `${declares[0].name}();`);
+  const list = `[${expressions.map((expression) => `() => ${expression}`).join(", ")}]`;
+  const exporting = script.info.isModule ? `export default ${list};` : `module.exports = { default: ${list} };`;
+  return [...statements, ...calls, exporting].join("\n");
+}
+
+function partsOf(script: Script): Part[] {
+  const nodes = script.tree.program.body.flatMap((statement): AnyNode[] => {
+    return statement.type === "VariableDeclaration" ? statement.declarations : [statement];
+  });
+  const parts = nodes.map((node): Part => ({ node, declares: [], mentions: new Set() }));
+  const starts = nodes.map(({ start }) => start);
+  const partAround = (node: unknown): Part => parts[lastAtOrBefore(starts, (node as AnyNode).start)];
+  for (const variable of topLevelVariables(script)) {
+    for (const identifier of variable.identifiers) partAround(identifier).declares.push(variable);
+    for (const { identifier } of variable.references) partAround(identifier).mentions.add(variable);
+  }
+  return parts.filter(({ node }) => !node.type.startsWith("Export"));
+}
+
+function isTopLevel({ scope }: Variable): boolean {
+  return scope.block.type === "Program";
+}
+
+function topLevelVariables({ tree }: Script): Variable[] {
+  return tree.scopeAt(-1).variables.filter(({ defs }) => defs.length > 0);
+}
+
+/** By its middle: the wrappers that esbuild puts around a module belong to no file. */
+function packageOfPart(script: Script, node: AnyNode): string | undefined {
+  return inlinedPackageAt(script, (node.start + node.end) >>> 1);
+}
+
+function isMadeBy({ tree }: Script, node: AnyNode | undefined, helper: RegExp): boolean {
+  const call = node?.type === "VariableDeclarator" ? node.init : undefined;
+  const declaration = call?.type === "CallExpression" ? tree.variableOf(call.callee)?.defs[0]?.node : undefined;
+  const text = declaration ? tree.textOf(declaration as AnyNode) : "";
+  return text.length < 400 && helper.test(text);
+}
+
+/** esbuild's own functions, such as `__export`, which code of every origin calls. */
+function isHelper(script: Script, variable: Variable): boolean {
+  const node = variable.defs[0].node as AnyNode;
+  const isNamespace = node.type === "VariableDeclarator" && node.init?.type === "ObjectExpression";
+  return !isNamespace && packageOfPart(script, node) === undefined;
+}
+
+/** `__export(namespace, { ... })` */
+function isExportList(script: Script, node: AnyNode): boolean {
+  if (node.type !== "ExpressionStatement" || node.expression.type !== "CallExpression") return false;
+  const [, list] = node.expression.arguments;
+  const helper = script.tree.variableOf(node.expression.callee)?.defs[0]?.node as AnyNode | undefined;
+  return (
+    list?.type === "ObjectExpression" && helper !== undefined && /get:.*enumerable/s.test(script.tree.textOf(helper))
+  );
+}
+
+function isWrittenIn({ references }: Variable, { node }: Part): boolean {
+  return references.some((reference) => {
+    const { start } = reference.identifier as AnyNode;
+    return reference.isWrite() && node.start <= start && start < node.end;
+  });
+}

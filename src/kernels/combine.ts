@@ -10,11 +10,7 @@ const COMBINERS = 0;
  * One `[key, combiner]` for each key. A spill keeps the later values as they are, and merges them into the key's one
  * combiner when it is read back. So the answer is exactly the in-memory one, and no two combiners are ever merged.
  */
-export function combineByKey(
-  input: Batches,
-  functions: CombineFunctions & { mergeCombiners?(a: unknown, b: unknown): unknown },
-  context: KernelContext,
-): Batches<Pair> {
+export function combineByKey(input: Batches, functions: CombineFunctions, context: KernelContext): Batches<Pair> {
   return aggregate([inBatches([]), input], new Combination(functions, context.memory.limitBytes), context);
 }
 

@@ -99,8 +99,7 @@ export class JoinTable {
           const position = hasUniqueKeys ? entry : starts[entry] + matchesGiven++;
           const held = values[position];
           if (hasLargeValues) bytes += this.#heldSizer.bytesOf(held);
-          // Equal keys may differ, as 5 and 5n do. The left one is given, whichever side is held.
-          output.push(heldIsLeft ? [this.#keys.keys[entry], [held, streamed]] : [key, [streamed, held]]);
+          output.push(heldIsLeft ? [this.#leftKey(key, entry), [held, streamed]] : [key, [streamed, held]]);
           if (!hasUniqueKeys && position + 1 < starts[entry + 1]) continue;
         }
       }
@@ -111,6 +110,11 @@ export class JoinTable {
     this.#entry = entry;
     this.#matchesGiven = matchesGiven;
     return output;
+  }
+
+  /** 5 meets 5n, and the left one is given. An object never leaves the table, where a change would hide it. */
+  #leftKey(streamedKey: unknown, entry: number): unknown {
+    return typeof streamedKey === "number" || typeof streamedKey === "bigint" ? this.#keys.keys[entry] : streamedKey;
   }
 
   #alone(key: unknown, value: unknown, isLeft: boolean): Pair {

@@ -1,4 +1,4 @@
-import type { Batch, Batches, Pair } from "../core/batches.ts";
+import { BATCH_BYTES, BATCH_RECORDS, type Batch, type Batches, type Pair } from "../core/batches.ts";
 import { BucketWriter } from "./bucket-writer.ts";
 import type { KernelContext } from "./kernel-context.ts";
 import { mergeSorted } from "./merge-sorted.ts";
@@ -108,9 +108,21 @@ class SortBuffer {
     this.#values = [];
     this.bytes = 0;
     const order = sortedOrder(keys, ascending);
-    yield* outputBatches(order.length, (rank): Pair => [keys[order[rank]], values[order[rank]]], pairSizer());
+    const bytesOf = pairSizer();
+    for (let start = 0; start < order.length; start += BATCH_RECORDS) {
+      const pairs = gatherPairs(keys, values, order.subarray(start, start + BATCH_RECORDS));
+      if (pairs.reduce((bytes, pair) => bytes + bytesOf(pair), 0) <= BATCH_BYTES) yield pairs;
+      else yield* outputBatches(pairs.length, (index) => pairs[index], bytesOf);
+    }
     // A finished generator that is still referred to would keep them alive.
     keys.length = 0;
     values.length = 0;
   }
+}
+
+/** A loop this short lets the processor wait for many cache misses at once. */
+function gatherPairs(keys: readonly unknown[], values: readonly unknown[], indexes: Uint32Array): Pair[] {
+  const pairs: Pair[] = [];
+  for (let rank = 0; rank < indexes.length; rank++) pairs.push([keys[indexes[rank]], values[indexes[rank]]]);
+  return pairs;
 }

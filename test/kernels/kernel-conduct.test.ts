@@ -150,3 +150,24 @@ test("unpinning changes no value, even a frozen or circular one", () => {
   expect(unpinned(value)).toBe(value);
   expect(value).toEqual({ text, frozen: [text], self: value });
 });
+
+test("changing a joined key does not hide later matches", async () => {
+  const streamed = pairsOf(3, (index) => [["GET", 200], index]);
+  const held = inBatches([[["GET", 200], "ok"]]);
+  const values = [];
+  for await (const batch of join(held, inBatches(streamed, 1), { type: "inner", build: "left" }, rig(ROOMY))) {
+    for (const [key, both] of batch) values.push([key.pop(), ...both]);
+  }
+  expect(values).toEqual([0, 1, 2].map((index) => [200, "ok", index]));
+});
+
+test("a join gives one pair's matches across batches, large ones in small batches", async () => {
+  const held = pairsOf(3000, (index) => [index % 2, index < 100 ? "x".repeat(100_000) : ""]);
+  const streamed = pairsOf(600, (index) => [index % 300, index]);
+  let matches = 0;
+  for await (const batch of join(inBatches(held), inBatches(streamed), { type: "inner", build: "left" }, rig(ROOMY))) {
+    expect(batch.filter(([, [text]]) => text !== "").length).toBeLessThanOrEqual(11);
+    matches += batch.length;
+  }
+  expect(matches).toBe(4 * 1500);
+});

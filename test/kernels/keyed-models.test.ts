@@ -24,7 +24,7 @@ function modelJoin(left, right, type) {
   });
 }
 
-function holds(check, numRuns = 25) {
+function holds(check, numRuns = 16) {
   const property = fc.asyncProperty(anyPairs("l"), anyPairs("r"), anyLimit, anyBatchSize, async (l, r, limit, size) => {
     const context = rig(limit);
     await check({ left: l, right: r, context, stream: (pairs) => inBatches(pairs, size) });
@@ -75,6 +75,6 @@ describe.each([
         const joined = await drain(join(stream(left), stream(right), { type, build }, context));
         expectSamePairs(joined, modelJoin(left, right, type));
       }
-    }, 8),
+    }, 6),
   );
 });

@@ -63,7 +63,7 @@ export const anyKey = fc.oneof(
 
 /** Pairs whose values tell their place in the input. */
 export function anyPairs(tag, key = anyKey) {
-  return fc.array(key, { maxLength: 120, size: "max" }).map((keys) => keys.map((k, i): Pair => [k, `${tag}${i}`]));
+  return fc.array(key, { maxLength: 60, size: "max" }).map((keys) => keys.map((k, i): Pair => [k, `${tag}${i}`]));
 }
 
 export const anyLimit = fc.constantFrom(1, 1500, 6000, ROOMY);

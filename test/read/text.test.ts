@@ -127,6 +127,12 @@ describe.each([
   });
 });
 
+test("gzip may end with zeros, but no member is lost behind them", async () => {
+  const padded = Buffer.concat([gzipSync("a\n"), Buffer.alloc(9)]);
+  expect(await read("text", fileOf("a", padded))).toEqual(["a"]);
+  await expect(read("text", fileOf("a", Buffer.concat([padded, gzipSync("b\n")])))).rejects.toThrow(/damaged/);
+});
+
 describe("a partition's reader", () => {
   const text = `${numbered(200_000).join("\n")}\n`;
 

@@ -43,10 +43,21 @@ export async function* decompress(
   }
 }
 
-function gunzip(chunks: Chunks): Chunks {
+async function* gunzip(chunks: Chunks): AsyncGenerator<Buffer> {
+  let [offered, dataEnd] = [0, 0];
+  async function* watched(): AsyncGenerator<Buffer> {
+    for await (const chunk of chunks) {
+      const last = chunk.findLastIndex((byte) => byte !== 0);
+      if (last >= 0) dataEnd = offered + last + 1;
+      offered += chunk.length;
+      yield chunk;
+    }
+  }
   const inflater = createGunzip({ chunkSize: INFLATED_CHUNK_BYTES });
   // Failures reach the reader through the stream that it iterates.
-  return pipeline(Readable.from(chunks, { objectMode: false }), inflater, () => {});
+  yield* pipeline(Readable.from(watched(), { objectMode: false }), inflater, () => {});
+  // zlib takes a zero after a member for padding, and drops whatever follows.
+  if (inflater.bytesWritten < dataEnd) throw new Error("more data follows a run of zeros");
 }
 
 async function* unzstd(chunks: Chunks): AsyncGenerator<Buffer> {

@@ -77,7 +77,11 @@ function layoutOf(
 
   const schema = ownSchema(options, file);
   const { syntax, records } = chooseSample(head, options.delimiter ?? separator, schema, lineOf);
-  if (records.length === 0 && !isWholeFile) return undefined;
+  if (records.length === 0 && !isWholeFile) {
+    const isAllBlank = text.length > HEAD_BYTES / 2 && !/[^\s,;|]/.test(text);
+    if (!isAllBlank) return undefined;
+    if (options.header !== false) throw badInput(path, "it starts with thousands of blank rows. Set skipLines.");
+  }
   const header = options.header === false ? undefined : records[0];
   if (header?.hasLooseText) throw new RecordFault("BAD_INPUT", offsetOf(header.start), `in the header, ${LOOSE_TEXT}`);
   if (header && !decoder.accepts(top.subarray(offsetOf(header.start), offsetOf(header.end)))) {

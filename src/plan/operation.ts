@@ -56,14 +56,13 @@ export interface JoinKernel {
 export type Kernel = { readonly kind: "kernel" } & (
   | { readonly type: "mapPartitions" | "mapPartitionsWithIndex" | "streamPartitions"; readonly fn: ShippedValue }
   | { readonly type: "mapBatches"; readonly fn: ShippedValue; readonly size: number; readonly limits: CallLimits }
+  | { readonly type: "foreachPartition"; readonly fn: ShippedValue; readonly limits: CallLimits }
   | { readonly type: "pipe"; readonly command: string; readonly args: readonly string[] }
   | { readonly type: "glom" | "zip" | "cartesian" | "zipWithIndex" | "zipWithUniqueId" | "group" | "cogroup" }
-  | { readonly type: "intersect" }
   | { readonly type: "sampleSlice"; readonly from: number; readonly to: number; readonly seed: number }
   | { readonly type: "sampleRepeats"; readonly fraction: number; readonly seed: number }
   | { readonly type: "sampleByKey"; readonly fractions: Uint8Array; readonly repeats: boolean; readonly seed: number }
-  | ({ readonly type: "combinePartially" } & Combiner)
-  | ({ readonly type: "combine"; readonly mergeCombiners: Combiner["merge"] } & Combiner)
+  | ({ readonly type: "combinePartially" | "combine" } & Combiner)
   | ({ readonly type: "foldPartition"; readonly partitionsPerKey: number } & Combiner)
   | JoinKernel
   | { readonly type: "sort"; readonly ascending: boolean }

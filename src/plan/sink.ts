@@ -1,3 +1,5 @@
+import { HibanaError } from "../core/errors.ts";
+import type { Ranked } from "../core/ranking.ts";
 import type { MergeLayout, Routing } from "./operation.ts";
 import type { SaveSpec } from "./save.ts";
 import type { ShippedValue } from "./shipped-value.ts";
@@ -22,6 +24,8 @@ export interface CopySink {
 export type ResultSink =
   | { readonly type: "collect"; readonly maxBytes: number; readonly limit?: number }
   | { readonly type: "lookup"; readonly maxBytes: number; readonly key: Uint8Array }
+  /** Writes the records to an object, for the driver to stream. */
+  | { readonly type: "spool" }
   | { readonly type: "count" | "sum" | "stats" | "sketchSchema" }
   | { readonly type: "fold"; readonly merge: ShippedValue; readonly zero?: ShippedValue }
   | { readonly type: "histogram"; readonly edges: readonly number[] }
@@ -29,3 +33,20 @@ export type ResultSink =
   | { readonly type: "smallest"; readonly count: number; readonly keyFn?: ShippedValue; readonly reversed: boolean }
   | { readonly type: "drawSample"; readonly count: number; readonly seed: number; readonly keysOnly: boolean }
   | { readonly type: "save"; readonly spec: SaveSpec };
+
+/** What a `drawSample` task returns. */
+export interface DrawnSample {
+  /** Each record drew a random number, and these drew the lowest: `[draw, record]`. */
+  readonly drawn: readonly Ranked[];
+  readonly records: number;
+  /** A guess at the size of all the records. */
+  readonly bytes: number;
+}
+
+export function resultTooLarge(maxBytes: number): HibanaError {
+  return new HibanaError(
+    "TOO_LARGE",
+    `The result would take more than ${Math.round(maxBytes / 2 ** 20)} MB of the driver's memory. ` +
+      "Stream it with toLocalIterator(), save it with saveAsJsonFile() or the like, or raise maxResultMb.",
+  );
+}

@@ -27,12 +27,12 @@ export class KeyLayout {
 
   /** Every folder that the context may have written to. */
   get folders(): string[] {
-    return [this.shared(), ...Array.from({ length: SHARDS }, (_, shard) => this.#shard(shard))];
+    return [this.shared(), ...Array.from({ length: SHARDS }, (_, shard) => this.shardOf(shard))];
   }
 
   /** The prefix of all that is stored for partitions with this index, whatever their RDD. */
   home(partition: number): string {
-    return joinUrl(this.#shard(partition % SHARDS), `p${partition}`);
+    return joinUrl(this.shardOf(partition), `p${partition}`);
   }
 
   mapOutput(shuffleId: number, map: number, taskId: number): string {
@@ -48,7 +48,8 @@ export class KeyLayout {
     return joinUrl(this.#workDir, "shared", this.#contextId, ...names);
   }
 
-  #shard(shard: number): string {
-    return joinUrl(this.#workDir, shardName(shard), this.#contextId);
+  /** The context's folder in the shard that holds this partition's home. */
+  shardOf(partition: number): string {
+    return joinUrl(this.#workDir, shardName(partition % SHARDS), this.#contextId);
   }
 }

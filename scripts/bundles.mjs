@@ -1,0 +1,18 @@
+const common = { bundle: true, platform: "node", target: "node20", logLevel: "warning" };
+const onDriver = { ...common, outdir: "dist", format: "esm", packages: "external" };
+
+/** esbuild's options for each thing that the package ships. */
+export const BUNDLES = {
+  // Split, so that what is imported on demand, the AWS SDK above all, is loaded on demand.
+  driver: { ...onDriver, entryPoints: { index: "src/index.ts" }, splitting: true },
+  cdk: { ...onDriver, entryPoints: { cdk: "cdk/index.ts", "cdk-app": "cdk/app.ts" } },
+  localWorker: {
+    ...common,
+    entryPoints: ["src/worker/process-main.ts"],
+    outfile: "dist/worker.cjs",
+    format: "cjs",
+    external: ["@aws-sdk/*"],
+  },
+  // With its own copy of the SDK: the runtime's is older, and changes without notice.
+  lambda: { ...common, entryPoints: ["functions/worker.ts"], outfile: "dist/lambda/index.js", format: "cjs" },
+};

@@ -1,0 +1,132 @@
+import { callSite } from "../capture/call-site.ts";
+import { encodeValue } from "../codec/value.ts";
+import { HibanaError } from "../core/errors.ts";
+import { HashPartitioner, type Partitioner, RangePartitioner } from "../core/partitioner.ts";
+import type { Engine } from "../driver/engine.ts";
+import type { Job } from "../driver/job.ts";
+import { step } from "../operators/narrow.ts";
+import type { CallingStepType, CallLimits } from "../plan/operation.ts";
+import type { Partitioning } from "../plan/partitioning.ts";
+import type { Origin, PlanNode } from "../plan/plan-node.ts";
+import type { ShippedValue } from "../plan/shipped-value.ts";
+import { badArgument, callable, flag, optionsOf, partitionCount, wholeNumber } from "./arguments.ts";
+import type { CallOptions } from "./types.ts";
+
+const DEFAULT_CONCURRENCY = 16;
+
+/** What stands behind each `Rdd`, kept out of its public type. */
+export const rddInternals = new WeakMap<object, { readonly engine: Engine; readonly node: PlanNode }>();
+
+/** One call of the API: where the program made it, and its arguments made ready for the plan. */
+export class Call {
+  readonly engine: Engine;
+  readonly origin: Origin;
+  /** Places a node as the RDD that the call returns. */
+  readonly outer: { readonly origin: Origin };
+  /** Places a node as part of the call's workings. */
+  readonly inner: { readonly origin: Origin; readonly internal: true };
+
+  constructor(engine: Engine, operator: string) {
+    this.engine = engine;
+    this.origin = { operator, site: callSite() };
+    this.outer = { origin: this.origin };
+    this.inner = { origin: this.origin, internal: true };
+  }
+
+  nodeOf(rdd: unknown): PlanNode {
+    const { operator } = this.origin;
+    const internals = rddInternals.get(rdd as object);
+    if (!internals) throw badArgument(`${operator}'s argument`, "an RDD", rdd);
+    if (internals.engine === this.engine) return internals.node;
+    throw new HibanaError(
+      "BAD_ARGUMENT",
+      `${operator} was given an RDD of another context. Make both with one context.`,
+    );
+  }
+
+  ship(value: unknown): ShippedValue {
+    return this.engine.shipping.ship(value, this.origin.operator);
+  }
+
+  /** For the operators that await what the function returns. */
+  shipFunction(fn: unknown): ShippedValue {
+    return this.ship(callable(`${this.origin.operator}'s argument`, fn));
+  }
+
+  /** For the operators that cannot wait. */
+  shipSyncFunction(fn: unknown): ShippedValue {
+    const shipped = this.shipFunction(fn);
+    if (!shipped.isAsync) return shipped;
+    const message = `${this.origin.operator} cannot take an async function. Do the async work in a map before it.`;
+    throw new HibanaError("BAD_ARGUMENT", message);
+  }
+
+  limits(fn: ShippedValue, options: CallOptions = {}, makesCalls = false): CallLimits {
+    const { operator } = this.origin;
+    const known = optionsOf(operator, options, ["concurrency", "retries", "maxTasks", "speculate"]);
+    const { concurrency = DEFAULT_CONCURRENCY, retries = 0, maxTasks, speculate = false } = known;
+    return {
+      concurrency: wholeNumber(`${operator}'s concurrency`, concurrency, 1),
+      retries: wholeNumber(`${operator}'s retries`, retries, 0),
+      maxTasks: maxTasks === undefined ? undefined : wholeNumber(`${operator}'s maxTasks`, maxTasks, 1),
+      speculate: flag(`${operator}'s speculate`, speculate),
+      makesCalls: makesCalls || fn.isAsync || Object.keys(known).length > 0,
+    };
+  }
+
+  step(type: CallingStepType, input: PlanNode, fn: unknown, options?: CallOptions, internal = false): PlanNode {
+    const shipped = this.shipFunction(fn);
+    const limits = this.limits(shipped, options, type === "foreach");
+    return step(internal ? this.inner : this.outer, input, { type, fn: shipped, limits });
+  }
+
+  partitioning(given: unknown): Partitioning {
+    const { operator } = this.origin;
+    const isPartitioner = typeof (given as Partitioner | undefined)?.getPartition === "function";
+    if (!isPartitioner && typeof given !== "number") {
+      throw badArgument(`${operator}'s partitioning`, "a number of partitions or a partitioner", given);
+    }
+    const numPartitions = partitionCount(operator, isPartitioner ? (given as Partitioner).numPartitions : given);
+    // A subclass may place keys otherwise.
+    const prototype = isPartitioner ? Object.getPrototypeOf(given) : HashPartitioner.prototype;
+    if (prototype === HashPartitioner.prototype) return { kind: "hash", numPartitions, automatic: false };
+    if (prototype !== RangePartitioner.prototype) {
+      return { kind: "custom", numPartitions, partitioner: given as object, shipped: this.ship(given) };
+    }
+    const { bounds, ascending } = given as RangePartitioner;
+    const asked = encodeValue([bounds, ascending], this.engine.shipping.classes);
+    return { kind: "range", numPartitions, bounds, ascending, asked };
+  }
+
+  optionalPartitioning(given: unknown): Partitioning | undefined {
+    return given === undefined ? undefined : this.partitioning(given);
+  }
+
+  run<T>(body: (job: Job) => Promise<T>): Promise<T> {
+    return this.engine.runJob(this.origin, body);
+  }
+
+  /** Looks at the plan. It is a job only if that takes tasks. */
+  ask<T>(body: (job: Job) => Promise<T>): Promise<T> {
+    return this.engine.runJob(this.origin, body, "question");
+  }
+}
+
+/** Begins a call on an RDD. */
+export function callOn(rdd: object, operator: string): [call: Call, node: PlanNode] {
+  const { engine, node } = internalsOf(rdd);
+  return [new Call(engine, operator), node];
+}
+
+export function internalsOf(rdd: object): { readonly engine: Engine; readonly node: PlanNode } {
+  const internals = rddInternals.get(rdd);
+  if (internals) return internals;
+  throw new HibanaError("BAD_ARGUMENT", "An RDD's method was called without its RDD. Call it as rdd.method(...).");
+}
+
+/** Another RDD of the same context. Through the constructor, since the class itself is defined last. */
+export function derive<R>(rdd: object, node: PlanNode): R {
+  const derived = new (rdd.constructor as new () => R & object)();
+  rddInternals.set(derived, { engine: internalsOf(rdd).engine, node });
+  return derived;
+}

@@ -1,0 +1,269 @@
+import { encodeBlocks } from "../codec/block-stream.ts";
+import type { Engine } from "../driver/engine.ts";
+import { fileScan } from "../formats/read/scan-options.ts";
+import { union } from "../operators/narrow.ts";
+import * as sources from "../operators/sources.ts";
+import type {
+  CsvOptions,
+  CsvRow,
+  CsvSchema,
+  FileFormat,
+  FileOptions,
+  JsonOptions,
+  ParquetOptions,
+  TextOptions,
+} from "../plan/file-scan.ts";
+import { sliceStart } from "../plan/lineage.ts";
+import type { PlanNode } from "../plan/plan-node.ts";
+import type { ShippedValue } from "../plan/shipped-value.ts";
+import type { TaskInfo } from "../plan/task.ts";
+import { resolveUrl } from "../storage/urls.ts";
+import {
+  badArgument,
+  callable,
+  finiteNumber,
+  MAX_PARTITIONS,
+  optionsOf,
+  partitionCount,
+  text,
+  wholeNumber,
+} from "./arguments.ts";
+import { Call, rddInternals } from "./call.ts";
+import { Rdd } from "./rdd.ts";
+import type { Records, Value } from "./types.ts";
+
+/** A file, a folder or a glob, local or `s3://`; or several of these. */
+export type Paths = string | readonly string[];
+
+export interface ClassOptions {
+  /** The classes of the stored instances, for a program other than the one that stored them. */
+  readonly classes?: readonly (abstract new (
+    ...args: never[]
+  ) => unknown)[];
+}
+
+export interface SourceDefinition<T, P> {
+  /** How many partitions there are, or a description of each. */
+  readonly partitions: (P extends number ? number : never) | readonly P[];
+  /** Runs on a worker, with the partition's index or description. */
+  read(partition: P, task: TaskInfo): Records<T>;
+  /** Runs on the driver. */
+  preferredLocations?(partition: P): readonly string[];
+}
+
+type Located<T, Options> = Options extends { readonly withPath: true } ? [path: string, record: T] : T;
+
+type CsvRecord<Options> = Options extends { readonly schema: infer Schema extends CsvSchema }
+  ? CsvRow<Schema> & Omit<Record<string, unknown>, keyof Schema>
+  : Options extends { readonly header: false }
+    ? string[]
+    : Record<string, string>;
+
+/** Each context's engine, kept out of its public type. */
+export const contextEngines = new WeakMap<object, Engine>();
+
+export function engineOf(context: object): Engine {
+  return contextEngines.get(context) as Engine;
+}
+
+/** Where RDDs come from. */
+export class ContextSources {
+  /**
+   * The number of partitions that `parallelize` and `range` make when none is given.
+   * @example sc.parallelize(items, 4 * sc.defaultParallelism);
+   */
+  get defaultParallelism(): number {
+    return engineOf(this).backend.platform.defaultPartitions;
+  }
+
+  /**
+   * A copy of the items, cut into even slices.
+   * @example sc.parallelize([["a", 1], ["b", 2]], 2);
+   */
+  parallelize<T extends Value>(items: Iterable<T>, partitions: number = this.defaultParallelism): Rdd<T> {
+    const call = new Call(engineOf(this), "parallelize");
+    if (typeof items !== "object" || !items?.[Symbol.iterator])
+      throw badArgument("parallelize's items", "an array or other iterable", items);
+    const all = Array.isArray(items) ? items : [...items];
+    const startOf = (slice: number): number => sliceStart(slice, all.length, partitions);
+    const slices = Array.from({ length: partitionCount("parallelize", partitions) }, (_, slice) =>
+      encodeBlocks(all.slice(startOf(slice), startOf(slice + 1)), call.engine.shipping.classes),
+    );
+    return rddOf(call, sources.items(call.origin, slices));
+  }
+
+  /**
+   * The numbers from `start` up to, but not including, `end`.
+   * @example sc.range(0, 1_000_000, 1, 8);
+   */
+  range(start: number, end: number, step = 1, partitions: number = this.defaultParallelism): Rdd<number> {
+    const call = new Call(engineOf(this), "range");
+    for (const [name, value] of Object.entries({ start, end, step })) finiteNumber(`range's ${name}`, value);
+    if (step === 0) throw badArgument("range's step", "above or below 0", step);
+    wholeNumber("range's length", Math.max(0, Math.ceil((end - start) / step)), 0);
+    return rddOf(call, sources.range(call.origin, start, end, step, partitionCount("range", partitions)));
+  }
+
+  /**
+   * No records and no partitions.
+   * @example let seen = sc.emptyRdd<string>();
+   */
+  emptyRdd<T = never>(): Rdd<T> {
+    const call = new Call(engineOf(this), "emptyRdd");
+    return rddOf(call, sources.items(call.origin, []));
+  }
+
+  /**
+   * The records of all the RDDs, duplicates kept.
+   * @example sc.union(days.map((day) => sc.textFile(`logs/${day}`)));
+   */
+  union<T>(rdds: readonly Rdd<T>[]): Rdd<T> {
+    const call = new Call(engineOf(this), "union");
+    if (!Array.isArray(rdds)) throw badArgument("union's argument", "an array of RDDs", rdds);
+    return rddOf(
+      call,
+      union(
+        call.outer,
+        rdds.map((rdd) => call.nodeOf(rdd)),
+      ),
+    );
+  }
+
+  /**
+   * Any other data. `read` may be an async generator; its `finally` runs on early exit and on cancellation.
+   * @example sc.source({ partitions: 10, read: (part) => queryRows(part * 1000, (part + 1) * 1000) });
+   */
+  source<T extends Value, P = number>(definition: SourceDefinition<T, P>): Rdd<T> {
+    const call = new Call(engineOf(this), "source");
+    if (typeof definition !== "object" || definition === null)
+      throw badArgument("source's argument", "{ partitions, read }", definition);
+    const { partitions } = definition;
+    const described: readonly P[] = Array.isArray(partitions)
+      ? partitions
+      : Array.from(
+          { length: wholeNumber("source's partitions", partitions, 0, MAX_PARTITIONS) },
+          (_, index) => index as P,
+        );
+    const data = described.map((partition) => ({
+      kind: "items" as const,
+      bytes: encodeBlocks([partition], call.engine.shipping.classes),
+      locations: definition.preferredLocations?.(partition),
+    }));
+    return rddOf(call, sources.custom(call.origin, call.ship(callable("source's read", definition.read)), data));
+  }
+
+  /**
+   * The lines of text files. Gzip and zstd are read transparently.
+   * @example sc.textFile("s3://logs/2026-*\/*.gz");
+   */
+  textFile<const Options extends TextOptions>(paths: Paths, options?: Options): Rdd<Located<string, Options>> {
+    return files(this, "textFile", "text", paths, options);
+  }
+
+  /**
+   * One object for each row, keyed by its file's header. Values are strings, unless `schema` converts them.
+   * @example sc.csvFile("bank.csv", { schema: { age: "number" } }).filter((row) => (row.age ?? 0) > 30);
+   */
+  csvFile<const Options extends CsvOptions>(
+    paths: Paths,
+    options?: Options,
+  ): Rdd<Located<CsvRecord<Options>, Options>> {
+    return files(this, "csvFile", "csv", paths, options);
+  }
+
+  /**
+   * The records of JSON Lines files. An integer that a number cannot hold is a `bigint`. The type is not checked.
+   * @example sc.jsonFile<{ user: string }>("events/").map((event) => event.user);
+   */
+  jsonFile<T = Record<string, unknown>>(paths: Paths, options: JsonOptions & { withPath: true }): Rdd<[string, T]>;
+  jsonFile<T = Record<string, unknown>>(paths: Paths, options?: JsonOptions): Rdd<T>;
+  jsonFile(paths: Paths, options?: JsonOptions): Rdd<unknown> {
+    return files(this, "jsonFile", "json", paths, options);
+  }
+
+  /**
+   * The rows of Parquet files, exactly. The type is not checked.
+   * @example sc.parquetFile<{ id: bigint }>("s3://lake/orders", { columns: ["id"] });
+   */
+  parquetFile<T = Record<string, unknown>>(
+    paths: Paths,
+    options: ParquetOptions & { withPath: true },
+  ): Rdd<[string, T]>;
+  parquetFile<T = Record<string, unknown>>(paths: Paths, options?: ParquetOptions): Rdd<T>;
+  parquetFile(paths: Paths, options?: ParquetOptions): Rdd<unknown> {
+    return files(this, "parquetFile", "parquet", paths, options);
+  }
+
+  /**
+   * What `saveAsObjectFile` wrote.
+   * @example sc.objectFile<Point>("out/points", { classes: [Point] });
+   */
+  objectFile<T = unknown>(paths: Paths, options: FileOptions & ClassOptions & { withPath: true }): Rdd<[string, T]>;
+  objectFile<T = unknown>(paths: Paths, options?: FileOptions & ClassOptions): Rdd<T>;
+  objectFile(paths: Paths, { classes, ...options }: FileOptions & ClassOptions = {}): Rdd<unknown> {
+    return files(this, "objectFile", "object", paths, options, classes);
+  }
+
+  /**
+   * `[path, text]` for each file.
+   * @example sc.wholeTextFiles("notes/*.md");
+   */
+  wholeTextFiles(paths: Paths, options?: Omit<TextOptions, "withPath">): Rdd<[path: string, text: string]> {
+    return files(this, "wholeTextFiles", "wholeText", paths, options);
+  }
+
+  /**
+   * `[path, bytes]` for each file.
+   * @example sc.binaryFiles("s3://photos/**\/*.jpg");
+   */
+  binaryFiles(paths: Paths, options?: Omit<FileOptions, "withPath">): Rdd<[path: string, bytes: Buffer]> {
+    return files(this, "binaryFiles", "binary", paths, options);
+  }
+
+  /**
+   * The RDD that was checkpointed at this path, by this program or another.
+   * @example sc.checkpointFile<[string, number]>("checkpoints/ranks/5f0c2a");
+   */
+  checkpointFile<T = unknown>(paths: Paths, options: ClassOptions = {}): Rdd<T> {
+    const call = new Call(engineOf(this), "checkpointFile");
+    const classes = shipClasses(call, optionsOf("checkpointFile", options, ["classes"]).classes);
+    const nodes = urlsOf(call, paths).map((path) => sources.checkpointFile(call.origin, path, classes));
+    return rddOf(call, nodes.length === 1 ? nodes[0] : union(call.outer, nodes));
+  }
+}
+
+function rddOf<T>({ engine }: Call, node: PlanNode): Rdd<T> {
+  const rdd = new Rdd<T>();
+  rddInternals.set(rdd, { engine, node });
+  return rdd;
+}
+
+function files<T>(
+  context: object,
+  source: string,
+  format: FileFormat,
+  paths: Paths,
+  options: unknown,
+  classes?: unknown,
+): Rdd<T> {
+  const call = new Call(engineOf(context), source);
+  return rddOf(
+    call,
+    sources.files(call.origin, urlsOf(call, paths), fileScan(format, options), shipClasses(call, classes)),
+  );
+}
+
+/** Resolved now, so that a later change of directory changes no RDD. */
+function urlsOf({ origin }: Call, paths: Paths): string[] {
+  const all: readonly unknown[] = Array.isArray(paths) ? paths : [paths];
+  if (all.length === 0) throw badArgument(`${origin.operator}'s paths`, "one path or more", paths);
+  return all.map((path) => resolveUrl(text(`${origin.operator}'s path`, path)));
+}
+
+function shipClasses(call: Call, classes: unknown): ShippedValue | undefined {
+  if (classes === undefined) return undefined;
+  if (!Array.isArray(classes) || classes.some((each) => typeof each !== "function")) {
+    throw badArgument(`${call.origin.operator}'s classes`, "an array of classes", classes);
+  }
+  return call.ship(classes);
+}

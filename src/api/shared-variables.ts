@@ -1,0 +1,96 @@
+import { cloneValue, decodeValue, encodeValue } from "../codec/value.ts";
+import { addAmounts } from "../core/add-amounts.ts";
+import { SHARED_HANDLE, type SharedHandle } from "../core/shared-handle.ts";
+import { AttachmentSource } from "../driver/attachments.ts";
+import type { Call } from "./call.ts";
+
+/** A read-only value that is stored once, and fetched once by each worker. */
+export interface Broadcast<T> {
+  readonly value: T;
+}
+
+/** A total that workers add to and the driver reads. Each partition's work counts once, however often it runs. */
+export interface Accumulator<T> {
+  add(amount: T): void;
+  /** On the driver only. */
+  readonly value: T;
+}
+
+/** A value that each worker makes for itself, on first use. */
+export interface PerWorker<T> {
+  readonly value: T;
+}
+
+let nextId = 0;
+
+function handleOf(kind: SharedHandle["kind"]): { readonly [SHARED_HANDLE]: SharedHandle; readonly id: number } {
+  const id = nextId++;
+  return { [SHARED_HANDLE]: { kind, id }, id };
+}
+
+export function broadcast<T>({ engine }: Call, value: T): Broadcast<T> {
+  const { classes } = engine.shipping;
+  const bytes = encodeValue(value, classes);
+  const source = new AttachmentSource(bytes, engine.backend, engine.scratch);
+  // The driver reads a copy too, so that it sees what workers see.
+  let decoded: { readonly value: T } | undefined;
+  const handle = {
+    ...handleOf("broadcast"),
+    get value(): T {
+      decoded ??= { value: decodeValue(bytes, classes) as T };
+      return decoded.value;
+    },
+  };
+  engine.shipping.register(handle, {
+    variable: { kind: "broadcast", id: handle.id, value: source.attachment },
+    source,
+  });
+  return handle;
+}
+
+export function accumulator<T>(call: Call, zero: T, merge?: (a: T, b: T) => T): Accumulator<T> {
+  const { classes, accumulators } = call.engine.shipping;
+  const mergeAmounts = (a: T, b: unknown): T => (merge ? merge(a, b as T) : (addAmounts(a, b) as T));
+  const shippedMerge = merge && call.shipSyncFunction(merge);
+  if (!merge) addAmounts(zero, zero);
+  let total = cloneValue(zero, classes);
+  const add = (amount: unknown): void => {
+    total = mergeAmounts(total, amount);
+  };
+  const handle = {
+    ...handleOf("accumulator"),
+    add,
+    get value(): T {
+      return accumulators.partialAmounts(handle.id).reduce<T>(mergeAmounts, cloneValue(total, classes));
+    },
+  };
+  call.engine.shipping.register(handle, {
+    variable: { kind: "accumulator", id: handle.id, merge: shippedMerge },
+    credit: add,
+  });
+  return handle;
+}
+
+/** On the driver the value is made on first use too, and `onDriverUse` is given what disposes of it. */
+export function perWorker<T>(
+  call: Call,
+  create: () => T,
+  dispose: ((value: Awaited<T>) => unknown) | undefined,
+  onDriverUse: (disposal: () => Promise<unknown>) => void,
+): PerWorker<T> {
+  const shipped = { create: call.shipFunction(create), dispose: dispose && call.shipFunction(dispose) };
+  let made: { readonly value: T } | undefined;
+  const handle = {
+    ...handleOf("perWorker"),
+    get value(): T {
+      if (made) return made.value;
+      const value = create();
+      made = { value };
+      onDriverUse(async () => dispose?.(await value));
+      return value;
+    },
+  };
+  call.engine.shipping.register(handle, { variable: { kind: "perWorker", id: handle.id, ...shipped } });
+  call.engine.workersHoldState = true;
+  return handle;
+}

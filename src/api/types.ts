@@ -1,0 +1,53 @@
+import type { Partitioner } from "../core/partitioner.ts";
+
+/** Any record. The empty tuple in the union makes TypeScript infer `[word, 1]` as a pair, not as an array. */
+export type Value = NonNullable<unknown> | null | undefined | [];
+
+export type Awaitable<T> = T | PromiseLike<T>;
+
+/** What a function may return for "some records". */
+export type Records<T> = Awaitable<Iterable<T | PromiseLike<T>> | AsyncIterable<T>>;
+
+export type Pair<K, V> = readonly [K, V];
+
+/** A number of partitions, or a partitioner. */
+export type Partitions<K> = number | Partitioner<K>;
+
+/** Limits that protect the service that an async function calls. */
+export interface CallOptions {
+  /** Calls in flight in each task. 16 by default. */
+  readonly concurrency?: number;
+  /** How often a call that throws is repeated, with backoff, before its task fails. 0 by default. */
+  readonly retries?: number;
+  /** The most tasks of this stage in flight. */
+  readonly maxTasks?: number;
+  /** Lets a straggling task get a copy, which repeats its calls. */
+  readonly speculate?: boolean;
+}
+
+export interface PartitionFunctionOptions {
+  /** Promises that the function keeps each pair's key, so that the RDD keeps its partitioner. */
+  readonly preservesPartitioning?: boolean;
+}
+
+export interface PartitionInfo {
+  readonly index: number;
+  /** For a file's split. A partition that packs several small files gives its first here, and all in `splits`. */
+  readonly path?: string;
+  readonly start?: number;
+  readonly end?: number;
+  readonly splits?: readonly { readonly path: string; readonly start: number; readonly end: number }[];
+}
+
+export interface Stats {
+  readonly count: number;
+  readonly sum: number;
+  readonly mean: number;
+  readonly min: number;
+  readonly max: number;
+  /** Of the population. */
+  readonly variance: number;
+  readonly stdev: number;
+  readonly sampleVariance: number;
+  readonly sampleStdev: number;
+}

@@ -1,0 +1,34 @@
+import { decodeBlock, encodeBlock } from "../codec/block.ts";
+import { readBlocks } from "../codec/block-stream.ts";
+import type { Batch } from "../core/batches.ts";
+import type { ClassRegistry } from "../core/class-registry.ts";
+import type { ObjectStore } from "../storage/object-store.ts";
+
+/** The form in which a worker holds a partition. `classes` are those that its live objects are instances of. */
+export type BlockContent = { readonly classes: ClassRegistry } & (
+  | { readonly form: "objects"; readonly batches: Batch[] }
+  | { readonly form: "bytes"; readonly blocks: Uint8Array[] }
+  | { readonly form: "file"; readonly url: string }
+);
+
+/** Live objects are shared with the cache; the other forms give fresh records. */
+export async function* readContent(
+  content: BlockContent,
+  store: ObjectStore,
+  classes: ClassRegistry,
+): AsyncGenerator<Batch> {
+  if (content.form === "objects") {
+    for (const batch of content.batches) yield batch.slice();
+  } else if (content.form === "bytes") {
+    for (const block of content.blocks) yield decodeBlock(block, classes, { trusted: true });
+  } else {
+    for await (const block of readBlocks(store.stream(content.url))) yield decodeBlock(block, classes);
+  }
+}
+
+/** What is in memory, as it would be written to a file. */
+export function* encodedBlocksOf(content: BlockContent): Generator<Uint8Array> {
+  if (content.form === "bytes") yield* content.blocks;
+  if (content.form !== "objects") return;
+  for (const batch of content.batches) yield encodeBlock(batch, content.classes);
+}

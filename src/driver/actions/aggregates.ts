@@ -1,0 +1,96 @@
+import type { Pair } from "../../core/batches.ts";
+import { estimateDistinct, precisionFor } from "../../core/distinct-sketch.ts";
+import { HibanaError } from "../../core/errors.ts";
+import { type Moments, mergeMoments, noMoments } from "../../core/moments.ts";
+import { combineByKey } from "../../operators/keyed.ts";
+import { kernel } from "../../operators/narrow.ts";
+import type { Origin, PlanNode } from "../../plan/plan-node.ts";
+import type { ShippedValue } from "../../plan/shipped-value.ts";
+import type { Job } from "../job.ts";
+import { collect } from "./records.ts";
+
+// The actions that boil an RDD down to a few values.
+
+/** With fewer partitions, the driver merges their results sooner than a level of tasks could. */
+const MIN_PARTITIONS_FOR_TREE = 16;
+
+export interface Fold {
+  readonly zero?: ShippedValue;
+  readonly merge: ShippedValue;
+}
+
+export async function count(job: Job, node: PlanNode): Promise<number> {
+  return (await job.run<number>(node, { type: "count" })).reduce((sum, each) => sum + each, 0);
+}
+
+export async function sum(job: Job, node: PlanNode): Promise<number | bigint> {
+  const sums = await job.run<number | bigint>(node, { type: "sum" });
+  const numbers = sums.filter((each) => typeof each === "number").reduce((a, b) => a + b, 0);
+  const bigints = sums.filter((each) => typeof each === "bigint");
+  if (bigints.length === 0) return numbers;
+  // A file's integers are numbers where they are safe and bigints where they are not.
+  if (Number.isSafeInteger(numbers)) return bigints.reduce((a, b) => a + b, BigInt(numbers));
+  throw new HibanaError(
+    "BAD_VALUE",
+    "sum cannot add bigints to these numbers exactly. Map all records with Number or BigInt.",
+  );
+}
+
+export async function moments(job: Job, node: PlanNode): Promise<Moments> {
+  return (await job.run<Moments>(node, { type: "stats" })).reduce(mergeMoments, noMoments());
+}
+
+export async function histogram(
+  job: Job,
+  node: PlanNode,
+  buckets: number | readonly number[],
+): Promise<[number[], number[]]> {
+  const edges = typeof buckets === "number" ? evenEdges(await moments(job, node), buckets) : [...buckets];
+  const counts = await job.run<number[]>(node, { type: "histogram", edges });
+  return [edges, edges.slice(1).map((_, bucket) => counts.reduce((total, each) => total + each[bucket], 0))];
+}
+
+export async function countDistinct(job: Job, node: PlanNode, relativeError: number): Promise<number> {
+  return estimateDistinct(
+    await job.run<Uint8Array>(node, { type: "countDistinct", precision: precisionFor(relativeError) }),
+  );
+}
+
+/** Each partition's total, in order. With no zero, an empty partition has none. */
+export function foldPartitions<U>(job: Job, node: PlanNode, fold: Fold): Promise<U[]> {
+  return job.run<U>(node, { type: "fold", ...fold });
+}
+
+/** Like `foldPartitions`, but tasks merge the totals of neighbouring partitions, leaving about √n for the driver. */
+export async function foldAsTree<U>(
+  job: Job,
+  origin: Origin,
+  node: PlanNode,
+  fold: Fold,
+  combine: ShippedValue,
+): Promise<U[]> {
+  const partitions = await job.prepare(node);
+  if (partitions < MIN_PARTITIONS_FOR_TREE) return foldPartitions(job, node, fold);
+  const placing = { origin, internal: true };
+  const partitionsPerKey = Math.ceil(Math.sqrt(partitions));
+  const totals = kernel(placing, [node], { type: "foldPartition", partitionsPerKey, ...fold });
+  const partitioning = {
+    kind: "hash",
+    numPartitions: Math.ceil(partitions / partitionsPerKey),
+    automatic: false,
+  } as const;
+  const merged = combineByKey(placing, totals, { merge: combine, mergeCombiners: combine }, partitioning);
+  const pairs = await collect<Pair>(job, merged);
+  return pairs.sort(([a], [b]) => (a as number) - (b as number)).map(([, total]) => total as U);
+}
+
+function evenEdges({ min, max }: Moments, buckets: number): number[] {
+  if (!Number.isFinite(min) || !Number.isFinite(max)) {
+    throw new HibanaError(
+      "BAD_VALUE",
+      "histogram cannot space its buckets over an empty RDD, NaN or infinity. Give it edges.",
+    );
+  }
+  if (min === max) return [min, max];
+  return [...Array.from({ length: buckets }, (_, index) => min + (index * (max - min)) / buckets), max];
+}

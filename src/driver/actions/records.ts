@@ -1,0 +1,134 @@
+import { encodeValue } from "../../codec/value.ts";
+import { HibanaError } from "../../core/errors.ts";
+import { HashPartitioner, type Partitioner, RangePartitioner } from "../../core/partitioner.ts";
+import { seededRandom } from "../../core/random.ts";
+import { type Ranked, Ranking } from "../../core/ranking.ts";
+import { readCopy } from "../../formats/stored-copy.ts";
+import { type Partitioning, relyOnPartitioning } from "../../plan/partitioning.ts";
+import type { StoredCopy } from "../../plan/persistence.ts";
+import type { Origin, PlanNode } from "../../plan/plan-node.ts";
+import type { ShippedValue } from "../../plan/shipped-value.ts";
+import type { DrawnSample } from "../../plan/sink.ts";
+import type { Engine } from "../engine.ts";
+import type { Job } from "../job.ts";
+
+// The actions that bring records to the driver.
+
+const TAKE_GROWTH = 4;
+const MAX_PARTITIONS_AHEAD = 32;
+
+const between = (start: number, end: number): number[] =>
+  Array.from({ length: end - start }, (_, index) => start + index);
+
+export function collect<T>(job: Job, node: PlanNode): Promise<T[]> {
+  return job.run<T>(node, { type: "collect", maxBytes: job.engine.maxResultBytes });
+}
+
+/** Runs one partition, then as many more as the yield so far suggests. */
+export async function take<T>(job: Job, node: PlanNode, count: number): Promise<T[]> {
+  if (count === 0) return [];
+  const partitions = await job.prepare(node);
+  const stage = job.stage(node, { type: "collect", maxBytes: job.engine.maxResultBytes, limit: count });
+  let taken: T[] = [];
+  for (let scanned = 0; scanned < partitions && taken.length < count; ) {
+    const stillNeeded = Math.ceil(((count - taken.length) * scanned) / Math.max(taken.length, Number.MIN_VALUE));
+    const end = Math.min(partitions, scanned + Math.max(1, Math.min(stillNeeded, scanned * TAKE_GROWTH)));
+    taken = taken.concat((await job.results<T>(stage, between(scanned, end))).flat());
+    scanned = end;
+  }
+  return taken.slice(0, count);
+}
+
+export async function takeRanked<T>(
+  job: Job,
+  node: PlanNode,
+  count: number,
+  reversed: boolean,
+  keyFn?: ShippedValue,
+): Promise<T[]> {
+  if (count === 0) return [];
+  return best(await job.run<Ranked>(node, { type: "smallest", count, keyFn, reversed }), count, reversed);
+}
+
+/** Every record draws a random number, and the lowest draws win: a uniform sample, in random order, in one pass. */
+export async function takeSample<T>(
+  job: Job,
+  node: PlanNode,
+  count: number,
+  repeats: boolean,
+  seed: number,
+): Promise<T[]> {
+  if (count === 0) return [];
+  const samples = await job.run<DrawnSample>(node, { type: "drawSample", count, seed, keysOnly: false });
+  const distinct = best<T>(
+    samples.flatMap(({ drawn }) => drawn),
+    count,
+    false,
+  );
+  if (!repeats || distinct.length === 0) return distinct;
+  // Each pick is one of those already seen, with the chance that it would be, or else the next unseen one.
+  const total = samples.reduce((sum, { records }) => sum + records, 0);
+  const random = seededRandom(seed);
+  let seen = 0;
+  return Array.from({ length: count }, () => {
+    const pick = Math.floor(random() * total);
+    return distinct[pick < seen ? pick : seen++];
+  });
+}
+
+/** With a partitioner, only the key's own partition runs. */
+export async function lookup<V>(job: Job, node: PlanNode, key: unknown): Promise<V[]> {
+  const { shipping, maxResultBytes } = job.engine;
+  const sink = { type: "lookup", key: encodeValue(key, shipping.classes), maxBytes: maxResultBytes } as const;
+  const partitions = await job.prepare(node);
+  const partitioning = relyOnPartitioning(node);
+  const partition = partitioning && partitionerOf(partitioning).getPartition(key);
+  if (partition !== undefined && !(Number.isInteger(partition) && partition >= 0 && partition < partitions)) {
+    throw new HibanaError(
+      "BAD_ARGUMENT",
+      `getPartition gave ${partition}, not an integer from 0 to ${partitions - 1}.`,
+    );
+  }
+  return (await job.results<V>(job.stage(node, sink), partition === undefined ? undefined : [partition])).flat();
+}
+
+/** Holds one block at a time. Partitions are computed a few ahead, and wait in the work folder. */
+export async function* stream<T>(engine: Engine, origin: Origin, node: PlanNode): AsyncGenerator<T> {
+  const job = engine.openJob(origin, "action");
+  const { store, platform } = engine.backend;
+  let copies: StoredCopy[] = [];
+  let failed = false;
+  try {
+    const partitions = await job.prepare(node);
+    const stage = job.stage(node, { type: "spool" });
+    for (let start = 0; start < partitions; ) {
+      const end = Math.min(partitions, start + Math.min(start + 1, platform.parallelism, MAX_PARTITIONS_AHEAD));
+      copies = (await job.results<StoredCopy>(stage, between(start, end))).flat();
+      const reading = { store, classes: engine.shipping.classes, signal: job.signal };
+      for (const copy of copies) {
+        for await (const batch of readCopy(copy, reading)) yield* batch as T[];
+      }
+      engine.scratch.deleteSoon(copies.splice(0).map(({ url }) => url));
+      start = end;
+    }
+  } catch (error) {
+    failed = true;
+    throw await engine.failJob(job, error);
+  } finally {
+    engine.scratch.deleteSoon(copies.map(({ url }) => url));
+    if (!failed) await engine.closeJob(job, "action");
+  }
+}
+
+/** A fixed partitioning as the user sees it. */
+export function partitionerOf(partitioning: Partitioning): Partitioner {
+  if (partitioning.kind === "custom") return partitioning.partitioner as Partitioner;
+  if (partitioning.kind === "range") return new RangePartitioner(partitioning.bounds ?? [], partitioning.ascending);
+  return new HashPartitioner(partitioning.numPartitions as number);
+}
+
+function best<T>(candidates: readonly Ranked[], count: number, reversed: boolean): T[] {
+  const ranking = new Ranking(count, reversed);
+  for (const [rank, record] of candidates) ranking.add(rank, record);
+  return ranking.best().map(([, record]) => record as T);
+}

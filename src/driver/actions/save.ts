@@ -1,0 +1,42 @@
+import { readableTwice } from "../../operators/narrow.ts";
+import { lineageOf } from "../../plan/lineage.ts";
+import type { Origin, PlanNode } from "../../plan/plan-node.ts";
+import type { AnySaveOptions, SaveFormat, SchemaSketch, WrittenPart } from "../../plan/save.ts";
+import { isS3Url, resolveUrl } from "../../storage/urls.ts";
+import type { Job } from "../job.ts";
+import { Save } from "../output/save.ts";
+
+export interface SaveCall {
+  readonly origin: Origin;
+  readonly format: SaveFormat;
+  readonly dir: string;
+  readonly options: AnySaveOptions;
+}
+
+/** The folder is checked and claimed before any task runs, and only the winning attempts' parts are published. */
+export async function save(job: Job, node: PlanNode, { origin, format, dir, options }: SaveCall): Promise<void> {
+  const { backend, inputFiles } = job.engine;
+  const { store, platform, keys } = backend;
+  const inputs = lineageOf(node).flatMap(({ externalInput }) => externalInput ?? []);
+  const inputUrls = (await Promise.all(inputs.map((input) => inputFiles.list(input)))).flat().map(({ url }) => url);
+  const relayFolder = platform.reachesLocalFiles || isS3Url(resolveUrl(dir)) ? undefined : keys.shared("output");
+  const output = await Save.begin({ store, format, dir, options, inputUrls, relayFolder });
+  const records = output.needsSchema ? readableTwice({ origin }, node) : node;
+  try {
+    await job.prepare(records);
+    const sketching = output.needsSchema && job.stage(records, { type: "sketchSchema" }, "infer the schema");
+    const sketches = sketching ? (await job.results<SchemaSketch>(sketching)).flat() : [];
+    const parts = await job.run<WrittenPart>(records, { type: "save", spec: output.spec(sketches) });
+    // A losing attempt that is still writing would leave its upload behind.
+    await job.drained();
+    job.signal.throwIfAborted();
+    await output.publish(parts);
+  } catch (error) {
+    job.abort(error);
+    await job.drained();
+    await output.abort();
+    throw error;
+  } finally {
+    if (records !== node) await job.engine.unpersist(records);
+  }
+}

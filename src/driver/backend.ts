@@ -1,0 +1,88 @@
+import { mkdir } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { HibanaError } from "../core/errors.ts";
+import type { Executor, Platform } from "../executors/executor.ts";
+import { LeaseKeeper } from "../executors/lease.ts";
+import { localPlatform, ProcessExecutor } from "../executors/process-executor.ts";
+import { CHECKPOINT_PREFIX, WORK_PREFIX } from "../plan/deployment.ts";
+import { AnyStore } from "../storage/any-store.ts";
+import { KeyLayout } from "../storage/key-layout.ts";
+import { isS3Url, resolveUrl } from "../storage/urls.ts";
+import type { ContextOptions } from "./options.ts";
+
+/** The two adapters that one context runs on, and where it keeps its scratch data. */
+export interface Backend {
+  readonly contextId: string;
+  readonly platform: Platform;
+  readonly executor: Executor;
+  readonly store: AnyStore;
+  readonly workDir: string;
+  readonly keys: KeyLayout;
+  readonly lease: LeaseKeeper;
+  /** A folder in the system's temporary folder that is this context's alone. */
+  readonly temporaryFolder?: string;
+  readonly checkpointDir?: string;
+}
+
+export const TEMPORARY_FOLDER_PREFIX = "hibana-work-";
+
+export function openBackend(contextId: string, options: ContextOptions): Promise<Backend> {
+  return options.backend === "lambda" ? openLambda(contextId, options) : openLocal(contextId, options);
+}
+
+async function openLocal(contextId: string, options: ContextOptions): Promise<Backend> {
+  const platform = localPlatform(options);
+  const askedDir = options.workDir && resolveUrl(options.workDir);
+  const temporaryFolder = askedDir && !isS3Url(askedDir) ? undefined : await privateFolder(contextId);
+  const storage = await openStorage(contextId, askedDir || (temporaryFolder as string));
+  const workerFolder = temporaryFolder ? join(temporaryFolder, "workers") : storage.keys.shared("workers");
+  return { ...storage, platform, temporaryFolder, executor: new ProcessExecutor(platform, workerFolder) };
+}
+
+async function openLambda(contextId: string, options: ContextOptions): Promise<Backend> {
+  if (options.workDir && !isS3Url(resolveUrl(options.workDir))) {
+    const message = "On the lambda backend, workDir must be an s3:// URL. Leave it out to use the deployment's bucket.";
+    throw new HibanaError("BAD_ARGUMENT", message);
+  }
+  const [{ findDeployment, lambdaPlatform }, { LambdaExecutor }] = await Promise.all([
+    import("../executors/lambda/find-deployment.ts"),
+    import("../executors/lambda/lambda-executor.ts"),
+  ]);
+  const deployment = await findDeployment(options.name ?? "hibana");
+  const storage = await openStorage(
+    contextId,
+    resolveUrl(options.workDir ?? `s3://${deployment.bucket}/${WORK_PREFIX}`),
+  );
+  return {
+    ...storage,
+    platform: lambdaPlatform(deployment, options.parallelism),
+    executor: new LambdaExecutor(deployment, storage.store, storage.keys, storage.lease),
+    checkpointDir: `s3://${deployment.bucket}/${CHECKPOINT_PREFIX}`,
+  };
+}
+
+/** Shuffled records are the user's data, and the temporary folder is shared with the machine's other users. */
+async function privateFolder(contextId: string): Promise<string> {
+  const folder = join(tmpdir(), `${TEMPORARY_FOLDER_PREFIX}${contextId}`);
+  await mkdir(folder, { mode: 0o700 });
+  return folder;
+}
+
+/** Writing the lease also shows at once whether the work folder can be written. */
+async function openStorage(
+  contextId: string,
+  workDir: string,
+): Promise<Pick<Backend, "contextId" | "store" | "workDir" | "keys" | "lease">> {
+  const store = new AnyStore();
+  const keys = new KeyLayout(workDir, contextId);
+  const lease = new LeaseKeeper(store, keys.lease);
+  try {
+    await lease.write();
+  } catch (error) {
+    await lease.release().catch(() => {});
+    store.close();
+    throw error;
+  }
+  return { contextId, store, workDir, keys, lease };
+}

@@ -1,0 +1,94 @@
+import type { Usage } from "../plan/invocation.ts";
+import type { StorageLevel } from "../plan/persistence.ts";
+import type { TaskMetrics } from "../plan/task-outcome.ts";
+
+/** What a job or a stage did and cost. Dollars are worked out from list prices, not read from a bill. */
+export interface Totals extends TaskMetrics, Usage {
+  /** Successful attempts. */
+  tasksRun: number;
+  attemptsFailed: number;
+  speculativeAttempts: number;
+  /** Invocations that Lambda refused for now. They use no attempt. */
+  throttles: number;
+  coldStarts: number;
+  costUsd: number;
+}
+
+export type AttemptStatus =
+  | "succeeded"
+  /** It stopped before its time limit, and another invocation went on from there. */
+  | "continued"
+  | "failed"
+  /** Another attempt won, or the job ended. */
+  | "superseded"
+  /** The worker no longer held a cached block, so the task was planned again. */
+  | "cacheMiss";
+
+export interface AttemptReport {
+  readonly partition: number;
+  readonly attempt: number;
+  readonly lane: number;
+  /** Since the job began. Tasks that shared an invocation share its times. */
+  readonly startMs: number;
+  readonly endMs: number;
+  readonly status: AttemptStatus;
+  readonly speculative: boolean;
+  readonly coldStart: boolean;
+  readonly error?: string;
+  readonly metrics?: TaskMetrics;
+}
+
+export interface OperatorReport {
+  /** The id of the RDD that it made. */
+  readonly rdd: number;
+  readonly operator: string;
+  readonly name?: string;
+  /** `file:line` in the user's program. */
+  readonly site?: string;
+  readonly storageLevel?: StorageLevel;
+  readonly checkpointed: boolean;
+}
+
+export interface StageOutline {
+  readonly id: number;
+  readonly name: string;
+  /** A `preparation` measures data that the plan depends on; a `store` writes a checkpoint or a replica. */
+  readonly kind: "map" | "result" | "preparation" | "store";
+  /** The map stages whose shuffles it reads. */
+  readonly parents: readonly number[];
+  readonly operators: readonly OperatorReport[];
+  readonly partitions: number;
+}
+
+export interface StageReport extends StageOutline, Totals {
+  readonly attempts: AttemptReport[];
+}
+
+/** One action. It is filled in as the job runs. */
+export interface JobReport extends Totals {
+  readonly id: number;
+  readonly action: string;
+  readonly site?: string;
+  readonly backend: "local" | "lambda";
+  status: "running" | "succeeded" | "failed" | "cancelled";
+  error?: string;
+  /** Milliseconds since 1970. */
+  readonly startedAt: number;
+  durationMs: number;
+  /** The shuffles for which any map task ran. */
+  shufflesRun: number;
+  /** The stages that ran tasks, in the order in which they began. */
+  readonly stages: StageReport[];
+  /** The map stages that these read from and that did not have to run. */
+  readonly skippedStages: StageOutline[];
+  /** The paths of the named checkpoints that an earlier run had written. */
+  readonly checkpointsReused: string[];
+}
+
+/** What a context tells its listeners. */
+export interface ContextEvents {
+  jobStart: [job: JobReport];
+  stageStart: [job: JobReport, stage: StageReport];
+  taskEnd: [job: JobReport, stage: StageReport, attempt: AttemptReport];
+  jobEnd: [job: JobReport];
+}

@@ -1,0 +1,27 @@
+import { narrowInputsOf, type PartitionRef } from "../plan/lineage.ts";
+import type { PlanNode } from "../plan/plan-node.ts";
+import type { KeyLayout } from "../storage/key-layout.ts";
+import { parentUrl } from "../storage/urls.ts";
+
+/** The prefixes of the nearest stored data behind a partition of a prepared node. */
+export function preferredLocationsOf(node: PlanNode, partition: number, keys: KeyLayout): string[] {
+  const locations = new Set<string>();
+  const seen = new Set<string>();
+  const pending: PartitionRef[] = [[node, partition]];
+  for (const [each, index] of pending) {
+    if (seen.has(`${each.id}:${index}`)) continue;
+    seen.add(`${each.id}:${index}`);
+    const own = ownLocations(each, index, keys);
+    for (const location of own ?? []) locations.add(location);
+    if (!own) for (const input of narrowInputsOf(each, index)) pending.push(input);
+  }
+  return [...locations];
+}
+
+function ownLocations(node: PlanNode, partition: number, keys: KeyLayout): readonly string[] | undefined {
+  const data = node.data?.[partition];
+  const isStored = (node.persistence && !node.internal) || node.operation.kind === "shuffle" || data?.kind === "part";
+  if (isStored) return [`${keys.home(partition)}/`];
+  if (data?.kind === "splits") return data.splits.map(({ path }) => `${parentUrl(path).replace(/\/$/, "")}/`);
+  return data?.kind === "items" ? data.locations : undefined;
+}

@@ -1,0 +1,134 @@
+import { encodeValue } from "../../codec/value.ts";
+import {
+  isOwnExchange,
+  isWorthBroadcasting,
+  positionOf,
+  sideToBroadcast,
+  unmoved,
+} from "../../operators/join-strategy.ts";
+import { repartition } from "../../operators/keyed.ts";
+import { rangeBounds, samplesPerMap } from "../../operators/range-bounds.ts";
+import { hashPartitionsFor, lowerExchange, partitionsFor, writeBeforeSizing } from "../../operators/shuffle-planner.ts";
+import type { Exchange, JoinKernel, Routing } from "../../plan/operation.ts";
+import type { HashPartitioning, Partitioning, RangePartitioning } from "../../plan/partitioning.ts";
+import { type PlanNode, partitionCount, sizeOf } from "../../plan/plan-node.ts";
+import type { MapOutput } from "../../plan/shuffle-output.ts";
+import type { DrawnSample } from "../../plan/sink.ts";
+import type { Job } from "../job.ts";
+
+/** Fixed, so that a sort's bounds are the same in every run. */
+const SAMPLING_SEED = 1;
+/** Records take about this many times their encoded size on the heap, which is what a sample measures. */
+const HEAP_BYTES_PER_RAW_BYTE = 2;
+
+/** Raw sizes that preparation has measured, by exchange. */
+const measuredBytes = new WeakMap<PlanNode, number>();
+
+/** Fixes an open partitioning by measuring its basis, whose inputs have been prepared. */
+export async function fixPartitioning(partitioning: Partitioning, job: Job): Promise<void> {
+  if (!partitioning.basis) return;
+  if (partitioning.kind === "hash") await countFromMapOutputs(partitioning, partitioning.basis, job);
+  else await boundsFromSample(partitioning, partitioning.basis[0], job);
+  partitioning.basis = undefined;
+}
+
+/** Puts the shuffles behind an exchange whose partitioning is fixed. */
+export function lowerPrepared(exchange: PlanNode, job: Job): void {
+  const bytes = measuredBytes.get(exchange) ?? sizeOf(exchange.inputs[0]).estimatedBytes;
+  lowerExchange(exchange, routingOf(exchange, job), bytes, job.engine.economy);
+}
+
+/** If one side of a join proves small, every task of the other side reads all of it, and the other side stays put. */
+export async function broadcastIfSmall(join: PlanNode, job: Job): Promise<void> {
+  const { partitioning: provisional, origin } = join;
+  if (provisional?.kind !== "provisional" || provisional.state !== "open") return;
+  const build = sideToBroadcast(join);
+  if (build) {
+    const small = join.inputs[positionOf(build)];
+    const large = unmoved(join.inputs[1 - positionOf(build)]);
+    const moved = isOwnExchange(small) ? small : repartition({ origin, internal: true }, small, 1);
+    const { bytes } = await writeAndMeasure(moved, job);
+    // The program may have asked for the partitioner while that ran.
+    if (provisional.state === "open" && isWorthBroadcasting(bytes, large)) {
+      const [whole] = moved.inputs;
+      whole.size = { partitions: 1, estimatedBytes: bytes };
+      join.inputs = build === "left" ? [whole, large] : [large, whole];
+      join.operation = { kind: "kernel", ...(join.operation as JoinKernel), build, broadcast: true };
+      provisional.state = "withdrawn";
+      return;
+    }
+  }
+  provisional.state = "promised";
+}
+
+async function countFromMapOutputs(
+  partitioning: HashPartitioning,
+  basis: readonly PlanNode[],
+  job: Job,
+): Promise<void> {
+  const written = await Promise.all(basis.map((exchange) => writeAndMeasure(exchange, job)));
+  const bytes = written.reduce((sum, each) => sum + each.bytes, 0);
+  const maps = written.reduce((most, each) => Math.max(most, each.maps), 1);
+  const buckets = written.reduce((most, each) => Math.max(most, each.buckets), 1);
+  partitioning.numPartitions ??= hashPartitionsFor(bytes, maps, buckets, job.engine.economy);
+}
+
+async function writeAndMeasure(
+  exchange: PlanNode,
+  job: Job,
+): Promise<{ bytes: number; maps: number; buckets: number }> {
+  const { economy, dispatcher } = job.engine;
+  const shuffle = writeBeforeSizing(exchange, economy);
+  const outputs = await job.complete(dispatcher.table.mapStage(shuffle));
+  const pieces = outputs.flat() as MapOutput[];
+  const bytes = pieces.reduce((sum, { rawBytes }) => sum + rawBytes, 0);
+  measuredBytes.set(exchange, bytes);
+  return {
+    bytes,
+    maps: outputs.length,
+    buckets: pieces.reduce((most, { offsets }) => Math.max(most, offsets.length - 1), 1),
+  };
+}
+
+async function boundsFromSample(partitioning: RangePartitioning, exchange: PlanNode, job: Job): Promise<void> {
+  const [input] = exchange.inputs;
+  const maps = partitionCount(input);
+  if (partitioning.numPartitions === 1) {
+    partitioning.bounds = [];
+    return;
+  }
+  const count = samplesPerMap(maps, partitioning.numPartitions);
+  const stage = job.stage(
+    input,
+    { type: "drawSample", count, seed: SAMPLING_SEED, keysOnly: true },
+    "sample sort keys",
+  );
+  const samples = (await job.results<DrawnSample>(stage)).flat();
+  const bytes = samples.reduce((sum, sample) => sum + sample.bytes, 0) / HEAP_BYTES_PER_RAW_BYTE;
+  measuredBytes.set(exchange, bytes);
+  partitioning.bounds = rangeBounds(
+    samples,
+    partitioning.numPartitions ?? partitionsFor(bytes, maps, job.engine.economy),
+  );
+  partitioning.numPartitions = partitioning.bounds.length + 1;
+}
+
+function routingOf({ operation, partitioning }: PlanNode, job: Job): Exclude<Routing, { by: "growingHash" }> {
+  const { spread } = operation as Exchange;
+  if (spread !== undefined) return { by: "turns", partitions: spread };
+  const fixed = partitioning as Partitioning;
+  const partitions = fixed.numPartitions as number;
+  switch (fixed.kind) {
+    case "hash":
+      return { by: "hash", partitions };
+    case "custom":
+      return { by: "custom", partitions, partitioner: fixed.shipped };
+    case "range":
+      return {
+        by: "range",
+        partitions,
+        ascending: fixed.ascending,
+        bounds: encodeValue(fixed.bounds, job.engine.shipping.classes),
+      };
+  }
+}

@@ -1,0 +1,70 @@
+import pLimit from "p-limit";
+import { type InputFile, listInputs } from "../../formats/read/list-inputs.ts";
+import { planSplits } from "../../formats/read/plan-splits.ts";
+import type { FileScan, FileSplit } from "../../plan/file-scan.ts";
+import type { ExternalInput, PlanNode } from "../../plan/plan-node.ts";
+import { baseName, isS3Url, joinUrl } from "../../storage/urls.ts";
+import type { Backend } from "../backend.ts";
+import { copyObject } from "../relay.ts";
+import type { Scratch } from "../scratch.ts";
+import { inTurn } from "../turns.ts";
+
+const UPLOADS_IN_FLIGHT = 8;
+
+/** Finds the files behind a source. They are listed once, so an RDD is the same data in every action. */
+export class InputFiles {
+  readonly #backend: Backend;
+  readonly #scratch: Scratch;
+  readonly #listings = new WeakMap<ExternalInput, readonly InputFile[]>();
+  readonly #limit = pLimit(UPLOADS_IN_FLIGHT);
+  #uploads = 0;
+
+  constructor(backend: Backend, scratch: Scratch) {
+    this.#backend = backend;
+    this.#scratch = scratch;
+  }
+
+  list(input: ExternalInput): Promise<readonly InputFile[]> {
+    return inTurn(input, async () => {
+      const files = this.#listings.get(input) ?? (await listInputs(this.#backend.store, input.paths));
+      this.#listings.set(input, files);
+      return files;
+    });
+  }
+
+  /** Each partition's splits, as the driver sees the files. */
+  async split(input: ExternalInput, scan: FileScan): Promise<FileSplit[][]> {
+    const { store, platform } = this.#backend;
+    const defaults = { parallelism: platform.parallelism, maxSplitBytes: platform.maxSplitBytes };
+    return planSplits(store, scan, await this.list(input), defaults);
+  }
+
+  /** The same splits, where workers can read them. */
+  async withinReach(owner: PlanNode, partitions: readonly FileSplit[][], signal: AbortSignal): Promise<FileSplit[][]> {
+    const copies = new Map<string, Promise<Pick<FileSplit, "url" | "version">>>();
+    const relocate = async (split: FileSplit): Promise<FileSplit> => {
+      const copy = copies.get(split.url) ?? this.reach(owner, split, signal);
+      copies.set(split.url, copy);
+      return { ...split, ...(await copy) };
+    };
+    return Promise.all(partitions.map((splits) => Promise.all(splits.map(relocate))));
+  }
+
+  /** Uploads a local file if workers cannot read it where it is. The copy lives as long as `owner`. */
+  async reach(
+    owner: PlanNode,
+    { url, version }: { url: string; version?: string },
+    signal: AbortSignal,
+  ): Promise<{ url: string; version: string }> {
+    const { store, keys, platform } = this.#backend;
+    if (platform.reachesLocalFiles || isS3Url(url)) return { url, version: version ?? "" };
+    const folder = keys.shared(`input-${owner.id}`);
+    const copy = joinUrl(folder, String(this.#uploads++), baseName(url));
+    this.#scratch.addFolder(owner, folder);
+    return this.#limit(async () => {
+      signal.throwIfAborted();
+      await copyObject(store, url, copy, version);
+      return { url: copy, version: (await store.stat(copy))?.version ?? "" };
+    });
+  }
+}

@@ -1,0 +1,129 @@
+import { rmSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
+import type { PlanNode } from "../plan/plan-node.ts";
+import { isS3Url } from "../storage/urls.ts";
+import type { Backend } from "./backend.ts";
+
+/** What is stored on behalf of one object of the driver's. */
+interface Holdings {
+  readonly urls: string[];
+  readonly folders: string[];
+  persistedNode?: number;
+}
+
+/** A full collection may take up at most a tenth of the driver's time. */
+const COLLECTION_PAUSE_FACTOR = 10;
+const OWNERS_BETWEEN_COLLECTIONS = 32;
+
+/** Frees what a context has stored: each thing once the program can no longer reach it, and the rest at the end. */
+export class Scratch {
+  readonly #backend: Backend;
+  readonly #holdings = new WeakMap<object, Holdings>();
+  readonly #persisted = new Map<number, Holdings>();
+  readonly #unreachable = new FinalizationRegistry<Holdings>((holdings) => this.#free(holdings));
+  readonly #deletions = new Set<Promise<unknown>>();
+  readonly #usedFolders = new Set<string>();
+  #newOwners = 0;
+  #nextCollectionMs = 0;
+  #cleared = false;
+
+  constructor(backend: Backend) {
+    this.#backend = backend;
+    this.#usedFolders.add(backend.keys.shared());
+  }
+
+  /** The nodes whose blocks workers should keep. */
+  get persistedNodes(): number[] {
+    return [...this.#persisted.keys()];
+  }
+
+  /** A task for this partition is about to run, and may write under its home prefix. */
+  mayWriteFor(partition: number): void {
+    this.#usedFolders.add(this.#backend.keys.shardOf(partition));
+  }
+
+  addObject(owner: object, url: string): void {
+    this.#holdingsOf(owner).urls.push(url);
+  }
+
+  addFolder(owner: object, folder: string): void {
+    const { folders } = this.#holdingsOf(owner);
+    if (!folders.includes(folder)) folders.push(folder);
+  }
+
+  addBlockCopy(nodeId: number, url: string): void {
+    const holdings = this.#persisted.get(nodeId);
+    if (holdings) holdings.urls.push(url);
+    else this.deleteSoon([url]);
+  }
+
+  persist(node: PlanNode): void {
+    const holdings = this.#holdingsOf(node);
+    holdings.persistedNode = node.id;
+    this.#persisted.set(node.id, holdings);
+  }
+
+  async unpersist(node: PlanNode): Promise<void> {
+    const urls = this.#persisted.get(node.id)?.urls.splice(0) ?? [];
+    this.#persisted.delete(node.id);
+    await this.#backend.store.delete(urls);
+  }
+
+  /** A failure leaves the objects for `clear`. */
+  deleteSoon(urls: readonly string[], folders: readonly string[] = []): void {
+    if (this.#cleared) return;
+    const { store } = this.#backend;
+    const deletion = Promise.allSettled([store.delete(urls), ...folders.map((folder) => store.deleteFolder(folder))]);
+    this.#deletions.add(deletion);
+    deletion.then(() => this.#deletions.delete(deletion));
+  }
+
+  /**
+   * Only the garbage collector knows which RDDs the program has dropped, and a driver allocates so little that it
+   * may not run for hours. So it is asked to, when a lineage has been cut or much has been stored.
+   */
+  collectGarbage(lineageWasCut: boolean): void {
+    const startedAtMs = performance.now();
+    const worthwhile = lineageWasCut || this.#newOwners >= OWNERS_BETWEEN_COLLECTIONS;
+    if (!worthwhile || startedAtMs < this.#nextCollectionMs) return;
+    setFlagsFromString("--expose-gc");
+    runInNewContext("gc")();
+    this.#newOwners = 0;
+    this.#nextCollectionMs = startedAtMs + COLLECTION_PAUSE_FACTOR * (performance.now() - startedAtMs);
+  }
+
+  /** The lease goes last, so that `hibana clean` can finish what a crash here leaves. */
+  async clear(): Promise<void> {
+    const { store, lease, temporaryFolder } = this.#backend;
+    this.#cleared = true;
+    await Promise.all(this.#deletions);
+    await Promise.all([...this.#usedFolders].map((folder) => store.deleteFolder(folder)));
+    await lease.release();
+    if (temporaryFolder) await rm(temporaryFolder, { recursive: true, force: true });
+  }
+
+  /** For a process that is exiting, which can reach only its own disk. */
+  clearLocalNow(): void {
+    const { keys, temporaryFolder = [] } = this.#backend;
+    for (const path of [...this.#usedFolders, keys.lease, temporaryFolder].flat()) {
+      if (!isS3Url(path)) rmSync(path, { recursive: true, force: true, maxRetries: 3 });
+    }
+  }
+
+  #holdingsOf(owner: object): Holdings {
+    const known = this.#holdings.get(owner);
+    if (known) return known;
+    const holdings: Holdings = { urls: [], folders: [] };
+    this.#holdings.set(owner, holdings);
+    this.#unreachable.register(owner, holdings);
+    this.#newOwners++;
+    return holdings;
+  }
+
+  #free({ urls, folders, persistedNode }: Holdings): void {
+    if (persistedNode !== undefined) this.#persisted.delete(persistedNode);
+    this.deleteSoon(urls, folders);
+  }
+}

@@ -1,0 +1,36 @@
+export { type Context, createContext } from "./api/context.ts";
+export type { ClassOptions, Paths, SourceDefinition } from "./api/context-sources.ts";
+export type { Rdd } from "./api/rdd.ts";
+export type { Accumulator, Broadcast, PerWorker } from "./api/shared-variables.ts";
+export type { CallOptions, Pair, PartitionFunctionOptions, PartitionInfo, Partitions, Stats } from "./api/types.ts";
+export { type ErrorCode, HibanaError } from "./core/errors.ts";
+export { HashPartitioner, type Partitioner, RangePartitioner } from "./core/partitioner.ts";
+export { ValueMap } from "./core/value-map.ts";
+export type {
+  AttemptReport,
+  ContextEvents,
+  JobReport,
+  OperatorReport,
+  StageOutline,
+  StageReport,
+} from "./driver/job-report.ts";
+export type { ContextOptions } from "./driver/options.ts";
+export type {
+  CsvOptions,
+  CsvRow,
+  CsvSchema,
+  FileOptions,
+  JsonOptions,
+  ParquetOptions,
+  TextOptions,
+} from "./plan/file-scan.ts";
+export type { CheckpointState, StorageLevel } from "./plan/persistence.ts";
+export type {
+  ColumnType,
+  CsvSaveOptions,
+  JsonSaveOptions,
+  ParquetSaveOptions,
+  SaveOptions,
+  SaveSchema,
+} from "./plan/save.ts";
+export type { TaskInfo } from "./plan/task.ts";

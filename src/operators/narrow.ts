@@ -1,0 +1,58 @@
+import type { Kernel, Step } from "../plan/operation.ts";
+import { relyOnPartitioning, samePartitioning } from "../plan/partitioning.ts";
+import { persistenceAt } from "../plan/persistence.ts";
+import { type Origin, type PlanNode, planNode } from "../plan/plan-node.ts";
+
+type WithoutKind<T> = T extends unknown ? Omit<T, "kind"> : never;
+
+/** Where a node stands in its operator. */
+export interface Placing {
+  readonly origin: Origin;
+  readonly internal?: boolean;
+}
+
+export const inside = ({ origin }: Placing): Placing => ({ origin, internal: true });
+
+const KEY_KEEPING_STEPS: ReadonlySet<Step["type"]> = new Set(["filter", "mapValues", "flatMapValues"]);
+
+export function step(placing: Placing, input: PlanNode, description: WithoutKind<Step>): PlanNode {
+  const partitioning = KEY_KEEPING_STEPS.has(description.type) ? input.partitioning : undefined;
+  return planNode({ ...placing, operation: { kind: "step", ...description }, inputs: [input], partitioning });
+}
+
+export function kernel(
+  placing: Placing,
+  inputs: readonly PlanNode[],
+  description: WithoutKind<Kernel>,
+  partitioning?: PlanNode["partitioning"],
+): PlanNode {
+  return planNode({ ...placing, operation: { kind: "kernel", ...description }, inputs, partitioning });
+}
+
+/** Inputs that are all partitioned alike are merged partition by partition, and keep their partitioner. */
+export function union(placing: Placing, inputs: readonly PlanNode[]): PlanNode {
+  const partitionings = inputs.every((input) => input.partitioning) ? inputs.map(relyOnPartitioning) : [];
+  const aligned = partitionings.length > 0 && partitionings.every((each) => samePartitioning(each, partitionings[0]));
+  const operation = { kind: "concat", type: aligned ? "aligned" : "union" } as const;
+  return planNode({ ...placing, operation, inputs, partitioning: aligned ? partitionings[0] : undefined });
+}
+
+export function coalesce(placing: Placing, input: PlanNode, atMost: number): PlanNode {
+  return planNode({ ...placing, operation: { kind: "concat", type: "coalesce", atMost }, inputs: [input] });
+}
+
+export function zipWithIndex(placing: Placing, input: PlanNode): PlanNode {
+  return kernel(placing, [readableTwice(placing, input)], { type: "zipWithIndex" });
+}
+
+/**
+ * For an operator that reads its input once to measure it and once to use it. If computing the input again would
+ * repeat calls or give other records, the first reading is stored for the second.
+ */
+export function readableTwice(placing: Placing, input: PlanNode): PlanNode {
+  const node = planNode({ ...inside(placing), operation: { kind: "concat", type: "aligned" }, inputs: [input] });
+  if (!input.persistence?.replicated) {
+    node.persistence = { ...persistenceAt("EXTERNAL"), onlyAfterCalls: !input.hasEffects || !!input.persistence };
+  }
+  return node;
+}

@@ -1,0 +1,17 @@
+import type { AnyStore } from "../storage/any-store.ts";
+
+/** What the process that a worker runs in gives it. */
+export interface WorkerHost {
+  readonly store: AnyStore;
+  /** For heap and buffers together. */
+  readonly memoryBytes: number;
+  /** A private folder on local disk, for spills and cached blocks. */
+  readonly folder: string;
+  readonly diskBytes: number;
+}
+
+// The rest is left to the runtime, the user's functions and garbage.
+export const TASK_MEMORY_SHARE = 0.3;
+export const CACHE_MEMORY_SHARE = 0.3;
+/** Spills and the cache each get this much of the disk. */
+export const DISK_SHARE = 0.45;

@@ -1,0 +1,31 @@
+import { inspect, types } from "node:util";
+import { HibanaError, hasCode } from "../core/errors.ts";
+import type { TaskOutcome } from "../plan/task-outcome.ts";
+import { InputMissing } from "./missing-input.ts";
+
+const MAX_ERROR_CHARS = 8000;
+
+export class TaskTimedOut extends Error {}
+
+/** Tells the program's faults from the platform's, and from lost input. */
+export function outcomeOfError(thrown: unknown, file?: string): TaskOutcome {
+  if (thrown instanceof InputMissing) return { status: "inputMissing", missing: thrown.missing };
+  if (thrown instanceof TaskTimedOut) return { status: "lost", cause: "timeout", message: thrown.message };
+  if (hasCode(thrown, "STORAGE")) return { status: "lost", cause: "platform", message: thrown.message };
+  const isError = thrown instanceof Error || types.isNativeError(thrown);
+  const { name, message, stack } = isError ? (thrown as Error) : { name: "Thrown value", message: inspect(thrown) };
+  const error = {
+    name: String(name),
+    message: withCause(String(message), thrown).slice(0, MAX_ERROR_CHARS),
+    stack: stack?.slice(-MAX_ERROR_CHARS),
+    code: thrown instanceof HibanaError ? thrown.code : undefined,
+    file,
+  };
+  return { status: "threw", error };
+}
+
+/** `fetch failed` says nothing without its cause. */
+function withCause(message: string, thrown: unknown): string {
+  const cause = thrown instanceof Error && !(thrown instanceof HibanaError) ? thrown.cause : undefined;
+  return cause instanceof Error ? `${message} (${cause.message})` : message;
+}

@@ -1,0 +1,110 @@
+import type { Batch } from "../../core/batches.ts";
+import { asPair } from "../../kernels/pair-check.ts";
+import type { StageNode } from "../../plan/invocation.ts";
+import type { Step } from "../../plan/operation.ts";
+import type { LoadedStage } from "../loaded-stage.ts";
+import { checkIterable } from "./user-iterables.ts";
+
+/** Deeper nesting gains nothing, and hundreds of nested loops overflow the compiler's stack. */
+export const MAX_FUSED_STEPS = 64;
+
+/** A promise that the loop met, and waits for the value of. `node` is set if a step's own function returned it. */
+export interface Pending {
+  readonly promise: PromiseLike<unknown>;
+  readonly node?: number;
+}
+
+export interface LoopControl {
+  /** The most records in an output batch. */
+  limit: number;
+  /** Set to make the loop return before its next input record. */
+  stop: boolean;
+}
+
+/** Runs one batch through all its steps. Returns how many of the batch's records it took. */
+export type FusedLoop = (input: Batch, control: LoopControl) => Generator<Batch | Pending, number, unknown>;
+
+let loopsCompiled = 0;
+
+/** Each stage gets source text of its own, or V8 would share one loop's type feedback among them all. */
+export function compileLoop(nodes: readonly StageNode[], stage: LoadedStage): FusedLoop {
+  const opening = nodes.map((node, index) => codeFor(node, index));
+  const source = `
+    // loop ${loopsCompiled++}
+    const [${nodes.map((_, index) => `f${index}`).join(", ")}] = functions;
+    return function* fused(input, control) {
+      let output = [];
+      let i = 0;
+      for (; i < input.length && !control.stop; i++) {
+        const v0 = input[i];
+        ${opening.map(({ code }) => code).join("\n")}
+        if (output.push(v${nodes.length}) >= control.limit) {
+          yield output;
+          output = [];
+        }
+        ${"}".repeat(opening.filter(({ opensLoop }) => opensLoop).length)}
+      }
+      if (output.length > 0) yield output;
+      return i;
+    };`;
+  const functions = nodes.map((node) => ("fn" in node.operation ? stage.revive(node.operation.fn, node) : undefined));
+  const toIterable = (result: unknown, index: number): unknown => elementsOf(result, nodes[index].operator);
+  return new Function("functions", "asPair", "toIterable", `"use strict";${source}`)(functions, asPair, toIterable);
+}
+
+/** Code that reads `v{index}` and declares `v{index + 1}`. */
+function codeFor(node: StageNode, index: number): { code: string; opensLoop?: boolean } {
+  const step = node.operation as Step;
+  const [input, output, result, pair] = [`v${index}`, `v${index + 1}`, `r${index}`, `p${index}`];
+  const call = (argument: string): string => `let ${result} = f${index}(${argument}); ${awaiting(result, node.id)}`;
+  const split = `const ${pair} = asPair(${input});`;
+  switch (step.type) {
+    case "map":
+      return { code: `${call(input)} const ${output} = ${result};` };
+    case "filter":
+      return { code: `${call(input)} if (!${result}) continue; const ${output} = ${input};` };
+    case "foreach":
+      return { code: `${call(input)} continue; const ${output} = undefined;` };
+    case "keyBy":
+      return { code: `${call(input)} const ${output} = [${result}, ${input}];` };
+    case "mapValues":
+      return { code: `${split} ${call(`${pair}[1]`)} const ${output} = [${pair}[0], ${result}];` };
+    case "flatMap":
+      return { code: `${call(input)} ${eachElement(index)} const ${output} = e${index};`, opensLoop: true };
+    case "flatMapValues": {
+      const code = `${split} ${call(`${pair}[1]`)} ${eachElement(index)} const ${output} = [${pair}[0], e${index}];`;
+      return { code, opensLoop: true };
+    }
+    case "keys":
+      return { code: `const ${output} = asPair(${input})[0];` };
+    case "values":
+      return { code: `const ${output} = asPair(${input})[1];` };
+    case "pairWith":
+      return { code: `const ${output} = [${input}, ${step.value}];` };
+  }
+}
+
+function awaiting(name: string, node?: number): string {
+  const isPromise = `typeof ${name} === "object" && ${name} !== null && typeof ${name}.then === "function"`;
+  return `if (${isPromise}) ${name} = yield { promise: ${name}, node: ${node} };`;
+}
+
+/** Opens a loop over `r{index}`, with each element in `e{index}`. */
+function eachElement(index: number): string {
+  const [result, element] = [`r${index}`, `e${index}`];
+  return `
+    if (!Array.isArray(${result})) { ${result} = toIterable(${result}, ${index}); ${awaiting(result)} }
+    for (let ${element} of ${result}) { ${awaiting(element)}`;
+}
+
+/** An async iterable from a function that is not itself async is rare enough to be gathered whole. */
+function elementsOf(result: unknown, operator: string): Iterable<unknown> | Promise<unknown[]> {
+  const iterable = checkIterable(result, operator);
+  return Symbol.iterator in Object(iterable) ? (iterable as Iterable<unknown>) : gatherAsync(iterable);
+}
+
+async function gatherAsync(iterable: Iterable<unknown> | AsyncIterable<unknown>): Promise<unknown[]> {
+  const elements = [];
+  for await (const element of iterable) elements.push(element);
+  return elements;
+}

@@ -1,0 +1,107 @@
+import { decodeValue } from "../../codec/value.ts";
+import type { Batch, Batches, Pair } from "../../core/batches.ts";
+import { HibanaError } from "../../core/errors.ts";
+import { poisson, seededRandom } from "../../core/random.ts";
+import { ValueMap } from "../../core/value-map.ts";
+import { combineByKey, combinePartially } from "../../kernels/combine.ts";
+import { cogroup, groupByKey } from "../../kernels/group.ts";
+import { join } from "../../kernels/join.ts";
+import { asPair, preview } from "../../kernels/pair-check.ts";
+import { pipeThrough } from "../../kernels/pipe.ts";
+import { repeatEach } from "../../kernels/sample.ts";
+import { sortByKey } from "../../kernels/sort.ts";
+import { cartesian, numbered, zip } from "../../kernels/zip.ts";
+import type { StageNode } from "../../plan/invocation.ts";
+import type { Kernel } from "../../plan/operation.ts";
+import type { PartitionData, Recipe } from "../../plan/task.ts";
+import { foldRecords, reviveCombiner } from "./combiners.ts";
+import { mapBatches, mapWholePartitions, streamPartition, wholePartition } from "./partition-functions.ts";
+import type { TaskRun } from "./task-run.ts";
+
+/** Runs the algorithm that a kernel node names. */
+export function applyKernel(node: StageNode, recipe: Recipe, inputs: readonly Batches[], run: TaskRun): Batches {
+  const kernel = node.operation as Kernel;
+  const { partition } = recipe;
+  const [input, other] = inputs;
+  switch (kernel.type) {
+    case "mapPartitions":
+    case "mapPartitionsWithIndex":
+      return mapWholePartitions(node, partition, inputs, run);
+    case "foreachPartition":
+      return oneBatch(async () => {
+        await run.stage.revive(kernel.fn, node)(await wholePartition(input, node, run), run.infoFor(partition));
+        return [];
+      });
+    case "streamPartitions":
+      return streamPartition(node, partition, input, run);
+    case "mapBatches":
+      return mapBatches(node, input, run);
+    case "pipe":
+      return pipeThrough(input, kernel, run.signal);
+    case "glom":
+      return oneBatch(async () => [await wholePartition(input, node, run)]);
+    case "zip":
+      return zip(input, other, run);
+    case "cartesian":
+      return cartesian(input, other, run);
+    case "zipWithIndex": {
+      const { firstIndex, count } = recipe.data as PartitionData & { kind: "position" };
+      return numbered(input, { first: firstIndex, stride: 1, expectedCount: count });
+    }
+    case "zipWithUniqueId":
+      return numbered(input, { first: partition, stride: node.partitions });
+    case "sampleSlice":
+    case "sampleRepeats":
+    case "sampleByKey":
+      return repeatEach(input, sampler(kernel, seededRandom(kernel.seed, partition), run));
+    case "combinePartially":
+      return combinePartially(input, reviveCombiner(kernel, run.stage, node), run);
+    case "combine":
+      return combineByKey(input, reviveCombiner(kernel, run.stage, node), run);
+    case "foldPartition":
+      return oneBatch(async () => {
+        const start = kernel.zero ? [run.stage.copier(kernel.zero, node)()] : [];
+        const totals = await foldRecords(input, reviveCombiner(kernel, run.stage, node).merge, start);
+        return totals.map((total) => [Math.floor(partition / kernel.partitionsPerKey), total]);
+      });
+    case "group":
+      return groupByKey(input, run);
+    case "cogroup":
+      return cogroup([...inputs], run);
+    case "join":
+      return join(input, other, { type: kernel.join, build: kernel.build }, run);
+    case "sort":
+      return sortByKey(input, kernel.ascending, run);
+  }
+}
+
+async function* oneBatch(compute: () => Promise<Batch>): AsyncGenerator<Batch> {
+  yield await compute();
+}
+
+/** How many times to keep each record. */
+function sampler(
+  kernel: Extract<Kernel, { seed: number }>,
+  random: () => number,
+  run: TaskRun,
+): (record: unknown) => number {
+  if (kernel.type === "sampleRepeats") return () => poisson(random, kernel.fraction);
+  if (kernel.type === "sampleSlice") {
+    return () => {
+      const draw = random();
+      return Number(draw >= kernel.from && draw < kernel.to);
+    };
+  }
+  const fractions = new ValueMap(decodeValue(kernel.fractions, run.classes) as Pair[]);
+  return (record) => {
+    const [key] = asPair(record);
+    const fraction = fractions.get(key) as number | undefined;
+    if (fraction === undefined) {
+      throw new HibanaError(
+        "BAD_ARGUMENT",
+        `sampleByKey has no fraction for the key ${preview(key)}. Give it one, or 0.`,
+      );
+    }
+    return kernel.repeats ? poisson(random, fraction) : Number(random() < fraction);
+  };
+}

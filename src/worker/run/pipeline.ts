@@ -1,0 +1,87 @@
+import type { Batch, Batches } from "../../core/batches.ts";
+import type { StageNode } from "../../plan/invocation.ts";
+import type { Recipe } from "../../plan/task.ts";
+import { applyKernel } from "./kernel-operations.ts";
+import { readSource } from "./sources.ts";
+import { runSteps } from "./steps.ts";
+import type { StoredPartitions } from "./stored-partitions.ts";
+import type { TaskRun } from "./task-run.ts";
+import type { TimeSlicer } from "./time-slicer.ts";
+
+/** Asking for a batch calls into every operator behind, so long chains let the stack unwind now and then. */
+const UNWIND_EVERY = 128;
+
+/** Joins a task's recipes into one lazy stream of batches. */
+export class Pipeline {
+  readonly #run: TaskRun;
+  readonly #stored: StoredPartitions;
+  readonly #slicer: TimeSlicer;
+
+  constructor(run: TaskRun, stored: StoredPartitions, slicer: TimeSlicer) {
+    this.#run = run;
+    this.#stored = stored;
+    this.#slicer = slicer;
+  }
+
+  open(position: number, depth = 0): Batches {
+    const recipe = this.#run.task.recipes[position];
+    const compute = (): Batches => this.#compute(position, depth + 1);
+    const records = recipe.stored || recipe.keep ? this.#stored.open(recipe, compute) : lazily(compute);
+    const sliced = position === this.#slicer.position ? this.#slicer.slice(records) : records;
+    return depth % UNWIND_EVERY === UNWIND_EVERY - 1 ? onFreshStack(sliced) : sliced;
+  }
+
+  #compute(position: number, depth: number): Batches {
+    const run = this.#run;
+    const recipe = run.task.recipes[position];
+    const node = run.stage.node(recipe.node);
+    if (recipe.inputs.length === 0) return this.#tallied([node], position, readSource(node, recipe, run));
+    if (node.operation.kind === "step") {
+      const { steps, input } = this.#stepsEndingAt(recipe);
+      return this.#tallied(steps, position, runSteps(steps, this.open(input, depth), run));
+    }
+    const inputs = recipe.inputs.map((input) => this.open(input, depth));
+    if (node.operation.kind !== "kernel") return concatenate(inputs);
+    return this.#tallied([node], position, applyKernel(node, recipe, inputs, run));
+  }
+
+  /** The steps that can fuse with this one, first to last, and the recipe that feeds them. */
+  #stepsEndingAt(last: Recipe): { steps: StageNode[]; input: number } {
+    const { task, stage } = this.#run;
+    const steps = [stage.node(last.node)];
+    let [input] = last.inputs;
+    for (;;) {
+      const recipe = task.recipes[input];
+      const node = stage.node(recipe.node);
+      const fuses = node.operation.kind === "step" && recipe.inputs.length === 1 && !recipe.keep;
+      if (!fuses || input === this.#slicer.position) return { steps: steps.reverse(), input };
+      steps.push(node);
+      [input] = recipe.inputs;
+    }
+  }
+
+  #tallied(nodes: readonly StageNode[], position: number, records: Batches): Batches {
+    const { stage, task, tallies } = this.#run;
+    if (!stage.hasAccumulators) return records;
+    const continues = task.continuation !== undefined && position > this.#slicer.position;
+    const owners = nodes.map((node) => stage.ownerOf(node));
+    return tallies.track(owners, task.recipes[position].partition, continues, records);
+  }
+}
+
+/** Opens nothing until the first batch is asked for. */
+function lazily(open: () => Batches): Batches {
+  return { [Symbol.asyncIterator]: () => open()[Symbol.asyncIterator]() };
+}
+
+async function* concatenate(inputs: readonly Batches[]): AsyncGenerator<Batch> {
+  for (const input of inputs) yield* input;
+}
+
+async function* onFreshStack(input: Batches): AsyncGenerator<Batch> {
+  await undefined;
+  for await (const batch of input) {
+    yield batch;
+    await undefined;
+  }
+}

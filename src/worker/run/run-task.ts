@@ -1,0 +1,51 @@
+import type { Task } from "../../plan/task.ts";
+import type { Succeeded, TaskOutcome } from "../../plan/task-outcome.ts";
+import { broadcastChanged } from "../frozen-broadcast.ts";
+import { outcomeOfError } from "../outcome-of-error.ts";
+import { Pipeline } from "./pipeline.ts";
+import { drainInto } from "./sinks.ts";
+import { StoredPartitions } from "./stored-partitions.ts";
+import { TaskRun, type TaskSetting } from "./task-run.ts";
+import { TimeSlicer } from "./time-slicer.ts";
+
+/** Never throws: whatever happens becomes the outcome. */
+export async function runTask(task: Task, setting: TaskSetting): Promise<TaskOutcome> {
+  const run = new TaskRun(task, setting);
+  const stored = new StoredPartitions(run);
+  try {
+    return await compute(run, stored);
+  } catch (error) {
+    return outcomeOfError(run.signal.aborted ? run.signal.reason : error, run.currentFile);
+  } finally {
+    // What cannot be cleaned up here goes with the context's scratch data.
+    await Promise.allSettled([stored.abandon(), run.spill.dispose()]);
+  }
+}
+
+async function compute(run: TaskRun, stored: StoredPartitions): Promise<Succeeded> {
+  const { task, stage, tallies, metrics } = run;
+  stored.findHeldBlocks();
+  const slicer = new TimeSlicer(run);
+  const records = new Pipeline(run, stored, slicer).open(task.recipes.length - 1);
+  const drain = (): ReturnType<typeof drainInto> => drainInto(stage.plan.sink, records, run);
+  const output = await (stage.hasAccumulators
+    ? tallies.trackCall(stage.ownerOf(), task.partition, task.continuation !== undefined, drain)
+    : drain());
+  await stored.finishUnread();
+  run.signal.throwIfAborted();
+  if (stage.isSpoiled) throw broadcastChanged();
+
+  const { resumeAt } = slicer;
+  // The next piece reads the input from its start again, and reports on all of it.
+  if (resumeAt) Object.assign(metrics, { recordsRead: 0, badRecords: 0 });
+  metrics.spilledBytes = run.spill.spilledBytes;
+  return {
+    status: "succeeded",
+    output,
+    resumeAt,
+    kept: stored.kept,
+    tallies: tallies.report(resumeAt !== undefined),
+    madeCalls: run.madeCalls,
+    metrics,
+  };
+}

@@ -1,0 +1,108 @@
+import { encodeBlock } from "../../codec/block.ts";
+import { decodeBlocks, encodeBlocks } from "../../codec/block-stream.ts";
+import { decodeValue } from "../../codec/value.ts";
+import type { Batch, Batches } from "../../core/batches.ts";
+import { keysEqual } from "../../core/key-equality.ts";
+import { estimateBytes } from "../../core/size-estimate.ts";
+import { CopyWriter } from "../../formats/stored-copy.ts";
+import { sketchSchema } from "../../formats/write/schema-sketch.ts";
+import { writePart } from "../../formats/write/write-part.ts";
+import { asPair } from "../../kernels/pair-check.ts";
+import type { StoredCopy } from "../../plan/persistence.ts";
+import { type CopySink, type ResultSink, resultTooLarge, type Sink } from "../../plan/sink.ts";
+import type { TaskOutput } from "../../plan/task-outcome.ts";
+import { foldRecords } from "./combiners.ts";
+import { writeShuffle } from "./shuffle-sink.ts";
+import { countInBuckets, countRecords, drawSample, momentsOf, sketchDistinct, smallest, sumOf } from "./summaries.ts";
+import type { TaskRun } from "./task-run.ts";
+
+type SummarySink = Exclude<ResultSink, { type: "collect" | "lookup" }> | CopySink;
+
+/** Takes the stage's records to where they go. */
+export async function drainInto(sink: Sink, records: Batches, run: TaskRun): Promise<TaskOutput> {
+  switch (sink.type) {
+    case "shuffle":
+      return writeShuffle(sink, records, run);
+    case "collect":
+      return collect(records, sink, run);
+    case "lookup":
+      return collect(valuesOf(decodeValue(sink.key, run.classes), records), sink, run);
+    default:
+      return { kind: "result", bytes: encodeBlocks(await summarize(sink, records, run), run.classes), heapBytes: 0 };
+  }
+}
+
+async function summarize(sink: SummarySink, records: Batches, run: TaskRun): Promise<unknown[]> {
+  const { task, stage } = run;
+  switch (sink.type) {
+    case "copy":
+    case "count":
+      return [await countRecords(records)];
+    case "spool":
+      return spool(records, run);
+    case "sum":
+      return sumOf(records);
+    case "stats":
+      return [await momentsOf(records)];
+    case "histogram":
+      return [await countInBuckets(records, sink.edges)];
+    case "countDistinct":
+      return [await sketchDistinct(records, sink.precision)];
+    case "smallest":
+      return smallest(records, sink, sink.keyFn && stage.revive(sink.keyFn));
+    case "drawSample":
+      return [await drawSample(records, sink, task)];
+    case "fold": {
+      const carried = task.continuation?.carried;
+      const zero = sink.zero ? [stage.copier(sink.zero)()] : [];
+      return foldRecords(records, stage.revive(sink.merge), carried ? decodeBlocks(carried, run.classes) : zero);
+    }
+    case "sketchSchema":
+      return [await sketchSchema(records)];
+    case "save": {
+      const attemptId = `${run.setting.context.id}-${task.id}`;
+      const part = { partition: task.partition, piece: task.continuation?.piece ?? 0, attemptId };
+      const written = await writePart(sink.spec, part, records, run);
+      run.metrics.recordsWritten = written.records;
+      return [written];
+    }
+  }
+}
+
+async function collect(
+  records: Batches,
+  { maxBytes, limit = Number.POSITIVE_INFINITY }: { maxBytes: number; limit?: number },
+  run: TaskRun,
+): Promise<TaskOutput> {
+  const blocks: Buffer[] = [];
+  let [count, heapBytes] = [0, 0];
+  for await (const batch of records) {
+    const wanted = batch.length > limit - count ? batch.slice(0, limit - count) : batch;
+    count += wanted.length;
+    heapBytes += estimateBytes(wanted);
+    if (heapBytes > maxBytes) throw resultTooLarge(maxBytes);
+    if (wanted.length > 0) blocks.push(encodeBlock(wanted, run.classes));
+    if (count === limit) break;
+  }
+  return { kind: "result", bytes: Buffer.concat(blocks), heapBytes };
+}
+
+async function spool(records: Batches, run: TaskRun): Promise<StoredCopy[]> {
+  let writer: CopyWriter | undefined;
+  try {
+    for await (const batch of records) {
+      if (batch.length === 0) continue;
+      writer ??= new CopyWriter(run.store, run.keys.shared(`spool-${run.task.id}`));
+      await writer.add(encodeBlock(batch, run.classes));
+    }
+    return writer ? [await writer.finish()] : [];
+  } finally {
+    await writer?.abandon();
+  }
+}
+
+async function* valuesOf(key: unknown, pairs: Batches): AsyncGenerator<Batch> {
+  for await (const batch of pairs) {
+    yield batch.filter((record) => keysEqual(asPair(record)[0], key)).map((record) => asPair(record)[1]);
+  }
+}

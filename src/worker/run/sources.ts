@@ -1,0 +1,110 @@
+import { decodeBlock } from "../../codec/block.ts";
+import { decodeBlocks, splitBlocks } from "../../codec/block-stream.ts";
+import { BATCH_RECORDS, type Batch, type Batches } from "../../core/batches.ts";
+import type { ClassRegistry } from "../../core/class-registry.ts";
+import { HibanaError, hasCode } from "../../core/errors.ts";
+import { type ReadContext, readSplits } from "../../formats/read/read-splits.ts";
+import { probeSplits } from "../../formats/read/split-probes.ts";
+import { readCopy } from "../../formats/stored-copy.ts";
+import type { StageNode } from "../../plan/invocation.ts";
+import { sliceStart } from "../../plan/lineage.ts";
+import type { Source } from "../../plan/operation.ts";
+import type { StoredCopy } from "../../plan/persistence.ts";
+import type { PartitionData, Recipe } from "../../plan/task.ts";
+import { ShuffleBlockLost } from "../../shuffle/block-lost.ts";
+import { readShuffle } from "../../shuffle/read-shuffle.ts";
+import { InputMissing } from "../missing-input.ts";
+import type { TaskRun } from "./task-run.ts";
+import { batchesOf } from "./user-iterables.ts";
+
+/** A partition that starts in this task: from a source, a shuffle or a checkpoint. */
+export async function* readSource(node: StageNode, recipe: Recipe, run: TaskRun): AsyncGenerator<Batch> {
+  const { data, partition } = recipe;
+  const isShuffle = data?.kind === "shuffle";
+  for await (const batch of isShuffle ? readShuffled(node, partition, data, run) : open(node, recipe, run)) {
+    if (!isShuffle) run.metrics.recordsRead += batch.length;
+    await run.breathe();
+    yield batch;
+  }
+}
+
+function open(node: StageNode, { data, partition }: Recipe, run: TaskRun): Batches | Iterable<Batch> {
+  // Checked first: a node may have been checkpointed after its stage's plan was sent.
+  if (data?.kind === "part") return readCheckpointPart(data.copy, classesFor(node, run), run);
+  const source = node.operation as Source;
+  if (source.type === "range") return rangeSlice(source, partition, node.partitions);
+  if (source.type === "items" && data?.kind === "items") return decodeEach(data.bytes, run.classes);
+  if (source.type === "custom" && data?.kind === "items") {
+    const [described] = decodeBlocks(data.bytes, run.classes);
+    return batchesOf(() => run.stage.revive(source.read, node)(described, run.infoFor(partition)), node, run);
+  }
+  if (data?.kind !== "splits" || !("scan" in source)) throw new Error(`${node.operator} was given no input`);
+  const context: ReadContext = {
+    store: run.store,
+    classes: classesFor(node, run),
+    signal: run.signal,
+    onFile: (path) => {
+      run.currentFile = path;
+    },
+    onBadRecord: () => {
+      run.metrics.badRecords++;
+    },
+  };
+  if (source.type === "files") return readSplits(source.scan, data.splits, context);
+  return batchesOf(async () => [await probeSplits(source.scan, data.splits, context)], node, run);
+}
+
+function* rangeSlice(range: Source & { type: "range" }, partition: number, partitions: number): Generator<Batch> {
+  const end = sliceStart(partition + 1, range.count, partitions);
+  for (let index = sliceStart(partition, range.count, partitions); index < end; ) {
+    const batch: number[] = [];
+    for (const last = Math.min(end, index + BATCH_RECORDS); index < last; index++) {
+      batch.push(range.start + index * range.step);
+    }
+    yield batch;
+  }
+}
+
+function* decodeEach(bytes: Uint8Array, classes: ClassRegistry): Generator<Batch> {
+  for (const block of splitBlocks(bytes)) yield decodeBlock(block, classes);
+}
+
+async function* readShuffled(
+  node: StageNode,
+  partition: number,
+  { blocks, ranges }: PartitionData & { kind: "shuffle" },
+  run: TaskRun,
+): AsyncGenerator<Batch> {
+  const context = { store: run.setting.shuffleStore, classes: run.classes, signal: run.signal };
+  for (const { start, end } of blocks) run.metrics.shuffleBytesRead += end - start;
+  try {
+    yield* readShuffle(blocks, { partition: partition % ranges, numPartitions: ranges }, context);
+  } catch (error) {
+    if (!(error instanceof ShuffleBlockLost)) throw error;
+    throw new InputMissing(error.maps.map((map) => ({ kind: "mapOutput", node: node.id, map })));
+  }
+}
+
+async function* readCheckpointPart(copy: StoredCopy, classes: ClassRegistry, run: TaskRun): AsyncGenerator<Batch> {
+  try {
+    yield* readCopy(copy, { store: run.store, classes, signal: run.signal });
+  } catch (error) {
+    if (!hasCode(error, "NOT_FOUND", "CORRUPT")) throw error;
+    const remedy = "The lineage behind it is gone: delete the checkpoint's folder and run the program again.";
+    throw new HibanaError(
+      "CORRUPT",
+      `The checkpoint part ${copy.url} is missing or corrupt. ${error.message} ${remedy}`,
+    );
+  }
+}
+
+/** Another program's classes have other ids, so those given as `{ classes }` are matched by name. */
+function classesFor(node: StageNode, { stage, classes }: TaskRun): ClassRegistry {
+  const given = "classes" in node.operation ? node.operation.classes : undefined;
+  if (!given) return classes;
+  const codecs = stage.revive<{ prototype: object }[]>(given, node).map(({ prototype }) => classes.codecOf(prototype));
+  return {
+    codecOf: (prototype) => classes.codecOf(prototype),
+    resolve: (id, name) => classes.resolve(id, name) ?? codecs.find((codec) => codec?.name === name),
+  };
+}

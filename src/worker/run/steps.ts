@@ -1,0 +1,103 @@
+import type { Batch, Batches } from "../../core/batches.ts";
+import { asPair } from "../../kernels/pair-check.ts";
+import type { StageNode } from "../../plan/invocation.ts";
+import type { CallingStepType, Step } from "../../plan/operation.ts";
+import { type Call, callInOrder } from "./async-calls.ts";
+import { compileLoop, type LoopControl, MAX_FUSED_STEPS } from "./fused-loop.ts";
+import type { TaskRun } from "./task-run.ts";
+import { batchesOf, batchLimitAfter, FIRST_BATCH_RECORDS } from "./user-iterables.ts";
+
+type CallingStep = Extract<Step, { type: CallingStepType }>;
+
+/** Runs record-by-record steps: synchronous neighbours as one generated loop, async ones several calls at a time. */
+export function runSteps(nodes: readonly StageNode[], input: Batches, run: TaskRun): Batches {
+  let records = input;
+  let fusing: StageNode[] = [];
+  const endLoop = (): void => {
+    if (fusing.length > 0) records = runLoop(fusing, records, run);
+    fusing = [];
+  };
+  for (const node of nodes) {
+    const step = node.operation as Step;
+    const isAsync =
+      "fn" in step && (step.fn.isAsync || step.limits.retries > 0 || run.stage.promiseMakers.has(node.id));
+    if (isAsync || fusing.length === MAX_FUSED_STEPS) endLoop();
+    if (isAsync) records = runAsyncStep(node, step, records, run);
+    else fusing.push(node);
+  }
+  endLoop();
+  return records;
+}
+
+async function* runLoop(nodes: readonly StageNode[], input: Batches, run: TaskRun): AsyncGenerator<Batch> {
+  const { stage } = run;
+  const key = `${nodes[0].id}-${nodes[nodes.length - 1].id}`;
+  const loop = stage.loops.get(key) ?? compileLoop(nodes, stage);
+  stage.loops.set(key, loop);
+  const control: LoopControl = { limit: FIRST_BATCH_RECORDS, stop: false };
+  const batches = input[Symbol.asyncIterator]();
+  let running: ReturnType<typeof loop> | undefined;
+  try {
+    for (let next = await batches.next(); !next.done; next = await batches.next()) {
+      running = loop(next.value, control);
+      let state = running.next();
+      while (!state.done) {
+        const { value } = state;
+        if (Array.isArray(value)) {
+          control.limit = batchLimitAfter(value);
+          yield value;
+          await run.breathe();
+          state = running.next();
+        } else {
+          run.madeCalls = true;
+          if (value.node !== undefined) stage.promiseMakers.add(value.node);
+          control.stop ||= value.node !== undefined;
+          state = running.next(await value.promise);
+        }
+      }
+      // A plain function has returned a promise. From here on it is called as async ones are.
+      if (control.stop) return yield* runSteps(nodes, prepend(next.value.slice(state.value), batches), run);
+    }
+  } finally {
+    running?.return(0);
+    await batches.return?.();
+  }
+}
+
+async function* prepend(first: Batch, rest: AsyncIterator<Batch>): AsyncGenerator<Batch> {
+  yield first;
+  for (let next = await rest.next(); !next.done; next = await rest.next()) yield next.value;
+}
+
+async function* runAsyncStep(node: StageNode, step: CallingStep, input: Batches, run: TaskRun): AsyncGenerator<Batch> {
+  const fn = run.stage.revive(step.fn, node);
+  const onValues = step.type === "mapValues" || step.type === "flatMapValues";
+  const call = onValues
+    ? (record: unknown): unknown => fn(asPair(record)[1])
+    : (record: unknown): unknown => fn(record);
+  for await (const calls of callInOrder(input, call, step.limits, run)) {
+    if (step.type === "flatMap" || step.type === "flatMapValues") yield* flatten(calls, node, onValues, run);
+    else if (step.type !== "foreach") yield recordsOf(step.type, calls);
+  }
+}
+
+function recordsOf(type: "map" | "filter" | "keyBy" | "mapValues", calls: readonly Call[]): Batch {
+  switch (type) {
+    case "map":
+      return calls.map(({ result }) => result);
+    case "filter":
+      return calls.filter(({ result }) => result).map(({ argument }) => argument);
+    case "keyBy":
+      return calls.map(({ argument, result }) => [result, argument]);
+    case "mapValues":
+      return calls.map(({ argument, result }) => [asPair(argument)[0], result]);
+  }
+}
+
+async function* flatten(calls: readonly Call[], node: StageNode, keyed: boolean, run: TaskRun): AsyncGenerator<Batch> {
+  for (const { argument, result } of calls) {
+    for await (const batch of batchesOf(() => result, node, run)) {
+      yield keyed ? batch.map((value) => [asPair(argument)[0], value]) : batch;
+    }
+  }
+}

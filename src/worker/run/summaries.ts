@@ -1,0 +1,109 @@
+import type { Batches } from "../../core/batches.ts";
+import { addToSketch } from "../../core/distinct-sketch.ts";
+import { HibanaError } from "../../core/errors.ts";
+import { addToMoments, type Moments, noMoments } from "../../core/moments.ts";
+import { isPromiseLike } from "../../core/promise-like.ts";
+import { seededRandom } from "../../core/random.ts";
+import { type Ranked, Ranking } from "../../core/ranking.ts";
+import { estimateBytes } from "../../core/size-estimate.ts";
+import { asPair, preview } from "../../kernels/pair-check.ts";
+import type { DrawnSample } from "../../plan/sink.ts";
+import type { Task } from "../../plan/task.ts";
+import type { UserFunction } from "../loaded-stage.ts";
+import { returnedPromise } from "./combiners.ts";
+
+// A partition boiled down to what the driver needs for an action.
+
+export async function countRecords(records: Batches): Promise<number> {
+  let count = 0;
+  for await (const batch of records) count += batch.length;
+  return count;
+}
+
+/** The numbers' sum and the bigints' sum, each only if there were any. */
+export async function sumOf(records: Batches): Promise<(number | bigint)[]> {
+  let numbers: number | undefined;
+  let bigints: bigint | undefined;
+  for await (const batch of records) {
+    for (const record of batch) {
+      if (typeof record === "bigint") bigints = (bigints ?? 0n) + record;
+      else numbers = (numbers ?? 0) + asNumber(record);
+    }
+  }
+  return [numbers, bigints].filter((sum) => sum !== undefined);
+}
+
+export async function momentsOf(records: Batches): Promise<Moments> {
+  const moments = noMoments();
+  for await (const batch of records) {
+    for (const record of batch) addToMoments(moments, asNumber(record));
+  }
+  return moments;
+}
+
+/** Buckets include their lower edge, and the last its upper one too. */
+export async function countInBuckets(records: Batches, edges: readonly number[]): Promise<number[]> {
+  const counts = edges.slice(1).map(() => 0);
+  for await (const batch of records) {
+    for (const record of batch) {
+      const value = asNumber(record);
+      if (!(value >= edges[0] && value <= edges[counts.length])) continue;
+      let [low, high] = [0, counts.length - 1];
+      while (low < high) {
+        const middle = (low + high + 1) >> 1;
+        if (edges[middle] <= value) low = middle;
+        else high = middle - 1;
+      }
+      counts[low]++;
+    }
+  }
+  return counts;
+}
+
+export async function sketchDistinct(records: Batches, precision: number): Promise<Uint8Array> {
+  const registers = new Uint8Array(2 ** precision);
+  for await (const batch of records) {
+    for (const record of batch) addToSketch(registers, precision, record);
+  }
+  return registers;
+}
+
+export async function smallest(
+  records: Batches,
+  { count, reversed }: { count: number; reversed: boolean },
+  keyFn: UserFunction | undefined,
+): Promise<Ranked[]> {
+  const ranking = new Ranking(count, reversed);
+  for await (const batch of records) {
+    for (const record of batch) {
+      const rank = keyFn ? keyFn(record) : record;
+      if (isPromiseLike(rank)) throw returnedPromise();
+      ranking.add(rank, record);
+    }
+  }
+  return ranking.best();
+}
+
+export async function drawSample(
+  records: Batches,
+  { count, seed, keysOnly }: { count: number; seed: number; keysOnly: boolean },
+  { partition, continuation }: Task,
+): Promise<DrawnSample> {
+  const random = seededRandom(seed, partition, continuation?.piece ?? 0);
+  const ranking = new Ranking(count, false);
+  let [total, bytes] = [0, 0];
+  for await (const batch of records) {
+    total += batch.length;
+    bytes += estimateBytes(batch);
+    for (const record of batch) ranking.add(random(), keysOnly ? asPair(record)[0] : record);
+  }
+  return { drawn: ranking.best(), records: total, bytes };
+}
+
+function asNumber(record: unknown): number {
+  if (typeof record === "number") return record;
+  throw new HibanaError(
+    "BAD_VALUE",
+    `This action needs numbers, but a record is ${preview(record)}. Map it with Number.`,
+  );
+}

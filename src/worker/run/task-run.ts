@@ -1,0 +1,84 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import type { BlockCache } from "../../cache/block-cache.ts";
+import type { ClassRegistry } from "../../core/class-registry.ts";
+import type { KernelContext } from "../../kernels/kernel-context.ts";
+import { MemoryBudget } from "../../kernels/memory-budget.ts";
+import { SpillSpace } from "../../kernels/spill-space.ts";
+import type { ContextSettings } from "../../plan/invocation.ts";
+import type { Task, TaskInfo } from "../../plan/task.ts";
+import { emptyMetrics } from "../../plan/task-outcome.ts";
+import type { ShuffleStore } from "../../shuffle/block-fetcher.ts";
+import { KeyLayout } from "../../storage/key-layout.ts";
+import type { ObjectStore } from "../../storage/object-store.ts";
+import { isS3Url, joinUrl } from "../../storage/urls.ts";
+import { DISK_SHARE, TASK_MEMORY_SHARE, type WorkerHost } from "../host.ts";
+import type { LoadedStage } from "../loaded-stage.ts";
+import { Tallies } from "../tallies.ts";
+
+/** What the tasks of one invocation share. */
+export interface TaskSetting {
+  readonly host: WorkerHost;
+  readonly cache: BlockCache;
+  readonly context: ContextSettings;
+  readonly stage: LoadedStage;
+  readonly shuffleStore: ShuffleStore;
+  /** On the clock of `performance.now()`. */
+  readonly deadlineMs: number;
+  readonly signal: AbortSignal;
+}
+
+/** Awaiting promises alone never lets timers or messages in, and cancellation arrives by those. */
+const TURN_EVERY_MS = 50;
+
+/** One running task: what its operators may use, and what they have to report. */
+export class TaskRun implements KernelContext {
+  readonly task: Task;
+  readonly setting: TaskSetting;
+  readonly stage: LoadedStage;
+  readonly store: ObjectStore;
+  readonly classes: ClassRegistry;
+  readonly signal: AbortSignal;
+  readonly keys: KeyLayout;
+  readonly memory: MemoryBudget;
+  readonly spill: SpillSpace;
+  readonly tallies: Tallies;
+  readonly metrics = emptyMetrics();
+  /** A user function returned a promise. */
+  madeCalls = false;
+  currentFile?: string;
+  #lastTurnMs = performance.now();
+
+  constructor(task: Task, setting: TaskSetting) {
+    const { host, context, stage, signal } = setting;
+    this.task = task;
+    this.setting = setting;
+    this.stage = stage;
+    this.store = host.store;
+    this.classes = stage.classes;
+    this.signal = signal;
+    this.keys = new KeyLayout(context.workDir, context.id);
+    this.memory = new MemoryBudget(host.memoryBytes * TASK_MEMORY_SHARE);
+    this.spill = new SpillSpace({
+      store: host.store,
+      classes: stage.classes,
+      folder: host.folder,
+      overflowFolder: isS3Url(context.workDir) ? joinUrl(this.keys.home(task.partition), "spill") : undefined,
+      folderLimitBytes: host.diskBytes * DISK_SHARE,
+    });
+    this.tallies = new Tallies(stage.classes);
+  }
+
+  /** `partition` is the operator's own, which differs from the task's behind a union or coalesce. */
+  infoFor(partition: number): TaskInfo {
+    return { partition, attempt: this.task.attempt, stage: this.stage.plan.id, signal: this.signal };
+  }
+
+  /** Call between batches. Throws if the task has been aborted. */
+  async breathe(): Promise<void> {
+    if (performance.now() - this.#lastTurnMs > TURN_EVERY_MS) {
+      await nextTurn();
+      this.#lastTurnMs = performance.now();
+    }
+    this.signal.throwIfAborted();
+  }
+}

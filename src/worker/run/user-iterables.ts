@@ -1,0 +1,53 @@
+import { BATCH_BYTES, BATCH_RECORDS, type Batch } from "../../core/batches.ts";
+import { HibanaError } from "../../core/errors.ts";
+import { isPromiseLike } from "../../core/promise-like.ts";
+import { estimateBytes } from "../../core/size-estimate.ts";
+import { preview } from "../../kernels/pair-check.ts";
+import type { StageNode } from "../../plan/invocation.ts";
+import type { TaskRun } from "./task-run.ts";
+
+/** The first batch is short, since nothing is known yet of how large the records are. */
+export const FIRST_BATCH_RECORDS = 16;
+/** A slow stream hands on what it has, so that a `take` need not wait for a full batch. */
+const MAX_BATCH_WAIT_MS = 50;
+
+/** How many records like these make a batch. */
+export function batchLimitAfter(batch: Batch): number {
+  const recordBytes = Math.max(estimateBytes(batch[0]), estimateBytes(batch[batch.length - 1]));
+  return Math.max(1, Math.min(BATCH_RECORDS, Math.floor(BATCH_BYTES / recordBytes)));
+}
+
+export function checkIterable(result: unknown, operator: string): Iterable<unknown> | AsyncIterable<unknown> {
+  const candidate = result as Partial<Iterable<unknown> & AsyncIterable<unknown>> | null | undefined;
+  if (candidate?.[Symbol.iterator] || candidate?.[Symbol.asyncIterator]) return candidate as Iterable<unknown>;
+  throw new HibanaError(
+    "BAD_VALUE",
+    `The function given to ${operator} must return an array or another iterable, but returned ${preview(result)}. ` +
+      "Return [] for no records.",
+  );
+}
+
+/** The records of whatever a user function returns for a partition: an iterable, sync or async, or a promise of one. */
+export async function* batchesOf(call: () => unknown, node: StageNode, run: TaskRun): AsyncGenerator<Batch> {
+  const records = checkIterable(await call(), node.operator);
+  let batch: Batch = [];
+  let limit = FIRST_BATCH_RECORDS;
+  let startedAtMs = performance.now();
+  const flush = async (): Promise<Batch> => {
+    const full = batch;
+    [batch, limit, startedAtMs] = [[], batchLimitAfter(full), performance.now()];
+    await run.breathe();
+    return full;
+  };
+  if (Symbol.iterator in Object(records)) {
+    for (let record of records as Iterable<unknown>) {
+      if (isPromiseLike(record)) [record, run.madeCalls] = [await record, true];
+      if (batch.push(record) >= limit) yield await flush();
+    }
+  } else {
+    for await (const record of records) {
+      if (batch.push(record) >= limit || performance.now() - startedAtMs > MAX_BATCH_WAIT_MS) yield await flush();
+    }
+  }
+  if (batch.length > 0) yield batch;
+}

@@ -1,0 +1,79 @@
+import { LRUCache } from "lru-cache";
+import { decodeValue } from "../codec/value.ts";
+import { NO_CLASSES } from "../core/class-registry.ts";
+import { hasCode } from "../core/errors.ts";
+import type { Attachment, StagePlan } from "../plan/invocation.ts";
+import type { ObjectStore } from "../storage/object-store.ts";
+import { LoadedStage } from "./loaded-stage.ts";
+import { InputMissing } from "./missing-input.ts";
+import { Realm } from "./revive/realm.ts";
+import { SharedVariables } from "./shared-variables.ts";
+
+const MAX_LOADED_STAGES = 8;
+
+/** One bundle's code, with all that has been built from it. */
+interface Loaded {
+  readonly bundleId: string | undefined;
+  readonly realm: Realm;
+  readonly variables: SharedVariables;
+  readonly stages: LRUCache<string, LoadedStage>;
+  initialized: boolean;
+}
+
+/** What a warm worker remembers of one context between its tasks. */
+export class Session {
+  readonly #store: ObjectStore;
+  readonly #broadcastBytes: number;
+  #loaded?: Loaded;
+
+  constructor(store: ObjectStore, broadcastBytes: number) {
+    this.#store = store;
+    this.#broadcastBytes = broadcastBytes;
+  }
+
+  async stage(attachment: Attachment): Promise<LoadedStage> {
+    const known = this.#loaded?.stages.get(attachment.id);
+    if (known && !known.isSpoiled) return known;
+    const plan = decodeValue(await this.#fetch(attachment), NO_CLASSES) as StagePlan;
+    const loaded = await this.#loadBundle(plan.bundle);
+    const { realm, variables } = loaded;
+    const resolver = await variables.load(plan, (broadcast) => this.#fetch(broadcast));
+    if (plan.workerInit && !loaded.initialized) {
+      await (realm.revive(plan.workerInit, resolver.for(undefined)) as () => unknown)();
+    }
+    loaded.initialized = true;
+    const stage = new LoadedStage(plan, realm, resolver);
+    loaded.stages.set(attachment.id, stage);
+    return stage;
+  }
+
+  async close(): Promise<void> {
+    await this.#loaded?.variables.dispose();
+    this.#loaded = undefined;
+  }
+
+  /** A context's bundle only grows, as its functions import more packages. */
+  async #loadBundle(bundle: Attachment | undefined): Promise<Loaded> {
+    if (this.#loaded && this.#loaded.bundleId === bundle?.id) return this.#loaded;
+    const bundleCode = bundle && new TextDecoder().decode(await this.#fetch(bundle));
+    await this.close();
+    const realm = new Realm({ bundleCode });
+    this.#loaded = {
+      bundleId: bundle?.id,
+      realm,
+      variables: new SharedVariables(realm, this.#broadcastBytes),
+      stages: new LRUCache({ max: MAX_LOADED_STAGES }),
+      initialized: false,
+    };
+    return this.#loaded;
+  }
+
+  async #fetch({ data }: Attachment): Promise<Uint8Array> {
+    if (typeof data !== "string") return data;
+    try {
+      return await this.#store.read(data);
+    } catch (error) {
+      throw hasCode(error, "NOT_FOUND") ? new InputMissing([{ kind: "attachment", url: data }]) : error;
+    }
+  }
+}

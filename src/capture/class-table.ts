@@ -26,8 +26,6 @@ export interface UserClass {
   readonly codec: ClassCodec;
   readonly privateAccess: PrivateAccess | undefined;
   snapshot?: ClassSnapshot;
-  /** Its methods were called for after its state had changed. */
-  isOutdated?: boolean;
 }
 
 /** The user's classes that a context has met. */

@@ -44,6 +44,7 @@ export class Closure extends Located {
   readonly fn: object;
   readonly internals: FunctionInternals;
   #start: number | undefined;
+  #facts: FunctionFacts | undefined;
 
   constructor(fn: object) {
     super();
@@ -52,7 +53,8 @@ export class Closure extends Located {
   }
 
   get facts(): FunctionFacts {
-    return factsOf(textOf(this.fn));
+    this.#facts ??= this.#findFacts();
+    return this.#facts;
   }
 
   get scriptId(): string {
@@ -94,6 +96,18 @@ export class Closure extends Located {
     } catch {
       return "uninitialized";
     }
+  }
+
+  /** After `fib = memoize(fib)`, a declared function's name means the wrapper, even inside the function. */
+  #findFacts(): FunctionFacts {
+    const facts = factsOf(textOf(this.fn));
+    const { id } = facts.node;
+    const found = id && !facts.isClass && facts.selfUses.length > 0 ? this.lookUp(id.name) : undefined;
+    if (!id || typeof found !== "object" || found.value === this.fn) return facts;
+    const declaration = this.variable(id.name)?.defs[0]?.node as AnyNode | undefined;
+    if (declaration?.start !== this.start) return facts;
+    const [start, end] = [id.start - facts.start, id.end - facts.start];
+    return factsOf(facts.text.slice(0, start).padEnd(end) + facts.text.slice(end));
   }
 }
 

@@ -21,7 +21,7 @@ export function encodeClass(builder: GraphBuilder, type: object, outer: Trail): 
   const syntax = facts.node.type === "ClassExpression" ? facts.node : undefined;
   const trail = { ...outer, value: type, declaration: undefined };
   const prototype = dataAt(type, "prototype") as object;
-  refuseChanges(closure, facts.selfUses(), { ...trail, label: trail.label || nameOf(type) });
+  refuseChanges(closure, facts.selfUses, { ...trail, label: trail.label || nameOf(type) });
 
   const bindings = encodeBindings(builder, closure, trail);
   const parent = Object.getPrototypeOf(type);

@@ -30,6 +30,15 @@ export function encodeFunction(builder: GraphBuilder, fn: object, trail: Trail):
     }
   }
   const { facts } = closure;
+  const change = findChange(closure, facts.selfUses, fn);
+  if (change) {
+    // Code with no URL was generated, as a validator is, and whatever generated it may do so again.
+    const isGenerated = closure.script.info.url === "";
+    throw Refusal.ofChange(
+      { parent: trail, label: nameOf(fn), place: () => change.code.placeOf(change.node) },
+      isGenerated,
+    );
+  }
   const needsThis = facts.isArrow && facts.thisUses.length > 0;
   return {
     ...encodeCode(builder, closure, trail),

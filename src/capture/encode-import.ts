@@ -4,7 +4,7 @@ import type { Located } from "./closure.ts";
 import { isRandomName } from "./function-facts.ts";
 import type { GraphBuilder } from "./graph-builder.ts";
 import type { Import } from "./imports.ts";
-import { type SetUp, setUpOf } from "./package-set-up.ts";
+import { hasRunBefore, setUpOf } from "./package-set-up.ts";
 import { findPackage, type PackageExport, packageNameOf } from "./packages.ts";
 import { Refusal, type Trail } from "./refusal.ts";
 import type { Script } from "./scripts.ts";
@@ -94,10 +94,4 @@ function replaySetUp(builder: GraphBuilder, packageName: string, user: Located |
       with: setUp.with.map((imported) => addImport(builder, imported, script)),
     });
   }
-}
-
-/** At the top level of a file, or earlier in a function that surrounds the shipped code. */
-function hasRunBefore({ script, node, within }: SetUp, user: Located | undefined): boolean {
-  if (!within) return true;
-  return script === user?.script && node.end <= user.start && user.start < within.end;
 }

@@ -45,6 +45,8 @@ export class FunctionFacts {
   /** The names that it takes from outside, and what it does with each. */
   readonly free: Map<string, Use[]> = new Map();
   readonly thisUses: Use[];
+  /** What a class or a named function does with its own name. */
+  readonly selfUses: Use[];
   readonly propertyNames: Set<string> = new Set();
   readonly strings: Set<string> = new Set();
   readonly dynamicImports: (AnyNode & { type: "ImportExpression" })[] = [];
@@ -77,6 +79,11 @@ export class FunctionFacts {
       else this.free.set(name, usesOf(this.tree, identifiers));
     }
 
+    const ownNames = this.tree.variables.filter(
+      ({ defs }) => defs[0]?.node === this.node && defs[0].type !== "Parameter",
+    );
+    this.selfUses = usesOf(this.tree, ownNames.flatMap(mentionsOf).filter(isKept));
+
     const kept = nodes.filter(isKept);
     const isThis = (node: AnyNode): boolean => node.type === "ThisExpression" || node.type === "Super";
     this.thisUses = usesOf(
@@ -92,17 +99,6 @@ export class FunctionFacts {
 
   get isClass(): boolean {
     return this.node.type === "ClassExpression";
-  }
-
-  /** What a class or a named function does with its own name, and that name. */
-  selfUses(): Use[] {
-    const name = this.node.id?.name;
-    const variables = this.tree.variables.filter(
-      (variable) => variable.name === name && variable.defs[0]?.node === this.node,
-    );
-    const dropped = this.node.type === "ClassExpression" ? droppedParts(this.node) : [];
-    const mentions = variables.flatMap(mentionsOf).filter((node) => !dropped.some((part) => contains(part, node)));
-    return usesOf(this.tree, mentions);
   }
 
   parameterUses(position: number): Use[] {
@@ -145,7 +141,9 @@ export class FunctionFacts {
   #isCalled(node: AnyNode): boolean {
     const parent = this.tree.parentOf(node);
     return (
-      isCall(parent) || parent.type === "SequenceExpression" || /^(Math|Date|crypto)\b/.test(this.tree.textOf(node))
+      (isCall(parent) && parent.callee === node) ||
+      parent.type === "SequenceExpression" ||
+      /^(Math|Date|crypto)\b/.test(this.tree.textOf(node))
     );
   }
 

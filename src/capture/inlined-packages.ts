@@ -3,7 +3,7 @@ import type { AnyNode } from "acorn";
 import { digest } from "./fingerprint.ts";
 import { hasInlinedPackages, inlinedPackageAt } from "./inlined-regions.ts";
 import { lastAtOrBefore, type Script } from "./scripts.ts";
-import type { Variable } from "./syntax-tree.ts";
+import { descendants, isFunction, mentionsOf, type Variable } from "./syntax-tree.ts";
 
 /** A top-level value of a package that was bundled into a script. */
 export interface Inlined {
@@ -18,6 +18,7 @@ export interface Inlined {
 /** One declarator, or one other statement, at the top level. */
 interface Part {
   readonly node: AnyNode;
+  readonly packageName: string | undefined;
   readonly declares: Variable[];
   readonly mentions: Set<Variable>;
 }
@@ -28,7 +29,7 @@ const LAZY_ESM_HELPER = /\(\s*([\w$]+)\s*&&\s*\([\w$]+\s*=.*\(\1\s*=\s*0\)\)/s;
 export function inlinedValue(script: Script, variable: Variable | undefined): Inlined | undefined {
   const node = variable?.defs[0]?.node as AnyNode | undefined;
   if (!variable || !node || !hasInlinedPackages(script) || variable.defs[0].type === "ImportBinding") return undefined;
-  const packageName = isTopLevel(variable) ? packageOfPart(script, node) : undefined;
+  const packageName = isTopLevel(variable) ? packageOfPart(script, firstExportOf(script, variable) ?? node) : undefined;
   if (packageName === undefined || packageName === "hibana") return undefined;
   const hash = digest(script.tree.textOf(node)).slice(0, 12);
   return { scriptId: script.info.scriptId, packageName, expression: variable.name, hash };
@@ -51,33 +52,14 @@ export function inlinedFunction(script: Script, start: number): Inlined | undefi
   );
 }
 
-/** A module whose default export lists a function for each expression, with only the code that they need. */
+/** A module whose default export lists a function for each expression, with only the packages that they need. */
 export function cutOut(script: Script, expressions: readonly string[]): string {
   const { tree } = script;
-  const parts = partsOf(script);
-  const concerning = new Map<Variable, Part[]>();
-  for (const part of parts) {
-    const isSetUp = part.declares.length === 0 && (packageOfPart(script, part.node) || isExportList(script, part.node));
-    const setsUp = isSetUp ? [...part.mentions].filter((variable) => !isHelper(script, variable)) : [];
-    const initializes = isMadeBy(script, part.node, LAZY_ESM_HELPER)
-      ? [...part.mentions].filter((v) => isWrittenIn(v, part))
-      : [];
-    for (const variable of [...part.declares, ...setsUp, ...initializes]) {
-      if (!concerning.get(variable)?.push(part)) concerning.set(variable, [part]);
-    }
-  }
-
   const names = expressions.map((expression) => expression.replace("()", ""));
-  const needed = new Set(topLevelVariables(script).filter(({ name }) => names.includes(name)));
-  const kept = new Set<Part>();
-  for (const variable of needed) {
-    for (const part of concerning.get(variable) ?? []) {
-      kept.add(part);
-      for (const mentioned of part.mentions) needed.add(mentioned);
-    }
-  }
-
-  const inOrder = parts.filter((part) => kept.has(part));
+  const inOrder = partsNeededBy(
+    script,
+    topLevelVariables(script).filter(({ name }) => names.includes(name)),
+  );
   const statements = inOrder.map(
     ({ node }) => `${node.type === "VariableDeclarator" ? "var " : ""}${tree.textOf(node)};`,
   );
@@ -88,11 +70,36 @@ export function cutOut(script: Script, expressions: readonly string[]): string {
   return [...statements, ...calls, exporting].join("\n");
 }
 
+/** A package goes whole, since any of its statements may set something up. So do those that it refers to. */
+function partsNeededBy(script: Script, variables: readonly Variable[]): Part[] {
+  const parts = partsOf(script);
+  const partsByNeed = new Map<Variable | string, Part[]>();
+  for (const part of parts) {
+    const namespace = exportListTarget(script, part.node);
+    for (const need of [...part.declares, part.packageName, namespace]) {
+      if (need && !partsByNeed.get(need)?.push(part)) partsByNeed.set(need, [part]);
+    }
+  }
+
+  const needs = new Set<Variable | string>(variables);
+  const kept = new Set<Part>();
+  for (const need of needs) {
+    for (const part of partsByNeed.get(need) ?? []) {
+      kept.add(part);
+      if (part.packageName) needs.add(part.packageName);
+      for (const mentioned of part.mentions) needs.add(mentioned);
+    }
+  }
+  return parts.filter((part) => kept.has(part));
+}
+
 function partsOf(script: Script): Part[] {
   const nodes = script.tree.program.body.flatMap((statement): AnyNode[] => {
     return statement.type === "VariableDeclaration" ? statement.declarations : [statement];
   });
-  const parts = nodes.map((node): Part => ({ node, declares: [], mentions: new Set() }));
+  const parts = nodes.map(
+    (node): Part => ({ node, packageName: ownerOfPart(script, node), declares: [], mentions: new Set() }),
+  );
   const starts = nodes.map(({ start }) => start);
   const partAround = (node: unknown): Part => parts[lastAtOrBefore(starts, (node as AnyNode).start)];
   for (const variable of topLevelVariables(script)) {
@@ -100,6 +107,22 @@ function partsOf(script: Script): Part[] {
     for (const { identifier } of variable.references) partAround(identifier).mentions.add(variable);
   }
   return parts.filter(({ node }) => !node.type.startsWith("Export"));
+}
+
+/** Code that esbuild wrote for the user's next file follows a package with no mapping of its own. */
+function ownerOfPart(script: Script, node: AnyNode): string | undefined {
+  const packageName = packageOfPart(script, node);
+  const isGenerated = exportListTarget(script, node) !== undefined || node.type === "ImportDeclaration";
+  return isGenerated ? undefined : packageName;
+}
+
+/** A namespace object has no place of its own in a source map, so it counts as its first export does. */
+function firstExportOf(script: Script, variable: Variable): AnyNode | undefined {
+  const { tree } = script;
+  const statements = mentionsOf(variable).map((mention) => tree.parentOf(tree.parentOf(mention)));
+  const list = statements.find((statement) => exportListTarget(script, statement) === variable);
+  const getters = list ? [...descendants(list)].filter(isFunction) : [];
+  return getters.map(({ body }) => tree.variableOf(body)?.defs[0]?.node as AnyNode | undefined).findLast(Boolean);
 }
 
 function isTopLevel({ scope }: Variable): boolean {
@@ -122,26 +145,11 @@ function isMadeBy({ tree }: Script, node: AnyNode | undefined, helper: RegExp): 
   return text.length < 400 && helper.test(text);
 }
 
-/** esbuild's own functions, such as `__export`, which code of every origin calls. */
-function isHelper(script: Script, variable: Variable): boolean {
-  const node = variable.defs[0].node as AnyNode;
-  const isNamespace = node.type === "VariableDeclarator" && node.init?.type === "ObjectExpression";
-  return !isNamespace && packageOfPart(script, node) === undefined;
-}
-
-/** `__export(namespace, { ... })` */
-function isExportList(script: Script, node: AnyNode): boolean {
-  if (node.type !== "ExpressionStatement" || node.expression.type !== "CallExpression") return false;
-  const [, list] = node.expression.arguments;
-  const helper = script.tree.variableOf(node.expression.callee)?.defs[0]?.node as AnyNode | undefined;
-  return (
-    list?.type === "ObjectExpression" && helper !== undefined && /get:.*enumerable/s.test(script.tree.textOf(helper))
-  );
-}
-
-function isWrittenIn({ references }: Variable, { node }: Part): boolean {
-  return references.some((reference) => {
-    const { start } = reference.identifier as AnyNode;
-    return reference.isWrite() && node.start <= start && start < node.end;
-  });
+/** The namespace in `__export(namespace, { ... })`. */
+function exportListTarget({ tree }: Script, node: AnyNode): Variable | undefined {
+  if (node.type !== "ExpressionStatement" || node.expression.type !== "CallExpression") return undefined;
+  const [namespace, list] = node.expression.arguments;
+  const helper = tree.variableOf(node.expression.callee)?.defs[0]?.node as AnyNode | undefined;
+  const isExportList = list?.type === "ObjectExpression" && helper && /get:.*enumerable/s.test(tree.textOf(helper));
+  return isExportList ? tree.variableOf(namespace) : undefined;
 }

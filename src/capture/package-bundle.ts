@@ -41,7 +41,8 @@ export async function bundlePackages(imports: readonly PackageImport[]): Promise
       // A worker compiles the bundle by hand, with no loader for `import()` to call.
       supported: { "dynamic-import": false },
       tsconfigRaw: {},
-      // Also drops the comments that name each file's path, which would make the hash differ between machines.
+      // Paths in the bundle are relative to this, so the hash is the same wherever the project lies.
+      absWorkingDir: sorted[0]?.resolveDir,
       minifyWhitespace: true,
       lineLimit: 200,
       keepNames: true,

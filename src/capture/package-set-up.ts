@@ -1,16 +1,17 @@
 // What a program did to a package before shipping code that uses it, such as `dayjs.extend(utc)`.
 import type { AnyNode } from "acorn";
+import type { Located } from "./closure.ts";
 import { type Import, importOfExpression } from "./imports.ts";
 import { hasInlinedPackages, inlinedPackageAt } from "./inlined-regions.ts";
 import { packageNameOf } from "./packages.ts";
 import { loadedScripts, type Script } from "./scripts.ts";
-import { descendants, isFunction, type SyntaxTree, splitPath } from "./syntax-tree.ts";
+import { descendants, isFunction, mentionsOf, type SyntaxTree, splitPath } from "./syntax-tree.ts";
+import { usesOf } from "./uses.ts";
 
 export interface SetUp {
   readonly script: Script;
   readonly node: AnyNode;
-  /** The function that it stands in. Nothing at the top level. */
-  readonly within: AnyNode | undefined;
+
   readonly target: Import;
   /** A `load` or a `call` can be done again on a worker. */
   readonly kind: "load" | "call" | "other";
@@ -38,6 +39,25 @@ export function setUpOf(packageName: string): SetUp[] {
     .filter(({ target }) => packageNameOf(target.specifier) === packageName);
 }
 
+/** Whether it stands on the way to the shipped code, or in a function that is called from there. */
+export function hasRunBefore({ script, node }: SetUp, user: Located | undefined): boolean {
+  const { tree } = script;
+  const userStart = script === user?.script ? user.start : -1;
+  const isOnTheWay = (statement: AnyNode): boolean => {
+    const within = enclosingFunction(tree, statement);
+    return !within || (within.start < userStart && statement.end <= userStart && userStart < within.end);
+  };
+  const within = enclosingFunction(tree, node);
+  if (!within || isOnTheWay(node)) return true;
+  if (within.start === userStart) return false;
+
+  const declarator = [...tree.ancestorsOf(within)].slice(0, 2).find(({ type }) => type === "VariableDeclarator");
+  const declaration = within.type === "FunctionDeclaration" ? within : declarator;
+  const variable = declaration && "id" in declaration && declaration.id ? tree.variableOf(declaration.id) : undefined;
+  const uses = usesOf(tree, variable ? mentionsOf(variable) : []);
+  return uses.some(({ kind, path, node: callee }) => kind === "call" && path.length === 0 && isOnTheWay(callee));
+}
+
 function setUpIn(script: Script): SetUp[] {
   let found = byScript.get(script);
   if (!found) {
@@ -51,7 +71,7 @@ function setUpIn(script: Script): SetUp[] {
       .flatMap((part) => [...descendants(part)])
       .flatMap((node) => {
         const setUp = isStatement(tree, node) ? classify(script, node) : undefined;
-        return setUp ? [{ ...setUp, script, node, within: enclosingFunction(tree, node) }] : [];
+        return setUp ? [{ ...setUp, script, node }] : [];
       })
       .sort((a, b) => a.node.start - b.node.start);
     byScript.set(script, found);

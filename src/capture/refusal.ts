@@ -42,11 +42,11 @@ export class Refusal extends Error {
     this.mayRebuild = mayRebuild;
   }
 
-  static ofChange(trail: Trail): Refusal {
+  static ofChange(trail: Trail, mayRebuild = false): Refusal {
     const remedy =
       "Use an accumulator (sc.accumulator) or return the data instead. For scratch state, declare it inside " +
       "mapPartitions or use sc.perWorker.";
-    return new Refusal(trail, "it changes, but only a worker's copy would change", remedy);
+    return new Refusal(trail, "it changes, though only a worker's copy would change", remedy, mayRebuild);
   }
 
   get chain(): string {

@@ -13,6 +13,7 @@ export function repeatKey(value: unknown): string | undefined {
   if (typeof value !== "function" || types.isProxy(value) || Reflect.ownKeys(value).length !== 2) return undefined;
   const text = textOf(value);
   if (text.length > SHORT_CHARACTERS || isNative(value)) return undefined;
+  if (text.includes("new.target")) return undefined;
   const { isArrow, free, thisUses, propertyNames, dynamicImports, dependsOnStrictness } = factsOf(text);
   if (!isArrow || dependsOnStrictness || free.size + thisUses.length + dynamicImports.length > 0) return undefined;
   // A named property may be a class's method, or a patch to a built-in, and either may have changed.

@@ -11,7 +11,7 @@ import { mapFrames } from "./frame-names.ts";
 import type { Job } from "./graph-builder.ts";
 import { Refusal } from "./refusal.ts";
 import { repeatKey } from "./repeat-key.ts";
-import { changedClass, snapshotClasses, snapshotValue } from "./snapshot.ts";
+import { snapshotClasses, snapshotValue } from "./snapshot.ts";
 
 const REPEATS_REMEMBERED = 256;
 
@@ -40,7 +40,7 @@ export class Shipper {
     const ship = (): ShippedValue => {
       const subject = `the ${typeof value === "function" ? "function" : "value"} given to ${operator}`;
       const { shipped, findings } = refusing(subject, () => snapshotValue(this.#job(operator), value));
-      for (const name of findings.propertyNames) this.#recheck(this.#table.withMember(name), shipped);
+      refusing(subject, () => this.#recheckClasses(findings.propertyNames, shipped));
       for (const [object, handle] of findings.handles) onHandle?.(handle, object);
       return shipped;
     };
@@ -55,7 +55,6 @@ export class Shipper {
     for (const id of wanted) {
       const userClass = this.#table.byId(id);
       if (!userClass?.snapshot) throw new HibanaError("CANNOT_SHIP", `The class ${id} belongs to another context.`);
-      if (userClass.isOutdated) throw changedClass({ label: userClass.codec.name }).toError("the job", () => undefined);
       classes.push({ id, value: userClass.snapshot.value });
       for (const needed of userClass.snapshot.value.classIds) wanted.add(needed);
     }
@@ -82,27 +81,23 @@ export class Shipper {
     if (this.#recentCodecs.has(prototype)) return this.#recentCodecs.get(prototype);
     const type = constructorOfPrototype(prototype);
     const userClass = type && ownerOf(type) === "user" && isUsersChain(prototype) ? this.#table.admit(type) : undefined;
-    if (userClass) refusing("a record", () => this.#snapshot(userClass));
+    if (userClass) refusing("a record", () => this.#snapshot([userClass]));
     if (this.#recentCodecs.size === 0) setImmediate(() => this.#recentCodecs.clear()).unref();
     this.#recentCodecs.set(prototype, userClass?.codec);
     return userClass?.codec;
   }
 
-  #snapshot(userClass: UserClass): void {
-    snapshotClasses(this.#job("a record"), new Map([[userClass, { label: userClass.codec.name }]]));
+  #snapshot(classes: readonly UserClass[]): void {
+    snapshotClasses(
+      this.#job("a record"),
+      new Map(classes.map((userClass) => [userClass, { label: userClass.codec.name }])),
+    );
   }
 
   /** `(p) => p.scaled()` captures no class, yet expects today's statics of whichever class its records have. */
-  #recheck(candidates: readonly UserClass[], shipped: ShippedValue): void {
-    for (const userClass of candidates) {
-      if (!userClass.snapshot || userClass.isOutdated || shipped.classIds.includes(userClass.id)) continue;
-      try {
-        this.#snapshot(userClass);
-      } catch (error) {
-        if (!(error instanceof Refusal)) throw error;
-        userClass.isOutdated = true;
-      }
-    }
+  #recheckClasses(propertyNames: Iterable<string>, { classIds }: ShippedValue): void {
+    const named = new Set([...propertyNames].flatMap((name) => this.#table.withMember(name)));
+    this.#snapshot([...named].filter(({ id, snapshot }) => snapshot && !classIds.includes(id)));
   }
 }
 
@@ -110,6 +105,10 @@ function refusing<T>(subject: string, run: () => T): T {
   try {
     return run();
   } catch (error) {
-    throw error instanceof Refusal ? error.toError(subject, callSite()) : error;
+    if (error instanceof Refusal) throw error.toError(subject, callSite());
+    // The parser does not know the code's syntax, or a module's export has not been initialized.
+    if (!(error instanceof SyntaxError || error instanceof ReferenceError)) throw error;
+    const remedy = "Compile newer syntax down to ES2022, and import only modules that have finished loading.";
+    throw new HibanaError("CANNOT_SHIP", `Cannot ship ${subject}: ${error.message}. ${remedy}`, { cause: error });
   }
 }

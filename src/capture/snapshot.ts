@@ -72,7 +72,7 @@ function refuseChangingMethods(value: unknown): void {
   }
 }
 
-export function changedClass(trail: Trail): Refusal {
+function changedClass(trail: Trail): Refusal {
   const reason =
     "is a class whose statics, or the variables that its methods capture, changed after it was first shipped";
   return new Refusal(

@@ -32,18 +32,22 @@ export async function layOutProjects() {
     const project = join(folder, `ts-${format}`);
     writeProject(project, type);
     await compileWithTsc(project, join(folder, `tsc-${format}`), type);
-    await build({
-      ...forNode,
-      entryPoints: [join(project, "driver.ts")],
-      outfile: join(folder, `bundle/driver.${format === "esm" ? "mjs" : "cjs"}`),
-      bundle: true,
-      minify: true,
-      sourcemap: true,
-      format,
-      external: ["@aws-sdk/*", "date-fns", "dayjs", "lodash", "zod", "esbuild"],
-      banner: format === "esm" ? { js: REQUIRE_BANNER } : {},
-    });
   }
+  const driver = { ...forNode, entryPoints: [join(folder, "ts-esm/driver.ts")], bundle: true, sourcemap: true };
+  const libraries = ["@aws-sdk/*", "date-fns", "dayjs", "lodash", "zod"];
+  const outfile = (name) => join(folder, "bundle", name);
+  await Promise.all([
+    build({ ...driver, outfile: outfile("own.cjs"), minify: true, external: ["esbuild", ...libraries] }),
+    build({ ...driver, outfile: outfile("all.cjs"), external: ["esbuild"] }),
+    build({
+      ...driver,
+      outfile: outfile("all.mjs"),
+      minify: true,
+      external: ["esbuild"],
+      format: "esm",
+      banner: { js: REQUIRE_BANNER },
+    }),
+  ]);
   write(join(folder, "tsc-cjs"), "by-hand.cjs", readFileSync(join(fixtures, "by-hand.cjs"), "utf8"));
   write(join(folder, "ts-esm"), "vitest.config.js", "export default { test: { testTimeout: 120_000 } };");
   write(

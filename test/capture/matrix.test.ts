@@ -13,12 +13,18 @@ const runners = [
   { name: "tsx, ES modules", cwd: "ts-esm", args: ["--import", "tsx", "driver.ts"] },
   { name: "tsx, CommonJS", cwd: "ts-cjs", args: ["--import", "tsx", "driver.ts"] },
   { name: "vitest", cwd: "ts-esm", args: [join(root, "node_modules/vitest/vitest.mjs"), "run"] },
-  { name: "a minified ES bundle", cwd: "bundle", args: ["driver.mjs"] },
-  { name: "a minified CommonJS bundle", cwd: "bundle", args: ["driver.cjs"] },
+  { name: "a minified bundle without its packages", cwd: "bundle", args: ["own.cjs"] },
   { name: "CommonJS by hand", cwd: "tsc-cjs", args: ["by-hand.cjs"] },
   { name: "node -e", cwd: "tsc-cjs", args: ["-e", byHand] },
   { name: "the REPL", cwd: "tsc-cjs", args: ["-i"], typed: byHand },
 ];
+const withPackages = { name: "a bundle with its packages", cwd: "bundle", args: ["all.cjs"], inlined: "yes" };
+const minifiedWithPackages = {
+  name: "a minified bundle with its packages",
+  cwd: "bundle",
+  args: ["all.mjs"],
+  inlined: "yes",
+};
 const typeStripping = { name: "type stripping", cwd: "ts-esm", args: ["driver.ts"] };
 
 let folder = "";
@@ -29,11 +35,12 @@ beforeAll(async () => {
 });
 afterAll(() => rmSync(folder, { recursive: true, force: true }));
 
-async function faultsUnder(node, { cwd, args, typed }) {
+async function faultsUnder(node, { cwd, args, typed, inlined }) {
   const env = {
     PATH: process.env.PATH,
     TZ: "UTC",
     MATRIX_FOLDER: folder,
+    PACKAGES_INLINED: inlined,
     AWS_EC2_METADATA_DISABLED: "true",
     NODE_REPL_HISTORY: "",
   };
@@ -49,11 +56,11 @@ async function faultsUnder(node, { cwd, args, typed }) {
 }
 
 describe.concurrent("functions give the right answer on a worker, or are refused", () => {
-  test.each(runners)("this Node, $name", async (runner) => {
+  test.each([withPackages, ...runners])("this Node, $name", async (runner) => {
     expect(await twoAtOnce(() => faultsUnder(process.execPath, runner))).toEqual({});
   });
 
-  test.each([...runners, typeStripping])("Node 24, $name", async (runner) => {
+  test.each([minifiedWithPackages, ...runners, typeStripping])("Node 24, $name", async (runner) => {
     expect(await twoAtOnce(() => faultsUnder(findNode24(), runner))).toEqual({});
   });
 });

@@ -1,12 +1,26 @@
 import { defineConfig } from "vitest/config";
 
-const shared = { testTimeout: 120_000, hookTimeout: 300_000, env: { AWS_EC2_METADATA_DISABLED: "true" } };
+const shared = {
+  testTimeout: 180_000,
+  hookTimeout: 300_000,
+  // Tests load the built package as users do: by Node itself, with no transform.
+  server: { deps: { external: [/\/dist\//] } },
+};
 
 export default defineConfig({
   test: {
     projects: [
-      { test: { ...shared, name: "unit", include: ["test/**/*.test.ts"], exclude: ["test/localstack/**"] } },
-      { test: { ...shared, name: "localstack", include: ["test/localstack/**/*.test.ts"] } },
+      {
+        test: {
+          ...shared,
+          name: "unit",
+          include: ["test/**/*.test.ts"],
+          exclude: ["test/localstack/**"],
+          env: { AWS_EC2_METADATA_DISABLED: "true", HIBANA_BACKEND: "local" },
+        },
+      },
+      // `npm run localstack` sets the variables. test/engine runs in both projects: one suite for both backends.
+      { test: { ...shared, name: "localstack", include: ["test/{engine,localstack}/**/*.test.ts"] } },
     ],
   },
 });

@@ -1,6 +1,6 @@
 // Builds everything in dist/ but the type declarations.
-import { mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { build } from "esbuild";
 import { BUNDLES } from "./bundles.mjs";
 
@@ -13,8 +13,4 @@ for (const { path, contents } of files) {
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(`${path}.${process.pid}`, contents, { mode: 0o755 });
   renameSync(`${path}.${process.pid}`, path);
-}
-const built = new Set(files.map(({ path }) => basename(path)));
-for (const name of readdirSync("dist")) {
-  if (name.endsWith(".js") && !built.has(name)) rmSync(join("dist", name), { force: true });
 }

@@ -66,10 +66,12 @@ function encodeName(builder: GraphBuilder, code: Located, uses: readonly Use[], 
   }
   const loading = LOADERS.get(name);
   if (loading) {
-    const sources = uses.map(({ node, kind, path }) => {
-      const call = code.facts.tree.parentOf(node);
-      return kind === "call" && path.length === 0 && call.type === "CallExpression" ? call.arguments[0] : undefined;
-    });
+    const sources = uses
+      .filter(({ isIndirect }) => !isIndirect)
+      .map(({ node, kind, path }) => {
+        const call = code.facts.tree.parentOf(node);
+        return kind === "call" && path.length === 0 && call.type === "CallExpression" ? call.arguments[0] : undefined;
+      });
     return encodeLoader(builder, code, sources, loading, named);
   }
 

@@ -2,7 +2,7 @@ import type { AnyNode } from "acorn";
 import { isStatement } from "./package-set-up.ts";
 import type { Alias } from "./rebuild.ts";
 import { type CallSyntax, isFunction, mentionsOf, type SyntaxTree } from "./syntax-tree.ts";
-import { type Use, usesOf } from "./uses.ts";
+import { RESULT, type Use, usesOf } from "./uses.ts";
 
 /** Called for their effect on something else, or to check a value. */
 const LEAVES_UNCHANGED =
@@ -20,7 +20,12 @@ export function findLaterChange({ script, variable, path }: Alias, madeAt: numbe
   return uses.find((use) => {
     const isEarlier =
       use.node.end < madeAt && ([...tree.ancestorsOf(use.node)].find(isFunction) ?? tree.program) === declarer;
-    return !isEarlier && use.path.length >= path.length && mayChange(tree, use, use.path.length > path.length);
+    return (
+      !isEarlier &&
+      !use.path.includes(RESULT) &&
+      use.path.length >= path.length &&
+      mayChange(tree, use, use.path.length > path.length)
+    );
   })?.node;
 }
 

@@ -7,8 +7,8 @@ import { Closure, type Located, ownerOf } from "./closure.ts";
 import { isNative } from "./function-facts.ts";
 import { privateFieldsOf } from "./inspector.ts";
 import { findProperty, isMarked, isObject } from "./members.ts";
-import { type CallSyntax, splitPath } from "./syntax-tree.ts";
-import type { Step, Use } from "./uses.ts";
+import { type CallSyntax, isFunction, splitPath } from "./syntax-tree.ts";
+import { RESULT, type Step, type Use } from "./uses.ts";
 
 export interface Change {
   readonly code: Located;
@@ -42,7 +42,7 @@ class ChangeSearch {
   inUses(code: Located, uses: readonly Use[], value: unknown, self: unknown): Change | undefined {
     for (const use of uses) {
       if (use.kind === "read") continue;
-      const change = this.#inUse(code, use, value, self);
+      const change = this.#inUse(code, use, value, self) ?? growsLazyCollection(code, use, uses);
       if (change && (change.node !== use.node || !isCacheWrite(code.facts.tree, use, uses))) return change;
     }
     return undefined;
@@ -82,9 +82,14 @@ class ChangeSearch {
     const callee = path.reduce(memberOf, owner);
 
     if (position === 0 && CHANGES_FIRST_ARGUMENT.has(callee)) return here;
-    if (typeof callee !== "function" || !isUsers(callee)) return undefined;
+    const passesThis = position === 0 && (callee === Function.prototype.call || callee === Function.prototype.apply);
+    const target = passesThis ? receiver : callee;
+    if (typeof target !== "function") return undefined;
+    if (!isUsers(target)) return passesThis && values.some((value) => mutates(value, target.name)) ? here : undefined;
     for (const value of values) {
-      const change = this.#follow(callee, position, value, receiver ?? null);
+      const change = passesThis
+        ? this.#follow(target, "this", value, value)
+        : this.#follow(target, position, value, receiver);
       if (change) return change;
     }
     return undefined;
@@ -100,6 +105,37 @@ class ChangeSearch {
     const { facts } = callee;
     return this.inUses(callee, slot === "this" ? facts.thisUses : facts.parameterUses(slot), value, self);
   }
+}
+
+/** `seen ??= new Set(); seen.add(x)`: there is no value to look at yet. */
+function growsLazyCollection(code: Located, use: Use, uses: readonly Use[]): Change | undefined {
+  if (use.kind !== "call" || use.path.length !== 1 || !MUTATOR.test(use.path[0] ?? "")) return undefined;
+  const { tree } = code.facts;
+  const isCollection = uses.some(({ kind, path, node }) => {
+    const assignment = tree.parentOf(node);
+    const isFilled = kind === "write" && path.length === 0 && assignment.type === "AssignmentExpression";
+    return isFilled && /(^|\*\/\s*)(\[|new (Map|Set|Array)\b)/.test(tree.textOf(assignment.right));
+  });
+  return isCollection ? { code, node: use.node } : undefined;
+}
+
+/** What a function such as `() => state` returns of the things that it captured. */
+function capturedResultsOf(fn: object): unknown[] {
+  if (typeof fn !== "function" || !isUsers(fn)) return [];
+  const callee = new Closure(fn);
+  const { tree, node: syntax, free } = callee.facts;
+  return [...free].flatMap(([name, uses]) => {
+    const found = callee.lookUp(name);
+    const returned = uses.filter(({ node, path }) => {
+      const parent = tree.parentOf(node);
+      const isReturned =
+        parent.type === "ReturnStatement"
+          ? [...tree.ancestorsOf(node)].find(isFunction) === syntax
+          : syntax.body === node;
+      return isReturned && !path.includes(RESULT);
+    });
+    return typeof found === "object" ? returned.flatMap(({ path }) => valuesAt(found.value, path) ?? []) : [];
+  });
 }
 
 function isUsers(fn: object): boolean {
@@ -132,6 +168,11 @@ function valuesAt(root: unknown, path: readonly Step[]): object[] | undefined {
     if (values.some((value) => isMarked(value) || builtInName(value))) return undefined;
     if (depth === path.length) return values;
     const key = path[depth];
+    if (key === RESULT) {
+      values = values.flatMap(capturedResultsOf).filter(isObject);
+      if (values.length === 0) return undefined;
+      continue;
+    }
     const next = values.flatMap((value) => (key === undefined ? someItemsOf(value) : [memberOf(value, key)]));
     // Primitives have nothing to change, but an empty list is kept for "not known".
     if (next.length > 0 && next.every((item) => item !== undefined && item !== null && !isObject(item)))

@@ -13,6 +13,9 @@ import {
 /** A property's name, or `undefined` for an item whose key is computed. */
 export type Step = string | undefined;
 
+/** The step from a function to what it returns. */
+export const RESULT = "()";
+
 export interface Use {
   /** From the value to the part that is used. A call's last step is the method. */
   readonly path: readonly Step[];
@@ -108,6 +111,7 @@ class Tracer {
       if (parameter) this.bind(parameter, path);
       return;
     }
+    if (!GIVES_ITEM.has(path.at(-1)) && !path.includes(RESULT)) this.trace(call, [...path, RESULT], true);
     if (path.length === 0) return;
     const method = path.at(-1);
     const receiver = path.slice(0, -1);

@@ -1,0 +1,55 @@
+// Hibana's first job in a new process, beside a peer's second, warm one. Both have two cores.
+import { type EngineCommand, HIBANA, pySpark, scalaSpark } from "./engines.ts";
+import { type DataSetName, ensureInputs } from "./inputs.ts";
+import { timedRun } from "./timed-run.ts";
+
+const WORKLOADS: Record<string, DataSetName[]> = {
+  wordcount: ["prose"],
+  sort: ["records"],
+  join: ["orders", "customers"],
+  groupby: ["scores"],
+  pagerank: ["links"],
+  logreg: ["points"],
+};
+
+const rounded = (value: number): number => Number(value.toFixed(2));
+
+export const besideSpark = (): Promise<void> => compare(scalaSpark(), Object.keys(WORKLOADS));
+export const besidePySpark = (): Promise<void> => compare(pySpark(), Object.keys(WORKLOADS));
+/** From process start to a first result, and 10,000 empty tasks. */
+export const overheads = (): Promise<void> => compare(scalaSpark(), ["startup", "tasks"]);
+
+/** Ten times the data should take about ten times as long. */
+export async function growth(): Promise<void> {
+  const rows: Record<string, object> = {};
+  for (const [workload, dataSets] of Object.entries(WORKLOADS)) {
+    const secondsAt = async (scale: number): Promise<number> =>
+      (await timedRun(HIBANA, { workload, inputs: ensureInputs(dataSets, scale), rounds: 1 })).lastRoundSeconds;
+    const [small, large] = [await secondsAt(1), await secondsAt(10)];
+    rows[workload] = { "scale 1, s": rounded(small), "scale 10, s": rounded(large), ratio: rounded(large / small) };
+  }
+  console.table(rows);
+}
+
+async function compare(peer: EngineCommand, workloads: readonly string[]): Promise<void> {
+  const rows: Record<string, object> = {};
+  let product = 1;
+  for (const workload of workloads) {
+    const inputs = ensureInputs(WORKLOADS[workload] ?? [], 1);
+    const ours = await timedRun(HIBANA, { workload, inputs, rounds: 1 });
+    const theirs = await timedRun(peer, { workload, inputs, rounds: 2 });
+    if (ours.answer !== theirs.answer)
+      throw new Error(`${workload}: Hibana gave ${ours.answer}, and the peer ${theirs.answer}`);
+    const measure = workload === "startup" ? "firstAnswerSeconds" : "lastRoundSeconds";
+    const ratio = theirs[measure] / ours[measure];
+    product *= ratio;
+    rows[workload] = {
+      "Hibana, s": rounded(ours[measure]),
+      "peer, s": rounded(theirs[measure]),
+      ratio: rounded(ratio),
+      answer: ours.answer,
+    };
+  }
+  console.table(rows);
+  console.log(`Same answers. Geometric mean of the ratios: ${rounded(product ** (1 / workloads.length))}`);
+}

@@ -1,0 +1,66 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { dirname, join, relative, sep } from "node:path";
+import { build } from "esbuild";
+import { expect, test } from "vitest";
+import { BUNDLES } from "../../scripts/bundles.mjs";
+
+const SHARED = ["core", "codec", "storage", "plan", "formats"];
+const WORKER = ["kernels", "shuffle", "cache", "worker"];
+const DRIVER = ["capture", "operators", "scheduler", "executors", "driver", "report", "api", "cli"];
+const before = (side, folder) => [...SHARED, ...side.slice(0, side.indexOf(folder))];
+
+/** The table in docs/architecture.md. */
+const MAY_IMPORT = {
+  core: [],
+  codec: ["core"],
+  storage: ["core"],
+  plan: ["core"],
+  formats: ["core", "codec", "storage", "plan"],
+  kernels: SHARED,
+  shuffle: [...SHARED, "kernels"],
+  cache: [...SHARED, "kernels"],
+  worker: before(WORKER, "worker"),
+  capture: SHARED,
+  operators: ["core", "plan"],
+  scheduler: ["core", "plan"],
+  executors: SHARED,
+  driver: before(DRIVER, "driver"),
+  report: before(DRIVER, "report"),
+  api: before(DRIVER, "api"),
+  cli: [...before(DRIVER, "cli"), "index.ts"],
+};
+
+const folderOf = (path) => relative("src", path).split(sep)[0];
+const sources = readdirSync("src", { recursive: true, encoding: "utf8" })
+  .filter((name) => name.endsWith(".ts") && name !== "index.ts")
+  .map((name) => join("src", name));
+const importsOf = (path) =>
+  [...readFileSync(path, "utf8").matchAll(/(?:^import |\bfrom |\bimport\()"([^"]+)"/gm)].map(([, target]) => target);
+
+test("each folder imports only from the folders below it", () => {
+  const crossings = sources.flatMap((path) =>
+    importsOf(path)
+      .filter((target) => target.startsWith("."))
+      .map((target) => ({ path, from: folderOf(path), to: folderOf(join(dirname(path), target)) }))
+      .filter(({ from, to }) => from !== to),
+  );
+  expect(new Set(sources.map(folderOf))).toEqual(new Set(Object.keys(MAY_IMPORT)));
+  expect(crossings.length).toBeGreaterThan(100);
+  expect(crossings.filter(({ from, to }) => !MAY_IMPORT[from].includes(to))).toEqual([]);
+});
+
+test("the scheduler has no I/O and no clock", () => {
+  const scheduler = sources.filter((path) => folderOf(path) === "scheduler");
+  expect(scheduler.flatMap(importsOf).filter((target) => !target.startsWith("."))).toEqual([]);
+  const impure = /\b(Date|performance|setTimeout|setInterval|Math\.random|async|await)\b[ .(]/;
+  const codeOf = (path) => readFileSync(path, "utf8").replace(/\/\*[\s\S]*?\*\/|\/\/.*/g, "");
+  expect(scheduler.filter((path) => impure.test(codeOf(path)))).toEqual([]);
+});
+
+test("the Lambda bundle has the worker and no driver file", async () => {
+  const { metafile } = await build({ ...BUNDLES.lambda, write: false, metafile: true });
+  const inputs = Object.keys(metafile.inputs);
+  const folders = new Set(inputs.filter((path) => path.startsWith("src/")).map(folderOf));
+  expect(folders).toEqual(new Set([...SHARED, ...WORKER]));
+  expect(inputs.filter((path) => /node_modules\/(esbuild|acorn|aws-cdk-lib)\//.test(path))).toEqual([]);
+});

@@ -1,0 +1,58 @@
+/// <reference path="./text-imports.d.ts" />
+import { createHash } from "node:crypto";
+import { mkdir, writeFile } from "node:fs/promises";
+import { dirname } from "node:path";
+import { HibanaError, messageOf } from "../core/errors.ts";
+import main from "./page/main.js?raw" with { type: "text" };
+import style from "./page/style.css?raw" with { type: "text" };
+import type { RunRecord } from "./run-record.ts";
+
+/** The page's modules, each after those that it imports. They become one script, so their top-level names differ. */
+const MODULES = [main];
+
+/** A page that needs nothing but itself, and may neither load nor send anything. */
+export function renderReport(record: RunRecord): string {
+  const script = MODULES.map((source) => source.replace(/^import [^;]+;$/gm, "")).join("\n");
+  const policy = [
+    "default-src 'none'",
+    `script-src ${hashSource(script)}`,
+    `style-src ${hashSource(style)}`,
+    "base-uri 'none'",
+    "form-action 'none'",
+    "require-trusted-types-for 'script'",
+  ];
+  // The only place for the user's text. With no "<" in it, nothing there can end the element.
+  const data = JSON.stringify(record).replaceAll("<", "\\u003c");
+  return `<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="${policy.join("; ")}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>Hibana report</title>
+<style>${style}</style>
+</head>
+<body>
+<noscript>This report is drawn by its own script. Allow JavaScript to see it.</noscript>
+<script type="application/json" id="record">${data}</script>
+<script type="module">${script}</script>
+</body>
+</html>
+`;
+}
+
+export async function saveReport(record: RunRecord, path: string): Promise<void> {
+  const html = renderReport(record);
+  try {
+    await mkdir(dirname(path), { recursive: true });
+    await writeFile(path, html);
+  } catch (cause) {
+    const message = `The report could not be written to ${path} (${messageOf(cause)}). Choose another path.`;
+    throw new HibanaError("STORAGE", message, { cause });
+  }
+}
+
+/** Browsers hash an element's text after they have turned Windows line ends into plain ones. */
+function hashSource(text: string): string {
+  return `'sha256-${createHash("sha256").update(text.replaceAll("\r\n", "\n")).digest("base64")}'`;
+}

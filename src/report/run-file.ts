@@ -1,0 +1,96 @@
+import { closeSync, mkdirSync, openSync, renameSync, writeFileSync, writeSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+import { messageOf } from "../core/errors.ts";
+import type { Engine } from "../driver/engine.ts";
+import type { JobReport } from "../driver/job-report.ts";
+import type { RunLog } from "./run-log.ts";
+
+/** How a record's JSON ends, since its jobs come last. */
+const CLOSING = "]}";
+
+/** The files that lack something: a running job, or tasks that ended after their job. */
+const behind = new Set<RunFile>();
+
+function catchUp(): void {
+  for (const file of behind) file.rewrite();
+}
+
+/**
+ * Keeps a context's record on disk. Each job is written over the closing brackets as it ends, so the file is whole
+ * JSON between jobs, outlives a killed process, and costs a long loop no more for its last job than for its first.
+ */
+export class RunFile {
+  readonly #log: RunLog;
+  readonly #path: string;
+  #bytes = 0;
+  #jobsWritten = 0;
+  #jobsRunning = 0;
+  #changedLate = false;
+  #broken = false;
+
+  constructor(folder: string, log: RunLog, events: Engine["events"]) {
+    const { startedAt, contextId } = log.heading;
+    const timestamp = new Date(startedAt).toISOString().replace(/[:.]/g, "-");
+    this.#log = log;
+    this.#path = resolve(folder, `${timestamp}-${contextId}.json`);
+    events.on("jobStart", () => {
+      this.#jobsRunning++;
+      if (this.#bytes === 0) this.#attempt(() => this.#replace([]));
+      this.#noteWhetherBehind();
+    });
+    events.on("taskEnd", ({ status }) => {
+      if (status === "running") return;
+      this.#changedLate = true;
+      this.#noteWhetherBehind();
+    });
+    events.on("jobEnd", (job) => {
+      this.#jobsRunning--;
+      this.#attempt(() => this.#append(job));
+      this.#noteWhetherBehind();
+    });
+  }
+
+  rewrite(): void {
+    this.#attempt(() => this.#replace());
+  }
+
+  #replace(jobs?: readonly JobReport[]): void {
+    const json = JSON.stringify(this.#log.record(jobs));
+    mkdirSync(dirname(this.#path), { recursive: true });
+    writeFileSync(`${this.#path}.new`, json, { mode: 0o600 });
+    renameSync(`${this.#path}.new`, this.#path);
+    this.#bytes = Buffer.byteLength(json);
+  }
+
+  #append(job: JobReport): void {
+    const separator = this.#jobsWritten++ > 0 ? ",\n" : "\n";
+    const bytes = Buffer.from(separator + JSON.stringify(this.#log.publicCopy(job)) + CLOSING);
+    const start = this.#bytes - CLOSING.length;
+    const file = openSync(this.#path, "r+");
+    try {
+      for (let done = 0; done < bytes.length; ) done += writeSync(file, bytes, done, bytes.length - done, start + done);
+    } finally {
+      closeSync(file);
+    }
+    this.#bytes = start + bytes.length;
+  }
+
+  /** A full disk or a read-only folder costs the record, never the job. */
+  #attempt(write: () => void): void {
+    if (this.#broken) return;
+    try {
+      write();
+    } catch (error) {
+      this.#broken = true;
+      process.emitWarning(`This run's record is no longer kept in ${this.#path}: ${messageOf(error)}`, "HibanaWarning");
+    }
+  }
+
+  #noteWhetherBehind(): void {
+    const wasListening = behind.size > 0;
+    if (this.#jobsRunning > 0 || this.#changedLate) behind.add(this);
+    else behind.delete(this);
+    if (!wasListening && behind.size > 0) process.on("exit", catchUp);
+    if (wasListening && behind.size === 0) process.off("exit", catchUp);
+  }
+}

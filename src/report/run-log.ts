@@ -1,0 +1,49 @@
+import { basename } from "node:path";
+import type { Engine } from "../driver/engine.ts";
+import type { JobReport } from "../driver/job-report.ts";
+import type { ContextOptions } from "../driver/options.ts";
+import { RUN_RECORD_FORMAT, type RunHeading, type RunRecord } from "./run-record.ts";
+
+/** A shorter value, such as `1` or `true`, is no secret and would match ordinary words. */
+const MIN_SECRET_CHARS = 6;
+
+/** One context's jobs, in the form that may leave the process. */
+export class RunLog {
+  readonly heading: RunHeading;
+  readonly #jobs: readonly JobReport[];
+  /** Longest first, so that a value inside another leaves none of the longer one showing. */
+  readonly #secrets: readonly (readonly [name: string, value: string])[];
+
+  constructor({ backend: { contextId, platform }, reports }: Engine, env: ContextOptions["env"] = {}) {
+    const { backend, parallelism } = platform;
+    const program = basename(process.argv[1] ?? "node");
+    this.heading = { contextId, program, backend, parallelism, startedAt: Date.now() };
+    this.#jobs = reports;
+    this.#secrets = Object.entries(env)
+      .map(([name, value = ""]) => [name, value] as const)
+      .filter(([, value]) => value.length >= MIN_SECRET_CHARS)
+      .sort((a, b) => b[1].length - a[1].length);
+  }
+
+  record(jobs: readonly JobReport[] = this.#jobs): RunRecord {
+    return { ...RUN_RECORD_FORMAT, heading: this.heading, jobs: jobs.map((job) => this.publicCopy(job)) };
+  }
+
+  /** An error may quote a connection string or a token that came from `env`. */
+  publicCopy(job: JobReport): JobReport {
+    const durationMs = job.status === "running" ? Date.now() - job.startedAt : job.durationMs;
+    const stages = job.stages.map((stage) => ({
+      ...stage,
+      attempts: stage.attempts.map((attempt) => this.#withoutSecrets(attempt)),
+    }));
+    return this.#withoutSecrets({ ...job, durationMs, stages });
+  }
+
+  #withoutSecrets<T extends { readonly error?: string }>(report: T): T {
+    if (!report.error) return report;
+    const error = this.#secrets.reduce((text, [name, value]) => text.split(value).join(`[env.${name}]`), report.error);
+    return { ...report, error };
+  }
+}
+
+export const runLogs = new WeakMap<Engine, RunLog>();

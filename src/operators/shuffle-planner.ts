@@ -12,25 +12,38 @@ export interface ShuffleEconomy {
 
 /** The raw bytes that the engine aims for in a partition, when the count is left to it. */
 export const TARGET_PARTITION_BYTES = 64 * 1024 * 1024;
+/** On S3, reads grow with the count, so data that keeps every worker busy anyway gets partitions of up to this. */
+const LARGEST_PARTITION_BYTES = 2 * TARGET_PARTITION_BYTES;
 /** Under this, another partition costs more to start than it saves. */
 const MIN_PARTITION_BYTES = 1024 * 1024;
 /** The driver holds an offset for each map task and bucket: this many take 32 MB. */
 const MAX_OFFSETS = 4 * 1024 * 1024;
 const BUCKETS = { fewest: 8, mostAtFirst: 64, most: 16_384 };
-/** A merging task's pace, from its link's 78 MB/s each way and the codec's speed, and its fixed cost. */
-const MERGE = { bytesPerSecond: 30 * 1024 * 1024, startSeconds: 0.1 };
+/** A merging task's pace, from its link's 78 MB/s each way and the codec's speed, its fixed cost, and its input. */
+const MERGE = { bytesPerSecond: 30 * 1024 * 1024, startSeconds: 0.1, taskBytes: 256 * 1024 * 1024 };
+/** The size may be a guess, so a merging task takes on no more than this many map tasks' worth of records. */
+const MOST_MAPS_PER_MERGE = 4;
 /** A merge level adds a stage, which is not worth a smaller saving. */
 const MIN_SAVING_USD = 0.02;
 /** Outputs this small mostly ride in replies, and cost no requests. */
 const INLINED_BYTES = 4096;
 
+type FixedRouting = Exclude<Routing, { by: "growingHash" }>;
+export type MergeShape = Omit<MergeLayout, "level">;
+
 const powerOfTwoAtLeast = (value: number): number => 2 ** Math.ceil(Math.log2(Math.max(1, value)));
 const clamp = (value: number, least: number, most: number): number => Math.min(most, Math.max(least, value));
 
 /** A count for this much data: enough to bound each partition, and to keep the workers as busy as they were. */
-export function partitionsFor(bytes: number, maps: number, { parallelism }: ShuffleEconomy): number {
+export function partitionsFor(bytes: number, maps: number, economy: ShuffleEconomy): number {
   const forBusyWorkers = Math.max(Math.min(maps, BUCKETS.mostAtFirst), Math.ceil(bytes / MIN_PARTITION_BYTES));
-  return Math.max(1, Math.ceil(bytes / TARGET_PARTITION_BYTES), Math.min(parallelism, forBusyWorkers));
+  const forSize = Math.ceil(bytes / partitionBytesFor(bytes, economy));
+  return Math.max(1, forSize, Math.min(economy.parallelism, forBusyWorkers));
+}
+
+function partitionBytesFor(bytes: number, { billsRequests, parallelism }: ShuffleEconomy): number {
+  if (!billsRequests) return TARGET_PARTITION_BYTES;
+  return clamp(bytes / parallelism, TARGET_PARTITION_BYTES, LARGEST_PARTITION_BYTES);
 }
 
 /**
@@ -51,57 +64,84 @@ export function writeBeforeSizing(exchange: PlanNode, { parallelism }: ShuffleEc
 
 /** The count for exchanges that were written before sizing, whose finest map output has `buckets`. */
 export function hashPartitionsFor(bytes: number, maps: number, buckets: number, economy: ShuffleEconomy): number {
-  const forSize = powerOfTwoAtLeast(bytes / TARGET_PARTITION_BYTES);
+  const forSize = powerOfTwoAtLeast(bytes / partitionBytesFor(bytes, economy));
   return Math.max(forSize, Math.min(buckets, powerOfTwoAtLeast(partitionsFor(bytes, maps, economy))));
 }
 
 /** Puts the shuffle behind an exchange: in one level, or in two where that is cheaper. */
 export function lowerExchange(
   exchange: PlanNode,
-  routing: Exclude<Routing, { by: "growingHash" }>,
+  routing: FixedRouting,
   estimatedBytes: number,
   economy: ShuffleEconomy,
 ): void {
-  const [input] = exchange.inputs;
-  const written = input.operation.kind === "shuffle" ? input.operation : undefined;
-  const maps = partitionCount(written ? input.inputs[0] : input);
-  const { partitions } = routing;
-  const layout = mergeLayout(maps, partitions);
-  const tooCoarse = written?.routing.by === "growingHash" && partitions > written.routing.maxBuckets;
-  // What is already written can be merged only along its own buckets.
-  const canMerge = !written || partitions === powerOfTwoAtLeast(partitions);
-  const merges = canMerge && (tooCoarse || isWorthMerging(maps, partitions, estimatedBytes, layout, economy));
+  const shape = chooseMerge(exchange.inputs[0], routing.partitions, estimatedBytes, economy);
+  placeShuffles(exchange, routing, estimatedBytes, shape);
+}
 
+/** Puts one shuffle behind an exchange or, given the shape of a merge level, two. */
+export function placeShuffles(
+  exchange: PlanNode,
+  routing: FixedRouting,
+  estimatedBytes: number,
+  shape?: MergeShape,
+): void {
+  const [input] = exchange.inputs;
+  const written = writtenRouting(input);
   let last = written ? input : shuffleOf(exchange, input, routing);
-  if (merges) {
-    last.operation = { kind: "shuffle", routing: written?.routing ?? routing, merge: { ...layout, level: "first" } };
-    last.size = { partitions: layout.groups * layout.ranges, estimatedBytes };
-    last = shuffleOf(exchange, last, routing, { ...layout, level: "second" });
+  if (shape) {
+    last.operation = { kind: "shuffle", routing: written ?? routing, merge: { ...shape, level: "first" } };
+    last.size = { partitions: shape.groups * shape.ranges, estimatedBytes };
+    last = shuffleOf(exchange, last, routing, { ...shape, level: "second" });
   }
-  last.size = { partitions, estimatedBytes };
+  last.size = { partitions: routing.partitions, estimatedBytes };
   exchange.inputs = [last];
   exchange.size = sizeOf(last);
+}
+
+/**
+ * The shape that makes the fewest reads with about this many merging tasks: 2√(M × R × tasks), in place of M × R.
+ * Its ranges cover the partitions exactly where they can, and always for a power of two.
+ */
+export function mergeShape(maps: number, partitions: number, tasks: number, mostRanges = partitions): MergeShape {
+  const idealRanges = clamp(Math.sqrt((partitions * tasks) / maps), 1, Math.min(tasks, partitions));
+  const narrowest = Math.ceil(Math.max(partitions / idealRanges / Math.SQRT2, partitions / mostRanges));
+  const widths = Array.from({ length: narrowest }, (_, index) => narrowest + index);
+  const unused = (width: number): number => Math.ceil(partitions / width) * width - partitions;
+  const width = widths.reduce((best, each) => (unused(each) < unused(best) ? each : best));
+  const ranges = Math.ceil(partitions / width);
+  return { ranges, width, groups: clamp(Math.round(tasks / ranges), 1, maps) };
+}
+
+function writtenRouting({ operation }: PlanNode): Routing | undefined {
+  return operation.kind === "shuffle" ? operation.routing : undefined;
 }
 
 function shuffleOf({ origin }: PlanNode, input: PlanNode, routing: Routing, merge?: MergeLayout): PlanNode {
   return planNode({ origin, internal: true, operation: { kind: "shuffle", routing, merge }, inputs: [input] });
 }
 
-/** About √R ranges, with as many merging tasks as map tasks: 2M√R reads in place of M × R. */
-function mergeLayout(maps: number, partitions: number): Omit<MergeLayout, "level"> {
-  const root = Math.ceil(Math.sqrt(partitions));
-  const widths = Array.from({ length: root }, (_, index) => root + index);
-  const unused = (width: number): number => Math.ceil(partitions / width) * width - partitions;
-  const width = widths.reduce((best, each) => (unused(each) < unused(best) ? each : best));
-  const ranges = Math.ceil(partitions / width);
-  return { ranges, width, groups: Math.ceil(maps / ranges) };
+function chooseMerge(
+  input: PlanNode,
+  partitions: number,
+  bytes: number,
+  economy: ShuffleEconomy,
+): MergeShape | undefined {
+  const written = writtenRouting(input);
+  const maps = partitionCount(written ? input.inputs[0] : input);
+  // What is already written can be merged only along its own buckets.
+  if (maps === 0 || (written && partitions !== powerOfTwoAtLeast(partitions))) return undefined;
+  const buckets = written?.by === "growingHash" ? written.maxBuckets : partitions;
+  const tasks = Math.max(Math.min(maps, economy.parallelism), maps / MOST_MAPS_PER_MERGE, bytes / MERGE.taskBytes);
+  const shape = mergeShape(maps, partitions, tasks, buckets);
+  return partitions > buckets || isWorthMerging(maps, partitions, bytes, shape, economy) ? shape : undefined;
 }
 
 function isWorthMerging(
   maps: number,
   partitions: number,
   bytes: number,
-  { ranges, groups }: Omit<MergeLayout, "level">,
+  { ranges, groups }: MergeShape,
   economy: ShuffleEconomy,
 ): boolean {
   const [directReads, mergedReads] = [maps * partitions, maps * ranges + partitions * groups];

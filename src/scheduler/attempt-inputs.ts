@@ -1,15 +1,16 @@
 import type { KeptBlock, MissingInput, TaskOutput } from "../plan/task-outcome.ts";
-import { isCurrent, type Reading, type Versioned } from "./output-set.ts";
+import { isCurrent, type OutputSet, type Reading } from "./output-set.ts";
 import { isKept, type OutputTable } from "./output-table.ts";
 import type { Stage } from "./stage.ts";
 import type { PlannedPartition, TaskPlan } from "./task-plan.ts";
+import type { Progress } from "./work.ts";
 
 /** What one attempt read, noted at its launch, and the rules for taking in what it made. */
 export class AttemptInputs {
   readonly #table: OutputTable;
   readonly #planned: readonly PlannedPartition[];
   /** By position: the shuffle or stored block that the partition is, with its epoch. */
-  readonly #versions = new Map<number, readonly [Versioned, number]>();
+  readonly #versions = new Map<number, readonly [OutputSet<unknown>, number]>();
   readonly #commitsAtLaunch: number;
 
   constructor(table: OutputTable, plan: TaskPlan) {
@@ -25,6 +26,19 @@ export class AttemptInputs {
   /** The epochs behind the stage's records. */
   get reading(): Reading {
     return this.#readingOf([this.#planned.length - 1]);
+  }
+
+  /** The stored block that stands for this node, if computing it again might give other records. */
+  unrepeatableBlock(nodeId: number): string | undefined {
+    return this.#planned.find(({ node }) => node.id === nodeId && node.hasEffects)?.stored?.id;
+  }
+
+  /** Earlier pieces count only while the records that they skipped are still the same records. */
+  canGoOnFrom({ reading, continuation: { from }, blockId }: Progress): boolean {
+    const position = this.#planned.findIndex(({ node }) => node.id === from.node);
+    if (position < 0 || !isCurrent(reading) || this.unrepeatableBlock(from.node) !== blockId) return false;
+    // A node that has been persisted since would be stored without the records that are skipped.
+    return this.#planned.slice(position + 1).every(({ keep }) => !keep);
   }
 
   /** Takes in the blocks that the attempt stored, those nearest the sources first. */
@@ -44,37 +58,41 @@ export class AttemptInputs {
       }
       const reading = this.#readingOf(inputs);
       if (!isCurrent(reading)) continue;
-      if (blocks.alignWith(reading)) blocks.epoch++;
+      blocks.madeFrom(reading);
       // The first copy stands: a checkpoint's manifest may already name it.
       if (!blocks.outputs.get(partition)?.copy) blocks.outputs.set(partition, { ...made, ...copied });
       this.#note(position, blocks);
     }
   }
 
-  /** `rolledBack` means that the stage's other outputs came from inputs that have since changed, and are gone. */
   commitOutput(stage: Stage, partition: number, pieces: readonly TaskOutput[]): "committed" | "rolledBack" {
     if (stage.sink.type === "copy") return "committed";
     const outputs = this.#table.outputsOf(stage);
-    const rolledBack = outputs.alignWith(this.reading);
-    outputs.commit(partition, pieces, ++this.#table.commits);
-    return rolledBack ? "rolledBack" : "committed";
+    outputs.madeFrom(this.reading);
+    return outputs.commit(partition, pieces, ++this.#table.commits);
   }
 
   /** Forgets what the attempt could not read, unless that has been made anew since its launch. */
   forgetMissing(missing: readonly MissingInput[]): void {
     const nodes = new Map(this.#planned.map(({ node }) => [node.id, node]));
     for (const input of missing) {
-      const node = input.kind === "attachment" ? undefined : nodes.get(input.node);
-      if (node && input.kind === "mapOutput") {
-        this.#table.mapOutputsOf(node).forgetUnlessNewer(input.map, this.#commitsAtLaunch);
-      } else if (node && input.kind === "block") {
-        const { outputs } = this.#table.blocksOf(node);
-        if (outputs.get(input.partition)?.id === input.id) outputs.delete(input.partition);
-      }
+      const node = input.kind === "mapOutput" && nodes.get(input.node);
+      if (node) this.#table.mapOutputsOf(node).forgetUnlessNewer(input.map, this.#commitsAtLaunch);
+    }
+    const blocks = new Set(missing.map((input) => input.kind === "block" && `${input.node}:${input.partition}`));
+    for (const planned of this.#planned) {
+      if (blocks.has(`${planned.node.id}:${planned.partition}`)) this.#forgetBlock(planned);
     }
   }
 
-  #note(position: number, input: Versioned): void {
+  #forgetBlock({ node, partition, stored }: PlannedPartition): void {
+    const { outputs } = this.#table.blocksOf(node);
+    const block = outputs.get(partition);
+    // A copy that was made since the launch has not been tried.
+    if (block?.id === stored?.id && block?.copy?.url === stored?.copy?.url) outputs.delete(partition);
+  }
+
+  #note(position: number, input: OutputSet<unknown>): void {
     this.#versions.set(position, [input, input.epoch]);
   }
 

@@ -1,4 +1,5 @@
 import { partitionCount } from "../plan/plan-node.ts";
+import { BlockMakers } from "./block-makers.ts";
 import type { OutputTable } from "./output-table.ts";
 import type { Stage } from "./stage.ts";
 import { type Prerequisite, planTask, type TaskPlan } from "./task-plan.ts";
@@ -19,10 +20,14 @@ export interface DemandListener {
 export class Demand {
   readonly requests = new Map<number, Request>();
   readonly runs = new Map<Stage, StageRun>();
+  /** Every run with ready work, and perhaps some that have none left. */
+  readonly readyRuns = new Set<StageRun>();
+  readonly makers = new BlockMakers();
   readonly #table: OutputTable;
   readonly #listener: DemandListener;
   readonly #worksToReview = new Set<Work>();
   readonly #requestsToReview = new Set<Request>();
+  #runsBegun = 0;
 
   constructor(table: OutputTable, listener: DemandListener) {
     this.#table = table;
@@ -37,15 +42,19 @@ export class Demand {
   /** Drops the work that only this request needed. Whoever else needs it wants it again, with attempts of their own. */
   close(request: Request): void {
     this.requests.delete(request.id);
-    for (const run of [...this.runs.values()]) {
-      run.waitingRequests.delete(request);
-      const owned = [...run.works.values()].filter((work) => work.owner === request);
-      for (const work of owned) this.retire(work);
-    }
+    this.runs.get(request.stage)?.waitingRequests.delete(request);
+    const runs = new Set([...request.works].map(({ run }) => run));
+    for (const work of request.works) this.retire(work);
+    for (const run of runs) this.#reviewWaiters(run);
   }
 
   review(work: Work): void {
     this.#worksToReview.add(work);
+  }
+
+  /** No attempt of the work will be heard any more. */
+  stopped(work: Work): void {
+    for (const waiting of this.makers.release(work)) this.review(waiting);
   }
 
   /** The work is done, or no longer wanted. */
@@ -53,11 +62,13 @@ export class Demand {
     const { run } = work;
     run.works.delete(work.partition);
     run.ready.delete(work);
+    work.owner.works.delete(work);
+    this.stopped(work);
     this.#listener.dropped(work);
     if (run.works.size > 0) return;
     this.runs.delete(run.stage);
-    for (const waiting of run.waitingWorks) this.#worksToReview.add(waiting);
-    for (const waiting of run.waitingRequests) this.#requestsToReview.add(waiting);
+    this.readyRuns.delete(run);
+    this.#reviewWaiters(run);
   }
 
   /** Looks at all that may have changed, until each wanted work is running, ready, or waiting for another stage. */
@@ -70,7 +81,9 @@ export class Demand {
       for (const work of this.#worksToReview) {
         this.#worksToReview.delete(work);
         const plan = work.isWanted && work.launches.size === 0 ? this.planIfRunnable(work) : undefined;
-        if (plan) this.#listener.ready(work, plan);
+        if (!plan) continue;
+        this.readyRuns.add(work.run);
+        this.#listener.ready(work, plan);
       }
     }
   }
@@ -83,11 +96,18 @@ export class Demand {
       return undefined;
     }
     const plan = planTask(this.#table, run.stage, partition, !work.gaveUpWaiting);
-    if (plan.prerequisites.length === 0) return plan;
+    if (plan.prerequisites.length === 0 && !this.makers.holdsBack(work, plan)) return plan;
     run.ready.delete(work);
     const [awaited] = plan.prerequisites.map((prerequisite) => this.#wantPrerequisite(prerequisite, owner));
-    awaited.waitingWorks.add(work);
+    awaited?.waitingWorks.add(work);
     return undefined;
+  }
+
+  #reviewWaiters({ waitingWorks, waitingRequests }: StageRun): void {
+    for (const waiting of waitingWorks) this.#worksToReview.add(waiting);
+    for (const waiting of waitingRequests) this.#requestsToReview.add(waiting);
+    waitingWorks.clear();
+    waitingRequests.clear();
   }
 
   #reviewRequest(request: Request): void {
@@ -101,19 +121,20 @@ export class Demand {
     const { outputs } = this.#table.outputsOf(stage);
     const maps = partitionCount(stage.node);
     const run = this.runs.get(stage);
-    // Every reduce task asks, so this must not cost a step for each map task.
+    // Every reduce task asks, so this must not cost a step for each map task. No map is both wanted and committed.
     if (run && run.works.size + outputs.size === maps) return run;
     const missing = Array.from({ length: maps }, (_, map) => map).filter((map) => !outputs.has(map));
     return this.#want(stage, missing, owner);
   }
 
   #want(stage: Stage, partitions: readonly number[], owner: Request): StageRun {
-    const run = this.runs.get(stage) ?? new StageRun(stage);
+    const run = this.runs.get(stage) ?? new StageRun(stage, this.#runsBegun++);
     this.runs.set(stage, run);
     for (const partition of partitions) {
       if (run.works.has(partition)) continue;
       const work = new Work(run, partition, owner);
       run.works.set(partition, work);
+      owner.works.add(work);
       this.#worksToReview.add(work);
     }
     return run;

@@ -1,17 +1,17 @@
-import type { Recipe, Task } from "../plan/task.ts";
+import type { Task } from "../plan/task.ts";
 import { AttemptInputs } from "./attempt-inputs.ts";
 import type { Budget } from "./budget.ts";
 import type { Demand } from "./demand.ts";
 import { Lanes } from "./lanes.ts";
-import { isCurrent } from "./output-set.ts";
 import type { OutputTable } from "./output-table.ts";
 import type { LaunchCommand, SchedulerSettings } from "./protocol.ts";
-import { stragglerAfterMs } from "./speculation.ts";
-import { planTask, recipesOf, type TaskPlan } from "./task-plan.ts";
+import type { Placement } from "./ready-queue.ts";
+import { type Candidate, withNeighbours } from "./shared-invocations.ts";
+import { MIN_STRAGGLER_MS, stragglerAfterMs } from "./speculation.ts";
+import type { Stage } from "./stage.ts";
+import { planTask, recipesOf } from "./task-plan.ts";
 import { ThrottleWindow } from "./throttle-window.ts";
 import type { Progress, StageRun, Work } from "./work.ts";
-
-const MAX_TASKS_IN_INVOCATION = 64;
 
 export interface Attempt {
   readonly work: Work;
@@ -28,12 +28,7 @@ export interface Launch {
   readonly lane: number;
   readonly startedAtMs: number;
   readonly attempts: readonly Attempt[];
-}
-
-interface Candidate {
-  readonly work: Work;
-  readonly plan: TaskPlan;
-  readonly recipes: readonly Recipe[];
+  readonly speculative: boolean;
 }
 
 /** Turns ready work into launches, as far as lanes, the throttle window and the budget allow. */
@@ -45,6 +40,8 @@ export class Launcher {
   readonly #table: OutputTable;
   readonly #demand: Demand;
   readonly #budget: Budget;
+  /** By stage, not by run: an aborted launch presses on a service until it ends. */
+  readonly #loads = new Map<Stage, number>();
   #nextLaunchId = 0;
   #nextTaskId = 0;
 
@@ -57,16 +54,16 @@ export class Launcher {
     this.#budget = budget;
   }
 
-  /** The next launch of ready work. Stages that are running least go first, so actions share the lanes. */
+  /** The next launch of ready work. */
   next(nowMs: number): LaunchCommand | undefined {
     while (this.#hasRoom(nowMs)) {
-      const runs = [...this.#demand.runs.values()].filter((run) => run.ready.size > 0 && isUnderLimit(run));
-      runs.sort((a, b) => a.launchesInFlight - b.launchesInFlight);
-      const placement = firstOf(runs, (run) => run.ready.take(this.lanes, nowMs));
+      const placement = this.#place(nowMs);
       if (!placement) return undefined;
-      const { work, lane } = placement;
-      const candidate = this.#candidate(work, lane);
-      if (candidate) return this.#launch(this.#withNeighbours(candidate, lane), lane, nowMs, false);
+      const candidate = this.#candidate(placement);
+      if (candidate) {
+        const candidates = withNeighbours(candidate, this.#table, this.#settings.sharedInvocationBytes);
+        return this.#launch(candidates, placement.lane, nowMs, false);
+      }
       this.#demand.settle();
     }
     return undefined;
@@ -75,15 +72,14 @@ export class Launcher {
   /** Second attempts for the tasks that lag far behind their stage. */
   copyStragglers(nowMs: number): LaunchCommand[] {
     const commands: LaunchCommand[] = [];
-    const limitsMs = new Map([...this.#demand.runs.values()].map((run) => [run, stragglerAfterMs(run)]));
-    for (const { run, lane: slowLane, startedAtMs, attempts } of [...this.inFlight.values()]) {
-      if (nowMs - startedAtMs < (limitsMs.get(run) ?? Number.POSITIVE_INFINITY)) continue;
+    for (const { run, lane: slowLane, attempts } of this.#stragglers(nowMs)) {
       for (const { work } of attempts) {
         if (!work.isWanted || work.speculated || work.progress) continue;
         const lane = this.lanes.anyFreeBut(this.lanes.count > 1 ? slowLane : undefined);
-        if (lane === undefined || !this.#hasRoom(nowMs) || !isUnderLimit(run)) break;
+        if (lane === undefined || !this.#hasRoom(nowMs) || !this.#isUnderLimit(run)) break;
         const plan = planTask(this.#table, run.stage, work.partition, false);
-        if (plan.prerequisites.length > 0) continue;
+        if (plan.prerequisites.length > 0 || plan.holder?.required) continue;
+        if (this.#demand.makers.holdsBack(work, plan)) continue;
         work.speculated = true;
         commands.push(this.#launch([{ work, plan, recipes: recipesOf(this.#table, plan) }], lane, nowMs, true));
       }
@@ -95,46 +91,63 @@ export class Launcher {
     this.inFlight.delete(launch.id);
     this.lanes.release(launch.lane);
     this.#budget.ended(launch.startedAtMs, usd);
-    launch.run.launchesInFlight--;
-    for (const { work } of launch.attempts) work.launches.delete(launch.id);
+    this.#addLoad(launch.run, -1);
+    for (const { work } of launch.attempts) {
+      work.launches.delete(launch.id);
+      if (work.launches.size === 0) this.#demand.stopped(work);
+    }
   }
 
   #hasRoom(nowMs: number): boolean {
-    return this.lanes.free.size > 0 && this.window.admits(this.inFlight.size, nowMs) && !this.#budget.overrun(nowMs);
+    if (this.lanes.anyFree === undefined || this.#budget.overrun(nowMs)) return false;
+    return this.window.admits(this.inFlight.size, nowMs);
+  }
+
+  /** Stages that are running least go first, so actions share the lanes. */
+  #place(nowMs: number): Placement | undefined {
+    const { readyRuns } = this.#demand;
+    const running: StageRun[] = [];
+    for (const run of readyRuns) {
+      if (run.ready.size === 0) readyRuns.delete(run);
+      else if (this.#loadOf(run) > 0) running.push(run);
+      else {
+        const placement = run.ready.take(this.lanes, nowMs);
+        if (placement) return placement;
+      }
+    }
+    for (const run of running.sort((a, b) => this.#loadOf(a) - this.#loadOf(b))) {
+      const placement = this.#isUnderLimit(run) ? run.ready.take(this.lanes, nowMs) : undefined;
+      if (placement) return placement;
+    }
+    return undefined;
   }
 
   /** Plans again, since the table may have changed while the work was queued. */
-  #candidate(work: Work, lane: number): Candidate | undefined {
+  #candidate({ work, lane, awaitedLane }: Placement): Candidate | undefined {
     let plan = this.#demand.planIfRunnable(work);
     if (plan?.holder?.required && plan.holder.lane !== lane) {
-      if (this.lanes.free.has(plan.holder.lane) && this.#settings.affinity) {
-        this.#demand.review(work);
-        return undefined;
-      }
-      work.gaveUpWaiting = true;
+      if (awaitedLane === plan.holder.lane || !this.#settings.affinity) work.gaveUpWaiting = true;
       plan = this.#demand.planIfRunnable(work);
+    }
+    if (plan?.holder?.required && plan.holder.lane !== lane) {
+      this.#demand.review(work);
+      return undefined;
     }
     return plan && { work, plan, recipes: recipesOf(this.#table, plan) };
   }
 
-  /** Small reduce tasks take the ones after them along. */
-  #withNeighbours(first: Candidate, lane: number): Candidate[] {
-    const { run, partition } = first.work;
-    const candidates = [first];
-    if (this.#settings.sharedInvocationBytes === 0 || run.tooSlowToShare) return candidates;
-    let roomBytes = this.#settings.sharedInvocationBytes - sharableBytes(first);
-    while (roomBytes > 0 && candidates.length < MAX_TASKS_IN_INVOCATION) {
-      const work = run.works.get(partition + candidates.length);
-      if (!work || !run.ready.has(work)) break;
-      const plan = planTask(this.#table, run.stage, work.partition, true);
-      if (plan.prerequisites.length > 0 || (plan.holder?.lane ?? lane) !== lane) break;
-      const neighbour = { work, plan, recipes: recipesOf(this.#table, plan) };
-      roomBytes -= sharableBytes(neighbour);
-      if (roomBytes < 0) break;
-      run.ready.delete(work);
-      candidates.push(neighbour);
+  #stragglers(nowMs: number): Launch[] {
+    const limitsMs = new Map<StageRun, number>();
+    const stragglers: Launch[] = [];
+    for (const launch of this.inFlight.values()) {
+      const { run, startedAtMs } = launch;
+      // The oldest come first.
+      if (nowMs - startedAtMs < MIN_STRAGGLER_MS) break;
+      const limitMs = limitsMs.get(run) ?? stragglerAfterMs(run);
+      limitsMs.set(run, limitMs);
+      if (nowMs - startedAtMs >= limitMs) stragglers.push(launch);
     }
-    return candidates;
+    return stragglers;
   }
 
   #launch(candidates: readonly Candidate[], lane: number, nowMs: number, speculative: boolean): LaunchCommand {
@@ -143,48 +156,33 @@ export class Launcher {
     const attempts: Attempt[] = [];
     const tasks: Task[] = [];
     for (const { work, plan, recipes } of candidates) {
-      if (work.progress && !canGoOn(work.progress, plan)) work.progress = undefined;
+      const inputs = new AttemptInputs(this.#table, plan);
+      if (work.progress && !inputs.canGoOnFrom(work.progress)) work.progress = undefined;
       const { partition, progress } = work;
       const taskId = this.#nextTaskId++;
       work.launches.add(id);
-      attempts.push({ work, taskId, progress, inputs: new AttemptInputs(this.#table, plan) });
+      this.#demand.makers.claim(work, plan);
+      attempts.push({ work, taskId, progress, inputs });
       tasks.push({ id: taskId, partition, attempt: work.attempts++, recipes, continuation: progress?.continuation });
     }
-    this.inFlight.set(id, { id, run, lane, startedAtMs: nowMs, attempts });
+    this.inFlight.set(id, { id, run, lane, startedAtMs: nowMs, attempts, speculative });
     this.lanes.occupy(lane);
     this.#budget.started(nowMs);
-    run.launchesInFlight++;
+    this.#addLoad(run, 1);
     return { type: "launch", launch: id, request: owner.id, lane, stage: run.stage, tasks, speculative };
   }
-}
 
-function isUnderLimit(run: StageRun): boolean {
-  return run.launchesInFlight < run.stage.maxTasks;
-}
-
-/** Earlier pieces count only while the records that they skipped are still the same records. */
-function canGoOn({ reading, continuation }: Progress, plan: TaskPlan): boolean {
-  return isCurrent(reading) && plan.partitions.some(({ node }) => node.id === continuation.from.node);
-}
-
-/** A task's input size, if its input is all shuffle blocks and nothing suggests that it is slow all the same. */
-function sharableBytes({ work, plan, recipes }: Candidate): number {
-  const spreadOnPurpose = plan.partitions.some(
-    ({ node: { operation } }) => operation.kind === "shuffle" && operation.routing.by === "turns",
-  );
-  if (work.attempts > 0 || work.run.stage.node.hasEffects || spreadOnPurpose) return Number.POSITIVE_INFINITY;
-  let bytes = 0;
-  for (const { inputs, data, keep } of recipes) {
-    if (keep || (inputs.length === 0 && data?.kind !== "shuffle")) return Number.POSITIVE_INFINITY;
-    if (data?.kind === "shuffle") for (const { start, end } of data.blocks) bytes += end - start;
+  #loadOf({ stage }: StageRun): number {
+    return this.#loads.get(stage) ?? 0;
   }
-  return bytes;
-}
 
-function firstOf<T, R>(items: readonly T[], attempt: (item: T) => R | undefined): R | undefined {
-  for (const item of items) {
-    const result = attempt(item);
-    if (result !== undefined) return result;
+  #addLoad(run: StageRun, launches: number): void {
+    const load = this.#loadOf(run) + launches;
+    if (load === 0) this.#loads.delete(run.stage);
+    else this.#loads.set(run.stage, load);
   }
-  return undefined;
+
+  #isUnderLimit(run: StageRun): boolean {
+    return this.#loadOf(run) < run.stage.maxTasks;
+  }
 }

@@ -10,7 +10,10 @@ const WAIT_FOR_HOLDER_MS = 300;
 const WAIT_FOR_OTHER_LANE_MS = 1000;
 
 /** A task wants the lane that holds its input, then any lane but the one it failed on, then its prefix's own. */
-export function preferenceFor(work: Work, { holder }: TaskPlan, lanes: Lanes): Preference {
+export function preferenceFor(work: Work, { holder }: TaskPlan, lanes: Lanes, affinity: boolean): Preference {
+  // A holder that is still required then has a block that must not be computed again.
+  if (holder?.required && work.gaveUpWaiting) return { lane: holder.lane, patienceMs: Number.POSITIVE_INFINITY };
+  if (!affinity) return { lane: lanes.homeOf(work.partition + work.run.serial), patienceMs: 0 };
   if (holder?.required) return { lane: holder.lane, patienceMs: WAIT_FOR_ONLY_HOLDER_MS };
   const { failedOnLane } = work;
   if (failedOnLane !== undefined) {
@@ -19,9 +22,4 @@ export function preferenceFor(work: Work, { holder }: TaskPlan, lanes: Lanes): P
   }
   if (holder) return { lane: holder.lane, patienceMs: WAIT_FOR_HOLDER_MS };
   return { lane: lanes.homeOf(work.partition), patienceMs: 0 };
-}
-
-/** Spreads tasks with no regard to where their data is. */
-export function withoutAffinity(work: Work, lanes: Lanes): Preference {
-  return { lane: lanes.homeOf(work.partition + work.run.stage.id), patienceMs: 0 };
 }

@@ -18,19 +18,29 @@ export interface StoredBlock {
 export class StageOutputs extends OutputSet<readonly TaskOutput[]> {
   /** Some were handed to the program, and can no longer be taken back. */
   delivered = false;
+  /** Those came from records that have changed since, so no others can be added to them. */
+  isSpoiled = false;
   /** These outlive the outputs, to tell whether a recomputed one is the same. */
   readonly #history = new Map<number, { readonly checksum: string; readonly serial: number }>();
 
-  commit(partition: number, pieces: readonly TaskOutput[], serial: number): void {
+  /** `rolledBack` means that it differs from the output that it replaces, and all that was made from that is gone. */
+  commit(partition: number, pieces: readonly TaskOutput[], serial: number): "committed" | "rolledBack" {
     this.outputs.set(partition, pieces);
-    if (pieces[0].kind !== "map") return;
+    if (pieces[0].kind !== "map") return "committed";
     const checksum = (pieces as readonly MapOutput[]).map((piece) => piece.checksum).join();
-    if ((this.#history.get(partition)?.checksum ?? checksum) !== checksum) this.epoch++;
+    const differs = (this.#history.get(partition)?.checksum ?? checksum) !== checksum;
     this.#history.set(partition, { checksum, serial });
+    return differs && this.recordsChanged() ? "rolledBack" : "committed";
   }
 
   forgetUnlessNewer(partition: number, serial: number): void {
     if ((this.#history.get(partition)?.serial ?? 0) <= serial) this.outputs.delete(partition);
+  }
+
+  protected override rollBack(): void {
+    super.rollBack();
+    this.#history.clear();
+    this.isSpoiled ||= this.delivered;
   }
 }
 
@@ -96,13 +106,9 @@ export class OutputTable {
     }
   }
 
-  /** The lineage behind a checkpointed node is gone, so nothing here may keep it alive. */
+  /** A checkpoint has replaced the node's lineage, and its parts are now the node's own data. */
   forgetLineage(node: PlanNode): void {
-    const blocks = new OutputSet<StoredBlock>();
-    if (node.persistence) {
-      for (const [partition, block] of this.blocksOf(node).outputs) blocks.outputs.set(partition, block);
-    }
-    this.#blocks.set(node, blocks);
+    if (!node.persistence) this.blocksOf(node).outputs.clear();
   }
 }
 

@@ -1,4 +1,5 @@
-import type { Lanes } from "./lanes.ts";
+import type { Lanes, LaneWatcher } from "./lanes.ts";
+import { Line } from "./line.ts";
 import type { Work } from "./work.ts";
 
 /** Where a work would like to run, and how long it will wait for that while other lanes are free. */
@@ -10,20 +11,26 @@ export interface Preference {
 export interface Placement {
   readonly work: Work;
   readonly lane: number;
+  /** The lane that it waited for in vain. */
+  readonly awaitedLane?: number;
 }
 
 interface LaneQueue {
-  readonly works: Set<Work>;
+  readonly works: Line<Work>;
   /** Waiting starts over whenever the lane takes one, so a queue that moves is never raided. */
   movedAtMs: number;
 }
 
 /** One stage's runnable work, placed by delay scheduling. */
-export class ReadyQueue {
+export class ReadyQueue implements LaneWatcher {
   readonly #preferences = new Map<Work, Preference>();
   readonly #byLane = new Map<number, LaneQueue>();
+  /** The lanes with a queue that are not known to be full, in the order of their turns. */
+  readonly #openLanes = new Line<number>();
   /** Those that will run anywhere. */
-  readonly #movable = new Set<Work>();
+  readonly #movable = new Line<Work>();
+  /** No one's patience ends before this, which saves looking at every lane at every event. */
+  #allPatientUntilMs = Number.POSITIVE_INFINITY;
 
   get size(): number {
     return this.#preferences.size;
@@ -36,10 +43,12 @@ export class ReadyQueue {
   add(work: Work, preference: Preference, nowMs: number): void {
     this.delete(work);
     this.#preferences.set(work, preference);
-    const queue = this.#byLane.get(preference.lane) ?? { works: new Set(), movedAtMs: nowMs };
+    const queue = this.#byLane.get(preference.lane) ?? { works: new Line(), movedAtMs: nowMs };
     this.#byLane.set(preference.lane, queue);
+    this.#openLanes.add(preference.lane);
     queue.works.add(work);
     if (preference.patienceMs === 0) this.#movable.add(work);
+    this.#notePatience(queue);
   }
 
   delete(work: Work): void {
@@ -47,46 +56,65 @@ export class ReadyQueue {
     if (!preference) return;
     this.#preferences.delete(work);
     this.#movable.delete(work);
-    const queue = this.#byLane.get(preference.lane);
-    queue?.works.delete(work);
-    if (queue?.works.size === 0) this.#byLane.delete(preference.lane);
+    const queue = this.#byLane.get(preference.lane) as LaneQueue;
+    queue.works.delete(work);
+    if (queue.works.size > 0) {
+      this.#notePatience(queue);
+    } else {
+      this.#byLane.delete(preference.lane);
+      this.#openLanes.delete(preference.lane);
+    }
   }
 
-  /** Removes and returns a work that can start now: on its own lane if any can. */
+  laneFreed(lane: number): void {
+    if (this.#byLane.has(lane)) this.#openLanes.add(lane);
+  }
+
+  /** Removes and returns a work that can start now: on its own lane if any can. Some lane must be free. */
   take(lanes: Lanes, nowMs: number): Placement | undefined {
-    if (this.size === 0 || lanes.free.size === 0) return undefined;
     const placement = this.#onOwnLane(lanes, nowMs) ?? this.#onAnotherLane(lanes, nowMs);
     if (placement) this.delete(placement.work);
     return placement;
   }
 
   #onOwnLane(lanes: Lanes, nowMs: number): Placement | undefined {
-    let best: { lane: number; queue: LaneQueue } | undefined;
-    for (const lane of lanes.free.size < this.#byLane.size ? lanes.free : this.#byLane.keys()) {
-      const queue = this.#byLane.get(lane);
-      if (!queue || !lanes.free.has(lane)) continue;
-      if (!best || lanes.loadOf(lane) < lanes.loadOf(best.lane)) best = { lane, queue };
-      if (lanes.loadOf(lane) === 0) break;
+    for (let lane = this.#openLanes.first; lane !== undefined; lane = this.#openLanes.first) {
+      this.#openLanes.delete(lane);
+      if (lanes.isFree(lane)) {
+        const queue = this.#byLane.get(lane) as LaneQueue;
+        queue.movedAtMs = nowMs;
+        this.#openLanes.add(lane);
+        return { work: queue.works.first as Work, lane };
+      }
+      lanes.watch(lane, this);
     }
-    if (!best) return undefined;
-    best.queue.movedAtMs = nowMs;
-    const [work] = best.queue.works;
-    return { work, lane: best.lane };
+    return undefined;
   }
 
   #onAnotherLane(lanes: Lanes, nowMs: number): Placement | undefined {
-    const [movable] = this.#movable;
+    const movable = this.#movable.first;
     const work = movable ?? this.#outOfPatience(nowMs);
     if (!work) return undefined;
-    const [anyLane] = lanes.free;
-    return { work, lane: lanes.anyFreeBut(work.failedOnLane) ?? anyLane };
+    const lane = lanes.anyFreeBut(work.failedOnLane) ?? (lanes.anyFree as number);
+    return { work, lane, awaitedLane: movable ? undefined : this.#preferences.get(work)?.lane };
   }
 
   #outOfPatience(nowMs: number): Work | undefined {
-    for (const { works, movedAtMs } of this.#byLane.values()) {
-      const [work] = works;
-      if (nowMs - movedAtMs >= (this.#preferences.get(work)?.patienceMs ?? 0)) return work;
+    if (nowMs < this.#allPatientUntilMs) return undefined;
+    let soonestMs = Number.POSITIVE_INFINITY;
+    for (const queue of this.#byLane.values()) {
+      soonestMs = Math.min(soonestMs, this.#patienceEndsAtMs(queue));
+      if (soonestMs <= nowMs) return queue.works.first;
     }
+    this.#allPatientUntilMs = soonestMs;
     return undefined;
+  }
+
+  #notePatience(queue: LaneQueue): void {
+    this.#allPatientUntilMs = Math.min(this.#allPatientUntilMs, this.#patienceEndsAtMs(queue));
+  }
+
+  #patienceEndsAtMs({ works, movedAtMs }: LaneQueue): number {
+    return movedAtMs + (this.#preferences.get(works.first as Work) as Preference).patienceMs;
   }
 }

@@ -2,7 +2,7 @@ import type { Succeeded, TaskOutcome } from "../plan/task-outcome.ts";
 import { Budget } from "./budget.ts";
 import { Demand } from "./demand.ts";
 import { type Attempt, type Launch, Launcher } from "./launcher.ts";
-import { preferenceFor, withoutAffinity } from "./locality.ts";
+import { preferenceFor } from "./locality.ts";
 import { isCurrent } from "./output-set.ts";
 import { OutputTable } from "./output-table.ts";
 import type { Command, Failure, SchedulerEvent, SchedulerSettings } from "./protocol.ts";
@@ -12,9 +12,12 @@ import type { Request, Work } from "./work.ts";
 
 const MAX_ROLLBACKS = 32;
 
-const NOT_DETERMINISTIC =
-  "Part of a shuffle was lost, and computing it again gave other records, because a function before it is not " +
-  "deterministic. Results from before and after cannot be mixed. Run the action again, or checkpoint the RDD first.";
+const NOT_DETERMINISTIC: Failure = {
+  code: "TASK_FAILED",
+  message:
+    "Part of a shuffle was lost, and computing it again gave other records, because a function before it is not " +
+    "deterministic. Results from before and after cannot be mixed. Run the action again, or checkpoint the RDD first.",
+};
 
 /** Decides what runs next. Events go in and commands come out; it does no I/O and reads no clock. */
 export class Scheduler {
@@ -33,8 +36,7 @@ export class Scheduler {
     this.#budget = new Budget(settings);
     this.#demand = new Demand(this.table, {
       ready: (work, plan) => {
-        const { lanes } = this.#launcher;
-        const preference = settings.affinity ? preferenceFor(work, plan, lanes) : withoutAffinity(work, lanes);
+        const preference = preferenceFor(work, plan, this.#launcher.lanes, settings.affinity);
         work.run.ready.add(work, preference, this.#nowMs);
       },
       dropped: (work) => this.#abandon(work),
@@ -45,8 +47,9 @@ export class Scheduler {
 
   /** Nothing is asked for, wanted or running. */
   get isIdle(): boolean {
-    const { requests, runs } = this.#demand;
-    return requests.size + runs.size + this.#resting.size + this.#launcher.inFlight.size === 0;
+    const { requests, runs, readyRuns, makers } = this.#demand;
+    const parts = [requests, runs, readyRuns, makers, this.#resting, this.#launcher.inFlight];
+    return parts.every(({ size }) => size === 0);
   }
 
   handle(event: SchedulerEvent): Command[] {
@@ -68,9 +71,13 @@ export class Scheduler {
 
   #apply(event: SchedulerEvent): void {
     switch (event.type) {
-      case "submit":
-        this.#demand.open({ id: event.request, stage: event.stage, partitions: event.partitions, rollbacks: 0 });
+      case "submit": {
+        const { request: id, stage, partitions } = event;
+        const request = { id, stage, partitions, works: new Set<Work>(), rollbacks: 0 };
+        this.#demand.open(request);
+        this.#failIfSpoiled(request);
         break;
+      }
       case "cancel": {
         const request = this.#demand.requests.get(event.request);
         if (request) this.#demand.close(request);
@@ -105,11 +112,12 @@ export class Scheduler {
       const { work } = attempt;
       if (!work.isWanted) continue;
       if (outcome.status === "succeeded") this.#succeeded(launch, attempt, outcome);
-      else if (outcome.status === "throttled" || outcome.status === "deferred") this.#notRun(work, outcome.status);
+      else if (outcome.status === "throttled" || outcome.status === "deferred")
+        this.#notRun(launch, work, outcome.status);
       else this.#failed(launch, attempt, outcome);
     }
 
-    if (first.status === "throttled" && window.hasStarved(this.#nowMs)) {
+    if (first.status === "throttled" && window.hasStarved(inFlight.size, this.#nowMs)) {
       const message =
         `Lambda refused every invocation for ${MAX_STARVED_MS / 1000} s (${first.message}). ` +
         "Check the functions' reserved concurrency and the account's quota: hibana doctor shows both.";
@@ -120,11 +128,14 @@ export class Scheduler {
   #succeeded(launch: Launch, { work, taskId, inputs, progress }: Attempt, outcome: Succeeded): void {
     const { run, partition, owner } = work;
     run.madeCalls ||= outcome.madeCalls;
+    if (progress !== work.progress) {
+      this.#tryAgain(work);
+      return;
+    }
     inputs.commitBlocks(outcome.kept, launch.lane);
     const { reading } = inputs;
-    const overtaken = progress !== work.progress;
-    if (overtaken || !isCurrent(reading) || (progress && !isCurrent(progress.reading))) {
-      this.#demand.review(work);
+    if (!isCurrent(reading) || (progress && !isCurrent(progress.reading))) {
+      this.#tryAgain(work);
       return;
     }
     this.#commands.push({ type: "commit", request: owner.id, task: taskId, outcome });
@@ -133,8 +144,11 @@ export class Scheduler {
     const pieces = [...(progress?.pieces ?? []), output];
     if (resumeAt) {
       const carried = output.kind === "result" && run.stage.sink.type === "fold" ? output.bytes : undefined;
-      work.progress = { pieces, reading, continuation: { from: resumeAt, piece: pieces.length, carried } };
+      const continuation = { from: resumeAt, piece: pieces.length, carried };
+      work.progress = { pieces, reading, continuation, blockId: inputs.unrepeatableBlock(resumeAt.node) };
       work.attempts--;
+      work.verdict = undefined;
+      this.#abortOthers(work);
       this.#demand.review(work);
       return;
     }
@@ -142,30 +156,45 @@ export class Scheduler {
     run.durationsMs.push(this.#nowMs - launch.startedAtMs);
     const rolledBack = inputs.commitOutput(run.stage, partition, pieces) === "rolledBack";
     this.#demand.retire(work);
-    if (rolledBack && (this.table.outputsOf(run.stage).delivered || ++owner.rollbacks > MAX_ROLLBACKS)) {
-      this.#fail(owner, { code: "TASK_FAILED", message: NOT_DETERMINISTIC });
-    }
+    if (!rolledBack) return;
+    if (++owner.rollbacks > MAX_ROLLBACKS) this.#fail(owner, NOT_DETERMINISTIC);
+    for (const request of this.#demand.requests.values()) this.#failIfSpoiled(request);
   }
 
-  #notRun(work: Work, reason: "throttled" | "deferred"): void {
+  #notRun(launch: Launch, work: Work, reason: "throttled" | "deferred"): void {
     if (reason === "deferred") work.run.tooSlowToShare = true;
+    if (launch.speculative) work.speculated = false;
     if (work.launches.size === 0) work.attempts--;
-    this.#demand.review(work);
+    this.#tryAgain(work);
   }
 
-  #failed(launch: Launch, { work, inputs }: Attempt, outcome: FailedOutcome): void {
+  #failed(launch: Launch, { work, inputs, progress }: Attempt, outcome: FailedOutcome): void {
     if (outcome.status === "inputMissing") inputs.forgetMissing(outcome.missing);
-    else work.failedOnLane = launch.lane;
-    const verdict = judgeFailure(work, outcome, this.#settings.maxAttempts);
-    // A copy that is still running may yet succeed; if it fails, it is judged in its turn.
-    if (work.launches.size > 0) return;
-    if ("code" in verdict) {
-      this.#fail(work.owner, { ...verdict, task: { stage: work.run.stage, partition: work.partition, outcome } });
-    } else if (verdict.retryAfterMs > 0) {
-      this.#resting.set(work, this.#nowMs + verdict.retryAfterMs);
-    } else {
-      this.#demand.review(work);
+    if (progress !== work.progress) {
+      // Another attempt got further, and this one was aborted for it.
+      this.#tryAgain(work);
+      return;
     }
+    if (outcome.status !== "inputMissing") work.failedOnLane = launch.lane;
+    const verdict = judgeFailure(work, outcome, this.#settings.maxAttempts);
+    if (!("code" in verdict)) {
+      this.#tryAgain(work, verdict.retryAfterMs);
+      return;
+    }
+    const failure = { ...verdict, task: { stage: work.run.stage, partition: work.partition, outcome } };
+    // A copy is only an extra chance: it may read other inputs, so its failure never ends an attempt that still runs.
+    if (launch.speculative && work.launches.size > 0) return;
+    const copyWouldFailToo = outcome.status === "threw" && outcome.error.code !== undefined;
+    if (work.launches.size === 0 || copyWouldFailToo) this.#fail(work.owner, failure);
+    else work.verdict = failure;
+  }
+
+  /** After an attempt that did not count. One that is still running may yet succeed, and is judged in its turn. */
+  #tryAgain(work: Work, afterMs = 0): void {
+    if (work.launches.size > 0) return;
+    if (work.verdict) this.#fail(work.owner, work.verdict);
+    else if (afterMs > 0) this.#resting.set(work, this.#nowMs + afterMs);
+    else this.#demand.review(work);
   }
 
   #wakeRested(): void {
@@ -176,11 +205,16 @@ export class Scheduler {
     }
   }
 
-  /** Aborts the launches that were only for this work. */
   #abandon(work: Work): void {
     this.#resting.delete(work);
+    this.#abortOthers(work);
+  }
+
+  /** Aborts the work's launches that are still in flight, but for those that another work needs. */
+  #abortOthers(work: Work): void {
     for (const id of work.launches) {
-      const needed = this.#launcher.inFlight.get(id)?.attempts.some((attempt) => attempt.work.isWanted);
+      const { attempts } = this.#launcher.inFlight.get(id) as Launch;
+      const needed = attempts.some((attempt) => attempt.work !== work && attempt.work.isWanted);
       if (!needed) this.#commands.push({ type: "abort", launch: id });
     }
   }
@@ -191,7 +225,7 @@ export class Scheduler {
     const outputs = partitions.map((partition) => committed.outputs.get(partition) ?? []);
     if (!stage.shuffle) {
       committed.delivered = true;
-      committed.outputs.clear();
+      for (const partition of partitions) committed.outputs.delete(partition);
     }
     this.#demand.close(request);
     this.#commands.push({ type: "finish", request: id, outputs });
@@ -200,6 +234,10 @@ export class Scheduler {
   #fail(request: Request, failure: Failure): void {
     this.#demand.close(request);
     this.#commands.push({ type: "fail", request: request.id, failure });
+  }
+
+  #failIfSpoiled(request: Request): void {
+    if (this.table.outputsOf(request.stage).isSpoiled) this.#fail(request, NOT_DETERMINISTIC);
   }
 
   #failAll(failure: Failure): void {

@@ -4,7 +4,7 @@ import type { StageRun } from "./work.ts";
 const TAIL_SHARE = 0.25;
 const SLOWER_THAN_MEDIAN = 3;
 /** Under this, a cold start or a pause for garbage collection would pass for a straggler. */
-const MIN_STRAGGLER_MS = 2000;
+export const MIN_STRAGGLER_MS = 2000;
 
 /** How long a task of this stage may run before it gets a copy. */
 export function stragglerAfterMs(run: StageRun): number {

@@ -29,7 +29,10 @@ export interface TaskPlan {
   readonly holder?: { readonly lane: number; readonly required: boolean };
 }
 
-/** Walks back from a stage's node as far as the nearest stored blocks, shuffles and sources. */
+/**
+ * Walks back from a stage's node as far as the nearest stored blocks, shuffles and sources. Without `useHeldBlocks`,
+ * a block that only a worker has is computed again, unless that would repeat effects or might give other records.
+ */
 export function planTask(table: OutputTable, stage: Stage, partition: number, useHeldBlocks: boolean): TaskPlan {
   return new TaskPlanner(table, stage, useHeldBlocks).plan(partition);
 }
@@ -51,7 +54,7 @@ interface Visit {
   readonly inputs: number[];
 }
 
-const keyOf = ([node, partition]: PartitionRef): string => `${node.id}:${partition}`;
+export const keyOf = ([node, partition]: PartitionRef): string => `${node.id}:${partition}`;
 
 class TaskPlanner {
   readonly #table: OutputTable;
@@ -114,7 +117,7 @@ class TaskPlanner {
       if (lane !== undefined) this.#holder ??= { lane, required: false };
       return block;
     }
-    if (lane === undefined || !this.#useHeldBlocks) return undefined;
+    if (lane === undefined || !(this.#useHeldBlocks || node.hasEffects)) return undefined;
     if (this.#holder?.required && this.#holder.lane !== lane) {
       // Workers cannot reach each other, so the other holder passes its block through the store.
       this.#prerequisites.push({ stage: this.#table.copyStage(node), partition });

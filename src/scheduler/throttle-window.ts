@@ -1,14 +1,20 @@
 const FIRST_PAUSE_MS = 100;
 const MAX_PAUSE_MS = 5000;
+/** Growing by a quarter each round finds room that has been freed, for few refusals. */
+const GROWTH_PER_REPLY = 0.25;
+/** Long tasks give few replies, so a full window also grows with time: by 1, 2, 4 and so on until a refusal. */
+const PROBE_EVERY_MS = 1000;
 /** A function with no concurrency left to it throttles for ever. */
 export const MAX_STARVED_MS = 120_000;
 
-/** How many invocations may be in flight: as many as the platform last accepted, and slowly more. */
+/** How many invocations may be in flight: as many as the platform last accepted, and gradually more. */
 export class ThrottleWindow {
   readonly #limit: number;
   #size: number;
   #pausedUntilMs = 0;
   #pauseMs = FIRST_PAUSE_MS;
+  #probeAtMs = 0;
+  #probeSize = 1;
   #starvedSinceMs?: number;
 
   constructor(limit: number) {
@@ -17,34 +23,44 @@ export class ThrottleWindow {
   }
 
   admits(inFlight: number, nowMs: number): boolean {
-    return inFlight < Math.floor(this.#size) && nowMs >= this.#pausedUntilMs;
+    if (nowMs < this.#pausedUntilMs) return false;
+    if (inFlight >= Math.floor(this.#size) && nowMs >= this.#probeAtMs) {
+      this.#grow(this.#probeSize);
+      this.#probeSize = Math.min(this.#limit, this.#probeSize * 2);
+      this.#probeAtMs = nowMs + PROBE_EVERY_MS;
+    }
+    return inFlight < Math.floor(this.#size);
   }
 
-  /** `inFlight` no longer counts the refused invocation. */
+  /** `inFlight` no longer counts the refused invocation. While any runs, its end is the time to try again. */
   throttled(inFlight: number, nowMs: number): void {
     this.#size = Math.max(1, Math.min(this.#size, inFlight));
-    if (inFlight === 0) this.#starvedSinceMs ??= nowMs;
-    if (nowMs < this.#pausedUntilMs) return;
-    this.#pausedUntilMs = nowMs + this.#pauseMs;
-    this.#pauseMs = Math.min(MAX_PAUSE_MS, this.#pauseMs * 2);
+    if (inFlight === 0) {
+      this.#starvedSinceMs ??= nowMs;
+      this.#pausedUntilMs = nowMs + this.#pauseMs;
+      this.#pauseMs = Math.min(MAX_PAUSE_MS, this.#pauseMs * 2);
+    }
+    this.#probeSize = 1;
+    this.#probeAtMs = Math.max(nowMs, this.#pausedUntilMs) + PROBE_EVERY_MS;
   }
 
-  /** Growing by a quarter each round finds room that has been freed, for few refusals. */
   accepted(): void {
-    this.#size = Math.min(this.#limit, this.#size + 0.25);
+    this.#grow(GROWTH_PER_REPLY);
     this.#pauseMs = FIRST_PAUSE_MS;
     this.#starvedSinceMs = undefined;
   }
 
-  /** Whether the platform has refused everything for too long. Asking starts the wait over. */
-  hasStarved(nowMs: number): boolean {
-    if (nowMs - (this.#starvedSinceMs ?? nowMs) < MAX_STARVED_MS) return false;
-    this.#starvedSinceMs = undefined;
-    return true;
+  /** Whether the platform has refused everything for too long. */
+  hasStarved(inFlight: number, nowMs: number): boolean {
+    return inFlight === 0 && nowMs - (this.#starvedSinceMs ?? nowMs) >= MAX_STARVED_MS;
   }
 
   /** With nothing asked of it, the platform refuses nothing. */
   idle(): void {
     this.#starvedSinceMs = undefined;
+  }
+
+  #grow(slots: number): void {
+    this.#size = Math.min(this.#limit, this.#size + slots);
   }
 }

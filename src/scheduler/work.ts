@@ -1,6 +1,7 @@
 import type { Continuation } from "../plan/task.ts";
 import type { TaskOutput } from "../plan/task-outcome.ts";
 import type { Reading } from "./output-set.ts";
+import type { Failure } from "./protocol.ts";
 import { ReadyQueue } from "./ready-queue.ts";
 import type { Stage } from "./stage.ts";
 
@@ -9,6 +10,8 @@ export interface Request {
   readonly id: number;
   readonly stage: Stage;
   readonly partitions: readonly number[];
+  /** Those that it owns. */
+  readonly works: Set<Work>;
   /** How often committed work was thrown away on its behalf. */
   rollbacks: number;
 }
@@ -18,11 +21,15 @@ export interface Progress {
   readonly continuation: Continuation;
   readonly pieces: readonly TaskOutput[];
   readonly reading: Reading;
+  /** The block whose records the pieces counted, where computing it again may give others. */
+  readonly blockId?: string;
 }
 
 /** A stage for as long as any of its partitions is wanted. */
 export class StageRun {
   readonly stage: Stage;
+  /** How many runs came before it. */
+  readonly serial: number;
   readonly works = new Map<number, Work>();
   readonly ready = new ReadyQueue();
   /** Looked at again when the last work here is done. */
@@ -30,13 +37,13 @@ export class StageRun {
   readonly waitingRequests = new Set<Request>();
   /** Of its successful attempts. */
   readonly durationsMs: number[] = [];
-  launchesInFlight = 0;
   madeCalls = false;
   /** A shared invocation was too slow for its tasks. */
   tooSlowToShare = false;
 
-  constructor(stage: Stage) {
+  constructor(stage: Stage, serial: number) {
     this.stage = stage;
+    this.serial = serial;
   }
 }
 
@@ -53,9 +60,11 @@ export class Work {
   progress?: Progress;
   /** Where it last failed. */
   failedOnLane?: number;
-  /** It waited long enough for the lane that holds its input, and now computes that input itself. */
+  /** It waited long enough for the lane that holds its input, and now computes that input itself if it may. */
   gaveUpWaiting = false;
   speculated = false;
+  /** It would have failed with this, had no copy been running. */
+  verdict?: Failure;
 
   constructor(run: StageRun, partition: number, owner: Request) {
     this.run = run;

@@ -1,0 +1,147 @@
+import assert from "node:assert/strict";
+import type { TaskOutcome } from "../../src/plan/task-outcome.ts";
+import type { OutputTable } from "../../src/scheduler/output-table.ts";
+import type { Command, Failure, LaunchCommand, SchedulerEvent } from "../../src/scheduler/protocol.ts";
+import type { Stage } from "../../src/scheduler/stage.ts";
+import type { World } from "./world.ts";
+
+interface Flight {
+  readonly launch: LaunchCommand;
+  readonly startedAtMs: number;
+  aborted: boolean;
+}
+
+const ROUNDING_USD = 1e-6;
+const STARVED_MS = 120_000;
+const MISSING_INPUTS = 24;
+const PLATFORM_RETRY_FACTOR = 4;
+
+/** Keeps its own books from the events and commands alone, and throws at the first command that breaks a rule. */
+export class Referee {
+  readonly #world: World;
+  readonly #table: OutputTable;
+  readonly #open = new Set<number>();
+  readonly #flights = new Map<number, Flight>();
+  /** The ways in which each task's attempts have failed, aborted ones aside. */
+  readonly #failures = new Map<string, string[]>();
+  readonly #taskIds = new Set<number>();
+  /** The tasks that the last event reported as successful. */
+  #committable = new Set<number>();
+  #settledUsd = 0;
+  #lastAcceptedMs = 0;
+
+  constructor(world: World, table: OutputTable) {
+    this.#world = world;
+    this.#table = table;
+  }
+
+  get hasOpenRequests() {
+    return this.#open.size > 0;
+  }
+
+  check(event: SchedulerEvent, commands: readonly Command[]) {
+    this.#committable = new Set();
+    if (event.type === "submit") this.#open.add(event.request);
+    if (event.type === "cancel") this.#open.delete(event.request);
+    if (event.type === "ended") this.#ended(event.launch, event.outcomes, event.usd);
+    for (const command of commands) this.#checkCommand(command);
+
+    for (const { launch, aborted } of this.#flights.values()) {
+      assert.ok(aborted || this.#open.has(launch.request), "a launch outlived its request without being aborted");
+    }
+    assert.ok(!this.hasOpenRequests || this.#moneyLeftUsd() > -ROUNDING_USD, "a request is open past the budget");
+  }
+
+  #checkCommand(command: Command) {
+    if (command.type === "abort") {
+      const flight = this.#flights.get(command.launch);
+      assert.ok(flight, "an abort named no running launch");
+      flight.aborted = true;
+      return;
+    }
+    assert.ok(this.#open.has(command.request), `a ${command.type} named a request that is not open`);
+    if (command.type === "launch") this.#launched(command);
+    else if (command.type === "commit") assert.ok(this.#committable.delete(command.task), "a commit with no success");
+    else this.#open.delete(command.request);
+    if (command.type === "fail") {
+      assert.ok(this.#isJustified(command.failure), `a request failed without cause: ${command.failure.message}`);
+    }
+  }
+
+  #launched(launch: LaunchCommand) {
+    const { settings, clock } = this.#world;
+    const { stage, lane, tasks, speculative } = launch;
+    assert.ok(this.#moneyLeftUsd() > -ROUNDING_USD, "a launch went past the budget");
+    this.#flights.set(launch.launch, { launch, startedAtMs: clock.nowMs, aborted: false });
+    const running = [...this.#flights.values()].map((flight) => flight.launch);
+    assert.ok(running.length <= settings.parallelism, "more launches than the parallelism");
+    assert.ok(lane >= 0 && lane < settings.lanes, "a launch on no lane");
+    assert.ok(running.filter((each) => each.lane === lane).length <= settings.slotsPerLane, "a lane is overfull");
+    assert.ok(running.filter((each) => each.stage === stage).length <= stage.maxTasks, "more launches than maxTasks");
+    assert.ok(!speculative || (settings.speculation && stage.speculable), "a copy that was not allowed");
+    if (speculative) this.#world.count("speculativeCopy");
+    if (tasks.length > 1) this.#world.count("sharedInvocation");
+    for (const { id, recipes } of tasks) {
+      assert.ok(!this.#taskIds.has(id), "a task id was used twice");
+      this.#taskIds.add(id);
+      for (const { node, partition, stored } of recipes) {
+        if (!stored || stored.copy) continue;
+        const holder = this.#table.blocksOf(this.#world.nodeOf(node)).outputs.get(partition)?.lane;
+        assert.equal(lane, holder, "a task was sent away from the only copy of its block");
+      }
+    }
+  }
+
+  #ended(id: number, outcomes: readonly TaskOutcome[], usd: number) {
+    const { launch, aborted } = this.#flights.get(id) as Flight;
+    this.#flights.delete(id);
+    this.#settledUsd += usd;
+    if (outcomes[0].status !== "throttled") this.#lastAcceptedMs = this.#world.clock.nowMs;
+    for (const [index, outcome] of aborted ? [] : outcomes.entries()) {
+      const { id, partition } = launch.tasks[index];
+      if (outcome.status === "succeeded") this.#committable.add(id);
+      else this.#failuresOf(launch.stage, partition).push(kindOf(outcome));
+    }
+  }
+
+  #isJustified({ code, task, message }: Failure) {
+    const { settings, clock, mapOutputsDiffered } = this.#world;
+    if (code === "BUDGET") return this.#moneyLeftUsd() < ROUNDING_USD;
+    if (code === "DEPLOYMENT") return clock.nowMs - this.#lastAcceptedMs >= STARVED_MS;
+    if (!task) return mapOutputsDiffered && message.includes("not deterministic");
+    const kind = kindOf(task.outcome);
+    const times = this.#failuresOf(task.stage, task.partition).filter((each) => each === kind).length;
+    const needed: Record<string, number> = {
+      fatal: 1,
+      timeout: 1,
+      memory: Math.min(2, settings.maxAttempts),
+      crash: settings.maxAttempts,
+      platform: (settings.maxAttempts - 1) * PLATFORM_RETRY_FACTOR + 1,
+      inputMissing: MISSING_INPUTS,
+    };
+    return times >= needed[kind];
+  }
+
+  #failuresOf(stage: Stage, partition: number) {
+    const key = `${stage.id}:${partition}`;
+    const failures = this.#failures.get(key) ?? [];
+    this.#failures.set(key, failures);
+    return failures;
+  }
+
+  /** After paying for all that runs, and for one more invocation. */
+  #moneyLeftUsd() {
+    const { settings, clock } = this.#world;
+    let left = settings.maxCostUsd - this.#settledUsd - settings.usdPerInvocation;
+    for (const { startedAtMs } of this.#flights.values()) {
+      left -= settings.usdPerInvocation + ((clock.nowMs - startedAtMs) / 1000) * settings.usdPerInvocationSecond;
+    }
+    return left;
+  }
+}
+
+/** A user's error and a crash use up the same attempts. */
+function kindOf(outcome: TaskOutcome) {
+  if (outcome.status === "threw") return outcome.error.code ? "fatal" : "crash";
+  return outcome.status === "lost" ? outcome.cause : outcome.status;
+}

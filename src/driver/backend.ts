@@ -1,10 +1,11 @@
-import { mkdir } from "node:fs/promises";
+import { mkdir, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { HibanaError } from "../core/errors.ts";
 import type { Executor, Platform } from "../executors/executor.ts";
 import { LeaseKeeper } from "../executors/lease.ts";
 import { localPlatform, ProcessExecutor } from "../executors/process-executor.ts";
+import { workerScript } from "../executors/worker-script.ts";
 import { CHECKPOINT_PREFIX, WORK_PREFIX } from "../plan/deployment.ts";
 import { AnyStore } from "../storage/any-store.ts";
 import { KeyLayout } from "../storage/key-layout.ts";
@@ -27,24 +28,35 @@ export interface Backend {
 
 export const TEMPORARY_FOLDER_PREFIX = "hibana-work-";
 
+/** Lambda's runtime and the worker's S3 client read these, and a warm function would keep them for other contexts. */
+const FUNCTIONS_OWN_VARIABLES = /^AWS_(ACCESS_KEY_ID|SECRET_ACCESS_KEY|SESSION_TOKEN|PROFILE|LAMBDA_\w+)$/;
+
 export function openBackend(contextId: string, options: ContextOptions): Promise<Backend> {
   return options.backend === "lambda" ? openLambda(contextId, options) : openLocal(contextId, options);
 }
 
 async function openLocal(contextId: string, options: ContextOptions): Promise<Backend> {
   const platform = localPlatform(options);
+  const script = workerScript();
   const askedDir = options.workDir && resolveUrl(options.workDir);
   const temporaryFolder = askedDir && !isS3Url(askedDir) ? undefined : await privateFolder(contextId);
-  const storage = await openStorage(contextId, askedDir || (temporaryFolder as string));
-  const workerFolder = temporaryFolder ? join(temporaryFolder, "workers") : storage.keys.shared("workers");
-  return { ...storage, platform, temporaryFolder, executor: new ProcessExecutor(platform, workerFolder) };
+  try {
+    const storage = await openStorage(contextId, askedDir || (temporaryFolder as string));
+    if (askedDir && temporaryFolder) {
+      // Tells `hibana clean` whose folder this is.
+      const lease = Buffer.from(JSON.stringify(storage.lease.content));
+      await storage.store.write(new KeyLayout(temporaryFolder, contextId).lease, lease);
+    }
+    const workerFolder = temporaryFolder ? join(temporaryFolder, "workers") : storage.keys.shared("workers");
+    return { ...storage, platform, temporaryFolder, executor: new ProcessExecutor(platform, script, workerFolder) };
+  } catch (error) {
+    if (temporaryFolder) await rm(temporaryFolder, { recursive: true, force: true });
+    throw error;
+  }
 }
 
 async function openLambda(contextId: string, options: ContextOptions): Promise<Backend> {
-  if (options.workDir && !isS3Url(resolveUrl(options.workDir))) {
-    const message = "On the lambda backend, workDir must be an s3:// URL. Leave it out to use the deployment's bucket.";
-    throw new HibanaError("BAD_ARGUMENT", message);
-  }
+  checkLambdaOptions(options);
   const [{ findDeployment, lambdaPlatform }, { LambdaExecutor }] = await Promise.all([
     import("../executors/lambda/find-deployment.ts"),
     import("../executors/lambda/lambda-executor.ts"),
@@ -60,6 +72,18 @@ async function openLambda(contextId: string, options: ContextOptions): Promise<B
     executor: new LambdaExecutor(deployment, storage.store, storage.keys, storage.lease),
     checkpointDir: `s3://${deployment.bucket}/${CHECKPOINT_PREFIX}`,
   };
+}
+
+function checkLambdaOptions({ workDir, env = {} }: ContextOptions): void {
+  if (workDir && !isS3Url(resolveUrl(workDir))) {
+    const message = "On the lambda backend, workDir must be an s3:// URL. Leave it out to use the deployment's bucket.";
+    throw new HibanaError("BAD_ARGUMENT", message);
+  }
+  const reserved = Object.keys(env).find((name) => FUNCTIONS_OWN_VARIABLES.test(name));
+  if (reserved) {
+    const remedy = "Pass the value under another name, and give it to your own client.";
+    throw new HibanaError("BAD_ARGUMENT", `env.${reserved} would replace a function's own AWS setting. ${remedy}`);
+  }
 }
 
 /** Shuffled records are the user's data, and the temporary folder is shared with the machine's other users. */
@@ -80,7 +104,7 @@ async function openStorage(
   try {
     await lease.write();
   } catch (error) {
-    await lease.release().catch(() => {});
+    lease.stopRefreshing();
     store.close();
     throw error;
   }

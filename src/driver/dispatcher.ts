@@ -21,6 +21,9 @@ import type { Shipping } from "./shipping.ts";
 import type { PackedStage, StagePacker } from "./stage-packer.ts";
 import { errorOfFailure } from "./task-error.ts";
 
+/** The longest that a program waits for its workers to free their blocks and dispose of their clients. */
+const TIDY_TIMEOUT_MS = 10_000;
+
 /** What the dispatcher needs of the job that a request belongs to. */
 export interface Requester {
   readonly recorder: JobRecorder;
@@ -71,6 +74,10 @@ export class Dispatcher {
     return this.#scheduler.table;
   }
 
+  get runningInvocations(): number[] {
+    return [...this.#running.keys()];
+  }
+
   /** Runs these partitions of a stage, and whatever is missing behind them. */
   async request(requester: Requester, stage: Stage, partitions: readonly number[]): Promise<Outputs> {
     const { signal } = requester;
@@ -111,8 +118,9 @@ export class Dispatcher {
 
   /** Tells workers what is still persisted or, with `close`, that the context has stopped. */
   async tidyWorkers(close: boolean): Promise<void> {
-    const invocation = { ...this.#invocation(this.#nextTidyingId--), close };
-    for (const reply of await this.#parts.backend.executor.tidy(invocation)) printLogs(reply);
+    const context = { ...this.#parts.context, taskTimeoutMs: TIDY_TIMEOUT_MS };
+    const invocation = { ...this.#invocation(this.#nextTidyingId--), context, close };
+    for (const reply of await this.#parts.backend.executor.tidy(invocation)) this.#printLogs(reply);
   }
 
   #cancel(request: number, reason: unknown): void {
@@ -148,17 +156,20 @@ export class Dispatcher {
     const startedAtMs = performance.now();
     const reply = await this.#invoke(launch, requester, signal);
     this.#running.delete(launch.launch);
-    printLogs(reply);
+    this.#printLogs(reply);
     this.#noteStoredObjects(launch, reply.outcomes);
 
     const usd = costOf(reply.usage, backend.platform.usdPerGbSecond);
     const commands = this.#handle({ type: "ended", launch: launch.launch, outcomes: reply.outcomes, usd });
     const commits = commands.filter((command) => command.type === "commit");
     const committed = new Set(commits.map(({ task }) => task));
-    requester.recorder.ended({ launch, reply, usd, startedAtMs, committed, aborted: signal.aborted });
-    for (const { outcome } of commits) {
-      shipping.accumulators.record(outcome.tallies);
-      requester.committed(launch.stage, outcome);
+    try {
+      for (const { outcome } of commits) shipping.accumulators.record(outcome.tallies);
+      requester.recorder.ended({ launch, reply, usd, startedAtMs, committed, aborted: signal.aborted });
+      for (const { outcome } of commits) requester.committed(launch.stage, outcome);
+    } catch (error) {
+      // In this very turn: if that was the request's last task, the next turn resolves it.
+      this.#cancel(launch.request, error);
     }
   }
 
@@ -194,6 +205,10 @@ export class Dispatcher {
     return { id, context, env, persisted: scratch.persistedNodes };
   }
 
+  #printLogs({ logs }: Reply): void {
+    for (const { stream, text } of logs) process[stream].write(this.#parts.shipping.mapStack(text));
+  }
+
   /** Losing attempts' objects too. */
   #noteStoredObjects({ stage }: LaunchCommand, outcomes: readonly TaskOutcome[]): void {
     const { scratch, backend } = this.#parts;
@@ -216,8 +231,4 @@ function outcomeOfDriverError(error: unknown): TaskOutcome {
     status: "threw",
     error: { name: "HibanaError", code, message: messageOf(error), stack: (error as Error)?.stack },
   };
-}
-
-function printLogs({ logs }: Reply): void {
-  for (const { stream, text } of logs) process[stream].write(text);
 }

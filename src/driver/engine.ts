@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { EventEmitter } from "node:events";
 import { getHeapStatistics } from "node:v8";
 import { HibanaError, hasCode, messageOf } from "../core/errors.ts";
+import { sweepNow } from "../executors/sweeper.ts";
 import type { ShuffleEconomy } from "../operators/shuffle-planner.ts";
 import type { Persistence } from "../plan/persistence.ts";
 import type { Origin, PlanNode } from "../plan/plan-node.ts";
@@ -100,7 +101,7 @@ export class Engine {
   async runJob<T>(origin: Origin, body: (job: Job) => Promise<T>, kind: "action" | "question" = "action"): Promise<T> {
     const job = this.openJob(origin, kind);
     try {
-      const result = await body(job);
+      const result = await job.protect(body(job));
       await this.closeJob(job, kind);
       return result;
     } catch (error) {
@@ -120,8 +121,7 @@ export class Engine {
   async closeJob(job: Job, kind: "action" | "question"): Promise<void> {
     const { background } = kind === "action" ? await this.checkpoints.afterAction(job) : { background: undefined };
     job.targets.clear();
-    this.dispatcher.chargeOwnRequests(job.recorder);
-    job.recorder.finish("succeeded");
+    this.#report(job, "succeeded");
     Promise.resolve(background)
       .then(() => job.drained())
       .then(() => this.#jobs.delete(job));
@@ -133,8 +133,7 @@ export class Engine {
     job.abort(thrown);
     const error: unknown = job.signal.reason;
     await job.drained();
-    this.dispatcher.chargeOwnRequests(job.recorder);
-    job.recorder.finish(hasCode(error, "CANCELLED") ? "cancelled" : "failed", messageOf(error));
+    this.#report(job, hasCode(error, "CANCELLED") ? "cancelled" : "failed", messageOf(error));
     this.#jobs.delete(job);
     // An unhandled rejection would end the process in the middle of its clean-up.
     await this.#stopped?.catch(() => {});
@@ -163,20 +162,41 @@ export class Engine {
   }
 
   async #shutDown(): Promise<void> {
-    const { executor, store } = this.backend;
+    const { executor, store, lease } = this.backend;
     const open = [...this.#jobs].filter(({ recorder }) => recorder.report.status === "running");
     for (const job of open) job.abort(new HibanaError("CANCELLED", "The context was stopped while this action ran."));
     try {
-      await this.checkpoints.finishBackgroundWork();
-      await Promise.all([...this.#jobs].map((job) => job.woundUp()));
-      if (this.workersHoldState) await this.dispatcher.tidyWorkers(true);
-      await executor.close();
-      await this.checkpoints.removeUnfinished();
-      await this.scratch.clear();
+      await eachInAnyCase([
+        () => this.checkpoints.finishBackgroundWork(),
+        () => Promise.all([...this.#jobs].map((job) => job.woundUp())),
+        () => this.workersHoldState && this.dispatcher.tidyWorkers(true),
+        () => executor.close(),
+        () => this.checkpoints.removeUnfinished(),
+        () => this.scratch.clear(),
+      ]);
     } finally {
+      lease.stopRefreshing();
       store.close();
       for (const endWatch of this.#endWatches) endWatch();
+      // An iterator that nobody asks again would never end its own report.
+      for (const job of open) this.#report(job, "cancelled", messageOf(job.signal.reason));
     }
+  }
+
+  #report({ recorder }: Job, status: JobReport["status"], error?: string): void {
+    if (recorder.report.status !== "running") return;
+    this.dispatcher.chargeOwnRequests(recorder);
+    recorder.finish(status, error);
+  }
+
+  /** The process is exiting, by an uncaught error or `process.exit`. */
+  #exitNow(): void {
+    const { executor, workDir, contextId, lease } = this.backend;
+    executor.close();
+    this.scratch.clearLocalNow();
+    if (!isS3Url(workDir)) return;
+    const aborted = [...lease.content.aborted, ...this.dispatcher.runningInvocations];
+    sweepNow({ role: "sweeper", workDir, contextId, lease: { ...lease.content, aborted } });
   }
 
   #cancelJobs(reason: HibanaError): void {
@@ -194,14 +214,24 @@ export class Engine {
     const endExitWatch = watchProcessExit({
       stop: (reason) => this.stop(cancelled(reason)),
       cancelJobs: (reason) => this.#cancelJobs(cancelled(reason)),
-      exitNow: () => {
-        this.backend.executor.close();
-        this.scratch.clearLocalNow();
-      },
+      exitNow: () => this.#exitNow(),
     });
     this.#endWatches.push(endExitWatch, () => signal?.removeEventListener("abort", onAbort));
     if (signal?.aborted) onAbort();
   }
+}
+
+/** A step that fails keeps none of the others from running. The first failure is thrown at the end. */
+async function eachInAnyCase(steps: readonly (() => unknown)[]): Promise<void> {
+  const failures: unknown[] = [];
+  for (const step of steps) {
+    try {
+      await step();
+    } catch (error) {
+      failures.push(error);
+    }
+  }
+  if (failures.length > 0) throw failures[0];
 }
 
 function driverTimeZone(): string {

@@ -1,7 +1,7 @@
 import { rm } from "node:fs/promises";
 import { availableParallelism, totalmem } from "node:os";
 import { join } from "node:path";
-import type { Invocation, Reply } from "../plan/invocation.ts";
+import { type Invocation, type Reply, sameOutcome } from "../plan/invocation.ts";
 import type { Executor, Platform } from "./executor.ts";
 import { WorkerProcess } from "./worker-process.ts";
 
@@ -40,6 +40,7 @@ export function localPlatform(options: { parallelism?: number; workerMemoryMb?: 
 
 /** Each lane is a child process, replaced when it dies. */
 export class ProcessExecutor implements Executor {
+  readonly #script: string;
   readonly #memoryBytes: number;
   readonly #folder: string;
   readonly #workers = new Map<number, WorkerProcess>();
@@ -47,9 +48,11 @@ export class ProcessExecutor implements Executor {
   readonly #turns = new Map<number, Promise<Reply>>();
   readonly #removals = new Set<Promise<void>>();
   #started = 0;
+  #closed = false;
 
   /** Workers keep their spills and cached blocks under `folder`. */
-  constructor(platform: Platform, folder: string) {
+  constructor(platform: Platform, script: string, folder: string) {
+    this.#script = script;
     this.#memoryBytes = platform.memoryGb * 1024 * MB;
     this.#folder = folder;
     for (let lane = 0; lane < Math.min(EAGER_WORKERS, platform.lanes); lane++) this.#workerOn(lane);
@@ -57,6 +60,8 @@ export class ProcessExecutor implements Executor {
 
   async invoke(lane: number, invocation: Invocation, signal?: AbortSignal): Promise<Reply> {
     while (this.#turns.has(lane)) await this.#turns.get(lane);
+    if (this.#closed)
+      return sameOutcome(invocation, { status: "lost", cause: "platform", message: "the context stopped" });
     const turn = this.#workerOn(lane)
       .invoke(invocation, signal)
       .finally(() => this.#turns.delete(lane));
@@ -71,6 +76,7 @@ export class ProcessExecutor implements Executor {
   }
 
   async close(): Promise<void> {
+    this.#closed = true;
     for (const worker of this.#workers.values()) worker.stop();
     await Promise.all(this.#removals);
   }
@@ -80,7 +86,8 @@ export class ProcessExecutor implements Executor {
     if (known?.isAlive) return known;
     known?.stop();
     const folder = join(this.#folder, `worker-${this.#started++}`);
-    const worker = new WorkerProcess({ memoryBytes: this.#memoryBytes, folder, driverPid: process.pid });
+    const settings = { role: "worker", memoryBytes: this.#memoryBytes, folder, driverPid: process.pid } as const;
+    const worker = new WorkerProcess(this.#script, settings);
     this.#workers.set(lane, worker);
     // What stays goes with the context's scratch data.
     const removal = worker.exited.then(() => rm(folder, { recursive: true, force: true })).catch(() => {});

@@ -1,16 +1,25 @@
 import { type ChildProcess, fork } from "node:child_process";
-import { createRequire } from "node:module";
 import type { Socket } from "node:net";
-import { dirname, join } from "node:path";
+import { finished } from "node:stream/promises";
 import { isPlatformVariable } from "../plan/environment.ts";
 import { type Invocation, type Reply, sameOutcome } from "../plan/invocation.ts";
-import type { ProcessSettings, ToProcess } from "../plan/process-messages.ts";
+import { type FromProcess, OVER_MEMORY_NOTICE, type ToProcess, type WorkerSettings } from "../plan/process-messages.ts";
 import type { LossCause } from "../plan/task-outcome.ts";
 
 /** A worker that has not answered this long after an abort, or after its time limit, is stuck in a loop. */
 const GRACE_MS = 2000;
+const START_TIMEOUT_MS = 60_000;
+/** A program that a task started can hold stderr open for ever. */
+const LAST_WORDS_MS = 500;
 const STDERR_CHARS = 4000;
+const OUT_OF_MEMORY = new RegExp(`out of memory|Allocation failed|JavaScript invalid \\w+|${OVER_MEMORY_NOTICE}`, "i");
+const HAS_PROCESS_GROUPS = process.platform !== "win32";
 const MB = 1024 * 1024;
+
+interface Loss {
+  readonly cause: LossCause;
+  readonly message: string;
+}
 
 /** One child process, which runs one invocation at a time. */
 export class WorkerProcess {
@@ -18,59 +27,58 @@ export class WorkerProcess {
   readonly #child: ChildProcess;
   readonly #memoryMb: number;
   #stderr = "";
+  #started = false;
   #alive = true;
-  #killedFor?: { readonly cause: LossCause; readonly message: string };
+  #killedFor?: Loss;
+  #limit?: NodeJS.Timeout;
   #current?: { readonly invocation: Invocation; readonly settle: (reply: Reply) => void };
 
-  constructor(settings: ProcessSettings) {
+  constructor(script: string, settings: WorkerSettings) {
     this.#memoryMb = Math.round(settings.memoryBytes / MB);
-    this.#child = fork(workerScript(), [JSON.stringify(settings)], {
+    this.#child = fork(script, [JSON.stringify(settings)], {
       execArgv: heapFlags(this.#memoryMb),
       env: Object.fromEntries(Object.entries(process.env).filter(([name]) => isPlatformVariable(name))),
       serialization: "advanced",
       stdio: ["ignore", "ignore", "pipe", "ipc"],
+      // A group of its own, so that the programs that its tasks start end with it.
+      detached: HAS_PROCESS_GROUPS,
     });
     this.#child.stderr?.setEncoding("utf8").on("data", (text: string) => {
-      this.#stderr = (this.#stderr + text).slice(-STDERR_CHARS);
+      this.#stderr = (this.#stderr + text).slice(-4 * STDERR_CHARS);
     });
-    this.#child.on("message", (reply: Reply) => this.#current?.settle(reply));
-    this.exited = new Promise((resolve) => {
-      const ended = (how: string): void => {
-        this.#alive = false;
-        this.#current?.settle(sameOutcome(this.#current.invocation, { status: "lost", ...this.#lossBy(how) }));
-        resolve();
-      };
-      // Not "close", which a program that the task started could put off for ever by holding stderr open.
-      this.#child.on("exit", (status, signal) => setImmediate(ended, signal ?? `exit status ${status}`));
-      this.#child.on("error", (error) => this.#child.pid === undefined && ended(error.message));
-    });
+    this.#child.on("message", (message: FromProcess) => this.#receive(message));
+    this.exited = new Promise<string>((resolve) => {
+      this.#child.on("exit", (status, signal) => resolve(signal ?? `exit status ${status}`));
+      this.#child.on("error", (error) => this.#child.pid === undefined && resolve(error.message));
+    }).then((how) => this.#ended(how));
     this.#keepDriverAlive(false);
   }
 
   get isAlive(): boolean {
-    return this.#alive && this.#child.connected;
+    return this.#alive && this.#child.connected && !this.#killedFor;
   }
 
   async invoke(invocation: Invocation, signal?: AbortSignal): Promise<Reply> {
-    const { taskTimeoutMs } = invocation.context;
-    const overdue = `it was still running at its time limit of ${Math.round(taskTimeoutMs / 1000)} s`;
-    const timers = [setTimeout(() => this.#kill("timeout", overdue), taskTimeoutMs + GRACE_MS)];
+    let lastChance: NodeJS.Timeout | undefined;
     const abort = (): void => {
       this.#send({ abort: invocation.id });
-      timers.push(setTimeout(() => this.#kill("platform", "it was cancelled"), GRACE_MS));
+      lastChance = setTimeout(() => this.#kill("platform", "it was cancelled"), GRACE_MS);
     };
     signal?.addEventListener("abort", abort);
     this.#keepDriverAlive(true);
     try {
       return await new Promise<Reply>((settle) => {
         this.#current = { invocation, settle };
+        this.#startClock();
         this.#send({ invoke: invocation });
+        if (signal?.aborted) abort();
       });
     } finally {
       this.#current = undefined;
-      this.#keepDriverAlive(false);
+      this.#keepDriverAlive(this.#killedFor !== undefined);
       signal?.removeEventListener("abort", abort);
-      for (const timer of timers) clearTimeout(timer);
+      clearTimeout(lastChance);
+      clearTimeout(this.#limit);
     }
   }
 
@@ -80,22 +88,65 @@ export class WorkerProcess {
     this.#kill("platform", "the context stopped");
   }
 
+  #receive(message: FromProcess): void {
+    if (message === "started") {
+      this.#started = true;
+      this.#startClock();
+    } else if (message?.outcomes) {
+      this.#current?.settle(message);
+    }
+  }
+
+  /** The time that a worker takes to start is not its task's. */
+  #startClock(): void {
+    if (!this.#current) return;
+    const { taskTimeoutMs } = this.#current.invocation.context;
+    const overdue = `it was still running at its time limit of ${Math.round(taskTimeoutMs / 1000)} s`;
+    clearTimeout(this.#limit);
+    this.#limit = this.#started
+      ? setTimeout(() => this.#kill("timeout", overdue), taskTimeoutMs + GRACE_MS)
+      : setTimeout(() => this.#kill("crash", "its worker process did not start"), START_TIMEOUT_MS);
+  }
+
   #kill(cause: LossCause, message: string): void {
+    if (!this.#alive) return;
     this.#killedFor ??= { cause, message };
-    this.#child.kill("SIGKILL");
+    this.#killGroup();
+  }
+
+  #killGroup(): void {
+    const { pid } = this.#child;
+    try {
+      if (pid !== undefined && HAS_PROCESS_GROUPS) process.kill(-pid, "SIGKILL");
+      else this.#child.kill("SIGKILL");
+    } catch {
+      // Nothing is left of it.
+    }
+  }
+
+  async #ended(how: string): Promise<void> {
+    this.#alive = false;
+    this.#killGroup();
+    const { stderr } = this.#child;
+    const signal = AbortSignal.timeout(LAST_WORDS_MS);
+    if (stderr && !this.#killedFor) await finished(stderr, { signal }).catch(() => {});
+    stderr?.destroy();
+    this.#current?.settle(sameOutcome(this.#current.invocation, { status: "lost", ...this.#lossBy(how) }));
   }
 
   #send(message: ToProcess): void {
     // A worker that cannot be written to is dead or dying, and its exit settles the invocation.
-    this.#child.send(message, () => {});
+    this.#child.send?.(message, () => {});
   }
 
-  #lossBy(how: string): { cause: LossCause; message: string } {
+  #lossBy(how: string): Loss {
     if (this.#killedFor) return this.#killedFor;
-    if (/heap out of memory|Allocation failed|invalid (size|array length) error/i.test(this.#stderr)) {
+    if (OUT_OF_MEMORY.test(this.#stderr)) {
       return { cause: "memory", message: `its worker ran out of memory (${this.#memoryMb} MB)` };
     }
-    return { cause: "crash", message: `its worker process ended with ${how}. ${this.#stderr.trim()}`.trim() };
+    const guess = "The system may have run out of memory: try a lower parallelism or workerMemoryMb.";
+    const lastWords = this.#stderr.slice(-STDERR_CHARS).trim() || (how === "SIGKILL" ? guess : "");
+    return { cause: "crash", message: `its worker process ended with ${how}. ${lastWords}`.trim() };
   }
 
   /** An idle worker must not keep a program from ending. */
@@ -105,10 +156,6 @@ export class WorkerProcess {
       else handle?.unref();
     }
   }
-}
-
-function workerScript(): string {
-  return join(dirname(createRequire(import.meta.url).resolve("hibana/package.json")), "dist", "worker.cjs");
 }
 
 /** Batches should die young, so the young generation is large. V8 uses three semi-spaces for it. */

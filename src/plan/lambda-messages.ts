@@ -1,4 +1,5 @@
 // Between the driver and a Lambda function. Both directions are JSON.
+import type { TaskOutcome } from "./task-outcome.ts";
 
 /** Lambda takes 6 MiB each way, and base64 adds a third. */
 export const MAX_INLINE_BODY_BYTES = 4 * 1024 * 1024;
@@ -13,15 +14,27 @@ export interface LambdaRequest {
   readonly body: Body;
 }
 
-export type LambdaResponse =
-  | { readonly protocol: number; readonly body: Body; readonly durationMs: number }
-  /** The protocols differ, so the request was not read. */
-  | { readonly protocol: number; readonly body?: undefined };
+/** Only `protocol` is set when the protocols differ, and the request was not read. */
+export interface LambdaResponse {
+  readonly protocol: number;
+  readonly durationMs?: number;
+  readonly body?: Body;
+  /** In place of a body: why the request could not be fetched, or the reply stored. */
+  readonly failure?: TaskOutcome;
+}
 
 /** A driver's lease. Nothing can cancel an invocation, so a worker that runs long reads this now and then. */
 export interface Lease {
   readonly host: string;
+  /** Equal only where a process id means the same process. Two machines can share a host name. */
+  readonly machine: string;
   readonly pid: number;
   /** Invocations that should end. */
   readonly aborted: readonly number[];
 }
+
+/** Most tasks end before their first look, and a look costs under 1% of the time between two. */
+export const LEASE_LOOK_MS = 3000;
+
+/** By then, an invocation that the lease tells to end has seen that, and has ended. */
+export const LEASE_HEEDED_MS = LEASE_LOOK_MS + 2000;

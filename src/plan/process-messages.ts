@@ -1,14 +1,27 @@
 import type { Invocation, Reply } from "./invocation.ts";
+import type { Lease } from "./lambda-messages.ts";
 
-// Between the driver and a local worker process.
+// Between the driver and the processes that it starts. Each gets its settings as JSON, in its only argument.
 
-/** The worker's only argument, as JSON. */
-export interface ProcessSettings {
+export interface WorkerSettings {
+  readonly role: "worker";
   readonly memoryBytes: number;
   readonly folder: string;
   readonly driverPid: number;
 }
 
+/** Removes the scratch data of a driver that is exiting, and can no longer wait for S3 itself. */
+export interface SweeperSettings {
+  readonly role: "sweeper";
+  readonly workDir: string;
+  readonly contextId: string;
+  /** Names the invocations that are still running. */
+  readonly lease: Lease;
+}
+
 export type ToProcess = { readonly invoke: Invocation } | { readonly abort: number };
 
-export type FromProcess = Reply;
+export type FromProcess = Reply | "started";
+
+/** What a worker writes to stderr before it ends itself for its size. */
+export const OVER_MEMORY_NOTICE = "The worker is over its memory limit.";

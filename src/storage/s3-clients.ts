@@ -2,6 +2,7 @@ import http from "node:http";
 import https from "node:https";
 import { S3Client } from "@aws-sdk/client-s3";
 import { HibanaError } from "../core/errors.ts";
+import { silenceSdkNotice } from "./sdk-notice.ts";
 
 /** A quarter of a Lambda environment's file descriptors. */
 const MAX_SOCKETS = 256;
@@ -49,8 +50,7 @@ export class S3Clients {
   }
 
   async #create(region: string | undefined): Promise<S3Client> {
-    // The notice is about SDK releases that this package does not use, and every worker would repeat it.
-    process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
+    silenceSdkNotice();
     const client = new S3Client({
       region,
       // The SDK's retries go uncounted, skip 409 and cut bodies, and switch off when their budget is spent.

@@ -8,7 +8,11 @@ export type S3Verb = "read" | "list" | "write" | "delete";
 interface SdkError {
   readonly name?: string;
   readonly code?: string;
-  readonly $metadata?: { readonly httpStatusCode?: number; readonly clockSkewCorrected?: boolean };
+  readonly $metadata?: {
+    readonly httpStatusCode?: number;
+    readonly clockSkewCorrected?: boolean;
+    readonly credentialsInvalidated?: boolean;
+  };
   readonly $response?: { readonly headers?: Record<string, string> };
 }
 
@@ -28,6 +32,11 @@ export function hasName(error: unknown, name: string): boolean {
 /** Where S3 says that the bucket is, when it turns a request away. */
 export function bucketRegionOf(error: unknown): string | undefined {
   return (error as SdkError).$response?.headers?.["x-amz-bucket-region"];
+}
+
+/** The credentials had expired, and the SDK will ask their source for new ones. */
+export function droppedCredentials(error: unknown): boolean {
+  return (error as SdkError).$metadata?.credentialsInvalidated === true;
 }
 
 /** Whether the same request may succeed later. */

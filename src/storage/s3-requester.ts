@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { S3Client } from "@aws-sdk/client-s3";
 import type { RequestCounts } from "./object-store.ts";
 import { S3Clients } from "./s3-clients.ts";
-import { bucketRegionOf, isPassing, type S3Verb, s3Error, statusOf } from "./s3-errors.ts";
+import { bucketRegionOf, droppedCredentials, isPassing, type S3Verb, s3Error, statusOf } from "./s3-errors.ts";
 import { splitS3Url } from "./urls.ts";
 
 export interface S3Patience {
@@ -81,6 +81,7 @@ export class S3Requester {
       this.#clients.noteRegion(splitS3Url(url).bucket, region);
       return;
     }
+    if (failures === 1 && droppedCredentials(error)) return;
     if (!isPassing(error)) throw s3Error(verb, url, error);
 
     const ceilingMs = Math.min(longestBackoffMs, firstBackoffMs * 2 ** (failures - 1));

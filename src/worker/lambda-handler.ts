@@ -1,44 +1,80 @@
 import { rmSync, statfsSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { hasCode, messageOf } from "../core/errors.ts";
 import { packBody, unpackBody } from "../formats/message-body.ts";
 import { PROTOCOL_VERSION } from "../plan/deployment.ts";
 import type { Invocation } from "../plan/invocation.ts";
-import type { LambdaRequest, LambdaResponse } from "../plan/lambda-messages.ts";
+import type { Body, LambdaRequest, LambdaResponse } from "../plan/lambda-messages.ts";
+import type { TaskOutcome } from "../plan/task-outcome.ts";
 import { AnyStore } from "../storage/any-store.ts";
 import { KeyLayout } from "../storage/key-layout.ts";
 import { watchLease } from "./lease-watch.ts";
+import { outcomeOfError } from "./outcome-of-error.ts";
+import { StallGuard } from "./stall-guard.ts";
 import { Worker } from "./worker.ts";
 
-export type LambdaHandler = (
-  request: LambdaRequest,
-  context: { getRemainingTimeInMillis(): number },
-) => Promise<LambdaResponse>;
+interface LambdaContext {
+  getRemainingTimeInMillis(): number;
+}
 
+export type LambdaHandler = (request: LambdaRequest, context: LambdaContext) => Promise<LambdaResponse>;
+
+/** Nothing starts before the first request, because the stall guard's thread loads this bundle too. */
 export function createLambdaHandler(): LambdaHandler {
-  const store = new AnyStore();
-  const folder = join(tmpdir(), "hibana");
-  // A crash loses the cache's index but keeps its files.
-  rmSync(folder, { recursive: true, force: true });
-  const { bavail, bsize } = statfsSync(tmpdir());
-  const memoryBytes = Number(process.env.AWS_LAMBDA_FUNCTION_MEMORY_SIZE) * 1024 * 1024;
-  const worker = new Worker({ store, memoryBytes, folder, diskBytes: bavail * bsize });
+  let environment: Environment | undefined;
   let unbilledInitMs = process.uptime() * 1000;
 
   return async (request, context) => {
     if (request.protocol !== PROTOCOL_VERSION) return { protocol: PROTOCOL_VERSION };
     const startedAtMs = performance.now() - unbilledInitMs;
     unbilledInitMs = 0;
-    const invocation = { ...(await unpackBody<Invocation>(request.body, store)), env: request.env };
-    const keys = new KeyLayout(invocation.context.workDir, invocation.context.id);
-    const done = new AbortController();
-    try {
-      const signal = watchLease(store, keys.lease, invocation.id, done.signal);
-      const reply = await worker.invoke(invocation, { signal, timeLeftMs: context.getRemainingTimeInMillis() });
-      const body = await packBody(reply, store, keys.shared(`reply-${invocation.id}`));
-      return { protocol: PROTOCOL_VERSION, body, durationMs: performance.now() - startedAtMs };
-    } finally {
-      done.abort();
-    }
+    environment ??= new Environment();
+    const answer = await environment.answer(request, context).then(
+      (body) => ({ body }),
+      (error: unknown) => ({ failure: outcomeOfLostMessage(error) }),
+    );
+    return { protocol: PROTOCOL_VERSION, ...answer, durationMs: performance.now() - startedAtMs };
   };
+}
+
+/** The request could not be fetched, or the reply stored. Another attempt cures all but a missing right. */
+function outcomeOfLostMessage(error: unknown): TaskOutcome {
+  if (hasCode(error, "ACCESS_DENIED")) return outcomeOfError(error);
+  return { status: "lost", cause: "platform", message: messageOf(error) };
+}
+
+/** What a function keeps for as long as it is warm. */
+class Environment {
+  readonly #store = new AnyStore();
+  readonly #guard = new StallGuard(__filename);
+  readonly #worker: Worker;
+
+  constructor() {
+    const folder = join(tmpdir(), "hibana");
+    // A crash loses the cache's index but keeps its files.
+    rmSync(folder, { recursive: true, force: true });
+    const { bavail, bsize } = statfsSync(tmpdir());
+    const memoryBytes = Number(process.env.AWS_LAMBDA_FUNCTION_MEMORY_SIZE) * 1024 * 1024;
+    this.#worker = new Worker({ store: this.#store, memoryBytes, folder, diskBytes: bavail * bsize });
+  }
+
+  async answer({ body, env }: LambdaRequest, lambda: LambdaContext): Promise<Body> {
+    const invocation = { ...(await unpackBody<Invocation>(body, this.#store)), env };
+    const { id, context } = invocation;
+    const keys = new KeyLayout(context.workDir, context.id);
+    const claim = { url: keys.lease, invocation: id };
+    const done = new AbortController();
+    const signal = watchLease(this.#store, claim, done.signal);
+    let guardGets = 0;
+    this.#guard.begin(claim, context.taskTimeoutMs);
+    const reply = await this.#worker
+      .invoke(invocation, { signal, timeLeftMs: lambda.getRemainingTimeInMillis() })
+      .finally(() => {
+        done.abort();
+        guardGets = this.#guard.end();
+      });
+    reply.usage.s3Gets += guardGets;
+    return packBody(reply, this.#store, keys.shared(`reply-${id}`));
+  }
 }

@@ -15,9 +15,9 @@ export function outcomeOfError(thrown: unknown, file?: string): TaskOutcome {
   const isError = thrown instanceof Error || types.isNativeError(thrown);
   const { name, message, stack } = isError ? (thrown as Error) : { name: "Thrown value", message: inspect(thrown) };
   const error = {
-    name: String(name),
+    name: String(name).slice(0, MAX_ERROR_CHARS),
     message: withCause(String(message), thrown).slice(0, MAX_ERROR_CHARS),
-    stack: stack?.slice(-MAX_ERROR_CHARS),
+    stack: typeof stack === "string" ? stack.slice(-MAX_ERROR_CHARS) : undefined,
     code: thrown instanceof HibanaError ? thrown.code : undefined,
     file,
   };

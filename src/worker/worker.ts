@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
 import { BlockCache } from "../cache/block-cache.ts";
 import { type Invocation, noUsage, type Reply } from "../plan/invocation.ts";
@@ -6,7 +5,8 @@ import type { TaskOutcome } from "../plan/task-outcome.ts";
 import { ConsoleCapture } from "./console-capture.ts";
 import { applyEnvironment } from "./environment.ts";
 import { CACHE_MEMORY_SHARE, DISK_SHARE, TASK_MEMORY_SHARE, type WorkerHost } from "./host.ts";
-import { outcomeOfError, TaskTimedOut } from "./outcome-of-error.ts";
+import { Interruption } from "./interruption.ts";
+import { outcomeOfError } from "./outcome-of-error.ts";
 import { runTask } from "./run/run-task.ts";
 import { Session } from "./session.ts";
 import { sharingReads } from "./shared-reads.ts";
@@ -14,11 +14,7 @@ import { sharingReads } from "./shared-reads.ts";
 /** Contexts share warm functions, and one whose driver was killed never says goodbye. */
 const MAX_SESSIONS = 4;
 /** Past this, the tasks left in a shared invocation are better off in their own. */
-const SHARED_INVOCATION_MS = 2000;
-/** How long an aborted task has to run its `finally` blocks before the reply goes without it. */
-const WIND_DOWN_MS = 1000;
-/** Left for winding down and replying before the platform's own timeout. */
-const DEADLINE_MARGIN = { share: 0.15, mostMs: 10_000 };
+const SHARED_INVOCATION = { mostMs: 2000, share: 0.1 };
 
 export interface InvocationControl {
   /** Aborted when the driver no longer wants the work. */
@@ -32,7 +28,7 @@ export class Worker {
   readonly #cache: BlockCache;
   readonly #console = new ConsoleCapture();
   readonly #sessions = new LRUCache<string, Session>({ max: MAX_SESSIONS + 1 });
-  #running?: AbortController;
+  #running?: Interruption;
   #cold = true;
 
   constructor(host: WorkerHost) {
@@ -43,22 +39,18 @@ export class Worker {
       folder: host.folder,
     });
     this.#console.install();
-    // An error that user code leaves unhandled fails its task, with a stack, in place of ending the process.
+    // Lambda's runtime has listeners of its own, which end the process.
     for (const event of ["unhandledRejection", "uncaughtException"]) {
-      process.removeAllListeners(event).on(event, (error: unknown) => this.#running?.abort(error));
+      process.removeAllListeners(event).on(event, (error: unknown) => this.#onUnhandled(error));
     }
   }
 
   async invoke(invocation: Invocation, control: InvocationControl): Promise<Reply> {
-    const { context, env, persisted, close } = invocation;
     const before = { ...this.#host.store.requests };
     const coldStart = this.#cold;
     this.#cold = false;
-    applyEnvironment(env, context.timeZone);
-    await this.#cache.retainOnly(context.id, persisted);
+    applyEnvironment(invocation);
     const outcomes = await this.#runWithinLimits(invocation, control);
-    if (close) await this.#closeSession(context.id);
-    if (this.#sessions.size > MAX_SESSIONS) await this.#closeSession([...this.#sessions.keys()][MAX_SESSIONS]);
 
     const usage = noUsage();
     for (const name of Object.keys(before) as (keyof typeof before)[]) {
@@ -67,52 +59,53 @@ export class Worker {
     return { outcomes, logs: this.#console.take(), usage, coldStart };
   }
 
-  async #runWithinLimits(invocation: Invocation, control: InvocationControl): Promise<TaskOutcome[]> {
-    const { work, context } = invocation;
-    if (!work) return [];
-    const allowedMs = Math.min(control.timeLeftMs, context.taskTimeoutMs);
-    const usableMs = allowedMs - Math.min(DEADLINE_MARGIN.mostMs, allowedMs * DEADLINE_MARGIN.share);
-    const running = new AbortController();
-    const { signal } = running;
-    this.#running = running;
-    const timedOut = (): void =>
-      running.abort(new TaskTimedOut(`it was still running at its time limit of ${Math.round(allowedMs / 1000)} s`));
-    const timer = setTimeout(timedOut, usableMs);
-    const cancelled = (): void => running.abort(control.signal.reason);
-    control.signal.addEventListener("abort", cancelled);
-
-    const outcomes: TaskOutcome[] = [];
-    const gaveUp = new Promise<never>((_, reject) => {
-      signal.addEventListener("abort", () => sleep(WIND_DOWN_MS).then(() => reject(signal.reason)));
-    });
-    try {
-      await Promise.race([this.#runTasks(invocation, signal, usableMs, outcomes), gaveUp]);
-      return outcomes;
-    } catch (error) {
-      return work.tasks.map((_, index) => outcomes[index] ?? outcomeOfError(error));
-    } finally {
-      clearTimeout(timer);
-      control.signal.removeEventListener("abort", cancelled);
-      this.#running = undefined;
-    }
+  /** An error that user code leaves unhandled fails its task, with a stack, in place of ending the process. */
+  #onUnhandled(error: unknown): void {
+    if (Interruption.causedEarlier(error)) return;
+    if (this.#running) this.#running.abort(error);
+    else console.error("[hibana] A function failed after its task had ended. Await its promises.", error);
   }
 
-  async #runTasks(invocation: Invocation, signal: AbortSignal, usableMs: number, into: TaskOutcome[]): Promise<void> {
-    const { context, work } = invocation as Required<Invocation>;
+  async #runWithinLimits(invocation: Invocation, control: InvocationControl): Promise<TaskOutcome[]> {
+    const interruption = new Interruption(
+      control.signal,
+      Math.min(control.timeLeftMs, invocation.context.taskTimeoutMs),
+    );
+    const outcomes: TaskOutcome[] = [];
+    this.#running = interruption;
+    try {
+      await interruption.race(this.#perform(invocation, interruption, outcomes));
+    } catch (error) {
+      outcomes.push(outcomeOfError(error));
+    } finally {
+      interruption.end();
+      this.#running = undefined;
+    }
+    return invocation.work?.tasks.map((_, index) => outcomes[index] ?? { status: "deferred" }) ?? [];
+  }
+
+  async #perform(invocation: Invocation, interruption: Interruption, outcomes: TaskOutcome[]): Promise<void> {
+    const { context, persisted, work, close } = invocation;
+    await this.#cache.retainOnly(context.id, persisted);
+    if (work) await this.#runTasks({ context, work }, interruption, outcomes);
+    if (close) await this.#closeSession(context.id);
+    if (this.#sessions.size > MAX_SESSIONS) await this.#closeSession([...this.#sessions.keys()][MAX_SESSIONS]);
+  }
+
+  async #runTasks(
+    { context, work }: Required<Pick<Invocation, "context" | "work">>,
+    interruption: Interruption,
+    outcomes: TaskOutcome[],
+  ): Promise<void> {
+    const { signal, deadlineMs } = interruption;
     const startedAtMs = performance.now();
+    const sharedMs = Math.min(SHARED_INVOCATION.mostMs, SHARED_INVOCATION.share * (deadlineMs - startedAtMs));
     const stage = await this.#sessionOf(context.id).stage(work.stage);
-    const setting = {
-      host: this.#host,
-      cache: this.#cache,
-      context,
-      stage,
-      shuffleStore: sharingReads(work.tasks, this.#host.store),
-      deadlineMs: startedAtMs + usableMs,
-      signal,
-    };
+    const shuffleStore = sharingReads(work.tasks, this.#host.store, signal);
+    const setting = { host: this.#host, cache: this.#cache, context, stage, shuffleStore, interruption, signal };
     for (const task of work.tasks) {
-      const late = into.length > 0 && (signal.aborted || performance.now() - startedAtMs > SHARED_INVOCATION_MS);
-      into.push(late ? { status: "deferred" } : await runTask(task, setting));
+      outcomes.push(await runTask(task, setting));
+      if (signal.aborted || performance.now() - startedAtMs > sharedMs) return;
     }
   }
 
@@ -124,8 +117,10 @@ export class Worker {
   }
 
   async #closeSession(contextId: string): Promise<void> {
-    await this.#sessions.get(contextId)?.close();
+    const session = this.#sessions.get(contextId);
     this.#sessions.delete(contextId);
     await this.#cache.retainOnly(contextId, []);
+    // Last, because it runs the user's code, which may never return.
+    await session?.close();
   }
 }

@@ -37,6 +37,14 @@ export async function findDeployment(name: string): Promise<Deployment> {
       configurationOf(client, name),
       client.send(new GetAccountSettingsCommand()).catch(() => undefined),
     ]);
+    const unreadable = configuration.Environment?.Error;
+    if (unreadable) {
+      const remedy = "Let this identity decrypt with the functions' KMS key.";
+      throw new HibanaError(
+        "ACCESS_DENIED",
+        `The settings of "${name}" cannot be read (${unreadable.Message}). ${remedy}`,
+      );
+    }
     const variables = configuration.Environment?.Variables ?? {};
     const protocol = Number(variables[DEPLOYMENT_VARIABLES.protocol]);
     if (protocol !== PROTOCOL_VERSION) throw protocolMismatch(name, protocol);
@@ -109,12 +117,17 @@ function explain(error: Error, name: string, region?: string): ["DEPLOYMENT" | "
           "Run hibana deploy, or check HIBANA_NAME, AWS_REGION and AWS_PROFILE.",
       ];
     case "CredentialsProviderError":
+    case "TokenProviderError":
       return [
         "DEPLOYMENT",
         `The lambda backend found no AWS credentials (${error.message}). Set AWS_PROFILE, or log in.`,
       ];
     case "AccessDeniedException":
       return ["ACCESS_DENIED", `${error.message}. Give this identity the construct's grantDriver.`];
+    case "ExpiredTokenException":
+    case "UnrecognizedClientException":
+    case "InvalidSignatureException":
+      return ["ACCESS_DENIED", `Lambda rejected the AWS credentials (${error.message}). Renew them, or log in again.`];
     default:
       return [
         "DEPLOYMENT",

@@ -1,14 +1,30 @@
-import { HibanaError, messageOf } from "../../core/errors.ts";
+import { type ErrorCode, HibanaError, messageOf } from "../../core/errors.ts";
 import type { TaskOutcome } from "../../plan/task-outcome.ts";
 
 /** The function is not ready yet: it was just made, was idle for weeks, or is waiting for its network. */
-const NOT_READY = /^(ResourceConflict|ResourceNotReady|ENINotReady|EC2Throttled|SubnetIPAddressLimitReached)/;
+const NOT_READY = /^(ResourceConflict|\w+NotReady|\w+Pending|EC2Throttled|SubnetIPAddressLimitReached)/;
 const MISCONFIGURED =
-  /^(KMS|EFS|InvalidRuntime|InvalidZipFile|InvalidSubnetID|InvalidSecurityGroupID|EC2AccessDenied|ENILimit)/;
+  /^(KMS|EFS|S3Files|InvalidRuntime|InvalidZipFile|InvalidSubnetID|InvalidSecurityGroupID|EC2AccessDenied|ENILimit)/;
+const NO_CREDENTIALS = /^(Credentials|Token)ProviderError$/;
+const DOES_NOT_LOAD =
+  /^Runtime\.(ImportModuleError|HandlerNotFound|UserCodeSyntaxError|MalformedHandlerName|InvalidEntrypoint)/;
+/** The request never left this machine. */
+const UNSENT_CODES = new Set(["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "EMFILE"]);
+
+/** What the SDK and Node put on the errors that they throw. */
+interface SdkError {
+  readonly name?: string;
+  readonly code?: string;
+  readonly $metadata?: {
+    readonly httpStatusCode?: number;
+    readonly clockSkewCorrected?: boolean;
+    readonly credentialsInvalidated?: boolean;
+  };
+}
 
 export interface InvokeFailure {
   readonly outcome: TaskOutcome;
-  /** Whether the function may have run, and so may be billed. */
+  /** Whether the function may have run, and so may be billed, and may be running still. */
   readonly mayHaveRun: boolean;
 }
 
@@ -16,46 +32,57 @@ export function fatal({ name, code, message }: HibanaError): TaskOutcome {
   return { status: "threw", error: { name, code, message } };
 }
 
+/** Lambda ran nothing, and the SDK has since corrected its clock or dropped the credentials that it had cached. */
+export function isWorthSigningAgain(error: unknown): boolean {
+  const { httpStatusCode, clockSkewCorrected, credentialsInvalidated } = (error as SdkError).$metadata ?? {};
+  return Boolean(credentialsInvalidated || (httpStatusCode === 403 && clockSkewCorrected));
+}
+
 /** What it means for the task that Invoke itself failed. */
 export function failureOfInvoke(error: unknown, functionName: string): InvokeFailure {
-  const { name = "", $metadata } = error as { name?: string; $metadata?: { httpStatusCode?: number } };
+  const { name = "", code = "", $metadata } = error as SdkError;
   const status = $metadata?.httpStatusCode ?? 0;
-  const message = `${name}: ${messageOf(error)}`;
-  const refused = (outcome: TaskOutcome): InvokeFailure => ({ outcome, mayHaveRun: false });
-  if (status === 429 || NOT_READY.test(name)) return refused({ status: "throttled", message });
-  if (status === 403 || name === "CredentialsProviderError") {
-    const remedy = "Check that the credentials are current, and that their identity has the construct's grantDriver.";
-    return refused(
-      fatal(new HibanaError("ACCESS_DENIED", `Invoking ${functionName} was refused (${message}). ${remedy}`)),
-    );
-  }
+  const message = `${name}${status > 0 ? ` (HTTP ${status})` : ""}: ${messageOf(error).split("\n")[0] || code}`;
+  const refused = (errorCode: ErrorCode, text: string): InvokeFailure => ({
+    outcome: fatal(new HibanaError(errorCode, text)),
+    mayHaveRun: false,
+  });
+  if (status === 429 || NOT_READY.test(name)) return { outcome: { status: "throttled", message }, mayHaveRun: false };
   if (status === 413) {
-    const text = "The invocation is over Lambda's 6 MB limit. Pass less in the env option; use a broadcast for data.";
-    return refused(fatal(new HibanaError("TOO_LARGE", text)));
+    const remedy = "Pass less in the env option; use a broadcast for data.";
+    return refused("TOO_LARGE", `The invocation is over Lambda's 6 MB limit. ${remedy}`);
   }
-  if ((status >= 400 && status < 500 && status !== 408) || MISCONFIGURED.test(name)) {
-    const text = `${functionName} cannot be invoked (${message}). Run hibana doctor, or deploy again.`;
-    return refused(fatal(new HibanaError("DEPLOYMENT", text)));
+  if (!MISCONFIGURED.test(name) && (status === 403 || NO_CREDENTIALS.test(name))) {
+    const remedy = "Check that the credentials are current, and that their identity has the construct's grantDriver.";
+    return refused("ACCESS_DENIED", `Invoking ${functionName} was refused (${message}). ${remedy}`);
   }
-  return { outcome: { status: "lost", cause: "platform", message }, mayHaveRun: true };
+  if (MISCONFIGURED.test(name) || (status >= 400 && status < 500 && status !== 408)) {
+    return refused("DEPLOYMENT", `${functionName} cannot be invoked (${message}). Run hibana doctor, or deploy again.`);
+  }
+  return { outcome: { status: "lost", cause: "platform", message }, mayHaveRun: !UNSENT_CODES.has(code) };
 }
 
 /** What it means that the function ran and Lambda answered with `FunctionError`. */
 export function outcomeOfFunctionError(
   payload: { errorType?: string; errorMessage?: string },
-  memoryMb: number,
+  run: { readonly memoryMb: number; readonly tookMs: number; readonly taskTimeoutMs: number },
 ): TaskOutcome {
   const { errorType = "", errorMessage = "" } = payload;
   if (errorType === "Sandbox.Timedout" || errorMessage.includes("Task timed out after")) {
     return { status: "lost", cause: "timeout", message: `it reached the function's time limit (${errorMessage})` };
   }
   // V8 aborts when its own heap is full, before Lambda's limit is reached.
-  if (errorType === "Runtime.OutOfMemory" || /signal: aborted|exit status 134/.test(errorMessage)) {
-    return { status: "lost", cause: "memory", message: `its function ran out of memory (${memoryMb} MB)` };
+  if (errorType === "Runtime.OutOfMemory" || /signal: (aborted|trace)|exit status 13[34]/.test(errorMessage)) {
+    return { status: "lost", cause: "memory", message: `its function ran out of memory (${run.memoryMb} MB)` };
   }
-  if (/^Runtime\.(ImportModuleError|HandlerNotFound|UserCodeSyntaxError|MalformedHandlerName)/.test(errorType)) {
+  // A worker that is stuck in a loop kills itself at the task's limit.
+  if (errorMessage.includes("signal: killed") && run.tookMs >= run.taskTimeoutMs) {
+    const message = `it was still running at its time limit of ${Math.round(run.taskTimeoutMs / 1000)} s`;
+    return { status: "lost", cause: "timeout", message };
+  }
+  if (DOES_NOT_LOAD.test(errorType)) {
     return fatal(new HibanaError("DEPLOYMENT", `The worker's code does not load (${errorMessage}). Deploy again.`));
   }
-  const cause = errorType.startsWith("Runtime.") ? "crash" : "platform";
+  const cause = /^(Sandbox|Extension)\./.test(errorType) ? "platform" : "crash";
   return { status: "lost", cause, message: `its function ended with ${errorType}: ${errorMessage}` };
 }

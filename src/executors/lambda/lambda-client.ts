@@ -1,6 +1,7 @@
 import { Agent as HttpAgent } from "node:http";
 import { Agent as HttpsAgent } from "node:https";
 import { LambdaClient } from "@aws-sdk/client-lambda";
+import { silenceSdkNotice } from "../../storage/sdk-notice.ts";
 
 const CONNECT_TIMEOUT_MS = 10_000;
 const CONTROL_TIMEOUT_MS = 15_000;
@@ -9,6 +10,7 @@ const TCP_KEEP_ALIVE_MS = 30_000;
 
 /** For Invoke. The SDK's own retries would run a task again behind the scheduler's back. */
 export function invokingClient(): LambdaClient {
+  silenceSdkNotice();
   const agent = { keepAlive: true, keepAliveMsecs: TCP_KEEP_ALIVE_MS, maxSockets: Number.POSITIVE_INFINITY };
   return new LambdaClient({
     maxAttempts: 1,
@@ -22,6 +24,7 @@ export function invokingClient(): LambdaClient {
 
 /** For calls that only read, and are safe to repeat. */
 export function controlClient(): LambdaClient {
+  silenceSdkNotice();
   const requestHandler = { connectionTimeout: CONNECT_TIMEOUT_MS, socketTimeout: CONTROL_TIMEOUT_MS };
   return new LambdaClient({ maxAttempts: 6, requestHandler });
 }

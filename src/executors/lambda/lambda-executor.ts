@@ -1,21 +1,33 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { InvokeCommand, type InvokeCommandOutput } from "@aws-sdk/client-lambda";
-import { hasCode } from "../../core/errors.ts";
+import { hasCode, messageOf } from "../../core/errors.ts";
 import { packBody, unpackBody } from "../../formats/message-body.ts";
 import { PROTOCOL_VERSION, workerFunctionName } from "../../plan/deployment.ts";
 import { type Invocation, noUsage, type Reply, sameOutcome, type Usage } from "../../plan/invocation.ts";
-import type { Body, LambdaRequest, LambdaResponse } from "../../plan/lambda-messages.ts";
+import { type Body, type LambdaResponse, LEASE_HEEDED_MS, LEASE_LOOK_MS } from "../../plan/lambda-messages.ts";
+import type { TaskOutcome } from "../../plan/task-outcome.ts";
 import type { KeyLayout } from "../../storage/key-layout.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
 import type { Executor } from "../executor.ts";
 import type { LeaseKeeper } from "../lease.ts";
 import { type Deployment, protocolMismatch } from "./find-deployment.ts";
-import { failureOfInvoke, fatal, outcomeOfFunctionError } from "./invoke-failures.ts";
+import { failureOfInvoke, fatal, isWorthSigningAgain, outcomeOfFunctionError } from "./invoke-failures.ts";
 import { invokingClient } from "./lambda-client.ts";
 
 /** Past the task's own limit, for a cold start and the trip back. Then the driver stops waiting. */
 const DEADLINE_GRACE_MS = 30_000;
-/** A cancelled worker sees the lease and replies within this, unless it is stuck in a loop. */
-const ABORT_GRACE_MS = 8000;
+/** A cancelled worker sees the lease and replies within this. */
+const ABORT_GRACE_MS = LEASE_HEEDED_MS + 3000;
+
+/** One invocation on its way. */
+interface Call {
+  readonly lane: number;
+  readonly invocation: Invocation;
+  /** Aborted, with the reason as text, when the driver stops waiting. */
+  readonly hangUp: AbortSignal;
+  /** Filled in as it becomes known, so that a failure half way is billed too. */
+  readonly usage: Usage;
+}
 
 /** Each invocation is a synchronous Invoke. Lanes go round-robin over the deployment's functions. */
 export class LambdaExecutor implements Executor {
@@ -25,6 +37,8 @@ export class LambdaExecutor implements Executor {
   readonly #lease: LeaseKeeper;
   readonly #client = invokingClient();
   readonly #usedLanes = new Set<number>();
+  /** When the lease last told an invocation to end that may be running unheard. */
+  #lastDisownedAtMs = Promise.resolve(Number.NEGATIVE_INFINITY);
 
   constructor(deployment: Deployment, store: ObjectStore, keys: KeyLayout, lease: LeaseKeeper) {
     this.#deployment = deployment;
@@ -36,22 +50,24 @@ export class LambdaExecutor implements Executor {
   async invoke(lane: number, invocation: Invocation, signal?: AbortSignal): Promise<Reply> {
     this.#usedLanes.add(lane);
     const hangUp = new AbortController();
-    const timers = [setTimeout(() => hangUp.abort(), invocation.context.taskTimeoutMs + DEADLINE_GRACE_MS)];
+    const deadlineMs = invocation.context.taskTimeoutMs + DEADLINE_GRACE_MS;
+    const overdue = `Lambda gave no answer in ${Math.round(deadlineMs / 1000)} s`;
+    const timers = [setTimeout(() => hangUp.abort(overdue), deadlineMs)];
     const abort = (): void => {
       this.#lease.abort(invocation.id);
-      timers.push(setTimeout(() => hangUp.abort(), ABORT_GRACE_MS));
+      timers.push(setTimeout(() => hangUp.abort("it was cancelled"), ABORT_GRACE_MS));
     };
     signal?.addEventListener("abort", abort);
     const usage = noUsage();
     try {
-      return await this.#exchange(lane, invocation, hangUp.signal, usage);
+      const request = { ...invocation, env: {} };
+      const body = await packBody(request, this.#store, this.#keys.shared(`request-${invocation.id}`));
+      signal?.throwIfAborted();
+      const reply = await this.#exchange({ lane, invocation, hangUp: hangUp.signal, usage }, body);
+      await this.#discard(body);
+      return reply;
     } catch (error) {
-      if (hasCode(error, "ACCESS_DENIED", "DEPLOYMENT", "TOO_LARGE"))
-        return sameOutcome(invocation, fatal(error), usage);
-      const { outcome } = failureOfInvoke(error, this.#functionOf(lane));
-      // It may still be running, unheard: the lease tells it to stop.
-      if (outcome.status === "lost") this.#lease.abort(invocation.id);
-      return sameOutcome(invocation, outcome, usage);
+      return sameOutcome(invocation, outcomeOfOwnError(error), usage);
     } finally {
       signal?.removeEventListener("abort", abort);
       for (const timer of timers) clearTimeout(timer);
@@ -64,59 +80,84 @@ export class LambdaExecutor implements Executor {
     return Promise.all([...this.#usedLanes].map((lane) => this.invoke(lane, invocation)));
   }
 
+  /** Outwaits the invocations that run unheard, or they would store objects after the scratch data has gone. */
   async close(): Promise<void> {
     this.#client.destroy();
+    const leftMs = (await this.#lastDisownedAtMs) + LEASE_HEEDED_MS - performance.now();
+    if (leftMs > 0) await sleep(leftMs);
   }
 
-  /** `usage` is filled in as it becomes known, so that a failure half way is billed too. */
-  async #exchange(lane: number, invocation: Invocation, hangUp: AbortSignal, usage: Usage): Promise<Reply> {
-    const { name, memoryMb } = this.#deployment;
-    const body = await packBody({ ...invocation, env: {} }, this.#store, this.#keys.shared(`request-${invocation.id}`));
-    const output = await this.#send(lane, { protocol: PROTOCOL_VERSION, env: invocation.env, body }, hangUp, usage);
-    const payload = JSON.parse(output.Payload?.transformToString() ?? "");
+  async #exchange(call: Call, body: Body): Promise<Reply> {
+    const { invocation, usage } = call;
+    const startedAtMs = performance.now();
+    let output: InvokeCommandOutput;
+    try {
+      output = await this.#send(call, body);
+    } catch (error) {
+      return sameOutcome(invocation, this.#unanswered(call, error, performance.now() - startedAtMs), usage);
+    }
+    const tookMs = performance.now() - startedAtMs;
     this.#lease.forget(invocation.id);
-    if (output.FunctionError) return sameOutcome(invocation, outcomeOfFunctionError(payload ?? {}, memoryMb), usage);
+    this.#bill(usage, tookMs);
+    const payload = JSON.parse(output.Payload?.transformToString() ?? "") ?? {};
+    if (!output.FunctionError) return this.#read(call, payload, body);
+    const { memoryMb } = this.#deployment;
+    const { taskTimeoutMs } = invocation.context;
+    return sameOutcome(invocation, outcomeOfFunctionError(payload, { memoryMb, tookMs, taskTimeoutMs }), usage);
+  }
 
-    const response = payload as LambdaResponse;
-    if (!response.body) throw protocolMismatch(name, Number(response.protocol));
-    usage.gbSeconds = this.#gbSeconds(response.durationMs);
-    const reply = await unpackBody<Reply>(response.body, this.#store);
-    await this.#deleteBodies([body, response.body]);
+  async #send({ lane, invocation, hangUp }: Call, body: Body): Promise<InvokeCommandOutput> {
+    const input = {
+      FunctionName: this.#functionOf(lane),
+      TenantId: this.#deployment.tenantIsolation ? `lane-${lane}` : undefined,
+      Payload: JSON.stringify({ protocol: PROTOCOL_VERSION, env: invocation.env, body }),
+    };
+    const send = (): Promise<InvokeCommandOutput> =>
+      this.#client.send(new InvokeCommand(input), { abortSignal: hangUp });
+    return send().catch((error: unknown) => (isWorthSigningAgain(error) ? send() : Promise.reject(error)));
+  }
+
+  #unanswered({ lane, invocation, hangUp, usage }: Call, error: unknown, tookMs: number): TaskOutcome {
+    const { outcome, mayHaveRun } = failureOfInvoke(error, this.#functionOf(lane));
+    if (mayHaveRun) {
+      // Hanging up does not stop a function, or its bill. The lease does, at the function's next look.
+      this.#lastDisownedAtMs = this.#lease.abort(invocation.id).then(() => performance.now());
+      this.#bill(usage, Math.min(this.#deployment.timeoutMs, tookMs + LEASE_LOOK_MS));
+    }
+    return hangUp.aborted ? { status: "lost", cause: "platform", message: hangUp.reason } : outcome;
+  }
+
+  async #read({ invocation, usage }: Call, response: LambdaResponse, request: Body): Promise<Reply> {
+    const { protocol, body, failure, durationMs = 0 } = response;
+    if (protocol !== PROTOCOL_VERSION) throw protocolMismatch(this.#deployment.name, Number(protocol));
+    this.#bill(usage, durationMs);
+    if (!body) return sameOutcome(invocation, failure as TaskOutcome, usage);
+    const reply = await unpackBody<Reply>(body, this.#store);
+    await this.#discard(body);
+    // The worker may have found the lease gone.
     if (reply.outcomes.some(({ status }) => status === "lost")) this.#lease.refresh();
-    const s3Gets = reply.usage.s3Gets + Number("url" in body);
-    const s3Puts = reply.usage.s3Puts + Number("url" in response.body);
+    const s3Gets = reply.usage.s3Gets + Number("url" in request);
+    const s3Puts = reply.usage.s3Puts + Number("url" in body);
     return { ...reply, usage: { ...reply.usage, invocations: 1, gbSeconds: usage.gbSeconds, s3Gets, s3Puts } };
   }
 
-  async #send(lane: number, request: LambdaRequest, hangUp: AbortSignal, usage: Usage): Promise<InvokeCommandOutput> {
-    const FunctionName = this.#functionOf(lane);
-    const TenantId = this.#deployment.tenantIsolation ? `lane-${lane}` : undefined;
-    const command = new InvokeCommand({ FunctionName, TenantId, Payload: JSON.stringify(request) });
-    const startedAtMs = performance.now();
-    let ran = true;
-    try {
-      return await this.#client.send(command, { abortSignal: hangUp });
-    } catch (error) {
-      ran = failureOfInvoke(error, FunctionName).mayHaveRun;
-      throw error;
-    } finally {
-      // Hanging up does not stop a function. One that ignored the lease runs, and is billed, to its timeout.
-      const billedMs = hangUp.aborted ? this.#deployment.timeoutMs : performance.now() - startedAtMs;
-      if (ran) Object.assign(usage, { invocations: 1, gbSeconds: this.#gbSeconds(billedMs) });
-    }
-  }
-
-  async #deleteBodies(bodies: readonly Body[]): Promise<void> {
-    const urls = bodies.flatMap((body) => ("url" in body ? [body.url] : []));
-    // What stays goes with the context's scratch data.
-    if (urls.length > 0) await this.#store.delete(urls).catch(() => {});
+  /** What stays goes with the context's scratch data. */
+  async #discard(body: Body): Promise<void> {
+    if ("url" in body) await this.#store.delete([body.url]).catch(() => {});
   }
 
   #functionOf(lane: number): string {
     return workerFunctionName(this.#deployment.name, lane % this.#deployment.functions);
   }
 
-  #gbSeconds(durationMs: number): number {
-    return (Math.ceil(durationMs) / 1000) * (this.#deployment.memoryMb / 1024);
+  #bill(usage: Usage, durationMs: number): void {
+    usage.invocations = 1;
+    usage.gbSeconds = (Math.ceil(durationMs) / 1000) * (this.#deployment.memoryMb / 1024);
   }
+}
+
+/** The driver could not store the request, or read the reply. */
+function outcomeOfOwnError(error: unknown): TaskOutcome {
+  if (hasCode(error, "ACCESS_DENIED", "DEPLOYMENT", "TOO_LARGE")) return fatal(error);
+  return { status: "lost", cause: "platform", message: messageOf(error) };
 }

@@ -1,7 +1,8 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Task } from "../../plan/task.ts";
 import type { Succeeded, TaskOutcome } from "../../plan/task-outcome.ts";
 import { broadcastChanged } from "../frozen-broadcast.ts";
-import { outcomeOfError } from "../outcome-of-error.ts";
+import { outcomeOfError, TaskTimedOut } from "../outcome-of-error.ts";
 import { Pipeline } from "./pipeline.ts";
 import { drainInto } from "./sinks.ts";
 import { StoredPartitions } from "./stored-partitions.ts";
@@ -33,6 +34,9 @@ async function compute(run: TaskRun, stored: StoredPartitions): Promise<Succeede
     : drain());
   await stored.finishUnread();
   run.signal.throwIfAborted();
+  // A rejection that user code left unhandled is reported only between two turns of the event loop.
+  await nextTurn();
+  if (!(run.signal.reason instanceof TaskTimedOut)) run.signal.throwIfAborted();
   if (stage.isSpoiled) throw broadcastChanged();
 
   const { resumeAt } = slicer;

@@ -12,6 +12,7 @@ import { KeyLayout } from "../../storage/key-layout.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
 import { isS3Url, joinUrl } from "../../storage/urls.ts";
 import { DISK_SHARE, TASK_MEMORY_SHARE, type WorkerHost } from "../host.ts";
+import type { Interruption } from "../interruption.ts";
 import type { LoadedStage } from "../loaded-stage.ts";
 import { Tallies } from "../tallies.ts";
 
@@ -22,8 +23,7 @@ export interface TaskSetting {
   readonly context: ContextSettings;
   readonly stage: LoadedStage;
   readonly shuffleStore: ShuffleStore;
-  /** On the clock of `performance.now()`. */
-  readonly deadlineMs: number;
+  readonly interruption: Interruption;
   readonly signal: AbortSignal;
 }
 

@@ -1,4 +1,5 @@
 import type { EventEmitter } from "node:events";
+import { inspect } from "node:util";
 import { noUsage, type Reply, type Usage } from "../plan/invocation.ts";
 import { emptyMetrics, type TaskOutcome } from "../plan/task-outcome.ts";
 import type { OutputTable } from "../scheduler/output-table.ts";
@@ -13,7 +14,7 @@ import type {
   StageReport,
   Totals,
 } from "./job-report.ts";
-import { outlineOf, parentStagesOf } from "./stage-outline.ts";
+import { outlineOf, parentStagesOf, type StageLabel } from "./stage-outline.ts";
 
 export interface EndedLaunch {
   readonly launch: LaunchCommand;
@@ -37,7 +38,9 @@ export class JobRecorder {
   readonly #events: EventEmitter<ContextEvents>;
   readonly #startedAtMs = performance.now();
   readonly #stages = new Map<number, StageReport>();
-  readonly #labels = new Map<number, Pick<StageOutline, "kind" | "name">>();
+  readonly #skipped = new Set<number>();
+  readonly #launches = new Set<number>();
+  readonly #labels = new Map<number, StageLabel>();
   #announced = false;
 
   constructor(
@@ -63,50 +66,37 @@ export class JobRecorder {
   announce(): void {
     if (this.#announced) return;
     this.#announced = true;
-    this.#events.emit("jobStart", this.report);
+    this.#tell("jobStart", this.report);
   }
 
   label(stage: Stage, kind: StageOutline["kind"], name: string): void {
-    this.#labels.set(stage.id, { kind, name });
+    this.#labels.set(stage.id, kind === "result" ? { kind, name, site: this.report.site } : { kind, name });
   }
 
-  launched({ stage, speculative }: LaunchCommand): void {
-    this.announce();
-    if (!this.#stages.has(stage.id)) this.#beginStage(stage);
-    if (speculative) this.#add(stage, { speculativeAttempts: 1 });
+  launched({ launch, stage, tasks, speculative }: LaunchCommand): void {
+    const stageReport = this.#reportOf(stage);
+    this.#launches.add(launch);
+    stageReport.tasksRunning += tasks.length;
+    if (speculative) this.#add(stageReport, { speculativeAttempts: 1 });
   }
 
   ended({ launch, reply, usd, startedAtMs, committed, aborted }: EndedLaunch): void {
-    const { stage, tasks, lane, speculative } = launch;
-    const { coldStart, outcomes } = reply;
+    const { tasks, lane, speculative } = launch;
+    const { coldStart, outcomes, usage } = reply;
+    const stage = this.#reportOf(launch.stage);
+    if (this.#launches.delete(launch.launch)) stage.tasksRunning -= tasks.length;
     const throttles = Number(outcomes[0].status === "throttled");
-    this.#add(stage, { ...reply.usage, costUsd: usd, coldStarts: Number(coldStart), throttles });
-    const times = { startMs: startedAtMs - this.#startedAtMs, endMs: performance.now() - this.#startedAtMs };
-    const stageReport = this.#stages.get(stage.id) as StageReport;
+    this.#add(stage, usage);
+    this.#add(stage, { costUsd: usd, coldStarts: Number(coldStart), throttles });
+
+    const [startMs, endMs] = [this.#sinceStartMs(startedAtMs), this.#sinceStartMs(performance.now())];
     for (const [index, { id, partition, attempt }] of tasks.entries()) {
       const outcome = outcomes[index];
       const status = statusOf(outcome, committed.has(id), aborted);
       if (!status) continue;
       const metrics = outcome.status === "succeeded" && committed.has(id) ? outcome.metrics : undefined;
       const error = status === "failed" ? errorOf(outcome) : undefined;
-      const entry: AttemptReport = {
-        partition,
-        attempt,
-        lane,
-        ...times,
-        status,
-        speculative,
-        coldStart,
-        error,
-        metrics,
-      };
-      this.#add(stage, {
-        ...metrics,
-        tasksRun: Number(status === "succeeded"),
-        attemptsFailed: Number(status === "failed"),
-      });
-      stageReport.attempts.push(entry);
-      this.#events.emit("taskEnd", this.report, stageReport, entry);
+      this.#note(stage, { partition, attempt, lane, startMs, endMs, status, speculative, coldStart, error, metrics });
     }
   }
 
@@ -116,39 +106,85 @@ export class JobRecorder {
   }
 
   finish(status: JobReport["status"], error?: string): void {
-    Object.assign(this.report, { status, error, durationMs: performance.now() - this.#startedAtMs });
-    if (this.#announced) this.#events.emit("jobEnd", this.report);
+    Object.assign(this.report, { status, error, durationMs: this.#sinceStartMs(performance.now()) });
+    if (this.#announced) this.#tell("jobEnd", this.report);
   }
 
-  #beginStage(stage: Stage): void {
+  /** To the microsecond: more digits would only lengthen the run's record. */
+  #sinceStartMs(atMs: number): number {
+    return Math.round((atMs - this.#startedAtMs) * 1000) / 1000;
+  }
+
+  #note(stage: StageReport, attempt: AttemptReport): void {
+    const { status, metrics } = attempt;
+    if (metrics) this.#add(stage, metrics);
+    this.#add(stage, { tasksRun: Number(status === "succeeded"), attemptsFailed: Number(status === "failed") });
+    stage.attempts.push(attempt);
+    this.#tell("taskEnd", this.report, stage, attempt);
+  }
+
+  #reportOf(stage: Stage): StageReport {
+    return this.#stages.get(stage.id) ?? this.#beginStage(stage);
+  }
+
+  #beginStage(stage: Stage): StageReport {
+    this.announce();
     const { stages, skippedStages } = this.report;
-    const report: StageReport = { ...this.#outline(stage), ...noTotals(), attempts: [] };
+    const report: StageReport = { ...this.#outline(stage), ...noTotals(), tasksRunning: 0, attempts: [] };
     this.#stages.set(stage.id, report);
     stages.push(report);
-    const wasSkipped = skippedStages.findIndex(({ id }) => id === stage.id);
-    if (wasSkipped >= 0) skippedStages.splice(wasSkipped, 1);
+    // A stage that was skipped at first runs after all when its output is lost.
+    if (this.#skipped.delete(stage.id)) {
+      const position = skippedStages.findIndex(({ id }) => id === stage.id);
+      skippedStages.splice(position, 1);
+    }
     for (const parent of parentStagesOf(stage, this.#table)) {
-      const known = this.#stages.has(parent.id) || skippedStages.some(({ id }) => id === parent.id);
-      if (!known) skippedStages.push(this.#outline(parent));
+      if (this.#stages.has(parent.id) || this.#skipped.has(parent.id)) continue;
+      this.#skipped.add(parent.id);
+      skippedStages.push(this.#outline(parent));
     }
     if (stage.sink.type === "shuffle" && stage.sink.merge?.level !== "second") this.report.shufflesRun++;
-    this.#events.emit("stageStart", this.report, report);
+    // A stage is launched while the task that it waited for is still being recorded. Listeners hear of that one first.
+    queueMicrotask(() => this.#tell("stageStart", this.report, report));
+    return report;
   }
 
   #outline(stage: Stage): StageOutline {
-    const { operator } = (stage.shuffle ?? stage.node).origin;
-    const { kind, name } = this.#labels.get(stage.id) ?? { kind: stage.shuffle ? "map" : "store", name: operator };
-    return outlineOf(stage, this.#table, kind, name);
+    return outlineOf(stage, this.#table, this.#labels.get(stage.id));
   }
 
-  #add(stage: Stage, amounts: Partial<Totals>): void {
+  #add(stage: StageReport, amounts: Partial<Totals>): void {
     addTo(this.report, amounts);
-    addTo(this.#stages.get(stage.id) as StageReport, amounts);
+    addTo(stage, amounts);
+  }
+
+  /** Not `emit`, which would let one listener's error reach the engine and keep the event from the others. */
+  #tell<Event extends keyof ContextEvents>(event: Event, ...args: ContextEvents[Event]): void {
+    for (const listener of this.#events.rawListeners<keyof ContextEvents>(event)) {
+      try {
+        const result: unknown = Reflect.apply(listener, undefined, args);
+        if (result instanceof Promise) result.catch((error) => warnOnce(listener, event, error));
+      } catch (error) {
+        warnOnce(listener, event, error);
+      }
+    }
   }
 }
 
+const listenersWarnedOf = new WeakSet<object>();
+
+function warnOnce(listener: object, event: string, error: unknown): void {
+  if (listenersWarnedOf.has(listener)) return;
+  listenersWarnedOf.add(listener);
+  const warning = `A ${event} listener threw. The job goes on, and this listener's later errors are not shown.`;
+  process.emitWarning(warning, { type: "HibanaWarning", detail: inspect(error) });
+}
+
 function addTo(totals: Totals, amounts: Partial<Totals>): void {
-  for (const name in amounts) totals[name as keyof Totals] += amounts[name as keyof Totals] ?? 0;
+  for (const name in amounts) {
+    const amount = amounts[name as keyof Totals];
+    if (amount) totals[name as keyof Totals] += amount;
+  }
 }
 
 /** Nothing, for a task that did not run. */

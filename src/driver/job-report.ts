@@ -47,20 +47,31 @@ export interface OperatorReport {
   readonly site?: string;
   readonly storageLevel?: StorageLevel;
   readonly checkpointed: boolean;
+  /** All its partitions were in the cache when the stage began. */
+  readonly fromCache: boolean;
+  /** A cached RDD after it made it unnecessary. */
+  readonly skipped: boolean;
 }
 
 export interface StageOutline {
   readonly id: number;
   readonly name: string;
+  /** The line of the call that it is named after. */
+  readonly site?: string;
   /** A `preparation` measures data that the plan depends on; a `store` writes a checkpoint or a replica. */
   readonly kind: "map" | "result" | "preparation" | "store";
   /** The map stages whose shuffles it reads. */
   readonly parents: readonly number[];
+  /** Sources first. Of a very long chain, both ends. */
   readonly operators: readonly OperatorReport[];
+  /** How many are left out of the middle. */
+  readonly operatorsOmitted: number;
   readonly partitions: number;
 }
 
 export interface StageReport extends StageOutline, Totals {
+  /** Attempts in flight now. */
+  tasksRunning: number;
   readonly attempts: AttemptReport[];
 }
 
@@ -85,7 +96,7 @@ export interface JobReport extends Totals {
   readonly checkpointsReused: string[];
 }
 
-/** What a context tells its listeners. */
+/** What a context tells its listeners. One that throws causes a warning, and the job goes on. */
 export interface ContextEvents {
   jobStart: [job: JobReport];
   stageStart: [job: JobReport, stage: StageReport];

@@ -1,42 +1,61 @@
 import type { Engine } from "../driver/engine.ts";
 import { forecastSizes } from "../driver/forecast.ts";
-import type { Dependency, PlanNode } from "../plan/plan-node.ts";
+import { cachedPartitions, siteOf } from "../driver/stage-outline.ts";
+import type { PlanNode } from "../plan/plan-node.ts";
+import { printable } from "./printable.ts";
 
-/** Past this depth lines stop moving right, or a long loop's text would grow with the square of its length. */
-const MAX_INDENT = 40;
+/** Past this width lines stop moving right, or a long loop's text would grow with the square of its length. */
+const MAX_MARGIN = 120;
 
-/** The lineage from `root` back to its sources, with each stage's partition count. `?` is a count yet to be measured. */
-export async function debugString(engine: Engine, root: PlanNode): Promise<string> {
-  const sizes = await forecastSizes(engine, root);
-  const lines: string[] = [];
-  const shown = new Set<PlanNode>();
-  const pending: (Dependency & { readonly depth: number })[] = [{ kind: "narrow", node: root, depth: 0 }];
-  for (let next = pending.pop(); next; next = pending.pop()) {
-    const { kind, node, depth } = next;
-    const size = sizes.get(node);
-    const count = `(${size?.certain ? size.partitions : "?"})`;
-    const lead = node === root ? count : kind === "shuffle" ? `+-${count}` : " |";
-    lines.push(
-      `${"   ".repeat(Math.min(depth, MAX_INDENT))}${lead} ${describeNode(node)}${shown.has(node) ? " (above)" : ""}`,
-    );
-    if (shown.has(node)) continue;
-    shown.add(node);
-    for (const parent of node.dependencies.toReversed()) {
-      pending.push({ ...parent, depth: depth + Number(parent.kind === "shuffle") });
-    }
-  }
-  return lines.join("\n");
+interface Pending {
+  readonly node: PlanNode;
+  /** What stands left of the node's stage. */
+  readonly margin: string;
+  /** For a node in the stage of its reader, what stands under that stage's count. */
+  readonly rail?: string;
+  /** Its reader's stage has more lines to come, so that stage's rail runs on beside this node's. */
+  readonly followed?: boolean;
 }
 
-export function describeNode({ id, origin, name, persistence, checkpoint, externalInput }: PlanNode): string {
-  const site = origin.site();
+/** The lineage from `root` back to its sources, laid out as Spark's is. `?` is a count yet to be measured. */
+export async function debugString(engine: Engine, root: PlanNode): Promise<string> {
+  const sizeOf = await forecastSizes(engine, root);
+  const lines: string[] = [];
+  const shown = new Set<PlanNode>();
+  const pending: Pending[] = [{ node: root, margin: "" }];
+  for (let next = pending.pop(); next; next = pending.pop()) {
+    const { node, margin, followed } = next;
+    const { certain, partitions } = sizeOf(node);
+    const count = `${node === root ? "" : "+-"}(${certain ? partitions : "?"})`;
+    const rail = next.rail ?? `${(followed ? "|" : "").padEnd(count.indexOf("(") + 1)}|`.padEnd(count.length);
+    lines.push(`${margin}${next.rail ?? count} ${describeNode(node)}${shown.has(node) ? " (above)" : ""}`);
+    if (shown.has(node)) continue;
+    shown.add(node);
+    const cached = cachedPartitions(node, engine.dispatcher.table);
+    if (cached > 0) lines.push(`${margin}${rail}     CachedPartitions: ${cached}`);
+
+    const branch = margin.length < MAX_MARGIN ? margin + rail.slice(0, rail.lastIndexOf("|")) : margin;
+    for (const [fromLast, { kind, node: parent }] of node.dependencies.toReversed().entries()) {
+      const place = kind === "shuffle" ? { margin: branch } : { margin, rail };
+      pending.push({ node: parent, ...place, followed: fromLast > 0 || (followed && next.rail !== undefined) });
+    }
+  }
+  return lines.map(printable).join("\n");
+}
+
+function describeNode({ id, origin, name, persistence, checkpoint, externalInput }: PlanNode): string {
+  const site = siteOf(origin);
   const parts = [
     name && JSON.stringify(name),
+    externalInput && describePaths(externalInput.paths),
     `${origin.operator}[${id}]`,
-    externalInput?.paths.join(", "),
     site && `at ${site}`,
     persistence && `[${persistence.level}]`,
-    checkpoint && `[checkpoint ${checkpoint.state}]`,
+    checkpoint && (checkpoint.state === "checkpointed" ? "[checkpointed]" : `[checkpoint ${checkpoint.state}]`),
   ];
   return parts.filter(Boolean).join(" ");
+}
+
+export function describePaths([first, ...others]: readonly string[]): string {
+  return others.length > 0 ? `${first} and ${others.length} more` : first;
 }

@@ -1,7 +1,8 @@
 import type { Engine } from "../driver/engine.ts";
 import type { PlanNode } from "../plan/plan-node.ts";
-import { debugString } from "./debug-string.ts";
 
-export function explain(engine: Engine, root: PlanNode): Promise<string> {
-  return debugString(engine, root);
+/** What an action on `root` would run, as text. Few programs ask, so the code is loaded on demand. */
+export async function explain(engine: Engine, root: PlanNode): Promise<string> {
+  const { planText } = await import("./explain/plan-text.ts");
+  return planText(engine, root);
 }

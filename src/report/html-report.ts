@@ -3,16 +3,44 @@ import { createHash } from "node:crypto";
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { HibanaError, messageOf } from "../core/errors.ts";
+import amounts from "./page/amounts.js?raw" with { type: "text" };
+import elements from "./page/elements.js?raw" with { type: "text" };
+import figures from "./page/figures.js?raw" with { type: "text" };
+import frameStyle from "./page/frame.css?raw" with { type: "text" };
+import graphStyle from "./page/graph-and-timeline.css?raw" with { type: "text" };
+import jobList from "./page/job-list.js?raw" with { type: "text" };
+import jobView from "./page/job-view.js?raw" with { type: "text" };
 import main from "./page/main.js?raw" with { type: "text" };
-import style from "./page/style.css?raw" with { type: "text" };
+import pagedTable from "./page/paged-table.js?raw" with { type: "text" };
+import stageGraph from "./page/stage-graph.js?raw" with { type: "text" };
+import tables from "./page/tables.js?raw" with { type: "text" };
+import tableStyle from "./page/tables-and-badges.css?raw" with { type: "text" };
+import timeline from "./page/timeline.js?raw" with { type: "text" };
+import timelineCanvas from "./page/timeline-canvas.js?raw" with { type: "text" };
+import timelineLayout from "./page/timeline-layout.js?raw" with { type: "text" };
 import type { RunRecord } from "./run-record.ts";
 
 /** The page's modules, each after those that it imports. They become one script, so their top-level names differ. */
-const MODULES = [main];
+const MODULES = [
+  amounts,
+  elements,
+  figures,
+  pagedTable,
+  tables,
+  stageGraph,
+  timelineLayout,
+  timelineCanvas,
+  timeline,
+  jobList,
+  jobView,
+  main,
+];
+const STYLES = [frameStyle, graphStyle, tableStyle];
 
 /** A page that needs nothing but itself, and may neither load nor send anything. */
 export function renderReport(record: RunRecord): string {
   const script = MODULES.map((source) => source.replace(/^import [^;]+;$/gm, "")).join("\n");
+  const style = STYLES.join("\n");
   const policy = [
     "default-src 'none'",
     `script-src ${hashSource(script)}`,

@@ -1,13 +1,27 @@
 import type { Engine } from "../driver/engine.ts";
 import type { ContextOptions } from "../driver/options.ts";
+import { showBars } from "./progress/bars.ts";
+import { showLines } from "./progress/lines.ts";
 import { RunFile } from "./run-file.ts";
 import { RunLog, runLogs } from "./run-log.ts";
 import { RUN_FOLDER_VARIABLE } from "./run-record.ts";
 
+/** What `HIBANA_PROGRESS` may say, and the `progress` option that each word stands for. */
+const PROGRESS_WORDS = new Map<string, ContextOptions["progress"]>([
+  ["bars", true],
+  ["lines", "lines"],
+  ["none", false],
+]);
+
 /** Attaches what shows and records a new context's jobs. */
-export function watchContext(engine: Engine, { env }: ContextOptions): void {
+export function watchContext(engine: Engine, { env, progress }: ContextOptions): void {
   const log = new RunLog(engine, env);
   runLogs.set(engine, log);
   const runFolder = process.env[RUN_FOLDER_VARIABLE];
   if (runFolder) new RunFile(runFolder, log, engine.events);
+
+  const wanted = progress ?? PROGRESS_WORDS.get(process.env.HIBANA_PROGRESS ?? "");
+  if (wanted === false) return;
+  if (wanted !== "lines" && process.stderr.isTTY && process.env.TERM !== "dumb") showBars(engine.events);
+  else if (wanted) showLines(engine.events);
 }

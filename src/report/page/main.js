@@ -1,1 +1,72 @@
-document.body.append(document.getElementById("record").textContent);
+import { formatCount, formatDuration, formatUsd } from "./amounts.js";
+import { button, element, figureList } from "./elements.js";
+import { mostOf, sumOf } from "./figures.js";
+import { JobList } from "./job-list.js";
+import { JobView } from "./job-view.js";
+
+function showRun({ heading, jobs }) {
+  const content = element("main", {}, element("p.muted", {}, "This run had no jobs."));
+  const list = new JobList(jobs, showJob);
+  let view;
+
+  function showJob(job) {
+    if (!job) return;
+    view = new JobView(job);
+    content.replaceChildren(view.element);
+    list.mark(job);
+    history.replaceState(null, "", `#job-${job.id}`);
+  }
+
+  const linkedJob = () => jobs.find(({ id }) => location.hash === `#job-${id}`);
+  const themeSwitch = themeButton(() => view?.themeChanged());
+  document.title = `${heading.program} · Hibana`;
+  document.body.append(runHeader(heading, jobs, themeSwitch), list.element, content);
+  addEventListener("hashchange", () => showJob(linkedJob()));
+  showJob(linkedJob() ?? mostTellingJob(jobs));
+}
+
+/** The last that went wrong, or else the slowest. */
+function mostTellingJob(jobs) {
+  const longestMs = mostOf(jobs, ({ durationMs }) => durationMs);
+  return (
+    jobs.findLast(({ status }) => status !== "succeeded") ?? jobs.find(({ durationMs }) => durationMs === longestMs)
+  );
+}
+
+function runHeader({ program, backend, parallelism, startedAt }, jobs, themeSwitch) {
+  const failed = jobs.filter(({ status }) => status === "failed").length;
+  const costUsd = sumOf(jobs, (job) => job.costUsd);
+  const when = new Date(startedAt).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+  return element(
+    "header",
+    {},
+    element("h1", {}, element("span.brand", {}, "Hibana"), " ", program),
+    element("span.muted", {}, `${backend} · up to ${formatCount(parallelism)} at once · ${when}`),
+    figureList("totals", [
+      ["Jobs", formatCount(jobs.length)],
+      failed > 0 && ["Failed", formatCount(failed)],
+      ["Tasks", formatCount(sumOf(jobs, (job) => job.tasksRun))],
+      ["Time", formatDuration(mostOf(jobs, (job) => job.startedAt + job.durationMs - startedAt))],
+      costUsd > 0 && ["Cost", formatUsd(costUsd)],
+    ]),
+    themeSwitch,
+  );
+}
+
+/** The page follows the system's theme, or the opposite one after a press. */
+function themeButton(onChange) {
+  const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
+  const toggle = button("", () => apply(document.documentElement.style.colorScheme !== "dark"));
+
+  function apply(dark) {
+    document.documentElement.style.colorScheme = dark ? "dark" : "light";
+    toggle.textContent = dark ? "Light theme" : "Dark theme";
+    onChange();
+  }
+
+  systemIsDark.addEventListener("change", ({ matches }) => apply(matches));
+  apply(systemIsDark.matches);
+  return toggle;
+}
+
+showRun(JSON.parse(document.getElementById("record").textContent));

@@ -22,16 +22,16 @@ export async function* combinePartially(
 ): AsyncGenerator<Batch<Pair>> {
   const lease = context.memory.lease();
   try {
-    let table = new CombinerTable(context.memory.limitBytes);
+    let table = new CombinerTable(functions.merge, context.memory.limitBytes);
     for await (const batch of input) {
       context.signal.throwIfAborted();
       for (let next = 0; next < batch.length; ) {
         const limitBytes = lease.allowanceBytes();
-        next = table.add(functions, batch, next, limitBytes);
+        next = table.add(functions.create, batch, next, limitBytes);
         lease.usedBytes = table.bytes;
         if (table.bytes <= limitBytes) continue;
         yield* table.pairs();
-        table = new CombinerTable(context.memory.limitBytes);
+        table = new CombinerTable(functions.merge, context.memory.limitBytes);
         lease.usedBytes = 0;
       }
     }
@@ -49,7 +49,7 @@ class Combination implements Aggregation {
   constructor(functions: CombineFunctions, budgetBytes: number) {
     this.#functions = functions;
     this.#budgetBytes = budgetBytes;
-    this.#table = new CombinerTable(budgetBytes);
+    this.#table = new CombinerTable(functions.merge, budgetBytes);
   }
 
   get bytes(): number {
@@ -57,8 +57,7 @@ class Combination implements Aggregation {
   }
 
   add(side: number, batch: Batch, start: number, limitBytes: number): number {
-    const functions = side === COMBINERS ? { merge: this.#functions.merge } : this.#functions;
-    return this.#table.add(functions, batch, start, limitBytes);
+    return this.#table.add(side === COMBINERS ? undefined : this.#functions.create, batch, start, limitBytes);
   }
 
   canSplit(): boolean {
@@ -74,6 +73,6 @@ class Combination implements Aggregation {
   }
 
   clear(): void {
-    this.#table = new CombinerTable(this.#budgetBytes);
+    this.#table = new CombinerTable(this.#functions.merge, this.#budgetBytes);
   }
 }

@@ -2,9 +2,8 @@ import type { Batch, Pair } from "../core/batches.ts";
 import { HibanaError } from "../core/errors.ts";
 import { CombinerCensus } from "./combiner-census.ts";
 import { KeyTable } from "./key-table.ts";
+import { type MergeLoop, mergeLoopFor } from "./merge-loop.ts";
 import { outputBatches } from "./output-batches.ts";
-import { valueOfPair } from "./pair-check.ts";
-import { unpinned } from "./pinned-strings.ts";
 import { pairSizer } from "./value-sizer.ts";
 
 /** An array's slot with its spare capacity, and a boxed number. */
@@ -19,11 +18,14 @@ export interface CombineFunctions {
 /** One combiner for each key, in order of first sight. */
 export class CombinerTable {
   readonly keys: KeyTable;
-  readonly #combiners: unknown[] = [];
+  readonly #loop: MergeLoop;
+  readonly #combiners: unknown[];
   readonly #census: CombinerCensus;
 
-  constructor(budgetBytes: number) {
+  constructor(merge: CombineFunctions["merge"], budgetBytes: number) {
     this.keys = new KeyTable(budgetBytes);
+    this.#loop = mergeLoopFor(merge);
+    this.#combiners = this.#loop.newCombiners();
     this.#census = new CombinerCensus(budgetBytes);
   }
 
@@ -32,28 +34,18 @@ export class CombinerTable {
   }
 
   /** Takes pairs from `start` on, at least one, until `bytes` passes the limit. Gives the index of the next. */
-  add({ create, merge }: CombineFunctions, batch: Batch, start: number, limitBytes: number): number {
-    const keys = this.keys;
-    const combiners = this.#combiners;
-    for (let index = start; index < batch.length; index++) {
-      const entry = keys.entryAt(batch, index, true);
-      let value = valueOfPair(batch[index] as Pair);
-      // The functions may keep any part of a value.
-      if (typeof value !== "number") value = unpinned(value);
-      let combiner: unknown;
-      if (entry < combiners.length) {
-        combiner = merge(combiners[entry], value);
-        combiners[entry] = combiner;
-        if (typeof combiner === "number") continue;
-      } else {
-        combiner = create === undefined ? value : create(value);
-        combiners.push(combiner);
-      }
-      if (combiner instanceof Promise) throw promiseRefused(combiner);
-      if (typeof combiner !== "number") this.#census.noteUpdate(entry, combiners);
-      if (this.bytes > limitBytes) return index + 1;
-    }
-    return batch.length;
+  add(create: CombineFunctions["create"], batch: Batch, start: number, limitBytes: number): number {
+    const isFullAfter = (entry: number, isNumber: boolean): boolean => {
+      if (!isNumber) this.#noteUpdate(entry);
+      return this.bytes > limitBytes;
+    };
+    return this.#loop.run(batch, start, this.keys, this.#combiners, create, isFullAfter);
+  }
+
+  #noteUpdate(entry: number): void {
+    const combiner = this.#combiners[entry];
+    if (combiner instanceof Promise) throw promiseRefused(combiner);
+    this.#census.noteUpdate(entry, this.#combiners);
   }
 
   pairs(): Iterable<Batch<Pair>> {

@@ -37,6 +37,7 @@ export class KeyTable {
   readonly #signatures = new Int32Array(WINDOW_KEYS * SIGNATURE_WORDS);
   /** For each key of the window: the complement of its index in `#dense`, or else 31 bits of its signature's hash. */
   readonly #places = new Int32Array(WINDOW_KEYS + 1);
+  #windowBatch?: Batch;
   #windowStart = 0;
   #windowEnd = 0;
 
@@ -50,14 +51,21 @@ export class KeyTable {
 
   /**
    * The entry for the key of `batch[index]`. One that is new is added, or gives `ABSENT`. Refuses a record that is not
-   * a pair. Go through each batch in order, and begin every batch but the first at index 0.
+   * a pair. Go through each batch in order.
    */
   entryAt(batch: Batch, index: number, shouldAdd: boolean): number {
-    if (index === 0 || index >= this.#windowEnd) this.#lookAhead(batch, index);
+    if (batch !== this.#windowBatch || index >= this.#windowEnd || index < this.#windowStart) {
+      this.#lookAhead(batch, index);
+    }
     const offset = index - this.#windowStart;
     const place = this.#places[offset];
     const pair = batch[index] as Pair;
     return place < 0 ? this.#searchDense(~place, pair, shouldAdd) : this.#search(offset, pair, shouldAdd);
+  }
+
+  /** A shortcut past `entryAt` for a small natural number, which is added if it is new. `ABSENT` for other numbers. */
+  entryOfNumber(key: number, pair: Pair): number {
+    return (key | 0) === key && key >= 0 && key < this.#denseLimit ? this.#searchDense(key | 0, pair, true) : ABSENT;
   }
 
   /** False when no partitioning by hash can part the keys. */
@@ -82,6 +90,7 @@ export class KeyTable {
         places[offset] = hashOfSignature(signatures, at) >>> 1;
       }
     }
+    this.#windowBatch = batch;
     this.#windowStart = start;
     this.#windowEnd = start + count;
 

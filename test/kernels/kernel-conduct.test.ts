@@ -90,10 +90,9 @@ test.each([
   ["one hot key among many", (index) => (index % 2 === 0 ? -1 : index)],
   ["a key that turns hot late", (index) => (index < 50_000 ? index : -1)],
 ])("combiners that grow are accounted for: %s", (_, keyAt) => {
-  const table = new CombinerTable(80 * 1024 ** 2);
+  const table = new CombinerTable((list) => list.push("x".repeat(250)) && list, 80 * 1024 ** 2);
   const pairs = pairsOf(100_000, (index) => [keyAt(index), new Uint8Array(0)]);
-  const growing = { create: () => [], merge: (list) => list.push("x".repeat(250)) && list };
-  table.add(growing, pairs, 0, Infinity);
+  table.add(() => [], pairs, 0, Infinity);
   const addedBytes = (pairs.length - table.keys.keys.length) * 280;
   const fixedBytes = table.keys.keys.length * 130;
   expect(table.bytes / (addedBytes + fixedBytes)).toBeGreaterThan(0.6);

@@ -48,8 +48,8 @@ export function compileLoop(nodes: readonly StageNode[], stage: LoadedStage): Fu
       return i;
     };`;
   const functions = nodes.map((node) => ("fn" in node.operation ? stage.revive(node.operation.fn, node) : undefined));
-  const toIterable = (result: unknown, index: number): unknown => elementsOf(result, nodes[index].operator);
-  return new Function("functions", "asPair", "toIterable", `"use strict";${source}`)(functions, asPair, toIterable);
+  const toIterator = (result: unknown, index: number): unknown => iteratorOf(result, nodes[index].operator);
+  return new Function("functions", "asPair", "iteratorOf", `"use strict";${source}`)(functions, asPair, toIterator);
 }
 
 /** Code that reads `v{index}` and declares `v{index + 1}`. */
@@ -89,18 +89,31 @@ function awaiting(name: string, node?: number): string {
   return `if (${isPromise}) ${name} = yield { promise: ${name}, node: ${node} };`;
 }
 
-/** Opens a loop over `r{index}`, with each element in `e{index}`. */
+/**
+ * Opens a loop over `r{index}`, with each element in `e{index}`. An array goes by position: its iterator would have
+ * to be kept in memory across a `yield`, which triples the cost of an element.
+ */
 function eachElement(index: number): string {
-  const [result, element] = [`r${index}`, `e${index}`];
+  const [result, iterator, position, element] = [`r${index}`, `t${index}`, `j${index}`, `e${index}`];
   return `
-    if (!Array.isArray(${result})) { ${result} = toIterable(${result}, ${index}); ${awaiting(result)} }
-    for (let ${element} of ${result}) { ${awaiting(element)}`;
+    let ${iterator};
+    if (!Array.isArray(${result})) { ${iterator} = iteratorOf(${result}, ${index}); ${awaiting(iterator)} }
+    for (let ${position} = 0; ${iterator} !== undefined || ${position} < ${result}.length; ${position}++) {
+      let ${element};
+      if (${iterator} === undefined) ${element} = ${result}[${position}];
+      else {
+        const next = ${iterator}.next();
+        if (next.done) break;
+        ${element} = next.value;
+      }
+      ${awaiting(element)}`;
 }
 
 /** An async iterable from a function that is not itself async is rare enough to be gathered whole. */
-function elementsOf(result: unknown, operator: string): Iterable<unknown> | Promise<unknown[]> {
+function iteratorOf(result: unknown, operator: string): Iterator<unknown> | Promise<Iterator<unknown>> {
   const iterable = checkIterable(result, operator);
-  return Symbol.iterator in Object(iterable) ? (iterable as Iterable<unknown>) : gatherAsync(iterable);
+  if (Symbol.iterator in Object(iterable)) return (iterable as Iterable<unknown>)[Symbol.iterator]();
+  return gatherAsync(iterable).then((elements) => elements.values());
 }
 
 async function gatherAsync(iterable: Iterable<unknown> | AsyncIterable<unknown>): Promise<unknown[]> {

@@ -1,0 +1,58 @@
+import { compile } from "../codec/generated-code.ts";
+import type { Batch } from "../core/batches.ts";
+import { ABSENT, type KeyTable } from "./key-table.ts";
+import { asPair } from "./pair-check.ts";
+import { unpinned } from "./pinned-strings.ts";
+
+type Merge = (combiner: unknown, value: unknown) => unknown;
+
+/**
+ * The inner loop of a combiner table, compiled for one merge function. V8 then inlines that function, and keeps sums
+ * of numbers unboxed, whatever other tables in the process hold.
+ */
+export interface MergeLoop {
+  newCombiners(): unknown[];
+  /** `isFullAfter` hears of each combiner that is new or may have grown. Gives the index of the next pair. */
+  run(
+    batch: Batch,
+    start: number,
+    keys: KeyTable,
+    combiners: unknown[],
+    create: ((value: unknown) => unknown) | undefined,
+    isFullAfter: (entry: number, isNumber: boolean) => boolean,
+  ): number;
+}
+
+const SOURCE = `return {
+  newCombiners: () => [],
+  run(batch, start, keys, combiners, create, isFullAfter) {
+    for (let index = start; index < batch.length; index++) {
+      const pair = batch[index];
+      if (!Array.isArray(pair) || pair.length !== 2) asPair(pair);
+      const key = pair[0];
+      let entry = typeof key === "number" ? keys.entryOfNumber(key, pair) : ${ABSENT};
+      if (entry === ${ABSENT}) entry = keys.entryAt(batch, index, true);
+      // The functions may keep any part of a value.
+      const value = typeof pair[1] === "number" ? pair[1] : unpinned(pair[1]);
+      if (entry < combiners.length) {
+        const combiner = merge(combiners[entry], value);
+        combiners[entry] = combiner;
+        if (typeof combiner !== "number" && isFullAfter(entry, false)) return index + 1;
+      } else {
+        const combiner = create === undefined ? value : create(value);
+        combiners.push(combiner);
+        if (isFullAfter(entry, typeof combiner === "number")) return index + 1;
+      }
+    }
+    return batch.length;
+  },
+};`;
+
+const loops = new WeakMap<Merge, MergeLoop>();
+
+export function mergeLoopFor(merge: Merge): MergeLoop {
+  type Factory = (merge: Merge, check: typeof asPair, copy: typeof unpinned) => MergeLoop;
+  const loop = loops.get(merge) ?? compile<Factory>("merge, asPair, unpinned", SOURCE)(merge, asPair, unpinned);
+  loops.set(merge, loop);
+  return loop;
+}

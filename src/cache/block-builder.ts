@@ -1,11 +1,13 @@
 import type { Batch } from "../core/batches.ts";
 import type { ClassRegistry } from "../core/class-registry.ts";
 import { hasCode } from "../core/errors.ts";
-import { estimateBytes } from "../core/size-estimate.ts";
-import type { Holding } from "../plan/persistence.ts";
 import type { ObjectWriter } from "../storage/object-store.ts";
-import type { BlockAddress, BlockCache } from "./block-cache.ts";
-import { type BlockContent, encodedBlocksOf } from "./block-content.ts";
+import type { BlockCache, Claimant } from "./block-cache.ts";
+import { type BlockContent, encodedBlocksOf, type Place } from "./block-content.ts";
+import { LiveRecords } from "./live-records.ts";
+
+/** What V8 and the allocator spend on a buffer or an array, however little it holds. */
+const BATCH_OVERHEAD_BYTES = 256;
 
 /**
  * Gathers a partition for the cache as its batches go by. When memory runs out it moves to disk, if its level
@@ -13,39 +15,37 @@ import { type BlockContent, encodedBlocksOf } from "./block-content.ts";
  */
 export class BlockBuilder {
   readonly #cache: BlockCache;
-  readonly #address: BlockAddress;
-  readonly #holding: Holding;
+  readonly #claimant: Claimant;
+  readonly #live = new LiveRecords();
   /** Nothing, once it has given up. */
   #content?: BlockContent;
   #file?: ObjectWriter;
   #bytes = 0;
 
-  constructor(cache: BlockCache, address: BlockAddress, holding: Holding, classes: ClassRegistry) {
+  constructor(cache: BlockCache, claimant: Claimant, classes: ClassRegistry) {
     this.#cache = cache;
-    this.#address = address;
-    this.#holding = holding;
-    this.#content =
-      holding.memory === "objects" ? { form: "objects", batches: [], classes } : { form: "bytes", blocks: [], classes };
+    this.#claimant = claimant;
+    const isLive = claimant.holding.memory === "objects";
+    this.#content = isLive ? { form: "objects", batches: [], classes } : { form: "bytes", blocks: [], classes };
   }
 
   /** `encoded` is called only if the batch is needed as bytes. */
   async add(batch: Batch, encoded: () => Uint8Array): Promise<void> {
     if (!this.#content || (await this.#addInMemory(this.#content, batch, encoded))) return;
-    if (!this.#holding.disk) return this.abandon();
+    if (!this.#claimant.holding.disk) return this.abandon();
     await this.#unlessDiskFails(async () => {
       if (!this.#file) await this.#moveToDisk();
       await this.#write(encoded());
     });
   }
 
-  /** Says whether the cache now holds the partition. */
-  async finish(id: string): Promise<boolean> {
+  /** Hands the partition to the cache, unless it has given up. */
+  async finish(id: string): Promise<void> {
     await this.#unlessDiskFails(async () => this.#file?.finish());
     const content = this.#content;
-    if (!content) return false;
-    await this.#cache.put({ ...this.#address, id, holding: this.#holding, content, bytes: this.#bytes });
+    if (!content) return;
+    await this.#cache.put({ ...this.#claimant, id, content, bytes: this.#bytes, readers: 0 });
     [this.#content, this.#file, this.#bytes] = [undefined, undefined, 0];
-    return true;
   }
 
   async abandon(): Promise<void> {
@@ -56,13 +56,23 @@ export class BlockBuilder {
   }
 
   async #addInMemory(content: BlockContent, batch: Batch, encoded: () => Uint8Array): Promise<boolean> {
-    if (content.form === "file" || this.#holding.memory === "none") return false;
-    const bytes = content.form === "objects" ? estimateBytes(batch) : encoded().length;
-    if (!(await this.#cache.reserveMemory(this.#address, this.#holding.priority, bytes))) return false;
-    this.#bytes += bytes;
-    if (content.form === "objects") content.batches.push(batch.slice());
-    else content.blocks.push(encoded());
+    if (content.form === "file" || this.#claimant.holding.memory === "none") return false;
+    if (content.form === "objects") {
+      const { records, bytes } = this.#live.take(batch);
+      if (!(await this.#reserve("memory", bytes + BATCH_OVERHEAD_BYTES))) return false;
+      content.batches.push(records);
+    } else {
+      const block = encoded();
+      if (!(await this.#reserve("memory", block.buffer.byteLength + BATCH_OVERHEAD_BYTES))) return false;
+      content.blocks.push(block);
+    }
     return true;
+  }
+
+  async #reserve(place: Place, bytes: number): Promise<boolean> {
+    const fits = await this.#cache.reserve(place, this.#claimant, bytes);
+    if (fits) this.#bytes += bytes;
+    return fits;
   }
 
   async #moveToDisk(): Promise<void> {
@@ -77,8 +87,7 @@ export class BlockBuilder {
 
   async #write(block: Uint8Array): Promise<void> {
     if (!this.#file) return;
-    if (!(await this.#cache.reserveDisk(this.#address.context, block.length))) return this.abandon();
-    this.#bytes += block.length;
+    if (!(await this.#reserve("disk", block.length))) return this.abandon();
     await this.#file.write(block);
   }
 

@@ -3,7 +3,7 @@ import { writeObject } from "../kernels/spill-space.ts";
 import type { Holding } from "../plan/persistence.ts";
 import type { ObjectStore } from "../storage/object-store.ts";
 import { joinUrl } from "../storage/urls.ts";
-import { type BlockContent, encodedBlocksOf } from "./block-content.ts";
+import { type BlockContent, encodedBlocksOf, type Place, placeOf } from "./block-content.ts";
 
 export interface BlockAddress {
   readonly context: string;
@@ -11,11 +11,17 @@ export interface BlockAddress {
   readonly partition: number;
 }
 
-export interface HeldBlock extends BlockAddress {
+/** A partition that wants room, or has it. */
+export interface Claimant extends BlockAddress {
+  holding: Holding;
+}
+
+export interface HeldBlock extends Claimant {
   readonly id: string;
-  readonly holding: Holding;
   content: BlockContent;
-  bytes: number;
+  readonly bytes: number;
+  /** The running tasks that need it. Evicting it under them would free nothing. */
+  readers: number;
 }
 
 export interface CacheLimits {
@@ -29,22 +35,25 @@ const rddOf = ({ context, node }: Omit<BlockAddress, "partition">): string => `$
 /** The persisted partitions that one worker holds, for all the contexts that use it. */
 export class BlockCache {
   readonly store: ObjectStore;
-  readonly #limits: CacheLimits;
+  readonly #folder: string;
+  readonly #limitBytes: Readonly<Record<Place, number>>;
+  readonly #usedBytes = { memory: 0, disk: 0 };
   /** The least recently used RDD comes first. */
   readonly #rdds = new Map<string, Map<number, HeldBlock>>();
-  readonly #used = { memory: 0, disk: 0 };
+  #lastReservation: Promise<unknown> = Promise.resolve();
 
-  constructor(store: ObjectStore, limits: CacheLimits) {
+  constructor(store: ObjectStore, { memoryBytes, diskBytes, folder }: CacheLimits) {
     this.store = store;
-    this.#limits = limits;
+    this.#folder = folder;
+    this.#limitBytes = { memory: memoryBytes, disk: diskBytes };
   }
 
-  get usedBytes(): { readonly memory: number; readonly disk: number } {
-    return this.#used;
+  get usedBytes(): Readonly<Record<Place, number>> {
+    return this.#usedBytes;
   }
 
   get(address: BlockAddress, id: string): HeldBlock | undefined {
-    const block = this.#rdds.get(rddOf(address))?.get(address.partition);
+    const block = this.#blockAt(address);
     if (block?.id !== id) return undefined;
     this.#touch(address);
     return block;
@@ -52,54 +61,23 @@ export class BlockCache {
 
   /** Takes a block whose bytes have been reserved. */
   async put(block: HeldBlock): Promise<void> {
-    const replaced = this.#rdds.get(rddOf(block))?.get(block.partition);
-    if (replaced) await this.drop(replaced);
+    await this.dropAt(block);
     this.#touch(block).set(block.partition, block);
   }
 
-  /**
-   * Evicts until the bytes fit, and says whether they do. An RDD never evicts its own partitions:
-   * a scan of more than fits would then miss on every one.
-   */
-  async reserveMemory(address: BlockAddress, priority: number, bytes: number): Promise<boolean> {
-    const shortBytes = (): number => this.#used.memory + bytes - this.#limits.memoryBytes;
-    if (shortBytes() > 0) {
-      const evictable = (block: HeldBlock): boolean =>
-        block.content.form !== "file" &&
-        rddOf(block) !== rddOf(address) &&
-        (block.context !== address.context || block.holding.priority <= priority);
-      const victims = this.#blocks().filter(evictable);
-      if (victims.reduce((sum, victim) => sum + victim.bytes, 0) < shortBytes()) return false;
-      victims.sort((a, b) => a.holding.priority - b.holding.priority);
-      for (const victim of victims) {
-        if (shortBytes() > 0) await this.#evict(victim);
-      }
-    }
-    this.#used.memory += bytes;
-    return true;
+  /** Evicts until the bytes fit, and says whether they do. One at a time, so that no block is evicted twice. */
+  reserve(place: Place, claimant: Claimant, bytes: number): Promise<boolean> {
+    const reservation = this.#lastReservation.then(() => this.#makeRoom(place, claimant, bytes));
+    this.#lastReservation = reservation.catch(() => {});
+    return reservation;
   }
 
-  /** Only other contexts' files make way: this context's may be open in the running task. */
-  async reserveDisk(context: string, bytes: number): Promise<boolean> {
-    const fits = (): boolean => this.#used.disk + bytes <= this.#limits.diskBytes;
-    for (const block of fits() ? [] : this.#blocks()) {
-      if (!fits() && block.context !== context && block.content.form === "file") await this.drop(block);
-    }
-    if (!fits()) return false;
-    this.#used.disk += bytes;
-    return true;
-  }
-
-  release(place: "memory" | "disk", bytes: number): void {
-    this.#used[place] -= bytes;
+  release(place: Place, bytes: number): void {
+    this.#usedBytes[place] -= bytes;
   }
 
   newFileUrl(): string {
-    return joinUrl(this.#limits.folder, `block-${randomUUID()}`);
-  }
-
-  async dropWhere(isUnwanted: (block: HeldBlock) => boolean): Promise<void> {
-    for (const block of this.#blocks().filter(isUnwanted)) await this.drop(block);
+    return joinUrl(this.#folder, `block-${randomUUID()}`);
   }
 
   /** Frees a context's blocks, but for those of the nodes given. */
@@ -107,31 +85,61 @@ export class BlockCache {
     const retained = new Set(nodes.map((node) => rddOf({ context, node })));
     for (const [rdd, blocks] of [...this.#rdds]) {
       if (retained.has(rdd) || !rdd.startsWith(`${context}/`)) continue;
-      for (const block of [...blocks.values()]) await this.drop(block);
+      for (const block of [...blocks.values()]) await this.dropAt(block);
     }
   }
 
-  async drop(block: HeldBlock): Promise<void> {
-    const blocks = this.#rdds.get(rddOf(block));
-    if (blocks?.get(block.partition) !== block) return;
-    blocks.delete(block.partition);
-    if (blocks.size === 0) this.#rdds.delete(rddOf(block));
-    this.release(block.content.form === "file" ? "disk" : "memory", block.bytes);
-    if (block.content.form === "file") await this.store.delete([block.content.url]);
+  async dropAt(address: BlockAddress): Promise<void> {
+    const blocks = this.#rdds.get(rddOf(address));
+    const block = blocks?.get(address.partition);
+    if (!blocks || !block) return;
+    blocks.delete(address.partition);
+    if (blocks.size === 0) this.#rdds.delete(rddOf(address));
+    this.release(placeOf(block.content), block.bytes);
+    if (block.content.form === "file") await this.#deleteFile(block.content.url);
   }
 
-  async #evict(block: HeldBlock): Promise<void> {
-    if (!block.holding.disk || !(await this.#moveToDisk(block))) await this.drop(block);
+  async #makeRoom(place: Place, claimant: Claimant, bytes: number): Promise<boolean> {
+    const shortBytes = (): number => this.#usedBytes[place] + bytes - this.#limitBytes[place];
+    if (shortBytes() > 0) {
+      const victims = this.#victimsFor(place, claimant);
+      if (victims.reduce((sum, victim) => sum + victim.bytes, 0) < shortBytes()) return false;
+      for (const victim of victims) {
+        if (shortBytes() <= 0) break;
+        const spilled = place === "memory" && victim.holding.disk && (await this.#moveToDisk(victim));
+        if (!spilled) await this.dropAt(victim);
+      }
+    }
+    this.#usedBytes[place] += bytes;
+    return true;
+  }
+
+  /**
+   * In the order of eviction: other contexts' blocks, whose drivers may be long gone, and then the lowest priority.
+   * An RDD never evicts its own partitions: a scan of more than fits would then miss on every one.
+   */
+  #victimsFor(place: Place, claimant: Claimant): HeldBlock[] {
+    const blocks = [...this.#rdds.values()].flatMap((each) => [...each.values()]);
+    const idle = blocks.filter(({ content, readers }) => placeOf(content) === place && readers === 0);
+    const foreign = idle.filter(({ context }) => context !== claimant.context);
+    const own = idle.filter(
+      ({ context, node, holding }) =>
+        context === claimant.context && node !== claimant.node && holding.priority <= claimant.holding.priority,
+    );
+    return [...foreign, ...own.sort((a, b) => a.holding.priority - b.holding.priority)];
   }
 
   async #moveToDisk(block: HeldBlock): Promise<boolean> {
-    if (!(await this.reserveDisk(block.context, block.bytes))) return false;
+    if (!(await this.#makeRoom("disk", block, block.bytes))) return false;
     const url = this.newFileUrl();
-    try {
-      await writeObject(this.store, url, encodedBlocksOf(block.content));
-    } catch {
-      // Another RDD's task must not fail for this one's sake, and the lineage still has the records.
+    // Another RDD's task must not fail for this one's sake, and the lineage still has the records.
+    const written = await writeObject(this.store, url, encodedBlocksOf(block.content)).then(
+      () => true,
+      () => false,
+    );
+    if (!written || this.#blockAt(block) !== block) {
       this.release("disk", block.bytes);
+      await this.#deleteFile(url);
       return false;
     }
     this.release("memory", block.bytes);
@@ -139,8 +147,13 @@ export class BlockCache {
     return true;
   }
 
-  #blocks(): HeldBlock[] {
-    return [...this.#rdds.values()].flatMap((blocks) => [...blocks.values()]);
+  /** What cannot be deleted goes with the worker's folder. */
+  async #deleteFile(url: string): Promise<void> {
+    await this.store.delete([url]).catch(() => {});
+  }
+
+  #blockAt(address: BlockAddress): HeldBlock | undefined {
+    return this.#rdds.get(rddOf(address))?.get(address.partition);
   }
 
   #touch(address: BlockAddress): Map<number, HeldBlock> {

@@ -11,6 +11,12 @@ export type BlockContent = { readonly classes: ClassRegistry } & (
   | { readonly form: "file"; readonly url: string }
 );
 
+export type Place = "memory" | "disk";
+
+export function placeOf(content: BlockContent): Place {
+  return content.form === "file" ? "disk" : "memory";
+}
+
 /** Live objects are shared with the cache; the other forms give fresh records. */
 export async function* readContent(
   content: BlockContent,

@@ -13,9 +13,17 @@ export function preferredLocationsOf(node: PlanNode, partition: number, keys: Ke
     seen.add(`${each.id}:${index}`);
     const own = ownLocations(each, index, keys);
     for (const location of own ?? []) locations.add(location);
-    if (!own) for (const input of narrowInputsOf(each, index)) pending.push(input);
+    if (!own) for (const input of placingInputsOf(each, index)) pending.push(input);
   }
   return [...locations];
+}
+
+/** A broadcast join reads all of its small side wherever it runs, so only the other side has a say. */
+function placingInputsOf(node: PlanNode, partition: number): PartitionRef[] {
+  const { operation } = node;
+  const inputs = narrowInputsOf(node, partition);
+  if (operation.kind !== "kernel" || operation.type !== "join" || !operation.broadcast) return inputs;
+  return [inputs[operation.build === "left" ? 1 : 0]];
 }
 
 function ownLocations(node: PlanNode, partition: number, keys: KeyLayout): readonly string[] | undefined {

@@ -1,8 +1,10 @@
 import { rmSync } from "node:fs";
 import { rm } from "node:fs/promises";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import type { PlanNode } from "../plan/plan-node.ts";
+import { inParallel } from "../storage/in-parallel.ts";
 import { isS3Url } from "../storage/urls.ts";
 import type { Backend } from "./backend.ts";
 
@@ -17,14 +19,24 @@ interface Holdings {
 const COLLECTION_PAUSE_FACTOR = 10;
 const OWNERS_BETWEEN_COLLECTIONS = 32;
 
+let collector: (() => void) | undefined;
+
+function collectNow(): void {
+  if (!collector) setFlagsFromString("--expose-gc");
+  collector ??= runInNewContext("gc") as () => void;
+  collector();
+}
+
 /** Frees what a context has stored: each thing once the program can no longer reach it, and the rest at the end. */
 export class Scratch {
   readonly #backend: Backend;
   readonly #holdings = new WeakMap<object, Holdings>();
   readonly #persisted = new Map<number, Holdings>();
   readonly #unreachable = new FinalizationRegistry<Holdings>((holdings) => this.#free(holdings));
-  readonly #deletions = new Set<Promise<unknown>>();
+  readonly #doomed: Holdings = { urls: [], folders: [] };
   readonly #usedFolders = new Set<string>();
+  #deleting?: Promise<void>;
+  #collectionIsDue = false;
   #newOwners = 0;
   #nextCollectionMs = 0;
   #cleared = false;
@@ -71,13 +83,17 @@ export class Scratch {
     await this.#backend.store.delete(urls);
   }
 
-  /** A failure leaves the objects for `clear`. */
+  /** What is freed together goes in few requests. A failure leaves the objects for `clear`. */
   deleteSoon(urls: readonly string[], folders: readonly string[] = []): void {
-    if (this.#cleared) return;
-    const { store } = this.#backend;
-    const deletion = Promise.allSettled([store.delete(urls), ...folders.map((folder) => store.deleteFolder(folder))]);
-    this.#deletions.add(deletion);
-    deletion.then(() => this.#deletions.delete(deletion));
+    if (this.#cleared || urls.length + folders.length === 0) return;
+    for (const url of urls) this.#doomed.urls.push(url);
+    this.#doomed.folders.push(...folders);
+    this.#deleting ??= this.#deleteDoomed();
+  }
+
+  /** The RDDs behind the cut are garbage now, unless the program holds them. */
+  noteCut(): void {
+    this.#collectionIsDue = true;
   }
 
   /**
@@ -86,10 +102,10 @@ export class Scratch {
    */
   collectGarbage(lineageWasCut: boolean): void {
     const startedAtMs = performance.now();
-    const worthwhile = lineageWasCut || this.#newOwners >= OWNERS_BETWEEN_COLLECTIONS;
-    if (!worthwhile || startedAtMs < this.#nextCollectionMs) return;
-    setFlagsFromString("--expose-gc");
-    runInNewContext("gc")();
+    this.#collectionIsDue ||= lineageWasCut || this.#newOwners >= OWNERS_BETWEEN_COLLECTIONS;
+    if (!this.#collectionIsDue || startedAtMs < this.#nextCollectionMs) return;
+    collectNow();
+    this.#collectionIsDue = false;
     this.#newOwners = 0;
     this.#nextCollectionMs = startedAtMs + COLLECTION_PAUSE_FACTOR * (performance.now() - startedAtMs);
   }
@@ -98,7 +114,7 @@ export class Scratch {
   async clear(): Promise<void> {
     const { store, lease, temporaryFolder } = this.#backend;
     this.#cleared = true;
-    await Promise.all(this.#deletions);
+    await this.#deleting;
     await Promise.all([...this.#usedFolders].map((folder) => store.deleteFolder(folder)));
     await lease.release();
     if (temporaryFolder) await rm(temporaryFolder, { recursive: true, force: true });
@@ -110,6 +126,17 @@ export class Scratch {
     for (const path of [...this.#usedFolders, keys.lease, temporaryFolder].flat()) {
       if (!isS3Url(path)) rmSync(path, { recursive: true, force: true, maxRetries: 3 });
     }
+  }
+
+  async #deleteDoomed(): Promise<void> {
+    const { store } = this.#backend;
+    const { urls, folders } = this.#doomed;
+    await nextTurn();
+    while (urls.length + folders.length > 0) {
+      const deletingFolders = inParallel(folders.splice(0), (folder) => store.deleteFolder(folder));
+      await Promise.allSettled([store.delete(urls.splice(0)), deletingFolders]);
+    }
+    this.#deleting = undefined;
   }
 
   #holdingsOf(owner: object): Holdings {

@@ -1,6 +1,13 @@
 import { createHash } from "node:crypto";
-import { isShipped, reachesOutside } from "./operation.ts";
+import { isShipped, reachesOutside, shippedIn } from "./operation.ts";
 import type { ExternalInput, NodeDefinition, PlanNode } from "./plan-node.ts";
+import type { ShippedValue } from "./shipped-value.ts";
+
+const SYNCHRONOUS_READERS = [
+  ...["readFileSync", "readSync", "readvSync", "readdirSync", "opendirSync", "globSync", "readlinkSync"],
+  ...["existsSync", "accessSync", "statSync", "createReadStream"],
+  ...["execSync", "execFileSync", "spawnSync", "DatabaseSync"],
+];
 
 /** What a node's records follow from. It outlives the lineage, so a cut does not change it. */
 export interface Identity {
@@ -13,28 +20,44 @@ export interface Identity {
 export function identityOf(definition: NodeDefinition): Identity {
   const { operation, inputs = [], partitioning, externalInput, data, size } = definition;
   const placement = operation.kind === "exchange" ? askedFor(partitioning) : undefined;
-  const parents = inputs.map((input) => input.identity.hash);
+  // A checkpoint's version stands for outside data, so whatever is made from it changes with it.
+  const parents = inputs.map(({ identity, checkpoint }) => identity.hash + (checkpoint?.version ?? ""));
+  const readsOutside = reachesOutside(operation) || shippedIn(operation).some(readsSynchronously);
   const inherited = inputs.length === 1 ? inputs[0].identity.externalInputs : externalInputsOf(inputs);
   return {
     hash: digestOf([operation, placement, externalInput, data, size?.partitions, parents]),
     externalInputs: externalInput ? [externalInput] : inherited,
-    reachesOutside: reachesOutside(operation) || inputs.some((input) => input.identity.reachesOutside),
+    reachesOutside: readsOutside || inputs.some((input) => input.identity.reachesOutside),
   };
 }
 
 /** A hash of plain data that may hold bytes and shipped values. */
 export function digestOf(description: unknown): string {
   const hash = createHash("sha256");
-  // Reads through `this`, as the replacer's own argument has already been through a Buffer's toJSON.
-  function abridge(this: Record<string, unknown>, key: string): unknown {
-    const value = this[key];
-    if (isShipped(value)) return value.hash;
-    if (!(value instanceof Uint8Array)) return value;
-    hash.update(value);
-    return value.length;
+  // Not a replacer for JSON.stringify, which would first turn every Buffer into an array of numbers.
+  function abridge(value: unknown): unknown {
+    if (typeof value !== "object" || value === null) return value;
+    if (value instanceof Uint8Array) {
+      hash.update(value);
+      return value.length;
+    }
+    if (Array.isArray(value)) return value.map(abridge);
+    if (isShipped(value) && value.payload instanceof Uint8Array) return value.hash;
+    return Object.fromEntries(Object.entries(value).map(([name, field]) => [name, abridge(field)]));
   }
-  const text = JSON.stringify(description, abridge);
+  const text = JSON.stringify(abridge(description));
   return hash.update(text).digest("hex");
+}
+
+/**
+ * Whether code can bring in outside data without a promise: through a worker's own client, a file or a program.
+ * Code that only writes, to a log for instance, gives the same records every day.
+ */
+export function readsSynchronously({ handles, readsOutside, payload }: ShippedValue): boolean {
+  if (handles.some(({ kind }) => kind === "perWorker")) return true;
+  if (!readsOutside) return false;
+  const code = Buffer.from(payload.buffer, payload.byteOffset, payload.length);
+  return SYNCHRONOUS_READERS.some((name) => code.includes(name, "latin1") || code.includes(name, "utf16le"));
 }
 
 /** A count that the engine chose may or may not be known yet, so it is no part of an identity. */

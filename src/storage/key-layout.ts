@@ -43,6 +43,15 @@ export class KeyLayout {
     return joinUrl(this.home(partition), `rdd-${nodeId}-${taskId}`);
   }
 
+  checkpointPart(folder: string, nodeId: number, partition: number, taskId: number): string {
+    return joinUrl(folder, `part-${String(partition).padStart(5, "0")}${this.partMark(nodeId)}${taskId}`);
+  }
+
+  /** In the name of every checkpoint part of this node, and of no other: several RDDs may share a folder. */
+  partMark(nodeId: number): string {
+    return `-${this.#contextId}-${nodeId}-`;
+  }
+
   /** For what belongs to no partition: code, broadcasts, uploaded inputs, large messages. */
   shared(...names: string[]): string {
     return joinUrl(this.#workDir, "shared", this.#contextId, ...names);

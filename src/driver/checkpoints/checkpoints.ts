@@ -1,61 +1,73 @@
 import { hasCode, messageOf } from "../../core/errors.ts";
-import { lineageOf, narrowLineageOf } from "../../plan/lineage.ts";
+import { lineageOf } from "../../plan/lineage.ts";
 import type { Checkpoint, StoredCopy } from "../../plan/persistence.ts";
 import { type ExternalInput, type PlanNode, partitionCount } from "../../plan/plan-node.ts";
+import type { OutputTable } from "../../scheduler/output-table.ts";
 import type { Stage } from "../../scheduler/stage.ts";
-import { baseName, isS3Url, joinUrl } from "../../storage/urls.ts";
+import { inParallel } from "../../storage/in-parallel.ts";
+import { joinUrl } from "../../storage/urls.ts";
 import type { Engine } from "../engine.ts";
 import type { Job } from "../job.ts";
-import { copyObject } from "../relay.ts";
+import type { JobReport } from "../job-report.ts";
 import { inTurn } from "../turns.ts";
-import { reusablePath } from "./checkpoint-path.ts";
-import { adoptPartitioning, describePartitioning, partitioningIn } from "./kept-partitioning.ts";
-import { type Manifest, readManifest, writeManifest } from "./manifest.ts";
+import { CheckpointFolder } from "./checkpoint-folder.ts";
+import { cutLineage, writtenParts } from "./cut.ts";
+import { adoptPartitioning, measuredPartOf, partitioningIn } from "./kept-partitioning.ts";
+import { LineageLength } from "./lineage-length.ts";
+import { type Manifest, readManifest } from "./manifest.ts";
+import { OutsideCalls } from "./outside-calls.ts";
+import { Reuse } from "./reuse.ts";
 
-/** A lineage is cut once it is this many shuffles, joins and persisted RDDs deep. */
-const MAX_LINEAGE_DEPTH = 32;
+/** The checkpoints in one job's lineage that it has yet to see to. */
+interface Duties {
+  readonly job: Job;
+  readonly unwritten: Set<PlanNode>;
+  readonly reused: Set<PlanNode>;
+}
 
-/** Writes checkpoints, reuses those of earlier runs, and cuts lineages: where the user asks, and where they grow long. */
+/** Takes checkpoints through their states as jobs run: those that the user asks for, and the automatic ones. */
 export class Checkpoints {
   /** Where `checkpoint()` writes. */
   dir?: string;
   readonly #engine: Engine;
-  readonly #surroundings: unknown;
-  readonly #automatic: boolean;
+  readonly #reuse: Reuse;
+  readonly #lengths?: LineageLength;
+  readonly #calls = new OutsideCalls();
+  readonly #folders = new WeakMap<PlanNode, CheckpointFolder>();
   /** Begun and not yet committed. */
   readonly #open = new Set<PlanNode>();
+  /** Taken from an earlier run, and not yet in an action's report. */
+  readonly #unreported = new WeakSet<PlanNode>();
+  readonly #duties = new WeakMap<JobReport, Duties>();
   readonly #background = new Set<Promise<unknown>>();
-  readonly #depths = new WeakMap<PlanNode, number>();
-  /** Nodes that may hold the results of calls, though none of their functions is declared async. */
-  readonly #callers = new WeakSet<PlanNode>();
 
   /** `surroundings` is all that functions can see besides what they captured. */
-  constructor(engine: Engine, surroundings: unknown, automatic: boolean) {
+  constructor(engine: Engine, surroundings: readonly unknown[], automatic: boolean) {
     this.dir = engine.backend.checkpointDir;
     this.#engine = engine;
-    this.#surroundings = surroundings;
-    this.#automatic = automatic;
+    this.#reuse = new Reuse(engine, surroundings);
+    this.#lengths = automatic ? new LineageLength() : undefined;
+    engine.events.on("stageStart", (report) => this.#beforeStage(report));
+    engine.events.on("jobEnd", (report) => this.#duties.delete(report));
   }
 
-  noteCalls({ node }: Stage): void {
-    if (node.identity.reachesOutside || this.#callers.has(node)) return;
-    for (const behind of narrowLineageOf(node)) this.#callers.add(behind);
+  noteCalls(stage: Stage, nodeIds?: readonly number[]): void {
+    this.#calls.note(stage, nodeIds);
   }
 
   /** Stands an earlier run's checkpoint in for a marked node, or else has the node's tasks write one. */
   openOrReuse(node: PlanNode, job: Job): Promise<void> {
     const checkpoint = node.checkpoint as Checkpoint;
-    const { contextId, platform, keys } = this.#engine.backend;
+    const ownName = `rdd-${this.#engine.backend.contextId}-${node.id}`;
     return inTurn(checkpoint, async () => {
-      if (checkpoint.state !== "marked") return;
-      const ownPath = joinUrl(checkpoint.dir, `rdd-${contextId}-${node.id}`);
-      checkpoint.path = checkpoint.name === undefined ? ownPath : await this.#tryReuse(node, checkpoint, job);
-      if (checkpoint.state !== "marked") return;
-      checkpoint.state = "in-progress";
-      const reachable = platform.reachesLocalFiles || isS3Url(checkpoint.path);
-      node.partsFolder = reachable ? checkpoint.path : keys.shared(`checkpoint-${node.id}`);
-      if (!reachable) this.#engine.scratch.addFolder(node, node.partsFolder);
-      this.#open.add(node);
+      if (this.#folders.has(node)) return;
+      if (checkpoint.name === undefined) {
+        return this.#begin(node, new CheckpointFolder(this.#engine, joinUrl(checkpoint.dir, ownName)));
+      }
+      const { path, fingerprint, reusable, offLimits } = await this.#reuse.lookUp(node, checkpoint);
+      const shared = new CheckpointFolder(this.#engine, path, fingerprint);
+      if (reusable && (await this.#adopt(node, shared, reusable, job))) return;
+      this.#begin(node, reusable || offLimits ? new CheckpointFolder(this.#engine, `${path}-${ownName}`) : shared);
     });
   }
 
@@ -63,152 +75,172 @@ export class Checkpoints {
   async openFile(node: PlanNode, job: Job): Promise<void> {
     const [path] = (node.externalInput as ExternalInput).paths;
     const manifest = await readManifest(this.#engine.backend.store, path);
-    node.partitioning = partitioningIn(manifest, this.#engine.shipping.classes);
-    this.#cut(node, await this.#partsWithinReach(node, path, manifest, job));
+    const parts = await new CheckpointFolder(this.#engine, path).open(node, manifest, job.signal);
+    // Its own checkpoint may have been asked for already, and is still to be written.
+    const { partsFolder } = node;
+    cutLineage(node, parts, this.#table);
+    Object.assign(node, { partsFolder, partitioning: partitioningIn(manifest, this.#engine.shipping.classes) });
   }
 
-  /** Commits the checkpoints that the action has filled. The others are finished in the `background`. */
-  async afterAction(job: Job): Promise<{ background?: Promise<unknown> }> {
-    if (this.#open.size === 0) return {};
-    const lineage = new Set([...job.targets].flatMap((target) => lineageOf(target)));
-    const open = [...lineage].filter((node) => this.#open.has(node));
-    const [filled, unfilled] = [
-      open.filter((node) => this.#isFilled(node)),
-      open.filter((node) => !this.#isFilled(node)),
-    ];
-    for (const node of filled) await this.#commit(node);
-    const finishing = unfilled.map(async (node) => {
-      try {
-        await job.complete(this.#engine.dispatcher.table.copyStage(node));
-        await this.#commit(node);
-      } catch (error) {
-        const warning = `The checkpoint ${node.checkpoint?.path} is not finished; the next action tries again.`;
-        if (!hasCode(error, "CANCELLED")) process.emitWarning(`${warning} ${messageOf(error)}`);
-      }
-    });
-    const background = Promise.all(finishing).finally(() => this.#background.delete(background));
-    this.#background.add(background);
-    return { background };
-  }
-
-  /** Materializes a prepared node in the work folder if its lineage has grown too deep. */
+  /** Hears of each node that a job has prepared, and stores it in the work folder if its lineage has grown long. */
   async cutIfLong(node: PlanNode, job: Job): Promise<void> {
-    const isLandmark =
-      !node.internal &&
-      (node.persistence || node.dependencies.some(({ kind }) => kind === "shuffle") || node.inputs.length > 1);
-    const deepest = node.inputs.reduce((most, input) => Math.max(most, this.#depths.get(input) ?? 0), 0);
-    this.#depths.set(node, deepest + (isLandmark ? 1 : 0));
-    if (!this.#automatic || !isLandmark || deepest < MAX_LINEAGE_DEPTH) return;
+    if (this.#open.has(node)) this.#dutiesOf(job).unwritten.add(node);
+    if (this.#unreported.has(node)) this.#dutiesOf(job).reused.add(node);
+    if (!this.#lengths?.isTooLong(node)) return;
+    await inTurn(node, () => this.#materialize(node, job));
+    this.#engine.scratch.collectGarbage(false);
+  }
 
-    const { backend, dispatcher, scratch } = this.#engine;
-    await inTurn(node, async () => {
-      if (node.inputs.length === 0) return;
-      if (!node.partsFolder) {
-        node.partsFolder = backend.keys.shared(`checkpoint-${node.id}`);
-        scratch.addFolder(node, node.partsFolder);
-      }
-      await job.complete(dispatcher.table.copyStage(node));
-      // Checkpoints behind the cut would never be reached again.
-      const open = this.#open.size > 0 ? lineageOf(node).filter((behind) => this.#open.has(behind)) : [];
-      for (const behind of open) {
-        await job.complete(dispatcher.table.copyStage(behind));
-        await this.#commit(behind);
-      }
-      if (node.partsFolder) this.#cut(node, this.#copiesOf(node));
-    });
-    scratch.collectGarbage(true);
+  /** Commits the checkpoints that the action has filled or finds cached. The others are finished in the `background`. */
+  async afterAction(job: Job): Promise<{ background?: Promise<unknown> }> {
+    const duties = this.#duties.get(job.recorder.report);
+    if (!duties) return {};
+    for (const node of duties.reused) {
+      this.#unreported.delete(node);
+      job.recorder.report.checkpointsReused.push(node.checkpoint?.path as string);
+    }
+    for (const node of duties.unwritten) {
+      if (this.#table.blocksOf(node).outputs.size === partitionCount(node)) await this.#finish(node, job);
+    }
+    const unfinished = [...duties.unwritten].filter((node) => this.#open.has(node));
+    return { background: this.#inBackground(Promise.all(unfinished.map((node) => this.#finishOrWarn(node, job)))) };
+  }
+
+  /** Keeps for the next run what a failed job had finished, and withdraws a checkpoint that it found corrupt. */
+  async afterFailure(job: Job, error: unknown): Promise<void> {
+    const unwritten = this.#duties.get(job.recorder.report)?.unwritten ?? [];
+    await Promise.allSettled([...unwritten].map((node) => this.#inBackground(this.#commitIfFilled(node, job))));
+    if (!hasCode(error, "CORRUPT")) return;
+    const folders = [...job.targets].flatMap((target) => lineageOf(target)).map((node) => this.#folders.get(node));
+    await Promise.allSettled(folders.map((folder) => folder?.withdrawIfBlamed(error.message)));
   }
 
   async finishBackgroundWork(): Promise<void> {
-    await Promise.all(this.#background);
+    while (this.#background.size > 0) await Promise.allSettled(this.#background);
   }
 
+  /** Parts that cannot be removed do no harm: no manifest names them. */
   async removeUnfinished(): Promise<void> {
-    for (const { checkpoint } of this.#open) await this.#removeOwnParts(checkpoint?.path as string, []);
+    await this.finishBackgroundWork();
+    const begun = [...this.#open].filter(({ checkpoint }) => checkpoint?.state === "in-progress");
+    await inParallel(begun, async (node) => this.#folders.get(node)?.removeSpareParts(node.id)).catch(() => {});
   }
 
-  /** Gives the path to read or write. If it can be read, the node has been cut. */
-  async #tryReuse(node: PlanNode, checkpoint: Checkpoint, job: Job): Promise<string> {
-    const { backend, inputFiles, shipping } = this.#engine;
-    const path = await reusablePath(node, checkpoint, this.#surroundings, inputFiles);
-    const pathOfThisRun = `${path}-${backend.contextId}`;
-    const vouchedFor = checkpoint.version !== undefined;
-    if (node.identity.reachesOutside && !vouchedFor) return pathOfThisRun;
-    const manifest = await readManifest(backend.store, path).catch((error) => {
-      if (!hasCode(error, "NOT_FOUND", "CORRUPT")) throw error;
+  get #table(): OutputTable {
+    return this.#engine.dispatcher.table;
+  }
+
+  #dutiesOf(job: Job): Duties {
+    const duties = this.#duties.get(job.recorder.report) ?? { job, unwritten: new Set(), reused: new Set() };
+    this.#duties.set(job.recorder.report, duties);
+    return duties;
+  }
+
+  #begin(node: PlanNode, folder: CheckpointFolder): void {
+    (node.checkpoint as Checkpoint).path = folder.path;
+    node.partsFolder = folder.isWithinWorkersReach ? folder.path : this.#workFolderFor(node);
+    this.#folders.set(node, folder);
+    this.#open.add(node);
+  }
+
+  async #adopt(node: PlanNode, folder: CheckpointFolder, manifest: Manifest, job: Job): Promise<boolean> {
+    const parts = await folder.open(node, manifest, job.signal);
+    return inTurn(measuredPartOf(node), async () => {
+      if (!adoptPartitioning(node, manifest, this.#engine.shipping.classes)) return false;
+      this.#cut(node, parts);
+      Object.assign(node.checkpoint as Checkpoint, { state: "checkpointed", path: folder.path });
+      this.#folders.set(node, folder);
+      this.#unreported.add(node);
+      return true;
     });
-    if (!manifest) return path;
-    if ((manifest.madeCalls && !vouchedFor) || !adoptPartitioning(node, manifest, shipping.classes))
-      return pathOfThisRun;
-    this.#cut(node, await this.#partsWithinReach(node, path, manifest, job));
-    checkpoint.state = "checkpointed";
-    job.recorder.report.checkpointsReused.push(path);
-    return path;
   }
 
-  #commit(node: PlanNode): Promise<void> {
-    const checkpoint = node.checkpoint as Checkpoint;
-    const { backend, shipping } = this.#engine;
-    return inTurn(checkpoint, async () => {
-      if (checkpoint.state === "checkpointed" || !this.#isFilled(node)) return;
-      const path = checkpoint.path as string;
-      const copies = this.#copiesOf(node);
-      const parts = copies.map(({ url, bytes, checksum }) => ({ name: baseName(url), bytes, checksum }));
-      if (node.partsFolder !== path) {
-        for (const { url } of copies) await copyObject(backend.store, url, joinUrl(path, baseName(url)));
+  /** What earlier stages have filled is committed now, so that a crash later in the job does not lose it. */
+  #beforeStage(report: JobReport): void {
+    const duties = this.#duties.get(report);
+    if (!duties) return;
+    for (const node of duties.unwritten) {
+      if (!this.#open.has(node)) {
+        duties.unwritten.delete(node);
+        continue;
       }
-      const partitioning = describePartitioning(node, shipping.classes);
-      await writeManifest(backend.store, path, { parts, partitioning, madeCalls: this.#madeCalls(node) });
-      this.#cut(node, copies);
+      (node.checkpoint as Checkpoint).state = "in-progress";
+      // If this fails, the end of the action tries again and reports it.
+      if (writtenParts(node, this.#table)) this.#inBackground(this.#commitIfFilled(node, duties.job));
+    }
+  }
+
+  async #materialize(node: PlanNode, job: Job): Promise<void> {
+    if (node.inputs.length === 0) return;
+    node.partsFolder ??= this.#workFolderFor(node);
+    try {
+      await job.complete(this.#table.copyStage(node));
+    } catch (error) {
+      if (!hasCode(error, "BAD_VALUE") || this.#open.has(node)) throw error;
+      // The program never asked for these records to be stored, and may work well without.
+      node.partsFolder = undefined;
+      return this.#lengths?.restartAt(node);
+    }
+    // No later job would reach a checkpoint behind the cut. The node itself may have been marked meanwhile.
+    for (const behind of this.#open.size > 0 ? lineageOf(node) : []) await this.#finish(behind, job);
+    const parts = writtenParts(node, this.#table);
+    if (parts) this.#cut(node, parts);
+  }
+
+  async #finish(node: PlanNode, job: Job): Promise<void> {
+    if (!this.#open.has(node)) return;
+    if (!writtenParts(node, this.#table)) await job.complete(this.#table.copyStage(node));
+    await this.#commitIfFilled(node, job);
+  }
+
+  async #finishOrWarn(node: PlanNode, job: Job): Promise<void> {
+    const checkpoint = node.checkpoint as Checkpoint;
+    checkpoint.state = "in-progress";
+    try {
+      await this.#finish(node, job);
+    } catch (error) {
+      const warning = `The checkpoint ${checkpoint.path} is not finished; the next action tries again.`;
+      if (!hasCode(error, "CANCELLED")) process.emitWarning(`${warning} ${messageOf(error)}`);
+    }
+  }
+
+  #commitIfFilled(node: PlanNode, job: Job): Promise<void> {
+    const checkpoint = node.checkpoint as Checkpoint;
+    const folder = this.#folders.get(node) as CheckpointFolder;
+    return inTurn(checkpoint, async () => {
+      const parts = this.#open.has(node) && writtenParts(node, this.#table);
+      if (!parts) return;
+      await folder.commit(node, parts, this.#calls.lieBehind(node)).catch((error) => {
+        // Parts have vanished, so the next action writes them anew.
+        if (hasCode(error, "NOT_FOUND", "CORRUPT")) this.#table.blocksOf(node).outputs.clear();
+        throw error;
+      });
+      this.#cut(node, parts);
       checkpoint.state = "checkpointed";
       this.#open.delete(node);
-      await this.#removeOwnParts(
-        path,
-        parts.map(({ name }) => name),
-      );
+      // A losing attempt may still be writing.
+      this.#inBackground(Promise.all(job.launches).then(() => folder.removeSpareParts(node.id)));
     });
   }
 
-  #cut(node: PlanNode, copies: readonly StoredCopy[]): void {
-    if (this.#madeCalls(node)) this.#callers.add(node);
-    if (node.operation.kind !== "source" || node.operation.type !== "checkpoint") {
-      node.operation = { kind: "source", type: "checkpoint" };
-    }
-    node.data = copies.map((copy) => ({ kind: "part", copy }));
-    node.size = { partitions: copies.length, estimatedBytes: copies.reduce((sum, { bytes }) => sum + bytes, 0) };
-    Object.assign(node, { inputs: [], dependencies: [], hasEffects: false, partsFolder: undefined });
-    this.#depths.set(node, 0);
-    this.#engine.dispatcher.table.forgetLineage(node);
+  #cut(node: PlanNode, parts: readonly StoredCopy[]): void {
+    this.#calls.carryOver(node);
+    cutLineage(node, parts, this.#table);
+    this.#lengths?.restartAt(node);
+    this.#engine.scratch.noteCut();
   }
 
-  #madeCalls(node: PlanNode): boolean {
-    return lineageOf(node).some((behind) => this.#callers.has(behind));
+  #workFolderFor(node: PlanNode): string {
+    const folder = this.#engine.backend.keys.shared(`checkpoint-${node.id}`);
+    this.#engine.scratch.addFolder(node, folder);
+    return folder;
   }
 
-  #isFilled(node: PlanNode): boolean {
-    const { table } = this.#engine.dispatcher;
-    const stage = table.copyStage(node);
-    return Array.from({ length: partitionCount(node) }).every((_, partition) => table.isDone(stage, partition));
-  }
-
-  #copiesOf(node: PlanNode): StoredCopy[] {
-    const { outputs } = this.#engine.dispatcher.table.blocksOf(node);
-    return Array.from({ length: partitionCount(node) }, (_, partition) => outputs.get(partition)?.copy as StoredCopy);
-  }
-
-  #partsWithinReach(node: PlanNode, path: string, { parts }: Manifest, job: Job): Promise<StoredCopy[]> {
-    const reach = async ({ name, bytes, checksum }: Manifest["parts"][number]): Promise<StoredCopy> => {
-      const { url } = await this.#engine.inputFiles.reach(node, { url: joinUrl(path, name) }, job.signal);
-      return { url, bytes, checksum };
-    };
-    return Promise.all(parts.map(reach));
-  }
-
-  /** Removes what this context's losing attempts wrote. Another run may be writing to the same folder. */
-  async #removeOwnParts(path: string, winners: readonly string[]): Promise<void> {
-    const { store, contextId } = this.#engine.backend;
-    const kept = new Set(winners);
-    const urls = (await store.listLevel(path, "part-")).objects.map(({ url }) => url);
-    await store.delete(urls.filter((url) => baseName(url).includes(contextId) && !kept.has(baseName(url))));
+  /** A stopping context waits for it. */
+  #inBackground<T>(work: Promise<T>): Promise<T> {
+    const ended = (): boolean => this.#background.delete(work);
+    this.#background.add(work);
+    work.then(ended, ended);
+    return work;
   }
 }

@@ -13,6 +13,12 @@ export function describePartitioning(node: PlanNode, classes: ClassRegistry): Ma
   return { kind: "range", ascending: partitioning.ascending, bounds };
 }
 
+/** What must not be measured while `adoptPartitioning` runs. */
+export function measuredPartOf(node: PlanNode): object {
+  const { partitioning } = node;
+  return (partitioning?.kind === "provisional" ? partitioning.partitioning : partitioning) ?? {};
+}
+
 /** Nothing for a custom partitioner, whose code is not stored. */
 export function partitioningIn({ partitioning, parts }: Manifest, classes: ClassRegistry): Partitioning | undefined {
   const numPartitions = parts.length;
@@ -27,7 +33,8 @@ export function partitioningIn({ partitioning, parts }: Manifest, classes: Class
  * so what this run has left open is fixed as the earlier run had it, and what it has fixed must agree.
  */
 export function adoptPartitioning(node: PlanNode, manifest: Manifest, classes: ClassRegistry): boolean {
-  const { partitioning } = node;
+  const { partitioning, size } = node;
+  if (size && size.partitions !== manifest.parts.length) return false;
   const wasBroadcast = partitioning?.kind === "provisional" && !manifest.partitioning;
   if (wasBroadcast && partitioning.state === "open") partitioning.state = "withdrawn";
   const own = relyOnPartitioning(node);

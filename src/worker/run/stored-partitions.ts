@@ -5,9 +5,9 @@ import { encodeBlock } from "../../codec/block.ts";
 import type { Batch, Batches } from "../../core/batches.ts";
 import { hasCode } from "../../core/errors.ts";
 import { CopyWriter, readCopy } from "../../formats/stored-copy.ts";
+import type { Holding } from "../../plan/persistence.ts";
 import type { BlockRef, Keep, Recipe } from "../../plan/task.ts";
 import type { KeptBlock, MissingInput } from "../../plan/task-outcome.ts";
-import { joinUrl } from "../../storage/urls.ts";
 import { InputMissing } from "../missing-input.ts";
 import type { TaskRun } from "./task-run.ts";
 
@@ -20,6 +20,9 @@ export class StoredPartitions {
   readonly #made = new Map<Recipe, BlockRef>();
   /** Being stored, and not yet read to the end. */
   readonly #unfinished = new Map<Recipe, AsyncGenerator<Batch>>();
+  readonly #opened = new Set<Recipe>();
+  readonly #storedFirst = new Map<Recipe, Promise<void>>();
+  #readings?: Map<Recipe, number>;
 
   constructor(run: TaskRun) {
     this.#run = run;
@@ -36,34 +39,68 @@ export class StoredPartitions {
   }
 
   async *open(recipe: Recipe, compute: () => Batches): AsyncGenerator<Batch> {
-    const { metrics } = this.#run;
-    const made = this.#made.get(recipe);
-    const block = made ?? recipe.stored;
-    const held = this.#held.get(recipe);
-    if (held) metrics.cacheHits++;
-    else if (recipe.keep?.holding || recipe.stored) metrics.cacheMisses++;
-
-    const records = block && (held || block.copy) ? this.#read(recipe, block, held) : compute();
-    const keep = { ...recipe.keep, holding: held ? undefined : recipe.keep?.holding };
-    if (made || this.#unfinished.has(recipe) || !(keep.holding || keep.copy)) return yield* records;
-
-    // Not `yield*`, which would close it on an early exit: `finishUnread` goes on from there.
-    const storing = this.#store(recipe, keep, records);
-    this.#unfinished.set(recipe, storing);
-    for (let next = await storing.next(); !next.done; next = await storing.next()) yield next.value;
-    this.#unfinished.delete(recipe);
+    const isFirstReader = !this.#opened.has(recipe);
+    this.#opened.add(recipe);
+    const records = (): Batches => this.#readOrCompute(recipe, compute);
+    if (isFirstReader) {
+      const keep = this.#countAndPlanKeep(recipe);
+      if (!keep) return yield* records();
+      const storing = this.#store(recipe, keep, records());
+      this.#unfinished.set(recipe, storing);
+      if (keep.onlyAfterCalls || !this.#isReadTwice(recipe)) return yield* this.#handOn(recipe, storing);
+      // Its readers may go side by side, as in `a.zip(a)`, so it is stored before any of them starts.
+      this.#storedFirst.set(recipe, this.#finish(recipe, storing));
+    }
+    await this.#storedFirst.get(recipe);
+    yield* records();
   }
 
   /** A partition is stored whole even if the action wanted only its first records. */
   async finishUnread(): Promise<void> {
-    for (const [recipe, storing] of this.#unfinished) {
-      for await (const _ of storing) await this.#run.breathe();
-      this.#unfinished.delete(recipe);
+    for (const [recipe, storing] of this.#unfinished)
+      await (this.#storedFirst.get(recipe) ?? this.#finish(recipe, storing));
+  }
+
+  /** Ends the task's dealings: what is half stored is given up, and what it read may be evicted again. */
+  async abandon(): Promise<void> {
+    try {
+      for (const storing of this.#unfinished.values()) await storing.return(undefined);
+    } finally {
+      for (const block of this.#held.values()) block.readers--;
+      this.#held.clear();
     }
   }
 
-  async abandon(): Promise<void> {
-    for (const storing of this.#unfinished.values()) await storing.return(undefined);
+  /** Counts a hit or a miss, and says what is still to be stored. */
+  #countAndPlanKeep(recipe: Recipe): Keep | undefined {
+    const { metrics } = this.#run;
+    const isHeld = this.#held.has(recipe);
+    const holding = isHeld ? undefined : recipe.keep?.holding;
+    if (isHeld) metrics.cacheHits++;
+    else if (holding || recipe.stored) metrics.cacheMisses++;
+    return holding || recipe.keep?.copy ? { ...recipe.keep, holding } : undefined;
+  }
+
+  #isReadTwice(recipe: Recipe): boolean {
+    this.#readings ??= readingsOf(this.#run.task.recipes);
+    return (this.#readings.get(recipe) ?? 0) > 1;
+  }
+
+  /** Not `yield*`, which would close `storing` on an early exit: `finishUnread` goes on from there. */
+  async *#handOn(recipe: Recipe, storing: AsyncGenerator<Batch>): AsyncGenerator<Batch> {
+    for (let next = await storing.next(); !next.done; next = await storing.next()) yield next.value;
+    this.#unfinished.delete(recipe);
+  }
+
+  async #finish(recipe: Recipe, storing: AsyncGenerator<Batch>): Promise<void> {
+    for await (const _ of storing) await this.#run.breathe();
+    this.#unfinished.delete(recipe);
+  }
+
+  #readOrCompute(recipe: Recipe, compute: () => Batches): Batches {
+    const block = this.#made.get(recipe) ?? recipe.stored;
+    const held = this.#held.get(recipe);
+    return block && (held || block.copy) ? this.#read(recipe, block, held) : compute();
   }
 
   async *#read(recipe: Recipe, block: BlockRef, held: HeldBlock | undefined): AsyncGenerator<Batch> {
@@ -78,7 +115,7 @@ export class StoredPartitions {
       }
     } catch (error) {
       if (!hasCode(error, "NOT_FOUND", "CORRUPT")) throw error;
-      if (held) await run.setting.cache.drop(held);
+      if (held) await run.setting.cache.dropAt(held);
       // With only this worker's file gone, the next attempt reads the copy.
       throw new InputMissing(held && block.copy ? [] : [missingBlock(recipe, block)]);
     }
@@ -87,8 +124,7 @@ export class StoredPartitions {
   async *#store(recipe: Recipe, keep: Keep, records: Batches): AsyncGenerator<Batch> {
     const run = this.#run;
     const { node, partition, stored } = recipe;
-    const builder =
-      keep.holding && new BlockBuilder(run.setting.cache, this.#addressOf(recipe), keep.holding, run.classes);
+    const builder = keep.holding && (await this.#beginBlock(recipe, keep.holding));
     const writer = keep.copy && new CopyWriter(run.store, this.#copyUrl(recipe, keep.copy.folder));
     let wanted: boolean | undefined;
     const isWanted = (): boolean => {
@@ -104,7 +140,10 @@ export class StoredPartitions {
           block ??= encodeBlock(batch, run.classes);
           return block;
         };
-        if (isWanted()) await Promise.all([builder?.add(batch, encoded), writer?.add(encoded())]);
+        if (isWanted()) {
+          await writer?.add(encoded());
+          await builder?.add(batch, encoded);
+        }
         yield batch;
       }
       if (!isWanted()) return;
@@ -119,13 +158,24 @@ export class StoredPartitions {
     }
   }
 
+  async #beginBlock(recipe: Recipe, holding: Holding): Promise<BlockBuilder> {
+    const { setting, classes } = this.#run;
+    const address = this.#addressOf(recipe);
+    // An outdated block of the same partition would take the room of its successor, which may not evict it.
+    await setting.cache.dropAt(address);
+    return new BlockBuilder(setting.cache, { ...address, holding }, classes);
+  }
+
   #findHeld(recipe: Recipe, id: string): boolean {
+    if (this.#held.has(recipe)) return true;
     const { setting, classes, stage } = this.#run;
     const block = setting.cache.get(this.#addressOf(recipe), id);
     // Live instances made before the context's bundle grew belong to classes that have since been defined anew.
     const outdated =
       block?.content.form === "objects" && block.content.classes !== classes && stage.plan.classes.length > 0;
     if (!block || outdated) return false;
+    block.holding = recipe.keep?.holding ?? block.holding;
+    block.readers++;
     this.#held.set(recipe, block);
     return true;
   }
@@ -135,10 +185,20 @@ export class StoredPartitions {
   }
 
   #copyUrl({ node, partition }: Recipe, folder: string | undefined): string {
-    const { keys, task, setting } = this.#run;
-    if (!folder) return keys.blockCopy(node, partition, task.id);
-    return joinUrl(folder, `part-${String(partition).padStart(5, "0")}-${setting.context.id}-${task.id}`);
+    const { keys, task } = this.#run;
+    return folder ? keys.checkpointPart(folder, node, partition, task.id) : keys.blockCopy(node, partition, task.id);
   }
+}
+
+/** How many times the task opens each recipe, if each one that is kept is computed once. */
+function readingsOf(recipes: readonly Recipe[]): Map<Recipe, number> {
+  const readings = new Map<Recipe, number>();
+  for (const recipe of recipes.toReversed()) {
+    const isKept = recipe.keep && !recipe.keep.onlyAfterCalls;
+    const computations = isKept ? 1 : (readings.get(recipe) ?? 1);
+    for (const input of recipe.inputs) readings.set(recipes[input], (readings.get(recipes[input]) ?? 0) + computations);
+  }
+  return readings;
 }
 
 function missingBlock({ node, partition }: Recipe, { id }: BlockRef): MissingInput {

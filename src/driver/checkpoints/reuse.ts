@@ -1,0 +1,77 @@
+import { hasCode } from "../../core/errors.ts";
+import { digestOf, readsSynchronously } from "../../plan/identity.ts";
+import { isShipped } from "../../plan/operation.ts";
+import type { Checkpoint } from "../../plan/persistence.ts";
+import type { PlanNode } from "../../plan/plan-node.ts";
+import { joinUrl } from "../../storage/urls.ts";
+import type { Engine } from "../engine.ts";
+import { type Manifest, readManifest } from "./manifest.ts";
+
+const FINGERPRINT_CHARS = 24;
+/** A file name has at most 255 bytes. The fingerprint tells longer names apart. */
+const MAX_NAME_CHARS = 200;
+
+/** Where any run of the same program on the same inputs keeps a named checkpoint, and what is there now. */
+export interface SharedFolder {
+  readonly path: string;
+  readonly fingerprint: string;
+  /** An earlier run's checkpoint, which this run may read. */
+  readonly reusable?: Manifest;
+  /** What this run writes is not for later runs, or what is there is not for this run to replace. */
+  readonly offLimits?: boolean;
+}
+
+/** Decides whether an earlier run's checkpoint holds what this run would compute. */
+export class Reuse {
+  readonly #engine: Engine;
+  readonly #surroundings: readonly unknown[];
+
+  /** `surroundings` is all that functions can see besides what they captured. */
+  constructor(engine: Engine, surroundings: readonly unknown[]) {
+    this.#engine = engine;
+    this.#surroundings = surroundings;
+  }
+
+  async lookUp(node: PlanNode, checkpoint: Checkpoint): Promise<SharedFolder> {
+    const fingerprint = await this.#fingerprintOf(node, checkpoint);
+    const path = joinUrl(checkpoint.dir, folderName(checkpoint.name as string), fingerprint);
+    const folder = { path, fingerprint };
+    const vouchedFor = checkpoint.version !== undefined;
+    if (!vouchedFor && this.#reachesOutside(node)) return { ...folder, offLimits: true };
+    try {
+      const manifest = await readManifest(this.#engine.backend.store, path);
+      if (manifest.fingerprint !== fingerprint) return folder;
+      if (manifest.madeCalls && !vouchedFor) return { ...folder, offLimits: true };
+      return this.#hasSameClasses(manifest) ? { ...folder, reusable: manifest } : folder;
+    } catch (error) {
+      if (!hasCode(error, "NOT_FOUND", "CORRUPT", "BAD_INPUT")) throw error;
+      return { ...folder, offLimits: error.code === "BAD_INPUT" };
+    }
+  }
+
+  /** Of the code, captured values, environment, input files and version: a change in any is another folder. */
+  async #fingerprintOf({ identity }: PlanNode, { name, version }: Checkpoint): Promise<string> {
+    const listings = await Promise.all(identity.externalInputs.map((input) => this.#engine.inputFiles.list(input)));
+    const inputs = listings.map((files) => files.map(({ path, bytes, version }) => [path, bytes, version]));
+    return digestOf([identity.hash, this.#surroundings, inputs, name, version]).slice(0, FINGERPRINT_CHARS);
+  }
+
+  /** Any function may call a record's method, or use what `workerInit` left for it. */
+  #reachesOutside(node: PlanNode): boolean {
+    const classes = this.#engine.shipping.shippedClasses().map(({ value }) => value);
+    const aroundFunctions = [...classes, ...this.#surroundings.filter(isShipped)];
+    return node.identity.reachesOutside || aroundFunctions.some((code) => code.isAsync || readsSynchronously(code));
+  }
+
+  #hasSameClasses({ classes }: Manifest): boolean {
+    return this.#engine.shipping.shippedClasses().every(({ id, value }) => (classes[id] ?? value.hash) === value.hash);
+  }
+}
+
+/** Whatever the name holds, it stays one folder inside the checkpoint directory. */
+function folderName(name: string): string {
+  const escaped = (mark: string): string => `%${mark.charCodeAt(0).toString(16).toUpperCase()}`;
+  return encodeURIComponent(name)
+    .replace(/^[._]|[*!'()]/g, escaped)
+    .slice(0, MAX_NAME_CHARS);
+}

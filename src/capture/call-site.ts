@@ -1,8 +1,8 @@
 import { basename, dirname } from "node:path";
 import { isOwnFile } from "./own-files.ts";
-import { loadedScripts, pathOfUrl } from "./scripts.ts";
-import { type SourcePlace, shortPlace, sourcePlace } from "./source-maps.ts";
-import { stackFrames } from "./stack-frames.ts";
+import { loadedScripts, pathOfUrl } from "./runtime/scripts.ts";
+import { type SourcePlace, shortPlace, sourcePlace } from "./runtime/source-maps.ts";
+import { stackFrames } from "./runtime/stack-frames.ts";
 
 interface Frame {
   readonly name: string;

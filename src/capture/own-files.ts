@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { dirname, join, sep } from "node:path";
 import { fileURLToPath } from "node:url";
-import { stackFrames } from "./stack-frames.ts";
+import { stackFrames } from "./runtime/stack-frames.ts";
 
 let ownFolders: string[] | undefined;
 

@@ -3,9 +3,9 @@ import { extname } from "node:path";
 import type { BuildFailure, Plugin } from "esbuild";
 import { HibanaError, messageOf } from "../core/errors.ts";
 import type { PackageImport } from "../plan/shipped-value.ts";
-import { digest } from "./fingerprint.ts";
-import { cutOut } from "./inlined-packages.ts";
-import { type Script, scriptById } from "./scripts.ts";
+import { digest } from "./graph/fingerprint.ts";
+import { cutOut } from "./packages/inlined-packages.ts";
+import { type Script, scriptById } from "./runtime/scripts.ts";
 
 const NAMESPACE = "hibana";
 const KNOWS_ITS_FOLDER = /\b__dirname\b|\bimport\.meta\.(url|dirname)\b/;

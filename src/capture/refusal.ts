@@ -1,5 +1,5 @@
 import { HibanaError } from "../core/errors.ts";
-import type { Declaration } from "./rebuild.ts";
+import type { Declaration } from "./graph/rebuild.ts";
 
 /** How the walk came to a value: one link for each variable or property on the way. */
 export interface Trail {

@@ -4,14 +4,14 @@ import type { SharedHandle } from "../core/shared-handle.ts";
 import { RecentMemo } from "../plan/shipped-memo.ts";
 import type { ShippedClass, ShippedValue } from "../plan/shipped-value.ts";
 import { callSite } from "./call-site.ts";
-import { ClassTable, type UserClass } from "./class-table.ts";
-import { ownerOf } from "./closure.ts";
-import { constructorOfPrototype, isUsersChain } from "./encode-object.ts";
-import { mapFrames } from "./frame-names.ts";
-import type { Job } from "./graph-builder.ts";
+import { ClassTable, type UserClass } from "./classes/class-table.ts";
+import { constructorOfPrototype, isUsersChain } from "./graph/encode-object.ts";
+import type { Job } from "./graph/graph-builder.ts";
+import { repeatKey } from "./graph/repeat-key.ts";
+import { snapshotClasses, snapshotValue } from "./graph/snapshot.ts";
 import { Refusal } from "./refusal.ts";
-import { repeatKey } from "./repeat-key.ts";
-import { snapshotClasses, snapshotValue } from "./snapshot.ts";
+import { ownerOf } from "./runtime/closure.ts";
+import { mapFrames } from "./runtime/frame-names.ts";
 
 const REPEATS_REMEMBERED = 256;
 

@@ -1,0 +1,26 @@
+import type { SharedHandle } from "../../core/shared-handle.ts";
+import type { PackageImport } from "../../plan/shipped-value.ts";
+import type { UserClass } from "../classes/class-table.ts";
+import type { Trail } from "../refusal.ts";
+
+/** What a graph needs beside its nodes, and what its code may do. */
+export class Findings {
+  readonly packages: Map<string, PackageImport> = new Map();
+  readonly handles: Map<object, SharedHandle> = new Map();
+  readonly classes: Map<UserClass, Trail> = new Map();
+  readonly propertyNames: Set<string> = new Set();
+  isRandom = false;
+  /** Through Node's own modules and globals. */
+  touchesOutside = false;
+  /** Through a package that is known to be a client. */
+  usesService = false;
+
+  /** Takes in all but the classes. */
+  absorb(other: Findings): void {
+    for (const [key, module] of other.packages) this.packages.set(key, module);
+    for (const [object, handle] of other.handles) this.handles.set(object, handle);
+    this.isRandom ||= other.isRandom;
+    this.touchesOutside ||= other.touchesOutside;
+    this.usesService ||= other.usesService;
+  }
+}

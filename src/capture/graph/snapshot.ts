@@ -1,0 +1,143 @@
+import { Serializer } from "node:v8";
+import type { GraphNode, Ref, ShippedGraph } from "../../plan/shipped-graph.ts";
+import type { ShippedValue } from "../../plan/shipped-value.ts";
+import type { UserClass } from "../classes/class-table.ts";
+import { encodeClass } from "../classes/encode-class.ts";
+import { Refusal, type Trail } from "../refusal.ts";
+import { Closure, ownerOf } from "../runtime/closure.ts";
+import { findProperty, isObject } from "../runtime/members.ts";
+import { refuseChanges } from "./bindings.ts";
+import type { Findings } from "./findings.ts";
+import { digest, fingerprint } from "./fingerprint.ts";
+import { buildGraph, type GraphBuilder, type Job } from "./graph-builder.ts";
+
+type AddRoot = (builder: GraphBuilder) => Ref;
+
+interface Walked {
+  readonly userClass: UserClass;
+  readonly addRoot: AddRoot;
+  readonly builder: GraphBuilder;
+  readonly stateHash: string;
+}
+
+/** A class with more objects than this lends only some of them to the functions that capture them too. */
+const HOLDINGS_LIMIT = 10_000;
+
+export function snapshotValue(job: Job, value: unknown): { shipped: ShippedValue; findings: Findings } {
+  const addRoot: AddRoot = (builder) => builder.ref(value, { label: "", value });
+  refuseChangingMethods(value);
+  const first = buildGraph(job, addRoot);
+  const classes = snapshotClasses(job, first.findings.classes);
+  const lenders = classes.map(({ userClass }) => userClass);
+  const builder = sharingWith(lenders, first, addRoot);
+
+  const { findings } = builder;
+  for (const walked of classes) findings.absorb(walked.builder.findings);
+  const hash = digest([fingerprint(builder.graph), ...classes.map(({ stateHash }) => stateHash)].join());
+  return { shipped: toShipped(builder, hash, lenders, isAsyncFunction(value)), findings };
+}
+
+/** Walks these classes and those that they need. A new one gets its snapshot; a known one must still match it. */
+export function snapshotClasses(job: Job, roots: ReadonlyMap<UserClass, Trail>): Walked[] {
+  const waiting = new Map(roots);
+  const walked: Walked[] = [];
+  for (const [userClass, trail] of waiting) {
+    const addRoot: AddRoot = (builder) => builder.add(encodeClass(builder, userClass.type, trail));
+    const builder = buildGraph(job, addRoot);
+    const stateHash = digest(fingerprint(builder.graph));
+    if (userClass.snapshot && userClass.snapshot.stateHash !== stateHash) throw changedClass(trail);
+    for (const [needed, neededTrail] of builder.findings.classes)
+      if (!waiting.has(needed)) waiting.set(needed, neededTrail);
+    walked.push({ userClass, addRoot, builder, stateHash });
+  }
+
+  const isInert = walked.every(({ builder: { findings } }) => !findings.touchesOutside && !findings.usesService);
+  for (const entry of walked.toReversed()) {
+    const { userClass } = entry;
+    if (userClass.snapshot) continue;
+    const lenders = walked.map((other) => other.userClass).filter(({ snapshot }) => snapshot);
+    keepSnapshot(entry, sharingWith(lenders, entry.builder, entry.addRoot));
+    if (userClass.privateAccess) userClass.privateAccess.mayConstruct = isInert;
+  }
+  return walked;
+}
+
+/** Workers call these methods of a partitioner or a source, each worker on a copy of its own. */
+function refuseChangingMethods(value: unknown): void {
+  for (const name of isObject(value) ? ["getPartition", "read"] : []) {
+    const method: unknown = findProperty(value as object, name)?.value;
+    if (typeof method !== "function" || ownerOf(method) !== "user") continue;
+    const closure = new Closure(method);
+    if (!closure.facts.isArrow) refuseChanges(closure, closure.facts.thisUses, { label: "this", value });
+  }
+}
+
+function changedClass(trail: Trail): Refusal {
+  const reason =
+    "is a class whose statics, or the variables that its methods capture, changed after it was first shipped";
+  return new Refusal(
+    trail,
+    reason,
+    "Workers keep one version of a class. Pass what changes as an argument or a field.",
+  );
+}
+
+function keepSnapshot({ userClass, stateHash }: Walked, builder: GraphBuilder): void {
+  const holdings = new WeakMap<object, Ref>();
+  holdings.set(userClass.type.prototype, builder.add({ kind: "member", of: builder.graph.root, key: "prototype" }));
+  let count = 0;
+  for (const object of builder.objects()) {
+    if (++count > HOLDINGS_LIMIT) break;
+    holdings.set(object, builder.refOfCopy(object));
+  }
+  const value = toShipped(builder, stateHash, [...builder.findings.classes.keys()], false);
+  userClass.snapshot = { stateHash, value, holdings };
+}
+
+/** Walks again if an object is also held by one of these classes, so that `color === Color.RED` stays true. */
+function sharingWith(lenders: readonly UserClass[], first: GraphBuilder, addRoot: AddRoot): GraphBuilder {
+  const lenderOf = (object: object): UserClass | undefined =>
+    lenders.find(({ snapshot }) => snapshot?.holdings.has(object));
+  if (lenders.length === 0 || ![...first.objects()].some(lenderOf)) return first;
+
+  const used = new Set<UserClass>();
+  const borrow = (object: object): GraphNode | undefined => {
+    const lender = lenderOf(object);
+    if (lender) used.add(lender);
+    return lender && { kind: "ofClass", classId: lender.id, node: lender.snapshot?.holdings.get(object) };
+  };
+  const builder = buildGraph(first.job, addRoot, { borrow });
+  for (const lender of used) builder.findings.classes.set(lender, { label: lender.codec.name });
+  return builder;
+}
+
+function toShipped(
+  { graph, findings }: GraphBuilder,
+  hash: string,
+  classes: UserClass[],
+  isAsync: boolean,
+): ShippedValue {
+  return {
+    hash,
+    payload: serialize(graph),
+    packages: [...findings.packages.values()],
+    handles: [...findings.handles.values()],
+    classIds: classes.map(({ id }) => id),
+    isAsync,
+    isRandom: findings.isRandom,
+    readsOutside: findings.touchesOutside || findings.usesService,
+  };
+}
+
+/** The plain `Serializer`, unlike `v8.serialize`, gives each revived typed array memory of its own. */
+function serialize(graph: ShippedGraph): Uint8Array {
+  const writer = new Serializer();
+  writer.writeHeader();
+  writer.writeValue(graph);
+  return writer.releaseBuffer();
+}
+
+/** By its tag, which a bound function inherits too. */
+function isAsyncFunction(value: unknown): boolean {
+  return typeof value === "function" && Object.prototype.toString.call(value).startsWith("[object Async");
+}

@@ -1,0 +1,97 @@
+import { isBuiltin } from "node:module";
+import type { Ref } from "../../plan/shipped-graph.ts";
+import type { GraphBuilder } from "../graph/graph-builder.ts";
+import { Refusal, type Trail } from "../refusal.ts";
+import type { Located } from "../runtime/closure.ts";
+import type { Script } from "../runtime/scripts.ts";
+import { shortPlace, sourcePlace } from "../runtime/source-maps.ts";
+import { isRandomName } from "../syntax/function-facts.ts";
+import type { Import } from "./imports.ts";
+import { hasRunBefore, setUpOf } from "./package-set-up.ts";
+import { findPackage, type PackageExport, packageNameOf } from "./packages.ts";
+
+const OUTSIDE_MODULE = /^node:(fs|net|tls|dgram|dns|http|https|http2|child_process|worker_threads|sqlite)\b/;
+const OUTSIDE_PACKAGE =
+  /^(@aws-sdk|@google-cloud|@azure|@prisma|@elastic|@anthropic-ai)\/|^(aws-sdk|axios|got|ky|undici|node-fetch|superagent|pg|postgres|mysql2?|mssql|mongodb|mongoose|(io)?redis|knex|kafkajs|openai|fs-extra|execa|ws)$/;
+const RANDOM_PACKAGE = /^(uuid|nanoid|ulid|chance|@faker-js\/faker|@paralleldrive\/cuid2)$/;
+
+export function isByReference(imported: Import, script: Script): boolean {
+  return isBuiltin(imported.specifier) || findPackage(imported, script.folder) !== undefined;
+}
+
+/** `imported` must be by reference. `user` is the code that needs it. */
+export function encodeImport(builder: GraphBuilder, imported: Import, user: Located, trail: Trail): Ref {
+  if (!isNodes(imported)) replaySetUp(builder, packageNameOf(imported.specifier), user, trail);
+  return addImport(builder, imported, user.script);
+}
+
+export function encodeExport(builder: GraphBuilder, { module, packageName, path }: PackageExport, trail: Trail): Ref {
+  replaySetUp(builder, packageName, undefined, trail);
+  builder.findings.packages.set(module.key, module);
+  return addPath(builder, builder.add({ kind: "package", key: module.key, interop: "none" }), path);
+}
+
+export function encodeBuiltIn(builder: GraphBuilder, name: Pick<Import, "path"> & Partial<Import>): Ref {
+  if (name.specifier === undefined) {
+    builder.findings.touchesOutside ||= isOutsideGlobal(name.path[0]);
+    return addPath(builder, builder.add({ kind: "global" }), name.path);
+  }
+  const specifier = name.specifier.replace(/^(node:)?/, "node:");
+  builder.findings.touchesOutside ||= OUTSIDE_MODULE.test(specifier);
+  const interop = name.style === "import" ? "node" : (name.interop ?? "none");
+  return addPath(builder, builder.add({ kind: "builtIn", specifier, interop }), name.path);
+}
+
+export function isOutsideGlobal(name: string | undefined): boolean {
+  return name === "fetch" || name === "WebSocket" || name === "EventSource";
+}
+
+function isNodes({ specifier, inlined }: Import): boolean {
+  return !inlined && isBuiltin(specifier);
+}
+
+function addImport(builder: GraphBuilder, imported: Import, script: Script): Ref {
+  const module = findPackage(imported, script.folder);
+  if (!module || isNodes(imported)) return encodeBuiltIn(builder, imported);
+  builder.findings.packages.set(module.key, module);
+  return addPath(builder, builder.add({ kind: "package", key: module.key, interop: imported.interop }), imported.path);
+}
+
+function addPath(builder: GraphBuilder, root: Ref, path: readonly string[]): Ref {
+  builder.findings.isRandom ||= path.some(isRandomName);
+  return path.reduce((of, key) => builder.add({ kind: "member", of, key }), root);
+}
+
+function replaySetUp(builder: GraphBuilder, packageName: string, user: Located | undefined, trail: Trail): void {
+  const { findings, job } = builder;
+  if (builder.packageNames.has(packageName)) return;
+  builder.packageNames.add(packageName);
+  findings.usesService ||= OUTSIDE_PACKAGE.test(packageName);
+  findings.isRandom ||= RANDOM_PACKAGE.test(packageName);
+  if (job.isWorkerInit) job.setUpByWorkerInit.add(packageName);
+
+  for (const setUp of setUpOf(packageName).filter((candidate) => hasRunBefore(candidate, user))) {
+    const { script, target } = setUp;
+    if (setUp.kind === "other" || ![target, ...setUp.with].every((imported) => isByReference(imported, script))) {
+      if (job.setUpByWorkerInit.has(packageName)) continue;
+      const place = shortPlace(sourcePlace(script, script.positionOf(setUp.node.start)));
+      const remedy = "Do the same set-up in createContext({ workerInit: () => { ... } }).";
+      throw new Refusal(
+        trail,
+        `comes from ${packageName}, and the set-up at ${place} would be lost on workers`,
+        remedy,
+      );
+    }
+    if (setUp.kind === "load") {
+      builder.setUp.push({ kind: "load", module: addImport(builder, target, script) });
+      continue;
+    }
+    builder.setUp.push({
+      kind: "call",
+      id: JSON.stringify([target, setUp.with]),
+      target: addImport(builder, { ...target, path: target.path.slice(0, -1) }, script),
+      method: target.path.at(-1) as string,
+      with: setUp.with.map((imported) => addImport(builder, imported, script)),
+    });
+  }
+}

@@ -1,0 +1,126 @@
+import { existsSync, readFileSync, realpathSync } from "node:fs";
+import { createRequire } from "node:module";
+import { dirname, join, relative, sep } from "node:path";
+import { types } from "node:util";
+import type { AnyNode } from "acorn";
+import { RecentMemo } from "../../plan/shipped-memo.ts";
+import type { PackageImport } from "../../plan/shipped-value.ts";
+import type { Closure } from "../runtime/closure.ts";
+import { isObject, ownProperty } from "../runtime/members.ts";
+import { loadedScripts } from "../runtime/scripts.ts";
+import { type Import, importOfInlined } from "./imports.ts";
+import { inlinedFunction } from "./inlined-packages.ts";
+
+export interface PackageExport {
+  readonly module: PackageImport;
+  readonly packageName: string;
+  readonly path: readonly string[];
+}
+
+const PACKAGE_FOLDER = /^.*[\\/]node_modules[\\/]((?:@[^\\/]+[\\/])?[^\\/]+)/;
+const installed = new RecentMemo<string, { resolveDir: string; version: string } | undefined>(1024);
+
+export function packageNameOf(specifier: string): string {
+  return specifier.split("/", specifier.startsWith("@") ? 2 : 1).join("/");
+}
+
+/** Nothing for the user's own files, path aliases and linked workspace packages, which all travel by value. */
+export function findPackage({ specifier, style, inlined }: Import, folder: string): PackageImport | undefined {
+  if (inlined) {
+    const key = `inlined ${inlined.expression} of ${specifier}@${inlined.hash}`;
+    return { key, specifier: inlined.expression, resolveDir: folder, style, inlinedIn: inlined.scriptId };
+  }
+  const name = packageNameOf(specifier);
+  if (/^[./#]|^file:/.test(specifier) || name === "hibana") return undefined;
+  const found = installed.get(`${name} ${folder}`, () => findInstalled(name, folder));
+  return found && { key: `${style} ${specifier}@${found.version}`, specifier, resolveDir: found.resolveDir, style };
+}
+
+function findInstalled(name: string, folder: string): { resolveDir: string; version: string } | undefined {
+  for (let resolveDir = folder; ; resolveDir = dirname(resolveDir)) {
+    const root = join(resolveDir, "node_modules", name);
+    if (existsSync(root)) {
+      return PACKAGE_FOLDER.test(realpathSync(root)) ? { resolveDir, version: versionAt(root) } : undefined;
+    }
+    if (resolveDir === dirname(resolveDir)) return undefined;
+  }
+}
+
+function versionAt(root: string): string {
+  const manifest = join(root, "package.json");
+  return (existsSync(manifest) && JSON.parse(readFileSync(manifest, "utf8")).version) || "0";
+}
+
+const exported = new WeakMap<object, PackageExport | undefined>();
+
+/** Looks for a function that has no declaration in sight, as in `map(camelCase)`, among its package's exports. */
+export function findExport(closure: Closure): PackageExport | undefined {
+  if (!exported.has(closure.fn)) exported.set(closure.fn, searchPackage(closure));
+  return exported.get(closure.fn);
+}
+
+function searchPackage(closure: Closure): PackageExport | undefined {
+  const { fn, script: home } = closure;
+  if (home.owner === "user") return inlinedExport(closure);
+  const definedIn = home.path ?? "";
+  const [root, folderName] = PACKAGE_FOLDER.exec(definedIn) ?? [];
+  if (!root || !folderName) return undefined;
+  const require = createRequire(definedIn);
+  const scripts = loadedScripts().filter(({ path }) => path?.startsWith(root + sep));
+  scripts.sort((a, b) => Number(b.path === definedIn) - Number(a.path === definedIn));
+
+  for (const { path: file = "", info } of scripts) {
+    const declared = file === definedIn && info.isModule ? declaredExport(closure) : undefined;
+    const exports = declared ? undefined : info.isModule ? loadedModule(require, file) : require.cache[file]?.exports;
+    // Under tsx, `require` compiles a second copy of an ES module, and searching those would be in vain.
+    if (info.isModule && exports && !types.isModuleNamespaceObject(exports)) return undefined;
+    const path = declared ? [declared] : pathTo(fn, exports);
+    if (!path) continue;
+    const packageName = folderName.replaceAll(sep, "/");
+    const specifier = `./${relative(root, file).replaceAll(sep, "/")}`;
+    const style = info.isModule ? "import" : "require";
+    const key = `${style} ${packageName}@${versionAt(root)}${specifier.slice(1)}`;
+    return { module: { key, specifier, resolveDir: root, style }, packageName, path };
+  }
+  return undefined;
+}
+
+function inlinedExport({ script, start }: Closure): PackageExport | undefined {
+  const inlined = inlinedFunction(script, start);
+  const module = inlined && findPackage(importOfInlined(inlined), script.folder);
+  return module && { module, packageName: inlined.packageName, path: [] };
+}
+
+/** The name under which an ES module exports a function that it declares. */
+function declaredExport({ script, start }: Closure): string | undefined {
+  const isIt = (node: AnyNode | null | undefined): boolean => node?.start === start;
+  for (const statement of script.tree.program.body) {
+    if (statement.type === "ExportDefaultDeclaration" && isIt(statement.declaration as AnyNode)) return "default";
+    if (statement.type !== "ExportNamedDeclaration") continue;
+    const { declaration, specifiers } = statement;
+    if (declaration && declaration.type !== "VariableDeclaration" && isIt(declaration)) return declaration.id.name;
+    const declarator =
+      declaration?.type === "VariableDeclaration" ? declaration.declarations.find(({ init }) => isIt(init)) : undefined;
+    if (declarator) return script.tree.textOf(declarator.id);
+    const specifier = specifiers.find(({ local }) => isIt(script.tree.variableOf(local)?.defs[0]?.node as AnyNode));
+    if (specifier) return script.tree.textOf(specifier.exported);
+  }
+  return undefined;
+}
+
+/** The module has been evaluated already, so this only hands over its exports. */
+function loadedModule(require: NodeJS.Require, file: string): unknown {
+  try {
+    return require(file);
+  } catch {
+    // A module with top-level await cannot be reached synchronously.
+    return undefined;
+  }
+}
+
+function pathTo(fn: object, exports: unknown): string[] | undefined {
+  if (exports === fn) return [];
+  if (!isObject(exports)) return undefined;
+  const key = Object.keys(exports).find((name) => ownProperty(exports, name)?.value === fn);
+  return key === undefined ? undefined : [key];
+}

@@ -1,0 +1,62 @@
+import { CLASS_HOOKS, type Code } from "../../plan/shipped-graph.ts";
+import type { Edit } from "../classes/class-source.ts";
+import type { Located } from "../runtime/closure.ts";
+import { frameName, type Shift } from "../runtime/frame-names.ts";
+import { advance, type Position } from "../runtime/scripts.ts";
+
+/** Takes the place of the keyword in `import(...)`, and is as long. */
+export const IMPORT_STAND_IN = "$imp0r";
+
+const VALUES = "$hibanaValues";
+
+/** Puts the user's code in a generator that declares `names`. Every line keeps its number. */
+export function wrapCode(code: Located, names: readonly string[], edits: readonly Edit[] = []): Code {
+  const { facts, position } = code;
+  const allEdits = [...edits, ...commonEdits(code)].map((edit) => {
+    return { text: edit.text, start: edit.start - facts.start, end: edit.end - facts.start };
+  });
+  const { text, shifts } = applyEdits(facts.text, allEdits, position);
+
+  const declarations = names.map((name, index) => {
+    const isWritten = facts.free.get(name)?.some(({ kind, path }) => kind === "write" && path.length === 0);
+    return `${isWritten ? "let" : "const"} ${name}=${VALUES}[${index}];`;
+  });
+  const [open, close] = facts.isMethod ? ["({", "})"] : ["(", ")"];
+  const prefix = `(function*(${CLASS_HOOKS}){${code.isStrict ? '"use strict";' : ""}const ${VALUES}=yield${open}`;
+  return {
+    source: `${prefix}${text}${close};${declarations.join("")}})`,
+    site: {
+      filename: frameName(code.scriptId, shifts),
+      lineOffset: position.line,
+      columnOffset: position.column - prefix.length,
+    },
+  };
+}
+
+function commonEdits({ facts }: Located): Edit[] {
+  const edits = facts.dynamicImports.map(({ start }) => ({
+    start,
+    end: start + "import".length,
+    text: IMPORT_STAND_IN,
+  }));
+  for (const { start, end } of facts.coverageCounters) edits.push({ start, end, text: "0" });
+  const method = facts.tree.parentOf(facts.node);
+  // The property's real key travels with the object that holds it.
+  if (method.type === "Property" && method.computed)
+    edits.push({ start: method.key.start, end: method.key.end, text: "0" });
+  return edits;
+}
+
+function applyEdits(original: string, edits: Edit[], start: Position): { text: string; shifts: Shift[] } {
+  const shifts: Shift[] = [];
+  let text = "";
+  let copied = 0;
+  for (const edit of edits.sort((a, b) => a.start - b.start || a.end - b.end)) {
+    const [firstLine, ...otherLines] = original.slice(edit.start, edit.end).replace(/[^\n]/g, " ").split("\n");
+    text += original.slice(copied, edit.start) + [edit.text.padEnd(firstLine.length), ...otherLines].join("\n");
+    copied = edit.end;
+    const length = edit.text.length - firstLine.length;
+    if (length > 0 && otherLines.length === 0) shifts.push({ ...advance(start, original, edit.end), length });
+  }
+  return { text: text + original.slice(copied), shifts };
+}

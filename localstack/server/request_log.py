@@ -31,6 +31,7 @@ def _record_s3_request(_chain, context, response) -> None:
         operation=context.operation.name,
         bucket=parameters.get("Bucket"),
         key=parameters.get("Key", parameters.get("Prefix", "")),
+        keys=[each["Key"] for each in parameters["Delete"]["Objects"]] if "Delete" in parameters else None,
         range=parameters.get("Range"),
         status=response.status_code,
         bytes=_object_bytes(context, response),

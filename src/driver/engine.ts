@@ -133,6 +133,7 @@ export class Engine {
     job.abort(thrown);
     const error: unknown = job.signal.reason;
     await job.drained();
+    if (!this.#stopped) await job.protect(this.checkpoints.afterFailure(job, error));
     this.#report(job, hasCode(error, "CANCELLED") ? "cancelled" : "failed", messageOf(error));
     this.#jobs.delete(job);
     // An unhandled rejection would end the process in the middle of its clean-up.

@@ -72,8 +72,8 @@ export class Job implements Requester {
     return this.engine.dispatcher.request(this, stage, wanted);
   }
 
-  committed(stage: Stage, { output, madeCalls }: Succeeded): void {
-    if (madeCalls) this.engine.checkpoints.noteCalls(stage);
+  committed(stage: Stage, { output, madeCalls, promiseMakers }: Succeeded): void {
+    if (madeCalls) this.engine.checkpoints.noteCalls(stage, promiseMakers);
     if (output.kind !== "result" || !("maxBytes" in stage.sink)) return;
     this.#resultHeapBytes += output.heapBytes;
     if (this.#resultHeapBytes > stage.sink.maxBytes) throw resultTooLarge(stage.sink.maxBytes);

@@ -69,10 +69,15 @@ export class ProcessExecutor implements Executor {
     return turn;
   }
 
-  /** A busy worker hears the same news with its next task. */
+  /** A busy worker hears the news once its task has ended. Nobody waits for that. */
   tidy(invocation: Invocation): Promise<Reply[]> {
-    const idle = [...this.#workers].filter(([lane, worker]) => worker.isAlive && !this.#turns.has(lane));
-    return Promise.all(idle.map(([lane]) => this.invoke(lane, invocation)));
+    const replies: Promise<Reply>[] = [];
+    for (const [lane, worker] of this.#workers) {
+      const turn = this.#turns.get(lane);
+      if (turn) turn.then(() => (worker.isAlive ? this.invoke(lane, invocation) : undefined));
+      else if (worker.isAlive) replies.push(this.invoke(lane, invocation));
+    }
+    return Promise.all(replies);
   }
 
   async close(): Promise<void> {

@@ -25,6 +25,8 @@ export interface Succeeded {
   readonly tallies: readonly Tally[];
   /** A function returned promises. */
   readonly madeCalls: boolean;
+  /** The nodes whose functions did. */
+  readonly promiseMakers?: readonly number[];
   readonly metrics: TaskMetrics;
 }
 

@@ -56,7 +56,7 @@ export class S3Clients {
       // The SDK's retries go uncounted, skip 409 and cut bodies, and switch off when their budget is spent.
       maxAttempts: 1,
       expectContinueHeader: false,
-      // The signature already covers a hash of every uploaded buffer.
+      // Uploads bring their own checksums.
       requestChecksumCalculation: "WHEN_REQUIRED",
       responseChecksumValidation: "WHEN_REQUIRED",
       requestHandler: {

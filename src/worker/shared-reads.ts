@@ -2,25 +2,47 @@ import type { Task } from "../plan/task.ts";
 import type { ShuffleStore } from "../shuffle/block-fetcher.ts";
 import type { ReadOptions } from "../storage/object-store.ts";
 
-/** The tasks of a shared invocation are small neighbours, so one read of each map output serves them all. */
+/** What is shared stays in memory until the invocation ends. */
+const MAX_SHARED_BYTES = 8 * 1024 * 1024;
+
+/** Ranges of one object that touch. */
+interface Span {
+  readonly start: number;
+  end: number;
+  bytes?: Promise<Buffer>;
+}
+
+/** Neighbouring reduce tasks read neighbouring ranges, so in one invocation one read of a map output serves them all. */
 export function sharingReads(tasks: readonly Task[], store: ShuffleStore, signal: AbortSignal): ShuffleStore {
   if (tasks.length === 1) return store;
-  const spans = new Map<string, { start: number; end: number; bytes?: Promise<Buffer> }>();
-  const recipes = tasks.flatMap((task) => task.recipes);
-  for (const { data, start, end } of recipes.flatMap(({ data }) => (data?.kind === "shuffle" ? data.blocks : []))) {
-    if (typeof data !== "string") continue;
-    const span = spans.get(data) ?? { start, end };
-    spans.set(data, { start: Math.min(start, span.start), end: Math.max(end, span.end) });
-  }
+  const spans = spansOf(tasks);
 
-  async function read(url: string, { start = 0, end = 0 }: ReadOptions = {}): Promise<Buffer> {
-    const span = spans.get(url);
-    if (!span) throw new Error(`No task of this invocation reads ${url}`);
+  async function read(url: string, options: ReadOptions = {}): Promise<Buffer> {
+    const { start = 0, end = Number.POSITIVE_INFINITY } = options;
+    const span = spans.get(url)?.find((each) => each.start <= start && end <= each.end);
+    if (!span) return store.read(url, options);
     span.bytes ??= store.read(url, { start: span.start, end: span.end, signal });
     return (await span.bytes).subarray(start - span.start, end - span.start);
   }
-  async function* stream(url: string, options?: ReadOptions): AsyncGenerator<Buffer> {
-    yield await read(url, options);
+  return { read, stream: (url, options) => store.stream(url, options) };
+}
+
+function spansOf(tasks: readonly Task[]): Map<string, Span[]> {
+  const recipes = tasks.flatMap((task) => task.recipes);
+  const blocks = recipes.flatMap(({ data }) => (data?.kind === "shuffle" ? data.blocks : []));
+  const spans = new Map<string, Span[]>();
+  let roomBytes = MAX_SHARED_BYTES;
+  for (const { data: url, start, end } of blocks.sort((a, b) => a.start - b.start)) {
+    if (typeof url !== "string") continue;
+    const ofObject = spans.get(url) ?? [];
+    const last = ofObject.at(-1);
+    const touched = last && start <= last.end ? last : undefined;
+    const addedBytes = Math.max(0, end - (touched?.end ?? start));
+    if (addedBytes > roomBytes) continue;
+    roomBytes -= addedBytes;
+    if (touched) touched.end += addedBytes;
+    else ofObject.push({ start, end });
+    spans.set(url, ofObject);
   }
-  return { read, stream };
+  return spans;
 }

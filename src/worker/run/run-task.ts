@@ -50,6 +50,7 @@ async function compute(run: TaskRun, stored: StoredPartitions): Promise<Succeede
     kept: stored.kept,
     tallies: tallies.report(resumeAt !== undefined),
     madeCalls: run.madeCalls,
+    promiseMakers: [...stage.promiseMakers],
     metrics,
   };
 }

@@ -18,6 +18,8 @@ export interface S3Request {
   readonly bucket?: string;
   /** For a listing, its prefix. Empty if the operation has neither. */
   readonly key: string;
+  /** What a DeleteObjects request names. */
+  readonly keys?: string[];
   readonly range?: string;
   readonly status: number;
   /** Object bytes read or written. */

@@ -1,0 +1,120 @@
+// The work here waits instead of computing, so it outlasts the limit on any machine, and cases can run side by side.
+import { readdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { gzipSync } from "node:zlib";
+import type { Context } from "hibana";
+import { expect, test } from "vitest";
+import { startService } from "../faults/service.ts";
+import { lastJob, newContext, newFolder, onLambda } from "../support/contexts.ts";
+
+const LIMIT_MS = onLambda ? 12_000 : 6000;
+const RECORDS = 100;
+const ALL = Array.from({ length: RECORDS }, (_, index) => index);
+
+const limitedContext = () => newContext({ taskTimeoutSeconds: LIMIT_MS / 1000, parallelism: 6, speculation: false });
+const block = (ms: number) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
+const wait = (ms: number) => new Promise((done) => setTimeout(done, ms));
+
+function expectEveryJobContinued(sc: Context) {
+  for (const { action, attemptsFailed, stages } of sc.jobs) {
+    const continued = stages.some(({ attempts }) => attempts.some(({ status }) => status === "continued"));
+    expect({ action, attemptsFailed, continued }).toEqual({ action, attemptsFailed: 0, continued: true });
+  }
+}
+
+test("a slow async map after a shuffle goes on into any action, and calls and counts each record once", async () => {
+  const sc = await limitedContext();
+  const { url, calls } = await startService(LIMIT_MS / RECORDS);
+  const output = join(newFolder(), "out");
+  const [before, after] = [sc.accumulator(0), sc.accumulator(0)];
+  const slow = (name: string) =>
+    sc
+      .range(0, RECORDS, 1, 2)
+      .map((x) => [x, x])
+      .repartitionAndSortWithinPartitions(1)
+      .keys()
+      .filter(() => {
+        before.add(1);
+        return true;
+      })
+      .map(
+        async (x) => {
+          await fetch(`${url}/${name}/${x}`);
+          after.add(1);
+          return x;
+        },
+        { concurrency: 1 },
+      );
+
+  const [collected, folded, sums, counted] = await Promise.all([
+    slow("collect").collect(),
+    slow("fold").fold(1000, (a, b) => a + b),
+    slow("shuffle")
+      .map((x) => [x % 2, x])
+      .reduceByKey((a, b) => a + b, 1)
+      .collectAsMap(),
+    slow("count").count(),
+    slow("save").saveAsTextFile(output),
+  ]);
+
+  expect(collected).toEqual(ALL);
+  expect([folded, sums.get(0), sums.get(1), counted]).toEqual([4950 + 2 * 1000, 2450, 2500, RECORDS]);
+  expect([calls.length, new Set(calls).size, before.value, after.value]).toEqual(Array(4).fill(5 * RECORDS));
+  expectEveryJobContinued(sc);
+  expect(readdirSync(output)).toContain("part-00000_00001");
+  expect(await sc.textFile(output).map(Number).collect()).toEqual(ALL);
+});
+
+test("a task goes on through one gzip file, a late first record, and calls that turn slow", async () => {
+  const sc = await limitedContext();
+  const file = join(newFolder(), "lines.gz");
+  const lines = 300_000;
+  writeFileSync(file, gzipSync(Array.from({ length: lines }, (_, index) => `${index}\n`).join("")));
+
+  const fromGzip = sc.textFile(file).map((line) => {
+    if (Number(line) % 1000 === 0) block((1000 * LIMIT_MS) / lines);
+    return Number(line);
+  });
+  const startsLate = sc
+    .range(0, RECORDS, 1, 1)
+    .mapPartitions((records) => block(0.5 * LIMIT_MS) && records)
+    .map((x) => block((0.4 * LIMIT_MS) / RECORDS) && x);
+  const turnsSlow = sc.range(0, 5000, 1, 1).map(
+    async (x) => {
+      if (x >= 4200 && x < 4200 + RECORDS) await wait(LIMIT_MS / RECORDS);
+      return x;
+    },
+    { concurrency: 1 },
+  );
+
+  const answers = await Promise.all([fromGzip.stats(), startsLate.collect(), turnsSlow.sum()]);
+  expect(answers).toMatchObject([{ count: lines, max: lines - 1 }, ALL, (4999 * 5000) / 2]);
+  expectEveryJobContinued(sc);
+  expect(sc.jobs[0].recordsRead).toBe(lines);
+});
+
+test("a task that cannot go on fails at its first timeout, with the reason and what to change", async () => {
+  const sc = await limitedContext();
+  const one = () => sc.range(0, RECORDS, 1, 1);
+  const slow = () => one().map((x) => wait(LIMIT_MS / 50).then(() => x), { concurrency: 1 });
+  const loop = () => {
+    for (;;);
+  };
+  const actions = [
+    slow().mapPartitions((all) => all),
+    slow().cache(),
+    one().map(() => new Promise(() => {})),
+    one().map(loop),
+  ];
+
+  const errors = await Promise.all(
+    actions.map((rdd) => rdd.count().catch((error) => `${error.code} ${error.message}`)),
+  );
+  for (const error of errors)
+    expect(error).toMatch(/^TOO_LARGE .*time limit of \d+ s.*more partitions.*longer timeout/);
+  expect(errors[0]).toMatch(/cannot go on .* up to its mapPartitions/);
+  expect(errors[1]).toMatch(/cannot go on .* stores a partition/);
+  expect(sc.jobs.map(({ attemptsFailed }) => attemptsFailed)).toEqual([1, 1, 1, 1]);
+  await one().count();
+  expect(lastJob(sc).status).toBe("succeeded");
+});

@@ -1,0 +1,125 @@
+import { spawn } from "node:child_process";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test, vi } from "vitest";
+import { lastJob, newContext, newFolder } from "../support/contexts.ts";
+import { isRunning } from "./processes.ts";
+
+const filesIn = (folder: string) =>
+  readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
+
+describe("a worker", () => {
+  test.each([
+    ["objects", () => new Array(100_000).fill(0.5)],
+    ["buffers", () => Buffer.alloc(4 * 1024 * 1024, 1)],
+  ])("that fills its memory with %s is tried twice, and the error says what to change", async (_, allocate) => {
+    const sc = await newContext({ workerMemoryMb: 96, parallelism: 1 });
+    const hoarding = sc.range(0, 1).map(() => {
+      // Bounded, so that a worker with no limit cannot take the machine down.
+      const held = Array.from({ length: 160 }, allocate);
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 30_000);
+      return held.length;
+    });
+    await expect(hoarding.count()).rejects.toThrow(/ran out of memory \(96 MB\).*more partitions.*workerMemoryMb/s);
+    expect(lastJob(sc).attemptsFailed).toBe(2);
+    expect(await sc.range(0, 4).sum()).toBe(6);
+  });
+
+  test("that crashes takes along the programs that it started", async () => {
+    const [sc, file] = [await newContext({ maxAttempts: 1 }), join(newFolder(), "pid")];
+    const crashing = sc.range(0, 1).foreach(() => {
+      writeFileSync(file, String(spawn("sleep", ["300"], { stdio: "inherit" }).pid));
+      process.kill(process.pid, "SIGKILL");
+    });
+    await expect(crashing).rejects.toThrow(/ended with SIGKILL/);
+    await expect.poll(() => isRunning(Number(readFileSync(file))), { timeout: 60_000 }).toBe(false);
+  });
+
+  test("that was killed while idle costs the next job nothing", async () => {
+    const sc = await newContext({ parallelism: 1 });
+    const pid = await sc
+      .range(0, 1)
+      .map(() => process.pid)
+      .first();
+    process.kill(pid, "SIGKILL");
+    await vi.waitUntil(() => !isRunning(pid), 60_000);
+    expect(await sc.range(0, 4).sum()).toBe(6);
+  });
+
+  test("is not failed by the late rejection of a task that was cancelled before", async () => {
+    const sc = await newContext({ parallelism: 2, maxAttempts: 1 });
+    const marker = join(newFolder(), "begun");
+    const cancelled = sc.range(0, 2, 1, 2).foreachPartition(async (_, { partition, signal }) => {
+      if (partition === 0) {
+        while (!existsSync(marker)) await new Promise((done) => setTimeout(done, 10));
+        throw new Error("mine");
+      }
+      Reflect.set(globalThis, "late", () => signal.throwIfAborted());
+      writeFileSync(marker, "");
+      await new Promise((done) => signal.addEventListener("abort", done));
+    });
+    await expect(cancelled).rejects.toThrow("mine");
+    const next = sc.range(0, 2, 1, 2).map(async (x) => {
+      Promise.resolve().then(Reflect.get(globalThis, "late"));
+      await new Promise((done) => setTimeout(done, 200));
+      return x;
+    });
+    expect(await next.sum()).toBe(1);
+  });
+});
+
+describe("stopping", () => {
+  test("during a save leaves the old output whole, and nothing else", async () => {
+    const [folder, workDir] = [newFolder(), newFolder()];
+    const [output, marker] = [join(folder, "out"), join(folder, "begun")];
+    const sc = await newContext({ workDir });
+    await sc.parallelize(["old"], 1).saveAsTextFile(output);
+    const endless = sc.range(0, 2, 1, 2).streamPartitions(async function* () {
+      for (let line = 0; line < 200_000; line++) yield `line ${line}`;
+      writeFileSync(marker, "");
+      await new Promise(() => {});
+    });
+    const saving = endless.saveAsTextFile(output, { overwrite: true }).catch((error) => error.code);
+    await vi.waitUntil(() => existsSync(marker), 120_000);
+    await sc.stop();
+
+    expect(await saving).toBe("CANCELLED");
+    expect(readdirSync(output).sort()).toEqual(["_SUCCESS", "part-00000"]);
+    expect(readFileSync(join(output, "part-00000"), "utf8")).toBe("old\n");
+    expect(filesIn(workDir)).toEqual([]);
+  });
+
+  test("at any moment of a job gives its answer or CANCELLED, and leaves no file", async () => {
+    for (const afterMs of [0, 5, 40, 150, 400]) {
+      const workDir = newFolder();
+      const sc = await newContext({ workDir });
+      const pairs = sc
+        .range(0, 60_000, 1, 4)
+        .map((x) => [x, x])
+        .cache();
+      const ending = pairs
+        .sortByKey()
+        .join(pairs)
+        .count()
+        .catch((error) => error.code);
+      await new Promise((done) => setTimeout(done, afterMs));
+      await sc.stop();
+      expect([60_000, "CANCELLED"]).toContain(await ending);
+      expect(filesIn(workDir)).toEqual([]);
+    }
+  });
+
+  test("does not wait for ever for a dispose that hangs", async () => {
+    const sc = await newContext({ parallelism: 1 });
+    const client = sc.perWorker(
+      () => process.pid,
+      () => new Promise(() => {}),
+    );
+    const pid = await sc
+      .range(0, 1)
+      .map(() => client.value)
+      .first();
+    await sc.stop();
+    expect(isRunning(pid)).toBe(false);
+  });
+});

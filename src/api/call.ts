@@ -1,5 +1,5 @@
 import { callSite } from "../capture/call-site.ts";
-import { encodeValue } from "../codec/value.ts";
+import { cloneValue, encodeValue } from "../codec/value.ts";
 import { HibanaError } from "../core/errors.ts";
 import { HashPartitioner, type Partitioner, RangePartitioner } from "../core/partitioner.ts";
 import type { Engine } from "../driver/engine.ts";
@@ -94,8 +94,9 @@ export class Call {
       return { kind: "custom", numPartitions, partitioner: given as object, shipped: this.ship(given) };
     }
     const { bounds, ascending } = given as RangePartitioner;
-    const asked = encodeValue([bounds, ascending], this.engine.shipping.classes);
-    return { kind: "range", numPartitions, bounds, ascending, asked };
+    const { classes } = this.engine.shipping;
+    const asked = encodeValue([bounds, ascending], classes);
+    return { kind: "range", numPartitions, bounds: cloneValue(bounds, classes), ascending, asked };
   }
 
   optionalPartitioning(given: unknown): Partitioning | undefined {

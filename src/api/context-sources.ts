@@ -54,7 +54,7 @@ export interface SourceDefinition<T, P> {
 type Located<T, Options> = Options extends { readonly withPath: true } ? [path: string, record: T] : T;
 
 type CsvRecord<Options> = Options extends { readonly schema: infer Schema extends CsvSchema }
-  ? CsvRow<Schema> & Omit<Record<string, unknown>, keyof Schema>
+  ? CsvRow<Schema> & Record<string, string>
   : Options extends { readonly header: false }
     ? string[]
     : Record<string, string>;
@@ -117,7 +117,7 @@ export class ContextSources {
    * The records of all the RDDs, duplicates kept.
    * @example sc.union(days.map((day) => sc.textFile(`logs/${day}`)));
    */
-  union<T>(rdds: readonly Rdd<T>[]): Rdd<T> {
+  union<T extends Value>(rdds: readonly Rdd<T>[]): Rdd<T> {
     const call = new Call(engineOf(this), "union");
     if (!Array.isArray(rdds)) throw badArgument("union's argument", "an array of RDDs", rdds);
     return rddOf(
@@ -149,7 +149,10 @@ export class ContextSources {
       bytes: encodeBlocks([partition], call.engine.shipping.classes),
       locations: definition.preferredLocations?.(partition),
     }));
-    return rddOf(call, sources.custom(call.origin, call.ship(callable("source's read", definition.read)), data));
+    const read = callable("source's read", definition.read);
+    // The rest of the definition may hold what cannot travel, so it goes only with a method that needs it.
+    const shipped = call.ship(/\b(this|super)\b/.test(String(read)) ? definition : read);
+    return rddOf(call, sources.custom(call.origin, shipped, data));
   }
 
   /**

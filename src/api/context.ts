@@ -1,8 +1,10 @@
+import { inspect } from "node:util";
 import { DRIVER_ONLY } from "../core/shared-handle.ts";
 import { Engine } from "../driver/engine.ts";
 import type { ContextEvents, JobReport } from "../driver/job-report.ts";
 import type { ContextOptions } from "../driver/options.ts";
 import { watchContext } from "../report/watch-context.ts";
+import { writeReport } from "../report/write-report.ts";
 import { resolveUrl } from "../storage/urls.ts";
 import { text } from "./arguments.ts";
 import { Call } from "./call.ts";
@@ -41,6 +43,10 @@ export class Context extends ContextSources implements AsyncDisposable {
     return "the context";
   }
 
+  [inspect.custom](): string {
+    return `Context (${this.backend})`;
+  }
+
   /**
    * Where tasks run.
    * @example sc.backend; // "local"
@@ -65,6 +71,14 @@ export class Context extends ContextSources implements AsyncDisposable {
     const { events } = engineOf(this);
     events.on(event, listener as never);
     return () => void events.off(event, listener as never);
+  }
+
+  /**
+   * Writes the context's jobs so far as one self-contained HTML file.
+   * @example await sc.writeReport("report.html");
+   */
+  async writeReport(path: string): Promise<void> {
+    await writeReport(engineOf(this), text("writeReport's path", path));
   }
 
   /**

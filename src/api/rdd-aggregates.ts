@@ -80,7 +80,7 @@ export class RddAggregates<out T> extends RddRecords<T> {
   }
 
   /**
-   * The arithmetic mean; `NaN` for an empty RDD.
+   * The arithmetic mean; as in Spark, 0 for an empty RDD.
    * @example await latencies.mean();
    */
   async mean(this: Rdd<number>): Promise<number> {
@@ -172,5 +172,5 @@ async function stats(rdd: object, action: string): Promise<Stats> {
   const { count, sum, squares, min, max } = await call.run((job) => aggregates.moments(job, node));
   const [variance, sampleVariance] = [squares / count, count > 1 ? squares / (count - 1) : Number.NaN];
   const spread = { variance, stdev: Math.sqrt(variance), sampleVariance, sampleStdev: Math.sqrt(sampleVariance) };
-  return { count, sum, mean: sum / count, min, max, ...spread };
+  return { count, sum, mean: count > 0 ? sum / count : 0, min, max, ...spread };
 }

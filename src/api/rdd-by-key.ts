@@ -138,10 +138,11 @@ export class RddByKey<out T> extends RddCombinations<T> {
    * Groups the records by what `f` gives for them.
    * @example words.groupBy((word) => word.length);
    */
-  groupBy<K extends Value>(f: (record: T) => Awaitable<K>, partitions?: Partitions<NoInfer<K>>): Rdd<[K, T[]]> {
+  groupBy<K extends Value>(f: (record: T) => Awaitable<K>, partitions?: Partitions<K>): Rdd<[K, T[]]> {
     const [call, node] = callOn(this, "groupBy");
     const pairs = call.step("keyBy", node, f, undefined, true);
-    return derive(this, keyed.groupByKey(call.outer, pairs, call.optionalPartitioning(partitions)));
+    const partitioning = call.optionalPartitioning(partitions) ?? keyed.hashedLike(node);
+    return derive(this, keyed.groupByKey(call.outer, pairs, partitioning));
   }
 
   /**

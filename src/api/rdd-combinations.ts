@@ -15,7 +15,7 @@ export class RddCombinations<out T> extends RddElements<T> {
    * The records of both, duplicates kept.
    * @example january.union(february);
    */
-  union<U>(other: Rdd<U>): Rdd<T | U> {
+  union<U extends Value>(other: Rdd<U>): Rdd<T | U> {
     const [call, node] = callOn(this, "union");
     return derive(this, narrow.union(call.outer, [node, call.nodeOf(other)]));
   }
@@ -45,7 +45,7 @@ export class RddCombinations<out T> extends RddElements<T> {
    * Every record of this RDD paired with every record of `other`.
    * @example sizes.cartesian(colours);
    */
-  cartesian<U>(other: Rdd<U>): Rdd<[T, U]> {
+  cartesian<U extends Value>(other: Rdd<U>): Rdd<[T, U]> {
     const [call, node] = callOn(this, "cartesian");
     return derive(this, narrow.kernel(call.outer, [node, call.nodeOf(other)], { type: "cartesian" }));
   }
@@ -54,7 +54,7 @@ export class RddCombinations<out T> extends RddElements<T> {
    * Pairs records by position. Both RDDs must have the same number of partitions, and of records in each.
    * @example points.zip(points.map(predict));
    */
-  zip<U>(other: Rdd<U>): Rdd<[T, U]> {
+  zip<U extends Value>(other: Rdd<U>): Rdd<[T, U]> {
     const [call, node] = callOn(this, "zip");
     return derive(this, narrow.kernel(call.outer, [node, call.nodeOf(other)], { type: "zip" }));
   }

@@ -81,7 +81,8 @@ export class RddElements<out T> extends RddLineage {
     for (const weight of weights) edges.push(edges[edges.length - 1] + numberIn("A weight", weight, 0));
     const total = edges[weights.length];
     if (total === 0) throw badArgument("randomSplit's weights", "more than 0 in sum", weights);
-    const [input, fixedSeed] = [narrow.readableTwice(call.outer, node), seedOf("randomSplit", seed)];
+    const input = narrow.readableTwice(call.outer, node, "sameRecordsAtOnce");
+    const fixedSeed = seedOf("randomSplit", seed);
     return weights.map((_, index) => {
       const slice = {
         type: "sampleSlice",

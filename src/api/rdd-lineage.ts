@@ -1,3 +1,4 @@
+import { inspect } from "node:util";
 import { HibanaError } from "../core/errors.ts";
 import type { Partitioner } from "../core/partitioner.ts";
 import { DRIVER_ONLY } from "../core/shared-handle.ts";
@@ -16,6 +17,12 @@ import type { PartitionInfo } from "./types.ts";
 export class RddLineage {
   get [DRIVER_ONLY](): string {
     return "an RDD";
+  }
+
+  [inspect.custom](): string {
+    const { id, name, origin } = internalsOf(this).node;
+    const call = [origin.operator, origin.site()].filter(Boolean).join(" at ");
+    return `Rdd ${name ?? id} (${call})`;
   }
 
   /**

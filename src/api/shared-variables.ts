@@ -66,7 +66,7 @@ export function accumulator<T>(call: Call, zero: T, merge?: (a: T, b: T) => T): 
   };
   call.engine.shipping.register(handle, {
     variable: { kind: "accumulator", id: handle.id, merge: shippedMerge },
-    credit: add,
+    account: { counted: new Set(), credit: add },
   });
   return handle;
 }

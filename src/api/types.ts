@@ -11,7 +11,7 @@ export type Records<T> = Awaitable<Iterable<T | PromiseLike<T>> | AsyncIterable<
 export type Pair<K, V> = readonly [K, V];
 
 /** A number of partitions, or a partitioner. */
-export type Partitions<K> = number | Partitioner<K>;
+export type Partitions<K> = number | Partitioner<NoInfer<K>>;
 
 /** Limits that protect the service that an async function calls. */
 export interface CallOptions {

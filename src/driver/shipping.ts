@@ -1,11 +1,11 @@
 import { Shipper } from "../capture/shipper.ts";
 import type { ClassRegistry } from "../core/class-registry.ts";
-import { HibanaError } from "../core/errors.ts";
+import { HibanaError, hasCode } from "../core/errors.ts";
 import { digestOf } from "../plan/identity.ts";
 import type { SharedVariable } from "../plan/invocation.ts";
 import { shippedIn } from "../plan/operation.ts";
 import type { ShippedClass, ShippedValue } from "../plan/shipped-value.ts";
-import { AccumulatorLedger } from "./accumulator-ledger.ts";
+import { type Account, AccumulatorLedger } from "./accumulator-ledger.ts";
 import type { AttachmentSource } from "./attachments.ts";
 
 /** The driver's side of a shared variable. */
@@ -13,8 +13,8 @@ export interface VariableRecord {
   readonly variable: SharedVariable;
   /** A broadcast's value. */
   readonly source?: AttachmentSource;
-  /** Adds to an accumulator. */
-  readonly credit?: (amount: unknown) => void;
+  /** An accumulator's. */
+  readonly account?: Account;
 }
 
 /** All that one context has made ready to travel: functions, the user's classes and shared variables. */
@@ -40,9 +40,7 @@ export class Shipping {
         return codec;
       },
     };
-    this.accumulators = new AccumulatorLedger(this.classes, (id, amount) => {
-      this.#variables.get(id)?.deref()?.credit?.(amount);
-    });
+    this.accumulators = new AccumulatorLedger(this.classes, (id) => this.#variables.get(id)?.deref()?.account);
   }
 
   ship(value: unknown, operator: string): ShippedValue {
@@ -55,6 +53,15 @@ export class Shipping {
     const shipped = { ...captured, hash: digestOf([captured.hash, contents]) };
     this.#keptAlive.set(shipped, records);
     return shipped;
+  }
+
+  isUnchanged(value: unknown, earlier: ShippedValue): boolean {
+    try {
+      return this.ship(value, "a comparison").hash === earlier.hash;
+    } catch (error) {
+      if (hasCode(error, "CANNOT_SHIP")) return false;
+      throw error;
+    }
   }
 
   register(handle: object, record: VariableRecord): void {

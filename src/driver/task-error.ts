@@ -2,8 +2,10 @@ import { HibanaError } from "../core/errors.ts";
 import type { RemoteError } from "../plan/task-outcome.ts";
 import type { Failure } from "../scheduler/protocol.ts";
 
-/** Frames in Hibana's worker, in Node and in the generated loop say nothing to the user. */
-const ENGINE_FRAME = /node:|[\\/]worker\.cjs:|[\\/]index\.js:\d+:\d+\)?$|<anonymous>\)?$|eval at |\(index \d+\)/;
+/** How a worker names the frames of shipped code. The rest are in Hibana, in Node or in a package. */
+const SHIPPED_FRAME = /^\s+at .*#script\d+/;
+/** What V8 says of a write to a frozen object. */
+const WRITE_TO_FROZEN = /read only property|is not extensible|^Cannot delete property/;
 
 /** The error that a failed action rejects with: what went wrong, in which task, and at which line of the program. */
 export function errorOfFailure({ code, message, task }: Failure, mapStack: (stack: string) => string): HibanaError {
@@ -11,18 +13,18 @@ export function errorOfFailure({ code, message, task }: Failure, mapStack: (stac
   const { stage, partition, outcome } = task;
   const remote = outcome.status === "threw" ? outcome.error : undefined;
   const cause = remote && rebuild(remote, mapStack);
-  const frames = cause?.stack?.split("\n").filter((line) => /^\s+at /.test(line)) ?? [];
-  const userFrame = remote?.code ? undefined : frames.find((frame) => !ENGINE_FRAME.test(frame));
+  const userFrame = remote?.stack?.split("\n").find((line) => SHIPPED_FRAME.test(line));
 
   const { operator, site } = (stage.shuffle ?? stage.node).origin;
   const definedAt = site();
   const where = [`stage ${stage.id} (${operator}${definedAt ? ` at ${definedAt}` : ""})`, `partition ${partition}`];
   if (remote?.file) where.push(`reading ${remote.file}`);
-  const lines = [
-    `A task failed: ${message}`,
-    ...(userFrame ? [`  ${userFrame.trim()}`] : []),
-    `  in ${where.join(", ")}`,
-  ];
+  const lines = [`A task failed: ${message}`];
+  if (userFrame) lines.push(`  ${mapStack(userFrame).trim()}`);
+  lines.push(`  in ${where.join(", ")}`);
+  if (remote?.name === "TypeError" && WRITE_TO_FROZEN.test(remote.message)) {
+    lines.push("If the object is part of a broadcast, it is read-only: change a copy of it, or sort with toSorted().");
+  }
   return new HibanaError(code, lines.join("\n"), { cause });
 }
 

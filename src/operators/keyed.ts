@@ -1,20 +1,11 @@
 import type { Combiner, JoinType } from "../plan/operation.ts";
-import {
-  type HashPartitioning,
-  type Partitioning,
-  type RangePartitioning,
-  relyOnPartitioning,
-  samePartitioning,
-} from "../plan/partitioning.ts";
+import { expectedPartitioning, type Partitioning, type RangePartitioning } from "../plan/partitioning.ts";
 import { type PlanNode, planNode } from "../plan/plan-node.ts";
 import { inside, kernel, type Placing, readableTwice, step } from "./narrow.ts";
+import { exchange, isPartitionedBy, placeTogether } from "./placement.ts";
 
 /** Values become combiners by `Combiner`; combiners from several partitions meet in `mergeCombiners`. */
 export type Aggregation = Combiner & { readonly mergeCombiners: Combiner["merge"] };
-
-export function exchange(placing: Placing, input: PlanNode, partitioning: Partitioning): PlanNode {
-  return planNode({ ...placing, operation: { kind: "exchange" }, inputs: [input], partitioning });
-}
 
 export function repartition(placing: Placing, input: PlanNode, partitions: number): PlanNode {
   return planNode({ ...placing, operation: { kind: "exchange", spread: partitions }, inputs: [input] });
@@ -31,7 +22,8 @@ export function combineByKey(
   asked?: Partitioning,
 ): PlanNode {
   const { mergeCombiners, ...combiner } = aggregation;
-  const combineFirst = (): PlanNode => kernel(inside(placing), [input], { type: "combinePartially", ...combiner });
+  const combineFirst = (): PlanNode =>
+    kernel(inside(placing), [input], { type: "combinePartially", ...combiner }, input.partitioning);
   const { partitioning, placed } = placeTogether(placing, [input], asked, combineFirst);
   const rest = placed[0] === input ? combiner : { merge: mergeCombiners };
   return kernel(placing, placed, { type: "combine", ...rest }, partitioning);
@@ -55,7 +47,7 @@ export function join(
   asked?: Partitioning,
 ): PlanNode {
   const { partitioning, placed } = placeTogether(placing, [left, right], asked);
-  const mayBroadcast = !asked && partitioning.kind === "hash" && partitioning.automatic && type !== "full";
+  const mayBroadcast = !asked && partitioning.kind !== "custom" && partitioning.automatic && type !== "full";
   const shuffles = placed[0] !== left || placed[1] !== right;
   return kernel(
     placing,
@@ -66,8 +58,11 @@ export function join(
 }
 
 export function sortByKey(placing: Placing, input: PlanNode, ascending: boolean, partitions?: number): PlanNode {
-  const partitioning: RangePartitioning = { kind: "range", ascending, asked: [ascending, partitions] };
-  const moved = exchange(inside(placing), readableTwice(placing, input), partitioning);
+  const automatic = partitions === undefined;
+  const partitioning: RangePartitioning = { kind: "range", ascending, automatic, asked: [ascending, partitions] };
+  // One partition needs no bounds, and so no sample.
+  const sampled = partitions === 1 ? input : readableTwice(placing, input, "sameCalls");
+  const moved = exchange(inside(placing), sampled, partitioning);
   Object.assign(partitioning, { numPartitions: partitions, basis: [moved] });
   return kernel(placing, [moved], { type: "sort", ascending }, partitioning);
 }
@@ -78,21 +73,22 @@ export function sortWithinPartitions(placing: Placing, input: PlanNode, partitio
 }
 
 /** Each record as a key. */
-export function asKeys(placing: Placing, input: PlanNode): PlanNode {
+function asKeys(placing: Placing, input: PlanNode): PlanNode {
   return step(inside(placing), input, { type: "pairWith", value: null });
 }
 
 const KEEP_FIRST: Aggregation = { merge: "keepFirst", mergeCombiners: "keepFirst" };
 
 export function distinct(placing: Placing, input: PlanNode, asked?: Partitioning): PlanNode {
-  return step(placing, combineByKey(inside(placing), asKeys(placing, input), KEEP_FIRST, asked), { type: "keys" });
+  const once = combineByKey(inside(placing), asKeys(placing, input), KEEP_FIRST, asked ?? hashedLike(input));
+  return step(placing, once, { type: "keys" });
 }
 
 export function intersection(placing: Placing, left: PlanNode, right: PlanNode, asked?: Partitioning): PlanNode {
   const sides = [left, right].map((side) => asKeys(placing, side));
   const keepFirst = (side: PlanNode): PlanNode =>
     kernel(inside(placing), [side], { type: "combinePartially", merge: "keepFirst" });
-  const { partitioning, placed } = placeTogether(placing, sides, asked, keepFirst);
+  const { partitioning, placed } = placeTogether(placing, sides, asked ?? hashedLike(left), keepFirst);
   const [lefts, rights] = placed.map((side) =>
     kernel(inside(placing), [side], { type: "combine", merge: "keepFirst" }, partitioning),
   );
@@ -100,7 +96,7 @@ export function intersection(placing: Placing, left: PlanNode, right: PlanNode, 
 }
 
 export function subtract(placing: Placing, left: PlanNode, right: PlanNode, asked?: Partitioning): PlanNode {
-  const kept = join(inside(placing), asKeys(placing, left), asKeys(placing, right), "anti", asked);
+  const kept = join(inside(placing), asKeys(placing, left), asKeys(placing, right), "anti", asked ?? hashedLike(left));
   return step(placing, kept, { type: "keys" });
 }
 
@@ -110,34 +106,9 @@ export function countEach(placing: Placing, input: PlanNode): PlanNode {
   return combineByKey(placing, ones, { merge: "add", mergeCombiners: "add" });
 }
 
-function isPartitionedBy(node: PlanNode, partitioning: Partitioning): boolean {
-  const own = node.partitioning?.kind === "provisional" ? node.partitioning.partitioning : node.partitioning;
-  return samePartitioning(own, partitioning) && relyOnPartitioning(node) !== undefined;
-}
-
-/**
- * Brings equal keys of all the inputs to the same partition, moving only the inputs that are not there already.
- * With no partitioning asked for, it is that of the input with the most partitions, or else sized from the data.
- */
-function placeTogether(
-  placing: Placing,
-  inputs: readonly PlanNode[],
-  asked: Partitioning | undefined,
-  beforeMoving: (input: PlanNode) => PlanNode = (input) => input,
-): { partitioning: Partitioning; placed: PlanNode[] } {
-  const automatic: HashPartitioning = { kind: "hash", automatic: true };
-  const partitioning = asked ?? widestOf(inputs) ?? automatic;
-  const placed = inputs.map((input) =>
-    isPartitionedBy(input, partitioning) ? input : exchange(inside(placing), beforeMoving(input), partitioning),
-  );
-  if (partitioning === automatic) automatic.basis = placed;
-  return { partitioning, placed };
-}
-
-function widestOf(inputs: readonly PlanNode[]): Partitioning | undefined {
-  // A count that the engine chooses may not be known yet, and the choice must not depend on whether it is.
-  const width = (each: Partitioning): number =>
-    each.kind === "hash" && each.automatic ? 0 : (each.numPartitions ?? 0);
-  const partitionings = inputs.flatMap((input) => relyOnPartitioning(input) ?? []);
-  return partitionings.sort((a, b) => width(b) - width(a))[0];
+/** For an operator that makes keys of its own: the count that the user chose for its parent, if any. */
+export function hashedLike(parent: PlanNode): Partitioning | undefined {
+  const chosen = expectedPartitioning(parent);
+  if (!chosen || (chosen.kind !== "custom" && chosen.automatic) || !chosen.numPartitions) return undefined;
+  return { kind: "hash", numPartitions: chosen.numPartitions, automatic: false };
 }

@@ -1,6 +1,5 @@
-import type { Kernel, Step } from "../plan/operation.ts";
+import type { Kernel, Rereading, Step } from "../plan/operation.ts";
 import { relyOnPartitioning, samePartitioning } from "../plan/partitioning.ts";
-import { persistenceAt } from "../plan/persistence.ts";
 import { type Origin, type PlanNode, planNode } from "../plan/plan-node.ts";
 
 type WithoutKind<T> = T extends unknown ? Omit<T, "kind"> : never;
@@ -42,17 +41,10 @@ export function coalesce(placing: Placing, input: PlanNode, atMost: number): Pla
 }
 
 export function zipWithIndex(placing: Placing, input: PlanNode): PlanNode {
-  return kernel(placing, [readableTwice(placing, input)], { type: "zipWithIndex" });
+  return kernel(placing, [readableTwice(placing, input, "sameRecords")], { type: "zipWithIndex" });
 }
 
-/**
- * For an operator that reads its input once to measure it and once to use it. If computing the input again would
- * repeat calls or give other records, the first reading is stored for the second.
- */
-export function readableTwice(placing: Placing, input: PlanNode): PlanNode {
-  const node = planNode({ ...inside(placing), operation: { kind: "concat", type: "aligned" }, inputs: [input] });
-  if (!input.persistence?.replicated) {
-    node.persistence = { ...persistenceAt("EXTERNAL"), onlyAfterCalls: !input.hasEffects || !!input.persistence };
-  }
-  return node;
+/** For an operator that reads its input more than once. Preparation decides whether the first reading is stored. */
+export function readableTwice(placing: Placing, input: PlanNode, rereading: Rereading): PlanNode {
+  return planNode({ ...inside(placing), operation: { kind: "concat", type: "aligned", rereading }, inputs: [input] });
 }

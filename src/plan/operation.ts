@@ -20,6 +20,7 @@ export type Source = { readonly kind: "source" } & (
   | { readonly type: "range"; readonly start: number; readonly step: number; readonly count: number }
   | { readonly type: "files"; readonly scan: FileScan; readonly classes?: ShippedValue }
   | { readonly type: "probe"; readonly scan: FileScan }
+  /** `read` is a function, or an object with a method of that name. */
   | { readonly type: "custom"; readonly read: ShippedValue }
   | { readonly type: "checkpoint"; readonly classes?: ShippedValue }
 );
@@ -76,7 +77,14 @@ export interface Concat {
   readonly kind: "concat";
   readonly type: "union" | "coalesce" | "aligned";
   readonly atMost?: number;
+  /** Its one input is expected to have the node's partitioning. If it proves not to, the node becomes an exchange. */
+  readonly mayMove?: boolean;
+  /** Its one input is read more than once, and may have to be stored for that. */
+  readonly rereading?: Rereading;
 }
+
+/** What two readings need: no call repeated; the same records too; or all that even if they run at the same time. */
+export type Rereading = "sameCalls" | "sameRecords" | "sameRecordsAtOnce";
 
 /** Asks for records to be moved to the node's partitioning. Preparation puts one or two shuffles behind it. */
 export interface Exchange {
@@ -117,7 +125,7 @@ export interface Shuffle {
 }
 
 export function isShipped(value: unknown): value is ShippedValue {
-  return typeof value === "object" && value !== null && "payload" in value;
+  return typeof value === "object" && value !== null && "payload" in value && value.payload instanceof Uint8Array;
 }
 
 /** The user's functions and values in an operation, routing or sink. */

@@ -10,7 +10,9 @@ export interface HashPartitioning {
   numPartitions?: number;
   /** The engine chose the count, not the user. */
   readonly automatic: boolean;
-  /** While open, the exchanges whose size decides the count. */
+  /** An earlier choice of the engine's, whose count this one takes unless its own data needs more. */
+  readonly follows?: HashPartitioning;
+  /** While open, the moves whose size decides the count. */
   basis?: PlanNode[];
 }
 
@@ -18,6 +20,8 @@ export interface RangePartitioning {
   readonly kind: "range";
   numPartitions?: number;
   readonly ascending: boolean;
+  /** The engine chose the count, not the user. */
+  readonly automatic?: boolean;
   /** The user's arguments, as part of the RDD's identity. */
   readonly asked: unknown;
   bounds?: readonly unknown[];
@@ -47,6 +51,16 @@ export function relyOnPartitioning(node: PlanNode): Partitioning | undefined {
   if (partitioning.state === "withdrawn") return undefined;
   partitioning.state = "promised";
   return partitioning.partitioning;
+}
+
+/** The node's partitioning as things stand, with no promise that it will hold. */
+export function expectedPartitioning({ partitioning }: PlanNode): Partitioning | undefined {
+  if (partitioning?.kind !== "provisional") return partitioning;
+  return partitioning.state === "withdrawn" ? undefined : partitioning.partitioning;
+}
+
+export function isAutomaticHash(partitioning: Partitioning | undefined): partitioning is HashPartitioning {
+  return partitioning?.kind === "hash" && partitioning.automatic;
 }
 
 export function samePartitioning(a: Partitioning | undefined, b: Partitioning | undefined): boolean {

@@ -26,7 +26,8 @@ export type ResultSink =
   | { readonly type: "lookup"; readonly maxBytes: number; readonly key: Uint8Array }
   /** Writes the records to an object, for the driver to stream. */
   | { readonly type: "spool" }
-  | { readonly type: "count" | "sum" | "stats" | "sketchSchema" }
+  | { readonly type: "count"; readonly measuresOnly?: boolean }
+  | { readonly type: "sum" | "stats" | "sketchSchema" }
   | { readonly type: "fold"; readonly merge: ShippedValue; readonly zero?: ShippedValue }
   | { readonly type: "histogram"; readonly edges: readonly number[] }
   | { readonly type: "countDistinct"; readonly precision: number }
@@ -41,6 +42,12 @@ export interface DrawnSample {
   readonly records: number;
   /** A guess at the size of all the records. */
   readonly bytes: number;
+}
+
+/** Whether the job will go through the same records again, to use them. */
+export function isFirstOfTwoReadings(sink: Sink): boolean {
+  if (sink.type === "count") return sink.measuresOnly === true;
+  return sink.type === "sketchSchema" || (sink.type === "drawSample" && sink.keysOnly);
 }
 
 export function resultTooLarge(maxBytes: number): HibanaError {

@@ -1,4 +1,5 @@
 import { crc32 } from "node:zlib";
+import type { ClassRegistry } from "../core/class-registry.ts";
 import { HibanaError } from "../core/errors.ts";
 
 const REMEDY = "A broadcast value is shared by every task on a worker, so it is read-only. Change a copy of it.";
@@ -8,25 +9,29 @@ function refuseChange(): never {
 }
 
 export function broadcastChanged(): HibanaError {
-  return new HibanaError("BAD_VALUE", `A function wrote to a typed array inside a broadcast. ${REMEDY}`);
+  return new HibanaError("BAD_VALUE", `A function changed a typed array or a #field inside a broadcast. ${REMEDY}`);
 }
 
 /** A broadcast value that no task can change for the tasks after it. */
 export class FrozenBroadcast {
   readonly value: unknown;
-  /** Bytes cannot be frozen, so they are watched. */
+  readonly #classes: ClassRegistry;
+  /** Bytes and `#fields` cannot be frozen, so they are watched. */
   readonly #buffers: Uint8Array[] = [];
+  readonly #privateFields: { readonly read: () => unknown[]; readonly original: readonly unknown[] }[] = [];
   readonly #checksum: number;
 
-  constructor(value: unknown) {
+  constructor(value: unknown, classes: ClassRegistry) {
     this.value = value;
+    this.#classes = classes;
     const pending = [value];
     while (pending.length > 0) this.#freeze(pending.pop(), pending);
     this.#checksum = this.#checksumNow();
   }
 
   get wasChanged(): boolean {
-    return this.#checksumNow() !== this.#checksum;
+    if (this.#checksumNow() !== this.#checksum) return true;
+    return this.#privateFields.some(({ read, original }) => read().some((now, at) => !Object.is(now, original[at])));
   }
 
   #freeze(value: unknown, pending: unknown[]): void {
@@ -40,7 +45,18 @@ export class FrozenBroadcast {
     if (value instanceof Set) for (const member of value) pending.push(member);
     for (const name of mutatorsOf(value)) Object.defineProperty(value, name, { value: refuseChange });
     for (const field of Array.isArray(value) ? value : Object.values(value)) pending.push(field);
+    pending.push(...this.#watchPrivateFields(value));
     Object.freeze(value);
+  }
+
+  #watchPrivateFields(value: object): unknown[] {
+    const prototype = Object.getPrototypeOf(value);
+    const isPlain = prototype === null || prototype === Object.prototype || prototype === Array.prototype;
+    const fields = isPlain ? undefined : this.#classes.codecOf(prototype)?.privateFields;
+    if (!fields) return [];
+    const original = fields.read(value);
+    this.#privateFields.push({ read: () => fields.read(value), original });
+    return original;
   }
 
   #checksumNow(): number {

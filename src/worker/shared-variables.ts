@@ -10,6 +10,9 @@ import { FrozenBroadcast } from "./frozen-broadcast.ts";
 import type { Realm } from "./revive/realm.ts";
 import { addToTally, type Merge } from "./tallies.ts";
 
+/** A loop may make a broadcast in each round, and the old ones are never asked for again. */
+const MAX_BROADCASTS = 64;
+
 type Variable<Kind> = Extract<SharedVariable, { kind: Kind }>;
 
 /** Gives one stage's functions the worker's side of the shared variables that they captured. */
@@ -31,7 +34,7 @@ export class SharedVariables {
     // One that is larger than the whole allowance is still kept, alone.
     const sizeCalculation = ({ value }: FrozenBroadcast): number =>
       Math.min(broadcastBytes, 1 + Math.round(estimateBytes(value)));
-    this.#broadcasts = new LRUCache({ maxSize: broadcastBytes, sizeCalculation });
+    this.#broadcasts = new LRUCache({ max: MAX_BROADCASTS, maxSize: broadcastBytes, sizeCalculation });
   }
 
   /** Defines the stage's classes, and fetches the broadcasts that this worker does not have yet. */
@@ -72,7 +75,8 @@ export class SharedVariables {
   ): Promise<FrozenBroadcast> {
     const known = this.#broadcasts.get(id);
     if (known && !known.wasChanged) return known;
-    const broadcast = new FrozenBroadcast(decodeValue(await fetch(value), this.#realm.classes));
+    const { classes } = this.#realm;
+    const broadcast = new FrozenBroadcast(decodeValue(await fetch(value), classes), classes);
     this.#broadcasts.set(id, broadcast);
     return broadcast;
   }

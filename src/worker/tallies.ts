@@ -66,20 +66,23 @@ export class Tallies {
 
   /** When the task ended early, `cutShort`, nothing in it has seen the end of its partition. */
   report(cutShort: boolean): Tally[] {
-    return this.#passes.flatMap(({ partition, continues, complete, sums }) =>
-      [...sums].map(([owner, amounts]) => ({
+    return this.#passes.flatMap(({ partition, continues, complete, sums }) => {
+      // An empty tally matters only as one of a task's several pieces.
+      const reported = [...sums].filter(([, amounts]) => amounts.size > 0 || continues || cutShort);
+      return reported.map(([owner, amounts]) => ({
         key: `${owner}:${partition}`,
         complete: complete && !cutShort,
         continues,
         sums: encodeBlocks([...amounts], this.#classes),
-      })),
-    );
+      }));
+    });
   }
 
   #begin(owners: readonly string[], partition: number, continues: boolean): Pass {
     const sums = new Map(owners.map((owner) => [owner, new Map<number, unknown>()]));
-    const pass = { partition, continues, classes: this.#classes, sums, lastOwner: owners[owners.length - 1] };
-    this.#passes.push({ ...pass, complete: false });
-    return this.#passes[this.#passes.length - 1];
+    const lastOwner = owners[owners.length - 1];
+    const pass: Pass = { partition, continues, classes: this.#classes, sums, lastOwner, complete: false };
+    this.#passes.push(pass);
+    return pass;
   }
 }

@@ -1,4 +1,4 @@
-import { encodeValue } from "../../codec/value.ts";
+import { cloneValue, encodeValue } from "../../codec/value.ts";
 import { HibanaError } from "../../core/errors.ts";
 import { HashPartitioner, type Partitioner, RangePartitioner } from "../../core/partitioner.ts";
 import { seededRandom } from "../../core/random.ts";
@@ -72,7 +72,7 @@ export async function takeSample<T>(
   let seen = 0;
   return Array.from({ length: count }, () => {
     const pick = Math.floor(random() * total);
-    return distinct[pick < seen ? pick : seen++];
+    return pick < seen ? cloneValue(distinct[pick], job.engine.shipping.classes) : distinct[seen++];
   });
 }
 
@@ -82,7 +82,8 @@ export async function lookup<V>(job: Job, node: PlanNode, key: unknown): Promise
   const sink = { type: "lookup", key: encodeValue(key, shipping.classes), maxBytes: maxResultBytes } as const;
   const partitions = await job.prepare(node);
   const partitioning = relyOnPartitioning(node);
-  const partition = partitioning && partitionerOf(partitioning).getPartition(key);
+  const isUsable = partitioning && isAsDefined(partitioning, job.engine);
+  const partition = isUsable ? partitionerOf(partitioning).getPartition(key) : undefined;
   if (partition !== undefined && !(Number.isInteger(partition) && partition >= 0 && partition < partitions)) {
     throw new HibanaError(
       "BAD_ARGUMENT",
@@ -125,6 +126,11 @@ export function partitionerOf(partitioning: Partitioning): Partitioner {
   if (partitioning.kind === "custom") return partitioning.partitioner as Partitioner;
   if (partitioning.kind === "range") return new RangePartitioner(partitioning.bounds ?? [], partitioning.ascending);
   return new HashPartitioner(partitioning.numPartitions as number);
+}
+
+/** Workers place keys with a copy of a custom partitioner. The driver has only the program's own, which may change. */
+function isAsDefined(partitioning: Partitioning, { shipping }: Engine): boolean {
+  return partitioning.kind !== "custom" || shipping.isUnchanged(partitioning.partitioner, partitioning.shipped);
 }
 
 function best<T>(candidates: readonly Ranked[], count: number, reversed: boolean): T[] {

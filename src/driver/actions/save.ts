@@ -21,7 +21,7 @@ export async function save(job: Job, node: PlanNode, { origin, format, dir, opti
   const inputUrls = (await Promise.all(inputs.map((input) => inputFiles.list(input)))).flat().map(({ url }) => url);
   const relayFolder = platform.reachesLocalFiles || isS3Url(resolveUrl(dir)) ? undefined : keys.shared("output");
   const output = await Save.begin({ store, format, dir, options, inputUrls, relayFolder });
-  const records = output.needsSchema ? readableTwice({ origin }, node) : node;
+  const records = output.needsSchema ? readableTwice({ origin }, node, "sameRecords") : node;
   try {
     await job.prepare(records);
     const sketching = output.needsSchema && job.stage(records, { type: "sketchSchema" }, "infer the schema");

@@ -1,16 +1,16 @@
 import { encodeValue } from "../../codec/value.ts";
-import {
-  isOwnExchange,
-  isWorthBroadcasting,
-  positionOf,
-  sideToBroadcast,
-  unmoved,
-} from "../../operators/join-strategy.ts";
+import { isOwnMove, isWorthBroadcasting, positionOf, sideToBroadcast, unmoved } from "../../operators/join-strategy.ts";
 import { repartition } from "../../operators/keyed.ts";
 import { rangeBounds, samplesPerMap } from "../../operators/range-bounds.ts";
 import { hashPartitionsFor, lowerExchange, partitionsFor, writeBeforeSizing } from "../../operators/shuffle-planner.ts";
 import type { Exchange, JoinKernel, Routing } from "../../plan/operation.ts";
-import type { HashPartitioning, Partitioning, RangePartitioning } from "../../plan/partitioning.ts";
+import {
+  type HashPartitioning,
+  isAutomaticHash,
+  type Partitioning,
+  type RangePartitioning,
+  relyOnPartitioning,
+} from "../../plan/partitioning.ts";
 import { type PlanNode, partitionCount, sizeOf } from "../../plan/plan-node.ts";
 import type { MapOutput } from "../../plan/shuffle-output.ts";
 import type { DrawnSample } from "../../plan/sink.ts";
@@ -32,10 +32,18 @@ export async function fixPartitioning(partitioning: Partitioning, job: Job): Pro
   partitioning.basis = undefined;
 }
 
-/** Puts the shuffles behind an exchange whose partitioning is fixed. */
-export function lowerPrepared(exchange: PlanNode, job: Job): void {
-  const bytes = measuredBytes.get(exchange) ?? sizeOf(exchange.inputs[0]).estimatedBytes;
-  lowerExchange(exchange, routingOf(exchange, job), bytes, job.engine.economy);
+/** Puts the shuffles behind a move whose partitioning is fixed, unless its input proves to be in place. */
+export function lowerPrepared(move: PlanNode, job: Job): void {
+  const [input] = move.inputs;
+  const partitioning = relyOnPartitioning(move);
+  if (isAutomaticHash(partitioning) && countIfLeftInPlace(move) === partitioning.numPartitions) {
+    move.operation = { kind: "concat", type: "aligned", mayMove: true };
+    move.size = sizeOf(input);
+    return;
+  }
+  commitToMoving(move);
+  const bytes = measuredBytes.get(move) ?? sizeOf(input).estimatedBytes;
+  lowerExchange(move, routingOf(move, job), bytes, job.engine.economy);
 }
 
 /** If one side of a join proves small, every task of the other side reads all of it, and the other side stays put. */
@@ -46,7 +54,7 @@ export async function broadcastIfSmall(join: PlanNode, job: Job): Promise<void> 
   if (build) {
     const small = join.inputs[positionOf(build)];
     const large = unmoved(join.inputs[1 - positionOf(build)]);
-    const moved = isOwnExchange(small) ? small : repartition({ origin, internal: true }, small, 1);
+    const moved = isOwnMove(small) ? small : repartition({ origin, internal: true }, small, 1);
     const { bytes } = await writeAndMeasure(moved, job);
     // The program may have asked for the partitioner while that ran.
     if (provisional.state === "open" && isWorthBroadcasting(bytes, large)) {
@@ -61,16 +69,32 @@ export async function broadcastIfSmall(join: PlanNode, job: Job): Promise<void> 
   provisional.state = "promised";
 }
 
+/** Inputs that the engine placed earlier lend their count, unless the others bring more data than it can hold. */
 async function countFromMapOutputs(
   partitioning: HashPartitioning,
   basis: readonly PlanNode[],
   job: Job,
 ): Promise<void> {
-  const written = await Promise.all(basis.map((exchange) => writeAndMeasure(exchange, job)));
+  const inherited = basis.reduce((most, move) => Math.max(most, countIfLeftInPlace(move) ?? 0), 0);
+  const unplaced = basis.filter((move) => countIfLeftInPlace(move) === undefined);
+  const written = await Promise.all(unplaced.map((move) => writeAndMeasure(move, job)));
   const bytes = written.reduce((sum, each) => sum + each.bytes, 0);
-  const maps = written.reduce((most, each) => Math.max(most, each.maps), 1);
+  const maps = inherited > 0 ? 1 : written.reduce((most, each) => Math.max(most, each.maps), 1);
   const buckets = written.reduce((most, each) => Math.max(most, each.buckets), 1);
-  partitioning.numPartitions ??= hashPartitionsFor(bytes, maps, buckets, job.engine.economy);
+  partitioning.numPartitions ??= Math.max(inherited, hashPartitionsFor(bytes, maps, buckets, job.engine.economy));
+}
+
+/** The count that the engine chose for a move's prepared input, if the move may leave it so. */
+function countIfLeftInPlace(move: PlanNode): number | undefined {
+  const [input] = move.inputs;
+  const partitioning = relyOnPartitioning(input);
+  // What follows an exchange was planned to have no effects behind it.
+  const mayStay = isAutomaticHash(partitioning) && (move.hasEffects || !input.hasEffects);
+  return mayStay ? partitioning.numPartitions : undefined;
+}
+
+function commitToMoving(move: PlanNode): void {
+  if (move.operation.kind !== "exchange") move.operation = { kind: "exchange" };
 }
 
 async function writeAndMeasure(
@@ -78,6 +102,7 @@ async function writeAndMeasure(
   job: Job,
 ): Promise<{ bytes: number; maps: number; buckets: number }> {
   const { economy, dispatcher } = job.engine;
+  commitToMoving(exchange);
   const shuffle = writeBeforeSizing(exchange, economy);
   const outputs = await job.complete(dispatcher.table.mapStage(shuffle));
   const pieces = outputs.flat() as MapOutput[];

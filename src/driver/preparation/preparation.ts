@@ -1,5 +1,6 @@
 import { applyProbes, needsProbe } from "../../formats/read/split-probes.ts";
 import { smallerSide, unmoved } from "../../operators/join-strategy.ts";
+import { isMove } from "../../operators/placement.ts";
 import { sizeFromInputs } from "../../operators/sizes.ts";
 import type { FileScan, FileSplit } from "../../plan/file-scan.ts";
 import { type ExternalInput, type NodeSize, type PlanNode, planNode, sizeOf } from "../../plan/plan-node.ts";
@@ -7,6 +8,7 @@ import type { PartitionData } from "../../plan/task.ts";
 import type { Job } from "../job.ts";
 import { inTurn } from "../turns.ts";
 import { broadcastIfSmall, fixPartitioning, lowerPrepared } from "./exchanges.ts";
+import { prepareRereading } from "./rereading.ts";
 
 /**
  * Fixes what a plan depends on, from the sources up: listings, partition counts, sort bounds, join strategies.
@@ -28,14 +30,14 @@ export class Preparation {
 
   async #visit(node: PlanNode): Promise<void> {
     const job = this.#job;
-    const { checkpoints, scratch } = job.engine;
+    const { checkpoints } = job.engine;
     // Each node starts on a fresh stack, so a lineage may be any length.
     await undefined;
     if (node.checkpoint?.state === "marked") await checkpoints.openOrReuse(node, job);
     if (!node.size) await this.#settleMoves(node);
     await this.#prepareAll(node.inputs);
     if (!node.size && node.operation.kind !== "shuffle") await inTurn(node, () => this.#measure(node));
-    if (node.internal && node.persistence) scratch.persist(node);
+    await prepareRereading(node, job);
     await checkpoints.cutIfLong(node, job);
   }
 
@@ -50,7 +52,7 @@ export class Preparation {
     if (operation.kind === "kernel" && operation.type === "join" && partitioning?.kind === "provisional") {
       await this.#prepareAll(node.inputs.map(unmoved));
       await inTurn(node, () => broadcastIfSmall(node, this.#job));
-    } else if (operation.kind === "exchange" && partitioning && partitioning.kind !== "provisional") {
+    } else if (isMove(node) && partitioning && partitioning.kind !== "provisional") {
       await this.#prepareAll(partitioning.basis?.flatMap((exchange) => exchange.inputs) ?? []);
       await inTurn(partitioning, () => fixPartitioning(partitioning, this.#job));
     }
@@ -60,7 +62,7 @@ export class Preparation {
     const { operation, externalInput } = node;
     const job = this.#job;
     if (node.size) return;
-    if (operation.kind === "exchange") return lowerPrepared(node, job);
+    if (isMove(node)) return lowerPrepared(node, job);
     if (operation.kind === "source") {
       if (operation.type !== "files") return job.engine.checkpoints.openFile(node, job);
       return this.#splitFiles(node, externalInput as ExternalInput, operation.scan);
@@ -96,7 +98,7 @@ export class Preparation {
 
   async #positions({ inputs }: PlanNode): Promise<PartitionData[]> {
     const counts = await this.#job.results<number>(
-      this.#job.stage(inputs[0], { type: "count" }, "count for zipWithIndex"),
+      this.#job.stage(inputs[0], { type: "count", measuresOnly: true }, "count for zipWithIndex"),
     );
     let passed = 0;
     return counts.map((pieces) => {

@@ -16,6 +16,7 @@ import type { Kernel } from "../../plan/operation.ts";
 import type { PartitionData, Recipe } from "../../plan/task.ts";
 import { foldRecords, reviveCombiner } from "./combiners.ts";
 import { mapBatches, mapWholePartitions, streamPartition, wholePartition } from "./partition-functions.ts";
+import { copyLefts, copyMatches, copyRepeats } from "./record-copies.ts";
 import type { TaskRun } from "./task-run.ts";
 
 /** Runs the algorithm that a kernel node names. */
@@ -43,7 +44,7 @@ export function applyKernel(node: StageNode, recipe: Recipe, inputs: readonly Ba
     case "zip":
       return zip(input, other, run);
     case "cartesian":
-      return cartesian(input, other, run);
+      return copyLefts(cartesian(input, other, run), run);
     case "zipWithIndex": {
       const { firstIndex, count } = recipe.data as PartitionData & { kind: "position" };
       return numbered(input, { first: firstIndex, stride: 1, expectedCount: count });
@@ -52,8 +53,11 @@ export function applyKernel(node: StageNode, recipe: Recipe, inputs: readonly Ba
       return numbered(input, { first: partition, stride: node.partitions });
     case "sampleSlice":
     case "sampleRepeats":
-    case "sampleByKey":
-      return repeatEach(input, sampler(kernel, seededRandom(kernel.seed, partition), run));
+    case "sampleByKey": {
+      const sampled = repeatEach(input, sampler(kernel, seededRandom(kernel.seed, partition), run));
+      const repeats = kernel.type === "sampleRepeats" || (kernel.type === "sampleByKey" && kernel.repeats);
+      return repeats ? copyRepeats(sampled, run) : sampled;
+    }
     case "combinePartially":
       return combinePartially(input, reviveCombiner(kernel, run.stage, node), run);
     case "combine":
@@ -68,8 +72,10 @@ export function applyKernel(node: StageNode, recipe: Recipe, inputs: readonly Ba
       return groupByKey(input, run);
     case "cogroup":
       return cogroup([...inputs], run);
-    case "join":
-      return join(input, other, { type: kernel.join, build: kernel.build }, run);
+    case "join": {
+      const joined = join(input, other, { type: kernel.join, build: kernel.build }, run);
+      return kernel.join === "anti" ? joined : copyMatches(joined, kernel.build, run);
+    }
     case "sort":
       return sortByKey(input, kernel.ascending, run);
   }

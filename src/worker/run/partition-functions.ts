@@ -1,11 +1,12 @@
 import type { Batch, Batches } from "../../core/batches.ts";
 import { HibanaError } from "../../core/errors.ts";
+import { isPromiseLike } from "../../core/promise-like.ts";
 import { estimateBytes } from "../../core/size-estimate.ts";
 import type { StageNode } from "../../plan/invocation.ts";
 import type { Kernel } from "../../plan/operation.ts";
 import { callInOrder } from "./async-calls.ts";
 import type { TaskRun } from "./task-run.ts";
-import { batchesOf } from "./user-iterables.ts";
+import { batchesOf, noteCalls } from "./user-iterables.ts";
 
 type KernelOf<Type> = Extract<Kernel, { type: Type }>;
 
@@ -43,7 +44,8 @@ export function mapWholePartitions(
     const arrays: unknown[][] = [];
     for (const input of inputs) arrays.push(await wholePartition(input, node, run));
     const mapper = run.stage.revive(fn, node);
-    return type === "mapPartitions" ? mapper(...arrays, run.infoFor(partition)) : mapper(partition, ...arrays);
+    const result = type === "mapPartitions" ? mapper(...arrays, run.infoFor(partition)) : mapper(partition, ...arrays);
+    return noteIfAsync(result, node, run);
   }
   return batchesOf(call, node, run);
 }
@@ -66,7 +68,8 @@ export async function* streamPartition(
   }
   const records = oneByOne();
   try {
-    yield* batchesOf(() => run.stage.revive(fn, node)(records, run.infoFor(partition)), node, run);
+    const result = run.stage.revive(fn, node)(records, run.infoFor(partition));
+    yield* batchesOf(() => (result === records ? result : noteIfAsync(result, node, run)), node, run);
   } catch (error) {
     inputFailure ??= { error };
   } finally {
@@ -80,10 +83,17 @@ export async function* mapBatches(node: StageNode, input: Batches, run: TaskRun)
   const { fn, size, limits } = node.operation as KernelOf<"mapBatches">;
   const mapper = run.stage.revive(fn, node);
   // Each try gets its own array, as a failed one may have changed it.
-  const call = (records: unknown): unknown => mapper([...(records as unknown[])]);
+  const call = (records: unknown): unknown => noteIfAsync(mapper([...(records as unknown[])]), node, run);
   for await (const calls of callInOrder(inGroupsOf(size, input), call, limits, run)) {
     for (const { result } of calls) yield* batchesOf(() => result, node, run);
   }
+}
+
+/** A plain function shows only by what it returns that it reaches outside. */
+function noteIfAsync(result: unknown, node: StageNode, run: TaskRun): unknown {
+  const isDeclared = "fn" in node.operation && node.operation.fn.isAsync;
+  if (!isDeclared && (isPromiseLike(result) || Symbol.asyncIterator in Object(result))) noteCalls(node, run);
+  return result;
 }
 
 async function* inGroupsOf(size: number, input: Batches): AsyncGenerator<Batch<unknown[]>> {

@@ -2,6 +2,7 @@ import type { Batch, Batches } from "../../core/batches.ts";
 import type { StageNode } from "../../plan/invocation.ts";
 import type { Recipe } from "../../plan/task.ts";
 import { applyKernel } from "./kernel-operations.ts";
+import { SharedInputs } from "./shared-inputs.ts";
 import { readSource } from "./sources.ts";
 import { runSteps } from "./steps.ts";
 import type { StoredPartitions } from "./stored-partitions.ts";
@@ -16,19 +17,24 @@ export class Pipeline {
   readonly #run: TaskRun;
   readonly #stored: StoredPartitions;
   readonly #slicer: TimeSlicer;
+  readonly #shared: SharedInputs;
 
   constructor(run: TaskRun, stored: StoredPartitions, slicer: TimeSlicer) {
     this.#run = run;
     this.#stored = stored;
     this.#slicer = slicer;
+    this.#shared = new SharedInputs(run);
   }
 
+  /** `depth` counts the operators that have been entered since the stack last unwound. */
   open(position: number, depth = 0): Batches {
+    const unwinds = depth >= UNWIND_EVERY;
     const recipe = this.#run.task.recipes[position];
-    const compute = (): Batches => this.#compute(position, depth + 1);
-    const records = recipe.stored || recipe.keep ? this.#stored.open(recipe, compute) : lazily(compute);
+    const compute = (): Batches => this.#compute(position, unwinds ? 1 : depth + 1);
+    const own = recipe.stored || recipe.keep ? this.#stored.open(recipe, compute) : lazily(compute);
+    const records = this.#shared.has(position) ? this.#shared.read(position, own) : own;
     const sliced = position === this.#slicer.position ? this.#slicer.slice(records) : records;
-    return depth % UNWIND_EVERY === UNWIND_EVERY - 1 ? onFreshStack(sliced) : sliced;
+    return unwinds ? onFreshStack(sliced) : sliced;
   }
 
   #compute(position: number, depth: number): Batches {
@@ -38,7 +44,8 @@ export class Pipeline {
     if (recipe.inputs.length === 0) return this.#tallied([node], position, readSource(node, recipe, run));
     if (node.operation.kind === "step") {
       const { steps, input } = this.#stepsEndingAt(recipe);
-      return this.#tallied(steps, position, runSteps(steps, this.open(input, depth), run));
+      const records = this.open(input, depth + steps.length - 1);
+      return this.#tallied(steps, position, runSteps(steps, records, run));
     }
     const inputs = recipe.inputs.map((input) => this.open(input, depth));
     if (node.operation.kind !== "kernel") return concatenate(inputs);
@@ -54,7 +61,8 @@ export class Pipeline {
       const recipe = task.recipes[input];
       const node = stage.node(recipe.node);
       const fuses = node.operation.kind === "step" && recipe.inputs.length === 1 && !recipe.keep;
-      if (!fuses || input === this.#slicer.position) return { steps: steps.reverse(), input };
+      const mustEnd = input === this.#slicer.position || this.#shared.has(input) || steps.length === UNWIND_EVERY;
+      if (!fuses || mustEnd) return { steps: steps.reverse(), input };
       steps.push(node);
       [input] = recipe.inputs;
     }

@@ -13,6 +13,7 @@ import type { StoredCopy } from "../../plan/persistence.ts";
 import type { PartitionData, Recipe } from "../../plan/task.ts";
 import { ShuffleBlockLost } from "../../shuffle/block-lost.ts";
 import { readShuffle } from "../../shuffle/read-shuffle.ts";
+import type { UserFunction } from "../loaded-stage.ts";
 import { InputMissing } from "../missing-input.ts";
 import type { TaskRun } from "./task-run.ts";
 import { batchesOf } from "./user-iterables.ts";
@@ -36,7 +37,9 @@ function open(node: StageNode, { data, partition }: Recipe, run: TaskRun): Batch
   if (source.type === "items" && data?.kind === "items") return decodeEach(data.bytes, run.classes);
   if (source.type === "custom" && data?.kind === "items") {
     const [described] = decodeBlocks(data.bytes, run.classes);
-    return batchesOf(() => run.stage.revive(source.read, node)(described, run.infoFor(partition)), node, run);
+    const shipped = run.stage.revive<UserFunction | { read: UserFunction }>(source.read, node);
+    const reader = typeof shipped === "function" ? { read: shipped } : shipped;
+    return batchesOf(() => reader.read(described, run.infoFor(partition)), node, run);
   }
   if (data?.kind !== "splits" || !("scan" in source)) throw new Error(`${node.operator} was given no input`);
   const context: ReadContext = {

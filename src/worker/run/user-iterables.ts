@@ -27,21 +27,33 @@ export function checkIterable(result: unknown, operator: string): Iterable<unkno
   );
 }
 
+/** The node's function has returned a promise. */
+export function noteCalls(node: StageNode, run: TaskRun): void {
+  run.madeCalls = true;
+  run.stage.promiseMakers.add(node.id);
+}
+
 /** The records of whatever a user function returns for a partition: an iterable, sync or async, or a promise of one. */
 export async function* batchesOf(call: () => unknown, node: StageNode, run: TaskRun): AsyncGenerator<Batch> {
   const records = checkIterable(await call(), node.operator);
   let batch: Batch = [];
-  let limit = FIRST_BATCH_RECORDS;
+  const isStream = !(Symbol.iterator in Object(records));
+  // A stream's next record may take a request or never come, so a `take` must not need many more than it asked for.
+  let limit = isStream ? 1 : FIRST_BATCH_RECORDS;
   let startedAtMs = performance.now();
   const flush = async (): Promise<Batch> => {
     const full = batch;
-    [batch, limit, startedAtMs] = [[], batchLimitAfter(full), performance.now()];
+    limit = Math.min(batchLimitAfter(full), isStream ? 2 * limit : BATCH_RECORDS);
+    [batch, startedAtMs] = [[], performance.now()];
     await run.breathe();
     return full;
   };
-  if (Symbol.iterator in Object(records)) {
+  if (!isStream) {
     for (let record of records as Iterable<unknown>) {
-      if (isPromiseLike(record)) [record, run.madeCalls] = [await record, true];
+      if (isPromiseLike(record)) {
+        noteCalls(node, run);
+        record = await record;
+      }
       if (batch.push(record) >= limit) yield await flush();
     }
   } else {

@@ -111,7 +111,7 @@ function usageText(usage: Usage, { usdPerGbSecond }: Platform): string {
     formatCounted(usage.invocations, "invocation"),
     formatCounted(usage.s3Gets, "S3 GET"),
     formatCounted(usage.s3Puts, "S3 PUT"),
-    `${usage.gbSeconds.toFixed(1)} GB-seconds`,
+    `${usage.gbSeconds < 100 ? usage.gbSeconds.toFixed(1) : formatCount(usage.gbSeconds)} GB-seconds`,
     formatUsd(costOf(usage, usdPerGbSecond)),
   ].join(", ");
 }

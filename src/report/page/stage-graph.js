@@ -66,7 +66,7 @@ function inColumns(stages) {
 function arrowPath([from, to]) {
   const [startX, startY] = [from.offsetLeft + from.offsetWidth, from.offsetTop + PORT_PX];
   const [endX, endY] = [to.offsetLeft - 2, to.offsetTop + PORT_PX];
-  const curve = `M${startX} ${startY}C${startX + 26} ${startY} ${endX - 30} ${endY} ${endX - 6} ${endY}H${endX}`;
+  const curve = `M${startX} ${startY}C${startX + 26} ${startY} ${endX - 32} ${endY} ${endX - 6} ${endY}H${endX}`;
   return `${curve}m-5 -4l5 4l-5 4`;
 }
 

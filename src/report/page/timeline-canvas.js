@@ -49,9 +49,9 @@ export class TimelineCanvas {
     pen.clip();
     const { fromMs, toMs } = this.view;
     const visible = this.#layout.bars.filter(({ startMs, endMs }) => endMs >= fromMs && startMs <= toMs);
-    // Failures last, so that a crowd of thin bars cannot hide one.
-    for (const bar of visible) if (!hasFailure(bar)) this.#drawBar(pen, bar, width);
-    for (const bar of visible) if (hasFailure(bar)) this.#drawBar(pen, bar, width);
+    // Troubled ones last and thicker, so that a crowd of thin bars cannot hide one.
+    for (const bar of visible) if (!isTroubled(bar)) this.#drawBar(pen, bar, width, 1);
+    for (const bar of visible) if (isTroubled(bar)) this.#drawBar(pen, bar, width, 2);
     pen.lineWidth = 2;
     pen.strokeStyle = this.#color("--text");
     if (chosen) pen.strokeRect(...this.#boxOf(chosen, width));
@@ -80,13 +80,13 @@ export class TimelineCanvas {
     }
   }
 
-  #drawBar(pen, bar, canvasWidth) {
-    const [left, top, width, height] = this.#boxOf(bar, canvasWidth);
-    const { tasks, stage } = bar;
+  #drawBar(pen, bar, canvasWidth, leastPx) {
+    const [left, top, ...size] = this.#boxOf(bar, canvasWidth);
+    const [width, height] = size.map((px) => Math.max(leastPx, px));
+    const { tasks } = bar;
     const [{ speculative, coldStart }] = tasks;
-    const stripe = Math.max(1, height / 4);
-    if (hasFailure(bar)) this.#fill(pen, "--failed", left, top, Math.max(2, width), Math.max(2, height));
-    else this.#fill(pen, tasks.some(({ metrics }) => metrics) ? stage.color : "--unused", left, top, width, height);
+    const stripe = Math.max(leastPx, height / 4);
+    this.#fill(pen, colorOf(bar), left, top, width, height);
     if (tasks.some(({ retry }) => retry)) this.#fill(pen, "--retry", left, top, width, stripe);
     if (speculative) this.#fill(pen, "--speculative", left, top + height - stripe, width, stripe);
     if (coldStart) this.#fill(pen, "--cold", left, top, Math.min(4, width), height);
@@ -119,6 +119,12 @@ export class TimelineCanvas {
   }
 }
 
-function hasFailure({ tasks }) {
-  return tasks.some(({ status }) => status === "failed");
+function isTroubled({ tasks }) {
+  return tasks.some(({ metrics, retry, speculative }) => !metrics || retry || speculative);
+}
+
+/** Only an attempt whose work was kept has metrics. */
+function colorOf({ tasks, stage }) {
+  if (tasks.some(({ status }) => status === "failed")) return "--failed";
+  return tasks.some(({ metrics }) => metrics) ? stage.color : "--unused";
 }

@@ -1,0 +1,160 @@
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import type { Browser, BrowserContextOptions, Page } from "playwright-core";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { saveReport } from "../../../src/report/html-report.ts";
+import { type RunRecord, readRunRecord } from "../../../src/report/run-record.ts";
+import { newContext, newFolder } from "../../support/contexts.ts";
+import { attempt, job, largeLambdaJob, operator, run, stage } from "../records.ts";
+import { launchChromium } from "./chromium.ts";
+
+let browser: Browser;
+beforeAll(async () => {
+  browser = await launchChromium();
+});
+afterAll(() => browser?.close());
+
+/** Opens a report offline. The test fails if the page has an error or asks for anything but itself. */
+async function openFile(path: string, options: BrowserContextOptions = {}, hash = "") {
+  const page = await browser.newPage({ offline: true, ...options });
+  const url = pathToFileURL(path).href;
+  const problems: string[] = [];
+  page.on("pageerror", (error) => problems.push(error.message));
+  page.on("console", (message) => problems.push(message.text()));
+  page.on("request", (request) => request.url().startsWith(url) || problems.push(request.url()));
+  onTestFinished(async () => {
+    await page.close();
+    expect(problems).toEqual([]);
+  });
+  await page.goto(url + hash);
+  return page;
+}
+
+async function open(record: RunRecord, options?: BrowserContextOptions) {
+  const path = join(newFolder(), "report.html");
+  await saveReport(record, path);
+  return openFile(path, options);
+}
+
+const region = (page: Page, name: string) => page.getByRole("region", { name, exact: true });
+const rowsOf = (page: Page, name: string) => region(page, name).locator("tbody tr");
+const picture = (page: Page) => page.locator("canvas").evaluate((canvas) => canvas.toDataURL());
+
+test("a real run shows cached, checkpointed and skipped parts, with their lines", async () => {
+  const [sc, folder] = [await newContext(), newFolder()];
+  sc.setCheckpointDir(join(folder, "checkpoints"));
+  const grouped = sc
+    .range(0, 99, 1, 2)
+    .keyBy((n) => n % 3)
+    .groupByKey(2);
+  const kept = grouped
+    .mapValues((all) => all.length)
+    .setName("sizes")
+    .cache();
+  await kept.count();
+  await kept.values().checkpoint().repartition(3).collect();
+  await sc.writeReport(join(folder, "report.html"));
+
+  const page = await openFile(join(folder, "report.html"), {}, "#job-1");
+  const cards = await page.locator(".stage").allTextContents();
+  expect(cards).toHaveLength(3);
+  expect(cards[0]).toMatch(/groupByKeyskipped.*keyByreport.browser.ts:\d+/);
+  expect(cards[1]).toMatch(/sizesfrom cache.*values.*checkpoint.*2 of 2 tasks/);
+  expect(await page.locator(".stage s").allTextContents()).toEqual(["groupByKey"]);
+  await expect.poll(async () => (await page.locator(".graph path").getAttribute("d"))?.match(/M/g)).toHaveLength(2);
+  expect(await page.locator(".tiles").textContent()).toContain("Cache hits2 of 2");
+  expect(await rowsOf(page, "Tasks").count()).toBe(5);
+});
+
+test("names and errors stay text, and the policy stops other scripts", async () => {
+  const text = `</script><img src=x onerror="window.ran=1"><!--<script>`;
+  const attempts = [attempt({ status: "failed", error: text })];
+  const stages = [stage({ name: text, attempts, operators: [operator(text, { name: text, site: text })] })];
+  const failed = job({ action: text, site: text, status: "failed", error: text, stages, checkpointsReused: [text] });
+  const page = await open(run([failed], text));
+  for (const place of ["h1", "h2", ".error", ".job", ".reused", ".rdd-name", ".notes"]) {
+    expect(await page.locator(place).textContent()).toContain(text);
+  }
+  expect(await page.locator("img").count()).toBe(0);
+  page.removeAllListeners("console");
+  await expect(page.evaluate("document.body.innerHTML = '<b>'")).rejects.toThrow(/TrustedHTML/);
+});
+
+test("10,000 tasks: skew, cost, troubled attempts, sorting and paging", async () => {
+  const page = await open(run([largeLambdaJob()]));
+  expect(await rowsOf(page, "Stages").first().textContent()).toMatch(/reduceByKey8,0001.*3\.0 s2\.3×/);
+  expect(await region(page, "Cost by stage").textContent()).toMatch(/add \$0\.0010.*\$0\.31.*\$0\.12/);
+  const tasks = region(page, "Tasks");
+  await tasks.getByRole("button", { name: "Next" }).click();
+  expect(await tasks.getByRole("status").textContent()).toBe("16–30 of 10,002");
+  await tasks.getByRole("button", { name: "Duration" }).click();
+  const [slowest, next] = await rowsOf(page, "Tasks").allTextContents();
+  expect([slowest, next]).toEqual([expect.stringContaining("superseded"), expect.stringContaining("retry")]);
+  await tasks.getByRole("combobox").selectOption("Failed");
+  expect(await rowsOf(page, "Tasks").allTextContents()).toEqual([expect.stringContaining("Error: timed out")]);
+  expect(await page.locator("*").count()).toBeLessThan(1000);
+});
+
+test("the timeline answers to keys and to the pointer", async () => {
+  const page = await open(run([largeLambdaJob()]));
+  await page.getByLabel("Stage to show").selectOption("1 reduceByKey");
+  const [canvas, detail] = [page.locator("canvas"), page.locator(".detail")];
+  await canvas.press("ArrowRight");
+  expect(await detail.textContent()).toMatch(/partition 0 · lane 0 .* cold start/);
+  await canvas.press("End");
+  expect(await detail.textContent()).toMatch(/partition 7999 · lane 6 .* speculative copy/);
+  const whole = await picture(page);
+  await canvas.press("+");
+  expect(await picture(page)).not.toBe(whole);
+  await canvas.press("0");
+  expect(await picture(page)).toBe(whole);
+  await canvas.hover({ position: { x: 200, y: 40 } });
+  expect(await detail.textContent()).toContain("lane 0");
+});
+
+test("1,000 jobs: it opens on the failed one, and keys and the filter reach the others", async () => {
+  const jobs = Array.from({ length: 1000 }, (_, id) => job({ id, status: id === 700 ? "failed" : "succeeded" }));
+  const page = await open(run(jobs));
+  const [title, list] = [page.locator("h2"), page.getByRole("listbox")];
+  expect(await title.textContent()).toBe("Job 700 count");
+  await list.press("ArrowDown");
+  await page.reload();
+  expect(await title.textContent()).toBe("Job 701 count");
+  await page.getByRole("searchbox").fill("999");
+  await page.keyboard.press("Tab");
+  await page.keyboard.press("Home");
+  expect([await title.textContent(), await list.getByRole("option").count()]).toEqual(["Job 999 count", 1]);
+});
+
+test("the theme follows the system and the button, in the timeline too", async () => {
+  const page = await open(run([job()]), { colorScheme: "dark" });
+  const background = () => page.evaluate("getComputedStyle(document.body).backgroundColor");
+  expect(await background()).toBe("rgb(16, 18, 22)");
+  await page.locator("canvas").press("0");
+  const dark = await picture(page);
+  await page.getByRole("button", { name: "Light theme" }).click();
+  expect(await background()).toBe("rgb(245, 246, 248)");
+  expect(await picture(page)).not.toBe(dark);
+});
+
+test("a chain of 2,000 stages fits a phone's width", async () => {
+  const stages = Array.from({ length: 2000 }, (_, id) => stage({ id, parents: [id - 1] }));
+  const page = await open(run([job({ stages })]), { viewport: { width: 375, height: 700 } });
+  expect(await page.locator(".column").count()).toBe(2000);
+  expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(375);
+});
+
+test.each([
+  ["no jobs", run([]), "This run had no jobs."],
+  ["no stages", run([job({ stages: [] })]), "This job ran no tasks."],
+  ["no attempts", run([job({ status: "running", stages: [stage({ attempts: [] })] })]), "unfinished"],
+])("a run with %s", async (_, record, words) => {
+  const text = await (await open(record)).locator("main").textContent();
+  expect(text).toContain(words);
+  expect(text).not.toMatch(/NaN|undefined|Infinity/);
+});
+
+test("a stored record of format 1 is drawn", async () => {
+  const page = await open(await readRunRecord(new URL("../fixtures/run-1.json", import.meta.url).pathname));
+  expect(await rowsOf(page, "Tasks").count()).toBe(2);
+});

@@ -1,7 +1,8 @@
 // The app behind `cdk deploy`. Its settings come from context: `cdk deploy -c lanes=16`.
 import { App } from "aws-cdk-lib";
 import { HibanaError } from "../src/core/errors.ts";
-import { propsFromContext } from "./context.ts";
+import { encodeSettings, SETTINGS_METADATA_KEY } from "../src/plan/deployment-settings.ts";
+import { propsFromContext, settingsFromContext } from "./context.ts";
 import { HibanaStack } from "./stack.ts";
 
 const app = new App({
@@ -11,7 +12,8 @@ const app = new App({
 });
 
 try {
-  new HibanaStack(app, "Hibana", propsFromContext(app.node));
+  const stack = new HibanaStack(app, "Hibana", propsFromContext(app.node));
+  stack.addMetadata(SETTINGS_METADATA_KEY, encodeSettings(settingsFromContext(app.node)));
 } catch (error) {
   if (!(error instanceof HibanaError)) throw error;
   console.error(error.message);

@@ -1,28 +1,40 @@
 import { Duration } from "aws-cdk-lib";
 import type { Node } from "constructs";
 import { HibanaError } from "../src/core/errors.ts";
-import { checkName, DEFAULT_NAME } from "./props.ts";
+import { checkDeploymentName, type DeploymentSettings } from "../src/plan/deployment-settings.ts";
+import { DEFAULT_NAME } from "./props.ts";
 import type { HibanaStackProps } from "./stack.ts";
 
-/** Reads the stack's props from CDK context: text when given with `-c`, any JSON when given in cdk.json. */
-export function propsFromContext(node: Node): HibanaStackProps {
+/** Reads CDK context: text when given with `-c`, any JSON when given in cdk.json. */
+export function settingsFromContext(node: Node): DeploymentSettings {
   function setting<T>(key: string, parse: (value: unknown, key: string) => T): T | undefined {
     const value: unknown = node.tryGetContext(key);
     return value === undefined ? undefined : parse(value, key);
   }
 
-  const name = checkName(setting("name", String) ?? DEFAULT_NAME);
   return {
-    name,
-    stackName: name,
-    memoryMb: setting("memory", wholeNumber),
-    ephemeralStorageMb: setting("storage", wholeNumber),
-    timeout: setting("timeout", (value, key) => Duration.seconds(wholeNumber(value, key))),
+    memory: setting("memory", wholeNumber),
+    storage: setting("storage", wholeNumber),
+    timeout: setting("timeout", wholeNumber),
     lanes: setting("lanes", wholeNumber),
     tenantIsolation: setting("tenantIsolation", flag),
-    bucketName: setting("bucket", String),
+    bucket: setting("bucket", String),
     read: setting("read", list),
     write: setting("write", list),
+  };
+}
+
+export function propsFromContext(node: Node): HibanaStackProps {
+  const name = checkDeploymentName(String(node.tryGetContext("name") ?? DEFAULT_NAME));
+  const { memory, storage, timeout, bucket, ...sameNames } = settingsFromContext(node);
+  return {
+    ...sameNames,
+    name,
+    stackName: name,
+    memoryMb: memory,
+    ephemeralStorageMb: storage,
+    timeout: timeout === undefined ? undefined : Duration.seconds(timeout),
+    bucketName: bucket,
   };
 }
 

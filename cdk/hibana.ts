@@ -50,7 +50,7 @@ export class Hibana extends Construct implements IGrantable {
     this.allow({ mode: "read", bucket, prefix, key: bucket.encryptionKey });
   }
 
-  /** Lets jobs save to a bucket or one folder in it, and read it back. Only drivers can delete. */
+  /** Lets jobs save to a bucket or one folder in it, and read it back. Only drivers can delete data. */
   grantWrite(bucket: IBucket, prefix = ""): void {
     this.allow({ mode: "write", bucket, prefix, key: bucket.encryptionKey });
   }
@@ -59,7 +59,7 @@ export class Hibana extends Construct implements IGrantable {
   grantDriver(grantee: IGrantable): void {
     Grant.addToPrincipal({
       grantee,
-      actions: ["lambda:GetFunctionConfiguration", "lambda:InvokeFunction"],
+      actions: ["lambda:GetFunctionConcurrency", "lambda:GetFunctionConfiguration", "lambda:InvokeFunction"],
       resourceArns: this.functions.map((worker) => worker.functionArn),
     });
     // For the account's concurrency limit. The action has no resource to name.

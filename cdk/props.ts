@@ -5,6 +5,7 @@ import type { Architecture, Code } from "aws-cdk-lib/aws-lambda";
 import type { RetentionDays } from "aws-cdk-lib/aws-logs";
 import type { IBucket } from "aws-cdk-lib/aws-s3";
 import { HibanaError } from "../src/core/errors.ts";
+import { checkDeploymentName } from "../src/plan/deployment-settings.ts";
 
 export interface HibanaProps {
   /** What programs pass as `name` or `HIBANA_NAME`. Unique in an account and Region. Default: "hibana". */
@@ -50,21 +51,13 @@ export function settingsOf(props: HibanaProps): Settings {
   const timeout = props.timeout ?? Duration.minutes(15);
   checkRange("The timeout in seconds", timeout.toSeconds({ integral: false }), 1, 900);
   return {
-    name: checkName(props.name ?? DEFAULT_NAME),
+    name: checkDeploymentName(props.name ?? DEFAULT_NAME),
     memoryMb: checkRange("The memory in MB", props.memoryMb ?? 1769, 128, 10_240),
     ephemeralStorageMb: checkRange("The ephemeral storage in MB", props.ephemeralStorageMb ?? 10_240, 512, 10_240),
     timeout,
     lanes: checkRange("The number of lanes", props.lanes ?? 8, 1, MAX_LANES),
     tenantIsolation: props.tenantIsolation ?? false,
   };
-}
-
-export function checkName(name: string): string {
-  if (/^[A-Za-z][A-Za-z0-9-]{0,31}$/.test(name)) return name;
-  throw new HibanaError(
-    "BAD_ARGUMENT",
-    `${JSON.stringify(name)} cannot name a deployment. Use up to 32 letters, digits and hyphens, starting with a letter.`,
-  );
 }
 
 function checkRange(subject: string, value: number, min: number, max: number): number {

@@ -41,7 +41,8 @@ const ACTIONS = { worker: { read: READ, write: WRITE }, driver: { read: READ, wr
 
 export function grantS3Access(grantee: IGrantable, side: Side, { mode, bucket, prefix, key }: S3Access): void {
   const actions = ACTIONS[side][mode];
-  const objectArns = keyPatterns(prefix).map((pattern) => bucket.arnForObjects(pattern));
+  const patterns = keyPatterns(prefix);
+  const objectArns = patterns.map((pattern) => bucket.arnForObjects(pattern));
   Grant.addToPrincipalOrResource({ grantee, actions: actions.objects, resourceArns: objectArns, resource: bucket });
   Grant.addToPrincipalOrResource({
     grantee,
@@ -49,6 +50,11 @@ export function grantS3Access(grantee: IGrantable, side: Side, { mode, bucket, p
     resourceArns: [bucket.bucketArn],
     resource: bucket,
   });
+  if (side === "worker" && mode === "write") {
+    // Any folder that jobs may write can be a context's workDir, where a task spills once its /tmp is full.
+    const resourceArns = [bucket.arnForObjects(`${patterns.at(-1)}/spill/*.spill`)];
+    Grant.addToPrincipalOrResource({ grantee, actions: ["s3:DeleteObject"], resourceArns, resource: bucket });
+  }
   key?.grant(grantee, ...actions.key);
 }
 

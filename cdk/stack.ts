@@ -1,4 +1,4 @@
-import { CfnOutput, Stack, type StackProps } from "aws-cdk-lib";
+import { CfnOutput, Stack, type StackProps, Token } from "aws-cdk-lib";
 import { ManagedPolicy } from "aws-cdk-lib/aws-iam";
 import { Bucket, type IBucket } from "aws-cdk-lib/aws-s3";
 import type { Construct } from "constructs";
@@ -43,6 +43,12 @@ export class HibanaStack extends Stack {
   }
 
   private existingBucket(name: string): IBucket {
+    if (!Token.isUnresolved(name) && !/^[a-z0-9][a-z0-9._-]{1,61}[a-z0-9]$/.test(name)) {
+      throw new HibanaError(
+        "BAD_ARGUMENT",
+        `${JSON.stringify(name)} is not a bucket's name. Write one such as my-logs.`,
+      );
+    }
     const id = `Bucket:${name}`;
     return (this.node.tryFindChild(id) as IBucket | undefined) ?? Bucket.fromBucketName(this, id, name);
   }

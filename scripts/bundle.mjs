@@ -8,6 +8,12 @@ const results = await Promise.all(Object.values(BUNDLES).map((options) => build(
 const files = results.flatMap(({ outputFiles }) => outputFiles);
 files.push({ path: join("dist", "lambda", "package.json"), contents: '{ "type": "commonjs" }\n' });
 
+// The require() that Node 20 gives a .cts file under tsx cannot load an ES module that has imports. This one can.
+for (const entry of ["index", "cdk"]) {
+  const contents = `module.exports = require("node:module").createRequire(__filename)("./${entry}.js");\n`;
+  files.push({ path: join("dist", `${entry}.cjs`), contents });
+}
+
 // Each file is replaced in one step, so a job that is running meanwhile never loads half of one.
 for (const { path, contents } of files) {
   mkdirSync(dirname(path), { recursive: true });

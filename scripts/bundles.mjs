@@ -1,10 +1,23 @@
 const common = { bundle: true, platform: "node", target: "node20", logLevel: "warning" };
 const onDriver = { ...common, outdir: "dist", format: "esm", packages: "external" };
 
+/** The command uses the very module that programs import, and adds nothing to what they load. */
+const sharedEntryPoint = {
+  name: "shared-entry-point",
+  setup: (build) => build.onResolve({ filter: /^(\.\.\/)+index\.ts$/ }, () => ({ path: "./index.js", external: true })),
+};
+
 /** esbuild's options for each thing that the package ships. */
 export const BUNDLES = {
   // Split, so that what is imported on demand, the AWS SDK above all, is loaded on demand.
   driver: { ...onDriver, entryPoints: { index: "src/index.ts" }, splitting: true },
+  cli: {
+    ...onDriver,
+    entryPoints: { cli: "src/cli/main.ts", "cli-module-hooks": "src/cli/run/module-hooks.ts" },
+    splitting: true,
+    chunkNames: "cli-[name]-[hash]",
+    plugins: [sharedEntryPoint],
+  },
   cdk: { ...onDriver, entryPoints: { cdk: "cdk/index.ts", "cdk-app": "cdk/app.ts" } },
   localWorker: {
     ...common,

@@ -107,12 +107,14 @@ describe("grants", () => {
       "logs:CreateLogStream <HibanaLogs>",
       "logs:PutLogEvents <HibanaLogs>",
       "s3:AbortMultipartUpload <HibanaBucket>/*",
+      "s3:DeleteObject <HibanaBucket>/*/spill/*.spill",
       "s3:GetObject <HibanaBucket>/*",
       "s3:ListBucket <HibanaBucket>",
       "s3:PutObject <HibanaBucket>/*",
     ]);
     expect(driverMay("")).toEqual([
       "lambda:GetAccountSettings *",
+      "lambda:GetFunctionConcurrency <HibanaWorker0>",
       "lambda:GetFunctionConfiguration <HibanaWorker0>",
       "lambda:InvokeFunction <HibanaWorker0>",
       "s3:AbortMultipartUpload <HibanaBucket>/*",
@@ -137,7 +139,10 @@ describe("grants", () => {
     ];
     expect([workerMay("inputs"), driverMay("inputs")]).toEqual([read, read]);
     expect(workerMay("outputs")).toContain("s3:PutObject arn:aws:s3:::outputs/daily/*");
-    expect(workerMay("Delete")).toEqual([]);
+    expect(workerMay("Delete")).toEqual([
+      "s3:DeleteObject <HibanaBucket>/*/spill/*.spill",
+      "s3:DeleteObject arn:aws:s3:::outputs/daily/*/spill/*.spill",
+    ]);
     expect(driverMay("outputs")).toContain("s3:DeleteObject arn:aws:s3:::outputs/daily/*");
   });
 

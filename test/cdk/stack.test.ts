@@ -49,6 +49,8 @@ test.each([
   [{ tenantIsolation: "yes" }, "tenantIsolation must be true or false"],
   [{ name: "a_b" }, "cannot name a deployment"],
   [{ read: "data/logs" }, "Write s3://bucket/folder"],
+  [{ read: "s3://*/logs" }, "is not a bucket's name"],
+  [{ bucket: "s3://kept" }, "is not a bucket's name"],
   [{ write: "[s3://data]" }, "a JSON array"],
 ])("the context %j is refused", (context, message) => {
   expect(() => stackFor(context)).toThrow(message);
@@ -64,6 +66,7 @@ test("cdk-nag finds only what is accepted here", () => {
     // GetAccountSettings has no resource to name.
     "AwsSolutions-IAM5[Resource::*] Hibana/DriverPolicy/Resource",
     // Jobs choose their own keys in the deployment's bucket.
+    "AwsSolutions-IAM5[Resource::<HibanaBucket.Arn>/*/spill/*.spill] Hibana/Hibana/Role/DefaultPolicy/Resource",
     "AwsSolutions-IAM5[Resource::<HibanaBucket.Arn>/*] Hibana/DriverPolicy/Resource",
     "AwsSolutions-IAM5[Resource::<HibanaBucket.Arn>/*] Hibana/Hibana/Role/DefaultPolicy/Resource",
     // The runtime is pinned, so that updating the CDK never changes the Node that runs users' code.

@@ -1,0 +1,112 @@
+#!/usr/bin/env node
+// The `hibana` command. Each subcommand is loaded when it is chosen, so `run` never waits for the AWS SDK.
+import { createRequire } from "node:module";
+import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
+import { EXIT_STATUS, printFailure } from "./terminal.ts";
+
+const EXAMPLES = `
+Examples:
+  hibana run job.ts
+  hibana deploy --read s3://my-logs --write s3://my-reports/daily
+  hibana run job.ts --backend lambda
+  hibana report`;
+
+const nameOption = (): Option =>
+  new Option("--name <name>", "which deployment").default(process.env.HIBANA_NAME || "hibana");
+
+function wholeNumber(text: string): number {
+  if (!/^\d+$/.test(text)) throw new InvalidArgumentError("It must be a whole number.");
+  return Number(text);
+}
+
+const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+function withContextOptions(command: Command): Command {
+  return command
+    .addOption(new Option("--backend <backend>", "where tasks run").choices(["local", "lambda"]))
+    .option("--name <name>", "which deployment, on Lambda")
+    .addOption(new Option("--progress <style>", "progress on stderr").choices(["bars", "lines", "none"]));
+}
+
+function addJobCommands(hibana: Command): void {
+  withContextOptions(hibana.command("run"))
+    .description("run a TypeScript or JavaScript program")
+    .argument("<file>", "the program")
+    .argument("[args...]", "its arguments; after --, even those that look like the options below")
+    .allowUnknownOption()
+    .action(async (file, args, flags) => (await import("./run/run.ts")).run(file, args, flags));
+
+  withContextOptions(hibana.command("shell"))
+    .description("start a REPL with a context, sc")
+    .action(async (flags) => (await import("./shell.ts")).shell(flags));
+
+  hibana
+    .command("report")
+    .description("show what a run did, as a web page")
+    .argument("[run]", "a record's path, or part of its name (default: the newest in .hibana/runs)")
+    .option("--out <file>", "where to write the page (default: beside the record)")
+    .option("--no-open", "do not open it in a browser")
+    .action(async (run, flags) => (await import("./report.ts")).report(run, flags));
+}
+
+function addDeploymentCommands(hibana: Command): void {
+  hibana
+    .command("deploy")
+    .description("create or update a deployment on AWS; what you leave out stays as it is")
+    .addOption(nameOption())
+    .option("--read <s3-url>", "let jobs read this bucket or folder (repeatable)", collect)
+    .option("--write <s3-url>", "let jobs read and write this bucket or folder (repeatable)", collect)
+    .option("--revoke <s3-url>", "take back an earlier --read or --write (repeatable)", collect)
+    .option("--memory <mb>", "each function's memory (at first: 1769)", wholeNumber)
+    .option("--storage <mb>", "each function's /tmp (at first: 10240)", wholeNumber)
+    .option("--timeout <seconds>", "the longest invocation (at first: 900)", wholeNumber)
+    .option("--lanes <count>", "how many functions, each with its own warm caches (at first: 8)", wholeNumber)
+    .option("--tenant-isolation", "give every lane its own environments, for a fee; only at creation")
+    .option("--bucket <name>", "use this existing bucket in place of a new one")
+    .option("--no-bootstrap", "never bootstrap the CDK in the account and Region")
+    .action(async (flags) => (await import("./deploy/deploy.ts")).deploy(flags));
+
+  hibana
+    .command("destroy")
+    .description("remove a deployment, and keep its bucket with all the data")
+    .addOption(nameOption())
+    .option("-y, --yes", "do not ask first, even in a terminal")
+    .action(async (flags) => (await import("./deploy/destroy.ts")).destroy(flags));
+
+  hibana
+    .command("doctor")
+    .description("check that jobs can run on Lambda")
+    .addOption(nameOption())
+    .action(async (flags) => (await import("./doctor/doctor.ts")).doctor(flags));
+
+  hibana
+    .command("clean")
+    .description("remove the scratch data that dead drivers left")
+    .addOption(new Option("--backend <backend>", "lambda cleans the deployment too").choices(["local", "lambda"]))
+    .option("--name <name>", "clean this deployment too")
+    .option("--work-dir <folder>", "clean this folder or s3:// URL too (repeatable)", collect)
+    .option("--idle-hours <hours>", "when a silent driver on another machine counts as dead", wholeNumber, 24)
+    .option("--dry-run", "only say what would be removed")
+    .action(async (flags) => (await import("./clean/clean.ts")).clean(flags));
+}
+
+async function main(): Promise<void> {
+  // The notice is about SDK releases that this package does not use.
+  process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
+  const { description, version } = createRequire(import.meta.url)("hibana/package.json");
+  const hibana = new Command("hibana")
+    .description(description)
+    .version(version, "-v, --version", "print Hibana's version")
+    .enablePositionalOptions()
+    .showHelpAfterError("(add --help to see the options)")
+    .exitOverride()
+    .addHelpText("after", EXAMPLES);
+  addJobCommands(hibana);
+  addDeploymentCommands(hibana);
+  await hibana.parseAsync();
+}
+
+main().catch((error: unknown) => {
+  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : EXIT_STATUS.misused;
+  else process.exitCode = printFailure(error);
+});

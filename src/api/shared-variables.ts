@@ -2,6 +2,7 @@ import { cloneValue, decodeValue, encodeValue } from "../codec/value.ts";
 import { addAmounts } from "../core/add-amounts.ts";
 import { SHARED_HANDLE, type SharedHandle } from "../core/shared-handle.ts";
 import { AttachmentSource } from "../driver/attachments.ts";
+import { kindOf } from "../plan/accumulation.ts";
 import type { Call } from "./call.ts";
 
 /** A read-only value that is stored once, and fetched once by each worker. */
@@ -51,7 +52,8 @@ export function broadcast<T>({ engine }: Call, value: T): Broadcast<T> {
 export function accumulator<T>(call: Call, zero: T, merge?: (a: T, b: T) => T): Accumulator<T> {
   const { classes, accumulators } = call.engine.shipping;
   const mergeAmounts = (a: T, b: unknown): T => (merge ? merge(a, b as T) : (addAmounts(a, b) as T));
-  const shippedMerge = merge && call.shipSyncFunction(merge);
+  if (merge) call.shipSyncFunction(merge);
+  const shippedMerge = merge && call.ship({ merge, kind: kindOf(zero) });
   if (!merge) addAmounts(zero, zero);
   let total = cloneValue(zero, classes);
   const add = (amount: unknown): void => {

@@ -46,8 +46,10 @@ export function join(
   type: JoinType,
   asked?: Partitioning,
 ): PlanNode {
-  const { partitioning, placed } = placeTogether(placing, [left, right], asked);
-  const mayBroadcast = !asked && partitioning.kind !== "custom" && partitioning.automatic && type !== "full";
+  // What an anti join gives is a part of its left side, which so stays where the user put it.
+  const fixed = asked ?? (type === "anti" ? chosenByUser(left) : undefined);
+  const { partitioning, placed } = placeTogether(placing, [left, right], fixed);
+  const mayBroadcast = !fixed && partitioning.kind !== "custom" && partitioning.automatic && type !== "full";
   const shuffles = placed[0] !== left || placed[1] !== right;
   return kernel(
     placing,
@@ -108,7 +110,11 @@ export function countEach(placing: Placing, input: PlanNode): PlanNode {
 
 /** For an operator that makes keys of its own: the count that the user chose for its parent, if any. */
 export function hashedLike(parent: PlanNode): Partitioning | undefined {
-  const chosen = expectedPartitioning(parent);
-  if (!chosen || (chosen.kind !== "custom" && chosen.automatic) || !chosen.numPartitions) return undefined;
-  return { kind: "hash", numPartitions: chosen.numPartitions, automatic: false };
+  const numPartitions = chosenByUser(parent)?.numPartitions;
+  return numPartitions ? { kind: "hash", numPartitions, automatic: false } : undefined;
+}
+
+function chosenByUser(node: PlanNode): Partitioning | undefined {
+  const partitioning = expectedPartitioning(node);
+  return partitioning?.kind !== "custom" && partitioning?.automatic ? undefined : partitioning;
 }

@@ -51,10 +51,20 @@ export class LoadedStage {
   /** Gives a new copy of the value at each call. */
   copier(shipped: ShippedValue, node?: StageNode): () => unknown {
     const value = this.revive<unknown>(shipped, node);
-    return typeof value === "object" && value !== null ? () => this.#reviveAnew(shipped, node) : () => value;
+    return quickCopier(value) ?? (() => this.#reviveAnew(shipped, node));
   }
 
   #reviveAnew(shipped: ShippedValue, node?: StageNode): unknown {
     return this.#realm.revive(shipped, this.#handles.for(this.ownerOf(node)));
   }
+}
+
+/** Reviving a zero for every key would take longer than the rest of its aggregation, so the usual ones are spared it. */
+function quickCopier(value: unknown): (() => unknown) | undefined {
+  if (typeof value !== "object" || value === null) return () => value;
+  const prototype = Object.getPrototypeOf(value);
+  if (prototype === Set.prototype && (value as Set<unknown>).size === 0) return () => new Set();
+  const isFlat = Object.values(value).every((field) => typeof field !== "object" || field === null);
+  if (isFlat && prototype === Array.prototype) return () => (value as unknown[]).slice();
+  return isFlat && prototype === Object.prototype ? () => ({ ...value }) : undefined;
 }

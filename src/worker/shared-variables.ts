@@ -5,10 +5,11 @@ import { HibanaError } from "../core/errors.ts";
 import { isPromiseLike } from "../core/promise-like.ts";
 import type { SharedHandle } from "../core/shared-handle.ts";
 import { estimateBytes } from "../core/size-estimate.ts";
+import type { Accumulation } from "../plan/accumulation.ts";
 import type { Attachment, SharedVariable, StagePlan } from "../plan/invocation.ts";
 import { FrozenBroadcast } from "./frozen-broadcast.ts";
 import type { Realm } from "./revive/realm.ts";
-import { addToTally, type Merge } from "./tallies.ts";
+import { addToTally } from "./tallies.ts";
 
 /** A loop may make a broadcast in each round, and the old ones are never asked for again. */
 const MAX_BROADCASTS = 64;
@@ -82,9 +83,11 @@ export class SharedVariables {
   }
 
   #accumulator({ id, merge }: Variable<"accumulator">, owner: string | undefined, resolver: HandleResolver): object {
-    const mergeAmounts = merge ? (this.#realm.revive(merge, resolver.for(owner)) as Merge) : addAmounts;
+    const accumulation = merge
+      ? (this.#realm.revive(merge, resolver.for(owner)) as Accumulation)
+      : { merge: addAmounts };
     return {
-      add: (amount: unknown): void => addToTally(owner, id, amount, mergeAmounts),
+      add: (amount: unknown): void => addToTally(owner, id, amount, accumulation),
       get value(): never {
         throw new HibanaError("BAD_ARGUMENT", "An accumulator's value is known only on the driver, after an action.");
       },

@@ -3,17 +3,24 @@ import { encodeBlocks } from "../codec/block-stream.ts";
 import { cloneValue } from "../codec/value.ts";
 import type { Batch, Batches } from "../core/batches.ts";
 import type { ClassRegistry } from "../core/class-registry.ts";
+import { type Accumulation, kindOf } from "../plan/accumulation.ts";
 import type { Tally } from "../plan/task-outcome.ts";
 
-export type Merge = (a: unknown, b: unknown) => unknown;
+/** What one operator has added, by accumulator. */
+interface Amounts {
+  readonly sums: Map<number, unknown>;
+  /** Those that only the driver can merge, into its total. */
+  readonly unmerged: [accumulator: number, amount: unknown][];
+}
+
+const noAmounts = (): Amounts => ({ sums: new Map(), unmerged: [] });
 
 /** Some operators at work on one partition. The same partition may be worked through twice in one task. */
 interface Pass {
   readonly partition: number;
   readonly continues: boolean;
   readonly classes: ClassRegistry;
-  /** By operator, then by accumulator. */
-  readonly sums: Map<string, Map<number, unknown>>;
+  readonly byOwner: Map<string, Amounts>;
   /** Takes what is added by code that belongs to no one operator, such as a method of a record. */
   readonly lastOwner: string;
   complete: boolean;
@@ -22,15 +29,22 @@ interface Pass {
 const currentPass = new AsyncLocalStorage<Pass>();
 
 /** What `accumulator.add` does on a worker. `owner` is the operator whose function captured the accumulator. */
-export function addToTally(owner: string | undefined, accumulator: number, amount: unknown, merge: Merge): void {
+export function addToTally(
+  owner: string | undefined,
+  accumulator: number,
+  amount: unknown,
+  { merge, kind }: Accumulation,
+): void {
   const pass = currentPass.getStore();
   if (!pass) throw new Error("An accumulator can be added to only while a task works on a partition.");
   const key = owner ?? pass.lastOwner;
-  const sums = pass.sums.get(key) ?? new Map<number, unknown>();
-  pass.sums.set(key, sums);
-  // The first amount is copied, since `merge` may change its left argument.
-  const sum = sums.has(accumulator) ? merge(sums.get(accumulator), amount) : cloneValue(amount, pass.classes);
-  sums.set(accumulator, sum);
+  const amounts = pass.byOwner.get(key) ?? noAmounts();
+  pass.byOwner.set(key, amounts);
+  const { sums, unmerged } = amounts;
+  // What is kept is copied, since `merge` may change its left argument, and the caller its own.
+  if (kind && kindOf(amount) !== kind) unmerged.push([accumulator, cloneValue(amount, pass.classes)]);
+  else if (sums.has(accumulator)) sums.set(accumulator, merge(sums.get(accumulator), amount));
+  else sums.set(accumulator, cloneValue(amount, pass.classes));
 }
 
 /** One task's accumulator updates, kept apart by operator and partition so that the driver counts each once. */
@@ -66,22 +80,23 @@ export class Tallies {
 
   /** When the task ended early, `cutShort`, nothing in it has seen the end of its partition. */
   report(cutShort: boolean): Tally[] {
-    return this.#passes.flatMap(({ partition, continues, complete, sums }) => {
+    return this.#passes.flatMap(({ partition, continues, complete, byOwner }) => {
+      const all = [...byOwner].map(([owner, { sums, unmerged }]) => ({ owner, amounts: [...sums, ...unmerged] }));
       // An empty tally matters only as one of a task's several pieces.
-      const reported = [...sums].filter(([, amounts]) => amounts.size > 0 || continues || cutShort);
-      return reported.map(([owner, amounts]) => ({
+      const reported = all.filter(({ amounts }) => amounts.length > 0 || continues || cutShort);
+      return reported.map(({ owner, amounts }) => ({
         key: `${owner}:${partition}`,
         complete: complete && !cutShort,
         continues,
-        sums: encodeBlocks([...amounts], this.#classes),
+        sums: encodeBlocks(amounts, this.#classes),
       }));
     });
   }
 
   #begin(owners: readonly string[], partition: number, continues: boolean): Pass {
-    const sums = new Map(owners.map((owner) => [owner, new Map<number, unknown>()]));
+    const byOwner = new Map(owners.map((owner) => [owner, noAmounts()]));
     const lastOwner = owners[owners.length - 1];
-    const pass: Pass = { partition, continues, classes: this.#classes, sums, lastOwner, complete: false };
+    const pass: Pass = { partition, continues, classes: this.#classes, byOwner, lastOwner, complete: false };
     this.#passes.push(pass);
     return pass;
   }

@@ -4,7 +4,8 @@ import { isPromiseLike } from "../../core/promise-like.ts";
 import type { StageNode } from "../../plan/invocation.ts";
 import type { Combiner } from "../../plan/operation.ts";
 import type { LoadedStage } from "../loaded-stage.ts";
-import type { Merge } from "../tallies.ts";
+
+type Merge = (total: unknown, value: unknown) => unknown;
 
 const BUILT_IN_MERGES: Record<Extract<Combiner["merge"], string>, Merge> = {
   add: (a, b) => (a as number) + (b as number),

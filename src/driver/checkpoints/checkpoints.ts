@@ -88,7 +88,7 @@ export class Checkpoints {
     if (this.#unreported.has(node)) this.#dutiesOf(job).reused.add(node);
     if (!this.#lengths?.isTooLong(node)) return;
     await inTurn(node, () => this.#materialize(node, job));
-    this.#engine.scratch.collectGarbage(false);
+    this.#engine.scratch.collectGarbage(true);
   }
 
   /** Commits the checkpoints that the action has filled or finds cached. The others are finished in the `background`. */

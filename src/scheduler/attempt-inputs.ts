@@ -38,7 +38,8 @@ export class AttemptInputs {
     const position = this.#planned.findIndex(({ node }) => node.id === from.node);
     if (position < 0 || !isCurrent(reading) || this.unrepeatableBlock(from.node) !== blockId) return false;
     // A node that has been persisted since would be stored without the records that are skipped.
-    return this.#planned.slice(position + 1).every(({ keep }) => !keep);
+    // A piece stores nothing that is kept only after calls.
+    return this.#planned.slice(position + 1).every(({ keep }) => !keep || keep.onlyAfterCalls);
   }
 
   /** Takes in the blocks that the attempt stored, those nearest the sources first. */

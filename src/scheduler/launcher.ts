@@ -6,7 +6,7 @@ import { Lanes } from "./lanes.ts";
 import type { OutputTable } from "./output-table.ts";
 import type { LaunchCommand, SchedulerSettings } from "./protocol.ts";
 import type { Placement } from "./ready-queue.ts";
-import { type Candidate, withNeighbours } from "./shared-invocations.ts";
+import { type Candidate, withCompanions } from "./shared-invocations.ts";
 import { MIN_STRAGGLER_MS, stragglerAfterMs } from "./speculation.ts";
 import type { Stage } from "./stage.ts";
 import { planTask, recipesOf } from "./task-plan.ts";
@@ -61,7 +61,7 @@ export class Launcher {
       if (!placement) return undefined;
       const candidate = this.#candidate(placement);
       if (candidate) {
-        const candidates = withNeighbours(candidate, this.#table, this.#settings.sharedInvocationBytes);
+        const candidates = withCompanions(candidate, placement.lane, this.#table, this.#settings);
         return this.#launch(candidates, placement.lane, nowMs, false);
       }
       this.#demand.settle();

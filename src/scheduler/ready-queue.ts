@@ -66,6 +66,11 @@ export class ReadyQueue implements LaneWatcher {
     }
   }
 
+  /** The next work that could run on this lane without waiting. */
+  nextFor(lane: number): Work | undefined {
+    return this.#byLane.get(lane)?.works.first ?? this.#movable.first;
+  }
+
   laneFreed(lane: number): void {
     if (this.#byLane.has(lane)) this.#openLanes.add(lane);
   }

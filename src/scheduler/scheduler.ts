@@ -7,16 +7,25 @@ import { isCurrent } from "./output-set.ts";
 import { OutputTable } from "./output-table.ts";
 import type { Command, Failure, SchedulerEvent, SchedulerSettings } from "./protocol.ts";
 import { type FailedOutcome, judgeFailure } from "./retry-policy.ts";
+import { notePace } from "./shared-invocations.ts";
 import { MAX_STARVED_MS } from "./throttle-window.ts";
 import type { Request, Work } from "./work.ts";
 
 const MAX_ROLLBACKS = 32;
+const MAX_STARTS = 12;
 
 const NOT_DETERMINISTIC: Failure = {
   code: "TASK_FAILED",
   message:
     "Part of a shuffle was lost, and computing it again gave other records, because a function before it is not " +
     "deterministic. Results from before and after cannot be mixed. Run the action again, or checkpoint the RDD first.",
+};
+
+const STARTED_OVER: Failure = {
+  code: "TOO_LARGE",
+  message:
+    `A task that needs several invocations had to start over ${MAX_STARTS} times, because its input kept changing. ` +
+    "Use more partitions or a longer timeout, or checkpoint the RDD first.",
 };
 
 /** Decides what runs next. Events go in and commands come out; it does no I/O and reads no clock. */
@@ -106,6 +115,7 @@ export class Scheduler {
     const [first] = outcomes;
     if (first.status === "throttled") window.throttled(inFlight.size, this.#nowMs);
     else window.accepted();
+    if (first.status === "succeeded") notePace(launch.run, (this.#nowMs - launch.startedAtMs) / outcomes.length);
 
     for (const [index, attempt] of launch.attempts.entries()) {
       const outcome = outcomes[index];
@@ -142,6 +152,10 @@ export class Scheduler {
 
     const { output, resumeAt } = outcome;
     const pieces = [...(progress?.pieces ?? []), output];
+    if (resumeAt && !progress && ++work.starts > MAX_STARTS) {
+      this.#fail(owner, STARTED_OVER);
+      return;
+    }
     if (resumeAt) {
       const carried = output.kind === "result" && run.stage.sink.type === "fold" ? output.bytes : undefined;
       const continuation = { from: resumeAt, piece: pieces.length, carried };

@@ -5,6 +5,8 @@ import type { MapOutput, ShuffleBlock } from "../plan/shuffle-output.ts";
 import type { PartitionData } from "../plan/task.ts";
 import type { StageOutputs } from "./output-table.ts";
 
+type ShuffleData = Extract<PartitionData, { kind: "shuffle" }>;
+
 /** Which map outputs a partition reads, and which of `ranges` equal runs of each one's buckets. */
 interface Share {
   readonly maps: readonly number[];
@@ -13,7 +15,7 @@ interface Share {
 }
 
 /** The non-empty blocks that one partition of a filled shuffle must read, in map order. */
-export function shuffleData(shuffle: PlanNode, partition: number, { outputs }: StageOutputs): PartitionData {
+export function shuffleData(shuffle: PlanNode, partition: number, { outputs }: StageOutputs): ShuffleData {
   const operation = shuffle.operation as Shuffle;
   const { maps, range, ranges } = shareOf(shuffle, operation, partition);
   const blocks: ShuffleBlock[] = [];

@@ -37,6 +37,8 @@ export class StageRun {
   readonly waitingRequests = new Set<Request>();
   /** Of its successful attempts. */
   readonly durationsMs: number[] = [];
+  /** What a task has taken of late, with its share of the round trip. */
+  recentTaskMs = 0;
   madeCalls = false;
   /** A shared invocation was too slow for its tasks. */
   tooSlowToShare = false;
@@ -58,6 +60,8 @@ export class Work {
   attempts = 0;
   readonly failures = { task: 0, memory: 0, platform: 0, missingInput: 0 };
   progress?: Progress;
+  /** How often its first piece has been done. */
+  starts = 0;
   /** Where it last failed. */
   failedOnLane?: number;
   /** It waited long enough for the lane that holds its input, and now computes that input itself if it may. */

@@ -9,7 +9,7 @@ export type Behaviour = "pass" | "scramble" | "rekey";
 
 export const LEVELS: readonly StorageLevel[] = ["MEMORY_ONLY", "MEMORY_ONLY", "MEMORY_ONLY_2", "EXTERNAL"];
 const MOST_ROWS = 150;
-const MOST_PARTITIONS = 12;
+const MOST_PARTITIONS = 16;
 
 /** A random plan, and the ids of the rows that each of its RDDs must give. */
 export class Graph {
@@ -48,7 +48,7 @@ export class Graph {
 
   #source(): [PlanNode, number[]] {
     const dice = this.#dice;
-    const node = source(dice.chance(0.02) ? 0 : dice.between(1, 6));
+    const node = source(dice.chance(0.02) ? 0 : dice.between(1, dice.chance(0.1) ? MOST_PARTITIONS : 6));
     const partitions = Array.from({ length: partitionCount(node) }, () =>
       Array.from({ length: dice.between(0, 6) }, () => this.#nextRowId++),
     );

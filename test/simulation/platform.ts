@@ -42,7 +42,7 @@ export class Platform {
       endAfter(dice.between(1, 30), THROTTLED);
       return;
     }
-    const runMs = world.suffers("straggler") ? dice.between(2000, 12_000) : dice.between(5, 300);
+    const runMs = world.suffers("straggler") ? dice.between(2000, 12_000) : dice.between(1, weather.longestTaskMs);
     const replyIsLost = world.suffers("lostReply");
     // A zombie: the driver hears of a failure, and the worker runs on.
     if (replyIsLost) endAfter(dice.between(1, 2 * runMs), LOST);

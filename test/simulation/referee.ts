@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import type { Recipe, Task } from "../../src/plan/task.ts";
 import type { TaskOutcome } from "../../src/plan/task-outcome.ts";
 import type { OutputTable } from "../../src/scheduler/output-table.ts";
 import type { Command, Failure, LaunchCommand, SchedulerEvent } from "../../src/scheduler/protocol.ts";
@@ -13,7 +14,8 @@ interface Flight {
 
 const ROUNDING_USD = 1e-6;
 const STARVED_MS = 120_000;
-const MISSING_INPUTS = 24;
+/** The scheduler allows 24 reports, and a speculative copy may report the same loss again. */
+const DISTINCT_LOSSES = 12;
 const PLATFORM_RETRY_FACTOR = 4;
 
 /** Keeps its own books from the events and commands alone, and throws at the first command that breaks a rule. */
@@ -22,8 +24,8 @@ export class Referee {
   readonly #table: OutputTable;
   readonly #open = new Set<number>();
   readonly #flights = new Map<number, Flight>();
-  /** The ways in which each task's attempts have failed, aborted ones aside. */
-  readonly #failures = new Map<string, string[]>();
+  /** For each task, the kind of each distinct failure, aborted attempts aside. */
+  readonly #failures = new Map<string, Map<string, string>>();
   readonly #taskIds = new Set<number>();
   /** The tasks that the last event reported as successful. */
   #committable = new Set<number>();
@@ -98,9 +100,9 @@ export class Referee {
     this.#settledUsd += usd;
     if (outcomes[0].status !== "throttled") this.#lastAcceptedMs = this.#world.clock.nowMs;
     for (const [index, outcome] of aborted ? [] : outcomes.entries()) {
-      const { id, partition } = launch.tasks[index];
-      if (outcome.status === "succeeded") this.#committable.add(id);
-      else this.#failuresOf(launch.stage, partition).push(kindOf(outcome));
+      const task = launch.tasks[index];
+      if (outcome.status === "succeeded") this.#committable.add(task.id);
+      else this.#failuresOf(launch.stage, task.partition).set(causeOf(task, outcome), kindOf(outcome));
     }
   }
 
@@ -110,21 +112,21 @@ export class Referee {
     if (code === "DEPLOYMENT") return clock.nowMs - this.#lastAcceptedMs >= STARVED_MS;
     if (!task) return mapOutputsDiffered && message.includes("not deterministic");
     const kind = kindOf(task.outcome);
-    const times = this.#failuresOf(task.stage, task.partition).filter((each) => each === kind).length;
+    const times = [...this.#failuresOf(task.stage, task.partition).values()].filter((each) => each === kind).length;
     const needed: Record<string, number> = {
       fatal: 1,
       timeout: 1,
       memory: Math.min(2, settings.maxAttempts),
       crash: settings.maxAttempts,
       platform: (settings.maxAttempts - 1) * PLATFORM_RETRY_FACTOR + 1,
-      inputMissing: MISSING_INPUTS,
+      inputMissing: DISTINCT_LOSSES,
     };
     return times >= needed[kind];
   }
 
   #failuresOf(stage: Stage, partition: number) {
     const key = `${stage.id}:${partition}`;
-    const failures = this.#failures.get(key) ?? [];
+    const failures = this.#failures.get(key) ?? new Map<string, string>();
     this.#failures.set(key, failures);
     return failures;
   }
@@ -138,6 +140,13 @@ export class Referee {
     }
     return left;
   }
+}
+
+/** Being sent for the same missing inputs again is the scheduler's fault, and no new failure. */
+function causeOf({ id, recipes }: Task, outcome: TaskOutcome) {
+  if (outcome.status !== "inputMissing") return `attempt ${id}`;
+  const urlsIn = ({ data }: Recipe) => (data?.kind === "shuffle" ? data.blocks.map((block) => block.data) : []);
+  return recipes.flatMap((recipe) => [recipe.stored?.id, ...urlsIn(recipe)]).join();
 }
 
 /** A user's error and a crash use up the same attempts. */

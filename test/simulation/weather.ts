@@ -19,6 +19,7 @@ export function drawWeather(dice: Dice) {
     deferral: sometimes(0.3),
     /** The last partition of every stage throws, every time. */
     poisoned: dice.chance(0.02),
+    longestTaskMs: dice.pick([5, 300, 300, 300]),
     concurrency: dice.chance(0.2) ? dice.between(1, 3) : Number.POSITIVE_INFINITY,
     /** The platform refuses everything until then. */
     outageMs: dice.chance(0.03) ? dice.pick([1000, 20_000, Number.POSITIVE_INFINITY]) : 0,

@@ -6,7 +6,7 @@ import { RowCodec, type Seal } from "./rows.ts";
 import { VirtualClock } from "./virtual-clock.ts";
 import { drawSettings, drawWeather, type Weather } from "./weather.ts";
 
-type Fault = Exclude<keyof Weather, "poisoned" | "concurrency" | "outageMs">;
+type Fault = Exclude<keyof Weather, "poisoned" | "longestTaskMs" | "concurrency" | "outageMs">;
 
 /** How often each thing of note has happened. */
 export type Census = Record<string, number>;

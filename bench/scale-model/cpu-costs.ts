@@ -1,0 +1,13 @@
+/** Nanoseconds of one vCPU for each byte of text, in each phase of a sort of 100-byte lines with 10-byte keys. */
+export interface CpuCosts {
+  readonly sample: number;
+  readonly map: number;
+  readonly merge: number;
+  readonly reduce: number;
+  /** The bytes in a shuffle object for each byte of text. */
+  readonly storedShare: number;
+}
+
+// `node --import tsx bench/scale-model/measure-cpu.ts` prints these.
+export const COMPRESSED: CpuCosts = { sample: 2.2, map: 30, merge: 22, reduce: 22, storedShare: 0.75 };
+export const UNCOMPRESSED: CpuCosts = { sample: 1.8, map: 19, merge: 11, reduce: 16, storedShare: 0.99 };

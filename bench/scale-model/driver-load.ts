@@ -1,0 +1,47 @@
+import { lowerExchange, writeBeforeSizing } from "../../src/operators/shuffle-planner.ts";
+import type { PlanNode } from "../../src/plan/plan-node.ts";
+import type { SchedulerSettings } from "../../src/scheduler/protocol.ts";
+import { stageOf } from "../../src/scheduler/stage.ts";
+import { exchangeOf, narrow, source } from "../../test/simulation/nodes.ts";
+import { ECONOMY } from "./modelled-sort.ts";
+import { VirtualJob } from "./virtual-job.ts";
+
+const MB = 2 ** 20;
+const MAP_OUTPUT_BYTES = 64 * MB;
+const LAUNCHES_BETWEEN_SAMPLES = 500;
+
+function shuffle(maps: number, partitions: number, sizedLater = false): PlanNode {
+  const exchange = exchangeOf(source(maps));
+  if (sizedLater) writeBeforeSizing(exchange, ECONOMY);
+  lowerExchange(exchange, { by: "hash", partitions }, maps * MAP_OUTPUT_BYTES, ECONOMY);
+  return exchange;
+}
+
+function measure(node: PlanNode, settings?: Partial<SchedulerSettings>): Record<string, number> {
+  let [tasks, blocks, peakBytes] = [0, 0, 0];
+  const job = new VirtualJob(({ launch, tasks: [{ recipes }] }) => {
+    for (const { data } of recipes) blocks += data?.kind === "shuffle" ? data.blocks.length : 0;
+    if (tasks++ % LAUNCHES_BETWEEN_SAMPLES === 0) peakBytes = Math.max(peakBytes, process.memoryUsage.rss());
+    return { durationMs: 1000 + ((launch * 37) % 500), storedBytes: MAP_OUTPUT_BYTES };
+  }, settings);
+  const before = process.cpuUsage();
+  job.run(stageOf(node, { type: "count" }));
+  const { user, system } = process.cpuUsage(before);
+  return {
+    tasks,
+    "blocks listed": blocks,
+    "CPU s": Number(((user + system) / 1e6).toFixed(1)),
+    "peak process MB": Math.round(peakBytes / MB),
+  };
+}
+
+/** What planning and scheduling alone take of this process. Encoding and sending the tasks are left out. */
+export function driverLoad(): Record<string, Record<string, number>> {
+  const branches = Array.from({ length: 5000 }, () => shuffle(2, 2));
+  return {
+    "10,000 × 10,000": measure(shuffle(10_000, 10_000)),
+    "10,000 × 16,384, sized after the maps": measure(shuffle(10_000, 16_384, true)),
+    "100,000 tasks on 10,000 lanes": measure(source(100_000), { parallelism: 10_000, lanes: 10_000, slotsPerLane: 1 }),
+    "5,000 stages in one job": measure(narrow({ kind: "concat", type: "union" }, ...branches)),
+  };
+}

@@ -1,0 +1,116 @@
+import { seededRandom } from "../../src/core/random.ts";
+import { lowerExchange, partitionsFor } from "../../src/operators/shuffle-planner.ts";
+import { noUsage, type Usage } from "../../src/plan/invocation.ts";
+import { partitionCount } from "../../src/plan/plan-node.ts";
+import type { LaunchCommand } from "../../src/scheduler/protocol.ts";
+import { type Stage, stageOf } from "../../src/scheduler/stage.ts";
+import { exchangeOf, narrow, source } from "../../test/simulation/nodes.ts";
+import * as aws from "./aws.ts";
+import type { CpuCosts } from "./cpu-costs.ts";
+import { type LaunchModel, VirtualJob } from "./virtual-job.ts";
+
+export interface SortScenario {
+  readonly bytes: number;
+  readonly cpu: CpuCosts;
+  readonly splitBytes: number;
+  /** The size of the parts of a multipart upload. */
+  readonly partBytes: number;
+  /** The share of each split that the sampling pass reads. */
+  readonly sampledShare: number;
+  /** How many partitions S3 has made of the work folder. */
+  readonly prefixes: number;
+}
+
+export interface SortResult {
+  readonly seconds: number;
+  readonly usage: Usage;
+  /** Of each stage after the sampling pass. */
+  readonly tasks: readonly number[];
+}
+
+type Phase = "sample" | "map" | "merge" | "reduce";
+
+export const ECONOMY = {
+  parallelism: aws.CONCURRENCY,
+  billsRequests: true,
+  usdPerInvocationSecond: aws.FUNCTION_GB * aws.USD_PER_GB_SECOND,
+};
+
+/** Samples, plans and sorts text on S3 into text on S3. */
+export function modelSort(scenario: SortScenario): SortResult {
+  const { bytes, splitBytes } = scenario;
+  const workers = new ModelledWorkers(scenario);
+  const job = new VirtualJob(workers.model);
+  const maps = Math.max(aws.CONCURRENCY, Math.ceil(bytes / splitBytes));
+  const input = source(maps, bytes);
+  job.run(stageOf(input, { type: "drawSample", count: 60, seed: 1, keysOnly: true }));
+
+  const exchange = exchangeOf(input);
+  const partitions = partitionsFor(bytes, maps, ECONOMY);
+  lowerExchange(exchange, { by: "range", partitions, bounds: new Uint8Array(), ascending: true }, bytes, ECONOMY);
+  job.run(stageOf(narrow({ kind: "kernel", type: "sort", ascending: true }, exchange), { type: "spool" }));
+
+  // The driver completes each part file's upload.
+  const publishMs = (1000 * partitions) / (aws.REQUESTS_PER_SECOND.puts * scenario.prefixes);
+  const [merged] = exchange.inputs[0].inputs;
+  const tasks = merged === input ? [maps, partitions] : [maps, partitionCount(merged), partitions];
+  return { seconds: (job.nowMs + publishMs) / 1000, usage: workers.usage, tasks };
+}
+
+/** A task reads while it computes, and then writes. All tasks share S3's request rates. */
+class ModelledWorkers {
+  readonly usage = noUsage();
+  readonly #scenario: SortScenario;
+  readonly #random = seededRandom(1);
+  readonly #backlogEndsAtMs = { gets: 0, puts: 0 };
+
+  constructor(scenario: SortScenario) {
+    this.#scenario = scenario;
+  }
+
+  readonly model: LaunchModel = ({ stage, tasks: [task] }: LaunchCommand, nowMs) => {
+    const { bytes, cpu, sampledShare, partBytes } = this.#scenario;
+    const phase = phaseOf(stage);
+    const textBytes = (bytes / partitionCount(stage.node)) * (phase === "sample" ? sampledShare : 1);
+    const { data } = task.recipes[0];
+    const blocks = data?.kind === "shuffle" ? data.blocks : [{ start: 0, end: textBytes }];
+    const readBytes = blocks.reduce((sum, { start, end }) => sum + end - start, 0);
+    const storedBytes = phase === "sample" ? 0 : textBytes * (phase === "reduce" ? 1 : cpu.storedShare);
+    // Besides its parts, an upload is begun and completed.
+    const puts = storedBytes === 0 ? 0 : Math.ceil(storedBytes / partBytes) + 2;
+
+    const latencyMs = Math.ceil(blocks.length / aws.GETS_IN_FLIGHT) * aws.GET_MS;
+    const readMs = Math.max(aws.GET_MS + linkMs(readBytes), latencyMs, this.#queue("gets", blocks.length, nowMs));
+    const computeMs = (textBytes * cpu[phase]) / 1e6;
+    const writeMs = puts === 0 ? 0 : Math.max(3 * aws.PUT_MS + linkMs(storedBytes), this.#queue("puts", puts, nowMs));
+    const startMs = this.usage.invocations < aws.CONCURRENCY ? aws.COLD_START_MS : 0;
+    const billedMs = startMs + (Math.max(readMs, computeMs) + writeMs) * this.#luck();
+
+    this.usage.invocations++;
+    this.usage.gbSeconds += (billedMs / 1000) * aws.FUNCTION_GB;
+    this.usage.s3Gets += blocks.length;
+    this.usage.s3Puts += puts;
+    return { durationMs: aws.INVOKE_MS + billedMs, storedBytes };
+  };
+
+  /** How long until S3 has served these requests, behind those that came before. */
+  #queue(kind: "gets" | "puts", requests: number, nowMs: number): number {
+    const serviceMs = (1000 * requests) / (aws.REQUESTS_PER_SECOND[kind] * this.#scenario.prefixes);
+    this.#backlogEndsAtMs[kind] = Math.max(this.#backlogEndsAtMs[kind], nowMs) + serviceMs;
+    return this.#backlogEndsAtMs[kind] - nowMs;
+  }
+
+  #luck(): number {
+    if (this.#random() < aws.STRAGGLERS.share) return aws.STRAGGLERS.slowdown;
+    return 1 + aws.TASK_TIME_SPREAD * (2 * this.#random() - 1);
+  }
+}
+
+function linkMs(bytes: number): number {
+  return (1000 * bytes) / aws.LINK_BYTES_PER_SECOND;
+}
+
+function phaseOf({ sink }: Stage): Phase {
+  if (sink.type === "shuffle") return sink.merge?.level === "second" ? "merge" : "map";
+  return sink.type === "drawSample" ? "sample" : "reduce";
+}

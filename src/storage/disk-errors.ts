@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { HibanaError, messageOf } from "../core/errors.ts";
 
 export function hasErrno(error: unknown, ...codes: string[]): boolean {
@@ -23,6 +24,14 @@ export function diskError(verb: string, path: string, cause: unknown): HibanaErr
     return new HibanaError("STORAGE", `${failed}: the disk is full. Free some space, or use another disk.`, { cause });
   }
   return new HibanaError("STORAGE", `${failed}: ${messageOf(cause)}`, { cause });
+}
+
+/**
+ * For a few quick system calls. Each trip to the thread pool costs many times the call itself, so they are made
+ * synchronously, after a turn of the event loop that lets timers and messages through.
+ */
+export function briefly<T>(verb: string, path: string, work: () => T): Promise<T> {
+  return onDisk(verb, path, () => nextTurn().then(work));
 }
 
 export async function onDisk<T>(verb: string, path: string, work: () => Promise<T>): Promise<T> {

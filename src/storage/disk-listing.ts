@@ -1,10 +1,10 @@
-import type { BigIntStats } from "node:fs";
-import { readdir, stat } from "node:fs/promises";
+import { type BigIntStats, statSync } from "node:fs";
+import { readdir } from "node:fs/promises";
 import path from "node:path";
-import { unlessMissing } from "./disk-errors.ts";
+import { briefly, unlessMissing } from "./disk-errors.ts";
 import type { FolderListing, ObjectInfo } from "./object-store.ts";
 
-const STATS_IN_FLIGHT = 64;
+const STATS_IN_A_TURN = 64;
 
 export function versionOf(stats: BigIntStats): string {
   return `${stats.size}-${stats.mtimeNs}`;
@@ -19,8 +19,12 @@ export function infoOf(url: string, stats: BigIntStats): ObjectInfo {
   return { url, bytes: Number(stats.size), version: versionOf(stats), modifiedMs: Number(stats.mtimeMs) };
 }
 
-export function statIfPresent(url: string): Promise<BigIntStats | undefined> {
-  return stat(url, { bigint: true }).catch(unlessMissing);
+export function statIfPresent(url: string): BigIntStats | undefined {
+  try {
+    return statSync(url, { bigint: true, throwIfNoEntry: false });
+  } catch (error) {
+    return unlessMissing(error);
+  }
 }
 
 /** Unsorted. Links are followed; broken ones, pipes and whatever vanishes meanwhile are left out. */
@@ -28,9 +32,9 @@ export async function readLevel(folder: string, namePrefix: string): Promise<Fol
   const names = (await readdir(folder).catch(unlessMissing)) ?? [];
   const urls = names.filter((name) => name.startsWith(namePrefix)).map((name) => path.join(folder, name));
   const listing: FolderListing = { objects: [], folders: [] };
-  for (let start = 0; start < urls.length; start += STATS_IN_FLIGHT) {
-    const group = urls.slice(start, start + STATS_IN_FLIGHT);
-    for (const [index, stats] of (await Promise.all(group.map(statIfPresent))).entries()) {
+  for (let start = 0; start < urls.length; start += STATS_IN_A_TURN) {
+    const group = urls.slice(start, start + STATS_IN_A_TURN);
+    for (const [index, stats] of (await briefly("list", folder, () => group.map(statIfPresent))).entries()) {
       if (stats?.isFile()) listing.objects.push(infoOf(group[index], stats));
       else if (stats?.isDirectory()) listing.folders.push(group[index]);
     }
@@ -43,7 +47,7 @@ export async function readTree(root: string): Promise<ObjectInfo[]> {
   const files: ObjectInfo[] = [];
   const ancestors = new Set<string>();
   const visit = async (folder: string): Promise<void> => {
-    const stats = await statIfPresent(folder);
+    const stats = statIfPresent(folder);
     const identity = `${stats?.dev}:${stats?.ino}`;
     if (!stats?.isDirectory() || ancestors.has(identity)) return;
     const { objects, folders } = await readLevel(folder, "");

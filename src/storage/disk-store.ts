@@ -1,6 +1,7 @@
-import { type FileHandle, link, open, rename, rm, unlink, writeFile } from "node:fs/promises";
+import { closeSync, fstatSync, openSync, readSync } from "node:fs";
+import { link, open, rename, rm, unlink, writeFile } from "node:fs/promises";
 import { HibanaError } from "../core/errors.ts";
-import { diskError, hasErrno, onDisk, unlessMissing } from "./disk-errors.ts";
+import { briefly, diskError, hasErrno, onDisk, unlessMissing } from "./disk-errors.ts";
 import { identityOf, infoOf, readLevel, readTree, statIfPresent, versionOf } from "./disk-listing.ts";
 import { DiskWriter, destinationOf } from "./disk-writer.ts";
 import type {
@@ -14,6 +15,7 @@ import type {
 import { inputChanged, stagedObjectLost } from "./store-errors.ts";
 import { byUrl } from "./urls.ts";
 
+const BRIEF_READ_BYTES = 64 * 1024;
 const CHUNK_BYTES = 1024 * 1024;
 /** One system call reads less than 2 GiB. */
 const LARGEST_READ_BYTES = 1024 * 1024 * 1024;
@@ -21,7 +23,7 @@ const LARGEST_READ_BYTES = 1024 * 1024 * 1024;
 /** Local files. Writes are atomic for other processes, but are not synced against a power cut. */
 export class DiskStore implements ObjectStore {
   async stat(url: string): Promise<ObjectInfo | undefined> {
-    const stats = await onDisk("read", url, () => statIfPresent(url));
+    const stats = await briefly("read", url, () => statIfPresent(url));
     return stats?.isFile() ? infoOf(url, stats) : undefined;
   }
 
@@ -35,6 +37,11 @@ export class DiskStore implements ObjectStore {
   }
 
   async read(url: string, options: ReadOptions = {}): Promise<Buffer> {
+    const { start = 0, end = Number.POSITIVE_INFINITY, version, signal } = options;
+    if (start < end && end - start <= BRIEF_READ_BYTES) {
+      signal?.throwIfAborted();
+      return briefly("read", url, () => readRange(url, start, end, version));
+    }
     const chunks: Buffer[] = [];
     for await (const chunk of readChunks(url, options, LARGEST_READ_BYTES)) chunks.push(chunk);
     return chunks.length === 1 ? chunks[0] : Buffer.concat(chunks);
@@ -79,7 +86,7 @@ export class DiskStore implements ObjectStore {
       await rename(staged.token, staged.url);
     } catch (error) {
       if (!hasErrno(error, "ENOENT")) throw diskError("write", staged.url, error);
-      const published = await onDisk("read", staged.url, () => statIfPresent(staged.url));
+      const published = await briefly("read", staged.url, () => statIfPresent(staged.url));
       if (published === undefined || identityOf(published) !== staged.parts[0]) throw stagedObjectLost(staged.url);
     }
   }
@@ -110,19 +117,31 @@ function finished(files: ObjectInfo[]): ObjectInfo[] {
   return files.filter((file) => destinationOf(file.url) === undefined).sort(byUrl);
 }
 
+function readRange(url: string, start: number, end: number, version: string | undefined): Buffer {
+  const descriptor = openSync(url, "r");
+  try {
+    const bytes = Buffer.allocUnsafe(end - start);
+    const bytesRead = readSync(descriptor, bytes, 0, bytes.length, start);
+    if (bytesRead < Math.min(end, checkedSize(descriptor, url, version)) - start) throw inputChanged(url);
+    return bytes.subarray(0, bytesRead);
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
 async function* readChunks(url: string, options: ReadOptions, chunkBytes: number): AsyncGenerator<Buffer> {
   const { start = 0, end = Number.POSITIVE_INFINITY, version, signal } = options;
   if (end <= start) return;
   signal?.throwIfAborted();
   const file = await onDisk("read", url, () => open(url, "r"));
   try {
-    const stop = Math.min(end, await checkedSize(file, url, version));
+    const stop = Math.min(end, await onDisk("read", url, async () => checkedSize(file.fd, url, version)));
     for (let position = start; position < stop; ) {
       signal?.throwIfAborted();
       const chunk = Buffer.allocUnsafe(Math.min(chunkBytes, stop - position));
       const { bytesRead } = await onDisk("read", url, () => file.read(chunk, 0, chunk.length, position));
       // A file can be rewritten in place, under an open handle.
-      if (version !== undefined) await checkedSize(file, url, version);
+      if (version !== undefined) await onDisk("read", url, async () => checkedSize(file.fd, url, version));
       if (bytesRead === 0) throw inputChanged(url);
       position += bytesRead;
       yield chunk.subarray(0, bytesRead);
@@ -132,8 +151,8 @@ async function* readChunks(url: string, options: ReadOptions, chunkBytes: number
   }
 }
 
-async function checkedSize(file: FileHandle, url: string, version: string | undefined): Promise<number> {
-  const stats = await onDisk("read", url, () => file.stat({ bigint: true }));
+function checkedSize(descriptor: number, url: string, version: string | undefined): number {
+  const stats = fstatSync(descriptor, { bigint: true });
   if (stats.isDirectory()) throw new HibanaError("NOT_FOUND", `Cannot read ${url}: it is a folder, not a file.`);
   if (version !== undefined && versionOf(stats) !== version) throw inputChanged(url);
   return Number(stats.size);

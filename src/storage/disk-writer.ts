@@ -1,9 +1,13 @@
 import { randomUUID } from "node:crypto";
-import { type FileHandle, mkdir, open, rename, unlink } from "node:fs/promises";
+import { type BigIntStats, closeSync, fstatSync, mkdirSync, openSync, writeFileSync, writev } from "node:fs";
+import { rename, unlink } from "node:fs/promises";
 import path from "node:path";
-import { hasErrno, onDisk, unlessMissing } from "./disk-errors.ts";
+import { promisify } from "node:util";
+import { briefly, hasErrno, onDisk, unlessMissing } from "./disk-errors.ts";
 import { identityOf } from "./disk-listing.ts";
 import type { ObjectWriter, StagedObject } from "./object-store.ts";
+
+const writeChunks = promisify(writev);
 
 const FLUSH_BYTES = 256 * 1024;
 const OPEN_ATTEMPTS = 5;
@@ -21,9 +25,11 @@ export function destinationOf(file: string): string | undefined {
 export class DiskWriter implements ObjectWriter {
   readonly #url: string;
   readonly #temporary: string;
-  #file: FileHandle | undefined;
+  #descriptor: number | undefined;
   #pending: Uint8Array[] = [];
   #pendingBytes = 0;
+  #flushing: Promise<void> | undefined;
+  #isAborted = false;
 
   constructor(url: string) {
     this.#url = url;
@@ -34,12 +40,14 @@ export class DiskWriter implements ObjectWriter {
   async write(chunk: Uint8Array): Promise<void> {
     this.#pending.push(chunk);
     this.#pendingBytes += chunk.length;
-    if (this.#pendingBytes >= FLUSH_BYTES) await this.#orAbort(() => this.#flush());
+    if (this.#pendingBytes < FLUSH_BYTES) return;
+    this.#flushing = this.#flush();
+    await this.#orAbort(async () => this.#flushing);
   }
 
   finish(): Promise<void> {
     return this.#orAbort(async () => {
-      await (await this.#flush()).close();
+      await this.#end();
       await rename(this.#temporary, this.#url);
     });
   }
@@ -47,17 +55,17 @@ export class DiskWriter implements ObjectWriter {
   /** The identity in `parts` tells later whether this very file was published. */
   stage(): Promise<StagedObject> {
     return this.#orAbort(async () => {
-      const file = await this.#flush();
-      const stats = await file.stat({ bigint: true });
-      await file.close();
+      const stats = await this.#end();
       return { url: this.#url, bytes: Number(stats.size), token: this.#temporary, parts: [identityOf(stats)] };
     });
   }
 
   abort(): Promise<void> {
     this.#pending = [];
+    this.#isAborted = true;
     return onDisk("delete", this.#temporary, async () => {
-      await this.#file?.close();
+      await this.#flushing?.catch(() => {});
+      this.#close();
       await unlink(this.#temporary).catch(unlessMissing);
     });
   }
@@ -69,26 +77,44 @@ export class DiskWriter implements ObjectWriter {
     });
   }
 
-  async #flush(): Promise<FileHandle> {
+  async #flush(): Promise<void> {
     const [chunks, bytes] = [this.#pending, this.#pendingBytes];
     this.#pending = [];
     this.#pendingBytes = 0;
-    this.#file ??= await this.#open();
-    const written = bytes === 0 ? 0 : (await this.#file.writev(chunks)).bytesWritten;
+    const descriptor = this.#opened();
+    const { bytesWritten } = await writeChunks(descriptor, chunks);
     // A disk that fills up gives a short write first, and its error only at the next.
-    if (written < bytes) await this.#file.appendFile(Buffer.concat(chunks).subarray(written));
-    return this.#file;
+    if (bytesWritten < bytes) writeFileSync(descriptor, Buffer.concat(chunks).subarray(bytesWritten));
+  }
+
+  #end(): Promise<BigIntStats> {
+    return briefly("write", this.#url, () => {
+      const descriptor = this.#opened();
+      writeFileSync(descriptor, Buffer.concat(this.#pending.splice(0)));
+      const stats = fstatSync(descriptor, { bigint: true });
+      this.#close();
+      return stats;
+    });
   }
 
   /** The folder is made on demand, and again if a clean-up removes it in between. */
-  async #open(): Promise<FileHandle> {
-    for (let attempt = 1; ; attempt++) {
+  #opened(): number {
+    if (this.#isAborted) throw new Error("the write was cancelled");
+    for (let attempt = 1; this.#descriptor === undefined; attempt++) {
       try {
-        if (attempt > 1) await mkdir(path.dirname(this.#url), { recursive: true });
-        return await open(this.#temporary, "wx");
+        mkdirSync(path.dirname(this.#url), { recursive: true });
+        this.#descriptor = openSync(this.#temporary, "wx");
       } catch (error) {
         if (!hasErrno(error, "ENOENT") || attempt === OPEN_ATTEMPTS) throw error;
       }
     }
+    return this.#descriptor;
+  }
+
+  /** Only once: the number may soon be another file's. */
+  #close(): void {
+    const descriptor = this.#descriptor;
+    this.#descriptor = undefined;
+    if (descriptor !== undefined) closeSync(descriptor);
   }
 }

@@ -5,35 +5,38 @@ const SLOW_FACTOR = 4;
 const CREDIT_PER_READ = 0.1;
 const MOST_CREDIT = 8;
 
-/** Cuts the long tail of small reads: a slow one is started again, and the first copy to end decides. */
+/** Cuts the long tail of reads: a slow one is started again, and the first copy to end decides. */
 export class HedgedReads {
   #meanMs = 200;
   #credit = MOST_CREDIT;
 
+  /** The loser's signal is aborted. The winner's goes on following `signal`, so it may give a stream that is open. */
   async run<T>(read: (signal: AbortSignal) => Promise<T>, signal: AbortSignal | undefined): Promise<T> {
     signal?.throwIfAborted();
-    const copies = new AbortController();
-    const cancel = (): void => copies.abort(signal?.reason);
-    signal?.addEventListener("abort", cancel);
     this.#credit = Math.min(MOST_CREDIT, this.#credit + CREDIT_PER_READ);
-
+    const copies: AbortController[] = [];
+    let winner: AbortController | undefined;
     let timer: NodeJS.Timeout | undefined;
-    let isDuplicated = false;
     try {
       return await new Promise<T>((resolve, reject) => {
-        const startCopy = (): void => void this.#timed(read(copies.signal)).then(resolve, reject);
+        const startCopy = (): void => {
+          const copy = new AbortController();
+          copies.push(copy);
+          this.#timed(read(signal ? AbortSignal.any([signal, copy.signal]) : copy.signal)).then((result) => {
+            winner ??= copy;
+            resolve(result);
+          }, reject);
+        };
         startCopy();
         timer = setTimeout(() => {
           if (this.#credit < 1) return;
           this.#credit--;
-          isDuplicated = true;
           startCopy();
         }, this.#delayMs());
       });
     } finally {
       clearTimeout(timer);
-      signal?.removeEventListener("abort", cancel);
-      if (isDuplicated) copies.abort();
+      for (const copy of copies) if (copy !== winner) copy.abort();
     }
   }
 

@@ -1,8 +1,11 @@
 import pLimit from "p-limit";
 
-const REQUESTS_IN_FLIGHT = 16;
+export const REQUESTS_IN_FLIGHT = 16;
 
-/** After a failure it starts no more, and throws only when the rest have ended, so that no work outlives a clean-up. */
+/**
+ * Unlike p-limit's own `map`, it starts no more after a failure, and throws only when the rest have ended, so that no
+ * work outlives a clean-up.
+ */
 export async function inParallel<T>(
   items: Iterable<T>,
   work: (item: T) => Promise<void>,

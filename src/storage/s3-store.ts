@@ -1,4 +1,3 @@
-import { setMaxListeners } from "node:events";
 import { HibanaError } from "../core/errors.ts";
 import { HedgedReads } from "./hedged-reads.ts";
 import { inParallel } from "./in-parallel.ts";
@@ -19,13 +18,14 @@ import { abortUpload, completeUpload, headObject, putObjectIfAbsent } from "./s3
 import { S3Writer } from "./s3-writer.ts";
 import { byUrl, splitS3Url } from "./urls.ts";
 
-/** Above this, a read's time goes to bandwidth, which a second copy would only halve. */
+/** Above this, a second copy would only halve the bandwidth, so it races for the first bytes alone. */
 const HEDGED_READ_BYTES = 4 * 1024 * 1024;
 
 /** S3, or anything that speaks its protocol. Region, credentials and endpoint come from the SDK's usual chain. */
 export class S3Store implements ObjectStore {
   readonly #s3: S3Requester;
   readonly #hedgedReads = new HedgedReads();
+  readonly #hedgedStarts = new HedgedReads();
 
   constructor(counts: RequestCounts, patience: S3Patience = DEFAULT_PATIENCE) {
     this.#s3 = new S3Requester(counts, patience);
@@ -47,18 +47,12 @@ export class S3Store implements ObjectStore {
   }
 
   async read(url: string, options: ReadOptions = {}): Promise<Buffer> {
-    allowSharing(options.signal);
-    const readOnce = async (signal: AbortSignal | undefined): Promise<Buffer> => {
-      const chunks: Buffer[] = [];
-      for await (const chunk of this.#download(url, { ...options, signal })) chunks.push(chunk);
-      return Buffer.concat(chunks);
-    };
-    return isSmall(options) ? this.#hedgedReads.run(readOnce, options.signal) : readOnce(options.signal);
+    if (!isSmall(options)) return gathered(this.stream(url, options));
+    return this.#hedgedReads.run((signal) => gathered(this.#download(url, { ...options, signal })), options.signal);
   }
 
   async *stream(url: string, options: ReadOptions = {}): AsyncGenerator<Buffer> {
-    allowSharing(options.signal);
-    if (!isSmall(options)) return yield* this.#download(url, options);
+    if (!isSmall(options)) return yield* this.#streamLarge(url, options);
     const bytes = await this.read(url, options);
     if (bytes.length > 0) yield bytes;
   }
@@ -102,10 +96,29 @@ export class S3Store implements ObjectStore {
     this.#s3.close();
   }
 
+  async *#streamLarge(url: string, options: ReadOptions): AsyncGenerator<Buffer> {
+    const { first, rest } = await this.#hedgedStarts.run(async (signal) => {
+      const chunks = this.#download(url, { ...options, signal });
+      return { first: await chunks.next(), rest: chunks };
+    }, options.signal);
+    try {
+      if (!first.done) yield first.value;
+      yield* rest;
+    } finally {
+      await rest.return(undefined);
+    }
+  }
+
   #download(url: string, options: ReadOptions): AsyncGenerator<Buffer> {
     if (namesFolder(url)) throw new HibanaError("NOT_FOUND", `Cannot read ${url}: it is a folder, not an object.`);
     return download(this.#s3, url, options);
   }
+}
+
+async function gathered(chunks: AsyncIterable<Buffer>): Promise<Buffer> {
+  const pieces: Buffer[] = [];
+  for await (const chunk of chunks) pieces.push(chunk);
+  return Buffer.concat(pieces);
 }
 
 /** A bucket, or the marker object that stands for an empty folder. */
@@ -116,11 +129,6 @@ function namesFolder(url: string): boolean {
 function writable(url: string): string {
   if (namesFolder(url)) throw new HibanaError("BAD_ARGUMENT", `Cannot write ${url}: it is a folder, not an object.`);
   return url;
-}
-
-/** Many reads share one task's signal, which Node would report as a leak of listeners. */
-function allowSharing(signal: AbortSignal | undefined): void {
-  if (signal !== undefined) setMaxListeners(0, signal);
 }
 
 function isSmall({ start = 0, end = Number.POSITIVE_INFINITY }: ReadOptions): boolean {

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { crc32 } from "node:zlib";
 import {
   AbortMultipartUploadCommand,
   CompleteMultipartUploadCommand,
@@ -26,6 +27,13 @@ function parseToken(token: string): { writeId: string; UploadId: string } {
   return { writeId: token.slice(0, colon), UploadId: token.slice(colon + 1) };
 }
 
+/** A bucket with Object Lock retention refuses an upload that has none. */
+function checksumOf(bytes: Uint8Array): string {
+  const checksum = Buffer.alloc(4);
+  checksum.writeUInt32BE(crc32(bytes));
+  return checksum.toString("base64");
+}
+
 export function headObject(s3: S3Requester, url: string): Promise<HeadObjectCommandOutput | undefined> {
   return s3.send({ verb: "read", url }, async ({ client, object }) => {
     try {
@@ -44,7 +52,7 @@ async function isWrittenBy(s3: S3Requester, url: string, writeId: string): Promi
 export async function putObject(s3: S3Requester, url: string, bytes: Uint8Array): Promise<void> {
   await s3.send({ verb: "write", url }, ({ client, object }) => {
     s3.counts.s3BytesWritten += bytes.length;
-    return client.send(new PutObjectCommand({ ...object, Body: bytes }));
+    return client.send(new PutObjectCommand({ ...object, Body: bytes, ChecksumCRC32: checksumOf(bytes) }));
   });
 }
 
@@ -52,9 +60,9 @@ export function putObjectIfAbsent(s3: S3Requester, url: string, bytes: Uint8Arra
   const writeId = randomUUID();
   return s3.send({ verb: "write", url }, async ({ client, object, isRetry }) => {
     s3.counts.s3BytesWritten += bytes.length;
-    const input = { ...object, Body: bytes, IfNoneMatch: "*", Metadata: { [WRITE_ID]: writeId } };
+    const input = { ...object, Body: bytes, ChecksumCRC32: checksumOf(bytes), IfNoneMatch: "*" };
     try {
-      await client.send(new PutObjectCommand(input));
+      await client.send(new PutObjectCommand({ ...input, Metadata: { [WRITE_ID]: writeId } }));
       return true;
     } catch (error) {
       if (statusOf(error) !== 412) throw error;
@@ -67,31 +75,37 @@ export function putObjectIfAbsent(s3: S3Requester, url: string, bytes: Uint8Arra
 export async function beginUpload(s3: S3Requester, url: string): Promise<string> {
   const writeId = randomUUID();
   const reply = await s3.send({ verb: "write", url }, ({ client, object }) =>
-    client.send(new CreateMultipartUploadCommand({ ...object, Metadata: { [WRITE_ID]: writeId } })),
+    client.send(
+      new CreateMultipartUploadCommand({ ...object, ChecksumAlgorithm: "CRC32", Metadata: { [WRITE_ID]: writeId } }),
+    ),
   );
   return uploadToken(writeId, reply.UploadId);
 }
 
-/** Gives the part's ETag. */
+/** Gives the part's receipt: its ETag, a space, and its checksum. */
 export async function uploadPart(
   s3: S3Requester,
   part: { url: string; token: string; index: number; bytes: Uint8Array; signal: AbortSignal },
 ): Promise<string> {
   const { url, token, index, bytes, signal } = part;
-  const input = { UploadId: parseToken(token).UploadId, PartNumber: index + 1, Body: bytes };
+  const ChecksumCRC32 = checksumOf(bytes);
+  const input = { UploadId: parseToken(token).UploadId, PartNumber: index + 1, Body: bytes, ChecksumCRC32 };
   const reply = await s3.send({ verb: "write", url, signal }, ({ client, object, options }) => {
     s3.counts.s3BytesWritten += bytes.length;
     return client.send(new UploadPartCommand({ ...object, ...input }), options);
   });
-  return reply.ETag ?? "";
+  return `${reply.ETag} ${ChecksumCRC32}`;
 }
 
 export function completeUpload(s3: S3Requester, { url, token, parts }: StagedObject): Promise<void> {
   const { writeId, UploadId } = parseToken(token);
-  const MultipartUpload = { Parts: parts.map((ETag, index) => ({ ETag, PartNumber: index + 1 })) };
+  const Parts = parts.map((receipt, index) => {
+    const [ETag, ChecksumCRC32] = receipt.split(" ");
+    return { ETag, ChecksumCRC32, PartNumber: index + 1 };
+  });
   return s3.send({ verb: "write", url }, async ({ client, object }) => {
     try {
-      await client.send(new CompleteMultipartUploadCommand({ ...object, UploadId, MultipartUpload }));
+      await client.send(new CompleteMultipartUploadCommand({ ...object, UploadId, MultipartUpload: { Parts } }));
     } catch (error) {
       if (!hasName(error, "NoSuchUpload")) throw error;
       if (!(await isWrittenBy(s3, url, writeId))) throw stagedObjectLost(url);

@@ -19,7 +19,7 @@ export class S3Writer implements ObjectWriter {
   /** Aborted with the first failure, which stops the other parts. */
   readonly #failure = new AbortController();
   readonly #inFlight = new Set<Promise<void>>();
-  readonly #etags: string[] = [];
+  readonly #receipts: string[] = [];
   #token: Promise<string> | undefined;
   #pending: Uint8Array[] = [];
   #pendingBytes = 0;
@@ -33,7 +33,7 @@ export class S3Writer implements ObjectWriter {
   write(chunk: Uint8Array): Promise<void> {
     return this.#orAbort(async () => {
       for (let rest = chunk; rest.length > 0; ) {
-        const partBytes = partBytesAt(this.#etags.length);
+        const partBytes = partBytesAt(this.#receipts.length);
         const piece = rest.subarray(0, partBytes - this.#pendingBytes);
         rest = rest.subarray(piece.length);
         this.#pending.push(piece);
@@ -52,10 +52,10 @@ export class S3Writer implements ObjectWriter {
 
   stage(): Promise<StagedObject> {
     return this.#orAbort(async () => {
-      if (this.#pendingBytes > 0 || this.#etags.length === 0) await this.#startPart();
+      if (this.#pendingBytes > 0 || this.#receipts.length === 0) await this.#startPart();
       await Promise.all(this.#inFlight);
       this.#failure.signal.throwIfAborted();
-      return { url: this.#url, bytes: this.#bytes, token: await this.#begin(), parts: this.#etags };
+      return { url: this.#url, bytes: this.#bytes, token: await this.#begin(), parts: this.#receipts };
     });
   }
 
@@ -92,7 +92,7 @@ export class S3Writer implements ObjectWriter {
 
   /** Returns once the part is on its way. */
   async #startPart(): Promise<void> {
-    const index = this.#etags.length;
+    const index = this.#receipts.length;
     if (index === MAX_PARTS) {
       throw new HibanaError("TOO_LARGE", `${this.#url} would be larger than 2.4 TiB. Use more partitions.`);
     }
@@ -103,10 +103,10 @@ export class S3Writer implements ObjectWriter {
 
     const bytes = this.#takePending();
     this.#bytes += bytes.length;
-    this.#etags.push("");
+    this.#receipts.push("");
     const upload: Promise<void> = this.#begin()
       .then(async (token) => {
-        this.#etags[index] = await uploadPart(this.#s3, { url: this.#url, token, index, bytes, signal });
+        this.#receipts[index] = await uploadPart(this.#s3, { url: this.#url, token, index, bytes, signal });
       })
       .catch((error: unknown) => this.#failure.abort(error))
       .finally(() => this.#inFlight.delete(upload));

@@ -144,10 +144,17 @@ describe("files as people save them", () => {
     expect(await csv('a,b\n"",""\n')).toEqual(empty);
   });
 
+  test("a title is noticed when its commas make it as wide as the table", async () => {
+    await expect(csv("Export, March 2026\nname,age\nLi,1\n")).rejects.toThrow(/title.*skipLines: 1/);
+    expect(await csv("name, age\nLi,1\nJo,2\n")).toHaveLength(2);
+  });
+
   test("Spark's backslashes are told from a backslash that ends a cell", async () => {
     expect(await csv('a,b\n"say \\"hi\\"","\\\\,"\n')).toEqual([{ a: 'say "hi"', b: "\\," }]);
     expect(await csv('a,b\n"C:\\","\\\\"\n')).toEqual([{ a: "C:\\", b: "\\\\" }]);
     expect(await csv('a\n"\\\\,"\n', {}, "part-00000-5f0e-41c2-c000.csv")).toEqual([{ a: "\\," }]);
+    expect(await csv('a,b\n"x\\",y",1\n')).toEqual([{ a: 'x",y', b: "1" }]);
+    expect(await csv('a\n"x""\\\\"\n', {}, "part-00000-5f0e-41c2-c000.csv")).toEqual([{ a: 'x"\\\\' }]);
   });
 });
 

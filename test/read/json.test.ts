@@ -35,6 +35,10 @@ describe("numbers", () => {
     ["9007199254740992", 9007199254740992n],
     ["-9007199254740993", -9007199254740993n],
     ["0.30000000000000004", 0.30000000000000004],
+    ["0.10000000000000001", 0.1],
+    ["-0.69999999999999996", -0.7],
+    ["1.0000000000000001", "1.0000000000000001"],
+    ["123456789012345.68", "123456789012345.68"],
     ["1.50000000000000000000", 1.5],
     ["1.9999999999999998E23", 2e23],
     ["12345678901234567.89", "12345678901234567.89"],
@@ -43,6 +47,12 @@ describe("numbers", () => {
     ['"9007199254740993"', "9007199254740993"],
   ])("%s keeps every digit", async (text, value) => {
     expect(await json(`${text}\n{"a": [1, ${text}]}`)).toEqual([value, { a: [1, value] }]);
+  });
+
+  test("a double printed with 17 digits is that double", async () => {
+    const fractions = fc.sample(fc.bigInt(1n, 2n ** 53n), { seed: 5, numRuns: 5000, unbiased: true });
+    const doubles = fractions.map((whole, index) => (Number(whole) / 2 ** 53) * 10 ** ((index % 18) - 4));
+    expect(await json(doubles.map((double) => double.toPrecision(17)).join("\n"))).toEqual(doubles);
   });
 
   test("digits in strings and keys, and fields of any name, are left as they are", async () => {

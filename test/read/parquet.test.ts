@@ -138,6 +138,14 @@ describe("reading", () => {
     );
   });
 
+  test("refuses a run that is longer than its page", async () => {
+    const data = range(64).map((index) => index % 2);
+    const bytes = written([{ name: "n", type: "INT32", data, encoding: "RLE_DICTIONARY" }], { codec: "UNCOMPRESSED" });
+    // In place of the packed indexes, two thousand million repeats of one.
+    bytes.set([0xfe, 0xff, 0xff, 0xff, 0x0f], bytes.indexOf(Buffer.alloc(8, 0xaa)) - 1);
+    await expect(read("parquet", fileOf("bad", bytes))).rejects.toMatchObject(failure("BAD_INPUT", /run outlasts/));
+  });
+
   test("never replaces invalid bytes unasked", async () => {
     const bytes = written([{ name: "s", type: "STRING", data: ["cafe"] }], {
       codec: "UNCOMPRESSED",

@@ -215,3 +215,17 @@ describe("whole files", () => {
     expect(await read("object", folderOf({ a: bytes, b: "" }), { splitBytes: 3 })).toEqual(records);
   });
 });
+
+test("zstd with any bit changed gives an error or the right lines", async () => {
+  const frame = Buffer.from("KLUv/WSQAH0AAEBvbmUKdHdvCgEAhVMLF1N0hZc=", "base64");
+  const right = Array(50).fill("one two").join(" ");
+  for (let bit = 4 * 8; bit < frame.length * 8; bit++) {
+    const damaged = Buffer.from(frame);
+    damaged[bit >> 3] ^= 1 << (bit & 7);
+    const outcome = await read("text", fileOf("a.zst", damaged)).then(
+      (lines) => lines.join(" "),
+      (error) => error.code,
+    );
+    expect([right, "BAD_INPUT"]).toContain(outcome);
+  }
+});

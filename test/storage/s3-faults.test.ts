@@ -127,6 +127,17 @@ describe("reads", () => {
     await eventually(() => expect(seen[0].socket.destroyed).toBe(true));
   });
 
+  test("are duplicated when streamed and slow to start, and can still be aborted", async () => {
+    const { store, seen } = await scriptedS3([silence, serve("0123456789", { after: 4, by: "stall" })]);
+    const [controller, reason] = [new AbortController(), new Error("stop")];
+    const chunks = store.stream(URL, { signal: controller.signal });
+    expect(String((await chunks.next()).value)).toBe("0123");
+    await eventually(() => expect(seen.map(({ socket }) => socket.destroyed)).toEqual([true, false]));
+    const next = chunks.next();
+    controller.abort(reason);
+    await expect(next).rejects.toBe(reason);
+  });
+
   test("release their sockets when left early", async () => {
     const { store, seen } = await scriptedS3([serve("0123456789", { after: 1, by: "stall" })]);
     for (let read = 0; read < 60; read++) {
@@ -154,6 +165,18 @@ describe("writes", () => {
     };
     const { store, seen } = await scriptedS3([reset, fail(412, "PreconditionFailed"), head]);
     expect(await store.writeIfAbsent(URL, BYTES)).toBe(isOwn);
+  });
+
+  test("carry a checksum, as Object Lock requires", async () => {
+    const { store, seen } = await scriptedS3([ok(), ok(), began, ok(), completed]);
+    await store.write(URL, BYTES);
+    await store.writeIfAbsent(URL, BYTES);
+    const writer = store.openWriter(URL);
+    await writer.write(BYTES);
+    await store.publish(await writer.stage());
+    expect([0, 1, 3].map((index) => seen[index].headers["x-amz-checksum-crc32"])).toEqual(Array(3).fill("NSRBwg=="));
+    expect(seen[2].headers["x-amz-checksum-algorithm"]).toBe("CRC32");
+    expect(seen[4].body.toString()).toContain("<ChecksumCRC32>NSRBwg==<");
   });
 
   test("retry a completion that fails inside a 200", async () => {

@@ -1,9 +1,9 @@
 import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { mkdir, readdir, readFile, symlink } from "node:fs/promises";
-import { hostname } from "node:os";
 import { describe, expect, test, vi } from "vitest";
 import { encodePublication } from "../../src/driver/output/publication.ts";
+import { thisMachine } from "../../src/executors/lease.ts";
 import { scratchFolder } from "../storage/scratch.ts";
 import { saveContract } from "./save-contract.ts";
 import { attempt, begin, contents, put, save, saved, store } from "./saving.ts";
@@ -29,9 +29,9 @@ test("replaced partitions leave no empty folders", async () => {
 test("a dead process's claim lapses at once, unless it ran on another machine", async () => {
   const { pid } = spawnSync(process.execPath, ["--version"]);
   const dir = await scratchFolder();
-  await put(dir, { "_SAVING-1": JSON.stringify({ host: `not ${hostname()}`, pid }) });
+  await put(dir, { "_SAVING-1": JSON.stringify({ machine: "another", pid }) });
   await expect(begin("text", dir)).rejects.toThrow(/Another save/);
-  await put(dir, { "_SAVING-1": JSON.stringify({ host: hostname(), pid }) });
+  await put(dir, { "_SAVING-1": JSON.stringify({ machine: thisMachine(), pid }) });
   await save("text", dir, [["a"]]);
   expect(await readdir(dir)).toEqual(["_SUCCESS", "part-00000"]);
 });
@@ -68,8 +68,8 @@ test("never replaces files through a linked partition folder", async () => {
 });
 
 test("_PENDING keeps its stored form", async () => {
-  const staged = { url: "s3://b/out/part-00000", bytes: 4, token: "write:upload", parts: ['"etag"'] };
-  const encoded = encodePublication({ files: [{ path: "part-00000", staged }], stale: ["part-00001"] });
+  const staged = { url: "s3://b/out/part-00000", bytes: 4, token: "write:upload", parts: ['"etag" NSRBwg=='] };
+  const encoded = encodePublication({ files: [{ path: "part-00000", staged }], stale: ["part-00001"], isFirst: false });
   const fixture = await readFile(new URL("fixtures/pending-v1.json", import.meta.url), "utf8");
   expect(JSON.parse(encoded.toString())).toEqual(JSON.parse(fixture));
 });

@@ -1,3 +1,4 @@
+import { readFileSync, writeFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { read } from "../read/reading.ts";
@@ -22,7 +23,49 @@ function roundTrips(format: string, partitions, options = {}) {
   return fc.assert(property, RUNS);
 }
 
-test("text", () => roundTrips("text", partitionsOf(string.map((line) => `>${line.replace(/[\r\n]/g, "")}`))));
+test("text", () => roundTrips("text", partitionsOf(string.map((line) => line.replaceAll("\n", "")))));
+
+test.each([["\ufeffa", "\ufeffb"], ["a\r", "\r", ""], ["a\0b\0c\0d\0"], [`a\rb${"c".repeat(70_000)}`]])(
+  "text that a reader could take for a mark or a line end, case %#",
+  async (...lines) => expect(await read("text", await saved("text", [lines]))).toEqual(lines),
+);
+
+test.each([{ delimiter: ";" }, { delimiter: "\t" }, { delimiter: "|" }, { forSpreadsheet: true }])(
+  "CSV written with %o is read with no options",
+  (options) => {
+    const plain = string.map((text) => `a${text}`);
+    const rows = fc.uniqueArray(plain, { minLength: 1, maxLength: 3 }).chain((names) =>
+      fc.array(
+        rowOf(
+          names,
+          names.map(() => plain),
+        ),
+        { maxLength: 3 },
+      ),
+    );
+    const property = fc.asyncProperty(rows, async (records) => {
+      expect(await read("csv", await saved("csv", [records], options))).toEqual(records);
+    });
+    return fc.assert(property, RUNS);
+  },
+);
+
+test.each([
+  [{ "sep=;": "a" }, {}, {}],
+  [{ "": "a", b: "" }, {}, {}],
+  [{ a: "x,y", "b,c": "1" }, { delimiter: ";" }, {}],
+  [{ a: 1.234, b: new Date(8e15) }, { delimiter: ";" }, { schema: { a: "number", b: "date" } }],
+])("the CSV row %o", async (row, saving, reading) => {
+  expect(await read("csv", await saved("csv", [[row]], saving), reading)).toEqual([row]);
+});
+
+test("a changed byte in a Parquet page is noticed", async () => {
+  const path = `${await saved("parquet", [[{ name: "middle" }]], { compression: "none" })}/part-00000.parquet`;
+  const bytes = readFileSync(path);
+  bytes[bytes.indexOf("middle")] ^= 1;
+  writeFileSync(path, bytes);
+  await expect(read("parquet", path)).rejects.toThrow(/checksum/);
+});
 
 test("CSV", () =>
   roundTrips(

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
-import { hostname } from "node:os";
 import { HibanaError, hasCode } from "../../core/errors.ts";
+import { thisMachine } from "../../executors/lease.ts";
 import { hasErrno } from "../../storage/disk-errors.ts";
 import type { ObjectInfo, ObjectStore } from "../../storage/object-store.ts";
 import { baseName, joinUrl, parentUrl } from "../../storage/urls.ts";
@@ -19,7 +19,7 @@ const LAPSES_AFTER_MS = 60_000;
 export class FolderClaim {
   readonly #store: ObjectStore;
   readonly #url: string;
-  readonly #content = Buffer.from(JSON.stringify({ host: hostname(), pid: process.pid, id: randomUUID() }));
+  readonly #content = Buffer.from(JSON.stringify({ machine: thisMachine(), pid: process.pid, id: randomUUID() }));
   #timer: NodeJS.Timeout | undefined;
   #renewal: Promise<void> | undefined;
 
@@ -92,9 +92,9 @@ export async function readIfPresent(store: ObjectStore, url: string): Promise<Bu
 
 function isKnownDead(claim: Buffer): boolean {
   try {
-    const { host, pid } = JSON.parse(claim.toString());
+    const { machine, pid } = JSON.parse(claim.toString());
     // Signal 0 only asks whether the process exists.
-    if (host === hostname()) process.kill(pid, 0);
+    if (machine === thisMachine()) process.kill(pid, 0);
     return false;
   } catch (error) {
     return hasErrno(error, "ESRCH");

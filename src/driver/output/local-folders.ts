@@ -2,9 +2,9 @@
 import { readdir, realpath, rmdir } from "node:fs/promises";
 import path from "node:path";
 import { HibanaError } from "../../core/errors.ts";
+import { isPartitionFolder } from "../../formats/folder-names.ts";
 import { onDisk, unlessMissing } from "../../storage/disk-errors.ts";
 import { isInside, isS3Url } from "../../storage/urls.ts";
-import { isPartitionFolder } from "./output-names.ts";
 
 /** The same for every path that leads to one file or folder. */
 async function trueUrl(url: string): Promise<string> {

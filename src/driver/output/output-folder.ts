@@ -1,9 +1,10 @@
 import { HibanaError, hasCode } from "../../core/errors.ts";
+import { isPartitionFolder, PENDING } from "../../formats/folder-names.ts";
 import { folderPrefix } from "../../formats/write/part-names.ts";
 import type { ObjectInfo, ObjectStore } from "../../storage/object-store.ts";
 import { baseName, joinUrl, namesBelow, parentUrl } from "../../storage/urls.ts";
 import { claimsIn, refuseIfLive } from "./folder-claim.ts";
-import { folderOfPath, isPartitionFolder, kindOfFile, PENDING } from "./output-names.ts";
+import { folderOfPath, kindOfFile } from "./output-names.ts";
 import type { SaveSettings } from "./save-options.ts";
 
 /** Decides whether a save may use a folder, and what it replaces there. It changes nothing. */

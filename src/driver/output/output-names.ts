@@ -1,7 +1,7 @@
+import { isPartitionFolder, PENDING } from "../../formats/folder-names.ts";
+
 // What an output folder holds, whether Hibana, Spark or Hadoop wrote it.
 
-export const SUCCESS = "_SUCCESS";
-export const PENDING = "_PENDING";
 export const CLAIM_PREFIX = "_SAVING-";
 
 const EXTENSIONS = "c\\d+|txt|csv|tsv|jsonl?|parquet|orc|avro|objects|gz|snappy|zstd?|bz2|lz4(?:raw|hadoop)?|deflate";
@@ -19,10 +19,6 @@ export type OutputFileKind =
   /** A file manager's, and of no weight. */
   | "litter"
   | "foreign";
-
-export function isPartitionFolder(name: string): boolean {
-  return name.indexOf("=") > 0;
-}
 
 /** `names` lead from the output folder to the file. */
 export function kindOfFile(names: readonly string[]): OutputFileKind {

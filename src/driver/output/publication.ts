@@ -1,4 +1,5 @@
 import { HibanaError, hasCode } from "../../core/errors.ts";
+import { PENDING, SUCCESS } from "../../formats/folder-names.ts";
 import type { StagedFile } from "../../plan/save.ts";
 import { destinationOf } from "../../storage/disk-writer.ts";
 import { inParallel } from "../../storage/in-parallel.ts";
@@ -6,7 +7,7 @@ import type { ObjectStore } from "../../storage/object-store.ts";
 import { isS3Url, joinUrl } from "../../storage/urls.ts";
 import { readIfPresent } from "./folder-claim.ts";
 import { refuseAliases } from "./local-folders.ts";
-import { folderOfPath, kindOfFile, PENDING, SUCCESS } from "./output-names.ts";
+import { folderOfPath, kindOfFile } from "./output-names.ts";
 
 const FORMAT_VERSION = 1;
 
@@ -15,6 +16,8 @@ export interface Publication {
   readonly files: readonly StagedFile[];
   /** Paths of the earlier output to delete. */
   readonly stale: readonly string[];
+  /** The folder held no earlier output. */
+  readonly isFirst?: boolean;
 }
 
 export function encodePublication(publication: Publication): Buffer {
@@ -34,15 +37,25 @@ export async function carryOut(store: ObjectStore, folder: string, { files, stal
   await store.delete([joinUrl(folder, PENDING)]);
 }
 
-/** Finishes what a dead driver began. The folder is "broken" if that cannot be done: old and new parts are mixed. */
-export async function repair(store: ObjectStore, folder: string): Promise<"sound" | "broken"> {
+/** Leaves the folder as it was before a first save. What is still staged is left to the next save's sweep. */
+async function takeBack(store: ObjectStore, folder: string, { files }: Publication): Promise<void> {
+  await store.delete([joinUrl(folder, SUCCESS)]);
+  await store.delete(files.map(({ path }) => joinUrl(folder, path)));
+  await store.delete([joinUrl(folder, PENDING)]);
+}
+
+/**
+ * Finishes what a dead driver began. The folder is "broken" if that cannot be done: old and new parts are mixed.
+ * Without `overwrite`, a first save is taken back instead, or its own rerun would be refused.
+ */
+export async function repair(store: ObjectStore, folder: string, overwrite: boolean): Promise<"sound" | "broken"> {
   const pending = await readIfPresent(store, joinUrl(folder, PENDING));
   if (pending === undefined) return "sound";
   const publication = decodePublication(pending, folder);
   if (publication === undefined) return "broken";
   try {
     await checkFoldersOf(folder, publication);
-    await carryOut(store, folder, publication);
+    await (publication.isFirst && !overwrite ? takeBack : carryOut)(store, folder, publication);
     return "sound";
   } catch (error) {
     if (hasCode(error, "NOT_FOUND")) return "broken";
@@ -67,9 +80,9 @@ function decodePublication(bytes: Buffer, folder: string): Publication | undefin
     staged.url === joinUrl(folder, path) &&
     (isS3Url(folder) || destinationOf(staged.token) === staged.url);
   try {
-    const { version, files, stale } = JSON.parse(bytes.toString());
+    const { version, files, stale, isFirst } = JSON.parse(bytes.toString());
     return version === FORMAT_VERSION && files.every(isStagedHere) && stale.every(isOutput)
-      ? { files, stale }
+      ? { files, stale, isFirst: isFirst === true }
       : undefined;
   } catch {
     return undefined;

@@ -1,17 +1,26 @@
 import { randomUUID } from "node:crypto";
 import { HibanaError, messageOf } from "../../core/errors.ts";
+import { PENDING } from "../../formats/folder-names.ts";
 import { unwritable } from "../../formats/write/field-errors.ts";
-import type { AnySaveOptions, SaveFormat, SaveSpec, SchemaSketch, StagedFile, WrittenPart } from "../../plan/save.ts";
+import type {
+  AnySaveOptions,
+  RelayedFile,
+  SaveFormat,
+  SaveSpec,
+  SchemaSketch,
+  StagedFile,
+  WrittenPart,
+} from "../../plan/save.ts";
 import { inParallel } from "../../storage/in-parallel.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
 import { joinUrl, namesBelow, resolveUrl } from "../../storage/urls.ts";
+import { copyingWriter } from "../relay.ts";
 import { FolderClaim } from "./folder-claim.ts";
 import { inferFields } from "./inferred-schema.ts";
 import { missingFolders, refuseOverlap, removeEmptyPartitionFolders, removeIfEmpty } from "./local-folders.ts";
 import { OutputFolder } from "./output-folder.ts";
-import { kindOfFile, PENDING } from "./output-names.ts";
+import { kindOfFile } from "./output-names.ts";
 import { brokenFolder, carryOut, checkFoldersOf, encodePublication, type Publication, repair } from "./publication.ts";
-import { fetchRelayed } from "./relay.ts";
 import { checkSaveOptions, type SaveSettings } from "./save-options.ts";
 
 export interface SaveRequest {
@@ -98,7 +107,7 @@ export class Save {
     this.#claim = await FolderClaim.take(this.#store, this.#url);
     try {
       await this.#folder.checkEnclosingOutputs();
-      this.#isBroken = (await repair(this.#store, this.#url)) === "broken";
+      this.#isBroken = (await repair(this.#store, this.#url, this.#settings.overwrite !== false)) === "broken";
       if (this.#isBroken && !this.#folder.replacesEverything) throw brokenFolder(this.#url);
       await this.#folder.earlierOutput();
     } catch (error) {
@@ -128,24 +137,32 @@ export class Save {
   }
 
   async #prepare(parts: readonly WrittenPart[]): Promise<Publication> {
-    const { signal } = this.#cancellation;
-    signal.throwIfAborted();
+    this.#cancellation.signal.throwIfAborted();
     const seen = new Set(parts.flatMap((part) => part.partitionFieldsSeen));
     const unseen = this.#settings.partitionBy.find((field) => !seen.has(field));
     if (unseen !== undefined && parts.some((part) => part.records > 0)) {
       throw unwritable(unseen, "it is in partitionBy, but no record has it. Check its spelling.");
     }
     const files: StagedFile[] = [];
-    await inParallel(
-      parts.flatMap((part) => part.files),
-      async (file) => {
-        files.push("staged" in file ? file : await fetchRelayed(this.#store, this.#url, file, signal));
-      },
+    const written = parts.flatMap((part) => part.files);
+    await inParallel(written, async (file) => {
+      files.push("staged" in file ? file : await this.#fetchRelayed(file));
+    });
+    const earlier = await this.#folder.earlierOutput();
+    const stale = this.#folder.stalePaths(
+      earlier,
+      written.map(({ path }) => path),
     );
-    const written = files.map(({ path }) => path);
-    const publication = { files, stale: this.#folder.stalePaths(await this.#folder.earlierOutput(), written) };
+    const publication = { files, stale, isFirst: earlier.length === 0 };
     await checkFoldersOf(this.#url, publication);
     return publication;
+  }
+
+  /** Copies a part from the relay folder to its place in the output folder, still out of sight. */
+  async #fetchRelayed({ path, relayUrl }: RelayedFile): Promise<StagedFile> {
+    const { signal } = this.#cancellation;
+    const writer = await copyingWriter(this.#store, relayUrl, joinUrl(this.#url, path), { signal });
+    return { path, staged: await writer.stage() };
   }
 
   #close(): Promise<void> {

@@ -1,7 +1,7 @@
 import { pipeline, Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { HibanaError, messageOf } from "../../core/errors.ts";
-import type { ByteStream, Chunks } from "./byte-stream.ts";
+import { ByteStream, type Chunks } from "./byte-stream.ts";
 import type { FileBytes } from "./file-bytes.ts";
 import { badInput } from "./input-errors.ts";
 
@@ -9,8 +9,6 @@ export type Compression = "gzip" | "zstd";
 
 export const MAGIC_BYTES = 4;
 const INFLATED_CHUNK_BYTES = 256 * 1024;
-/** fzstd expands all that it is given at once, and four bytes can stand for 128 KiB. */
-const ZSTD_STEP_BYTES = 2048;
 
 export function compressionOf(head: Buffer): Compression | undefined {
   if (head[0] === 0x1f && head[1] === 0x8b) return "gzip";
@@ -33,7 +31,9 @@ export async function* decompress(
     }
   }
   try {
-    yield* compression === "gzip" ? gunzip(counted()) : unzstd(counted());
+    if (compression === "gzip") return yield* gunzip(counted());
+    const { unzstd } = await import("./zstd-frames.ts");
+    yield* unzstd(new ByteStream(counted()));
   } catch (error) {
     if (error instanceof HibanaError || file.isAborted) throw error;
     const problem = `the ${compression} data is cut short or damaged at or before byte ${bytesRead}`;
@@ -58,18 +58,4 @@ async function* gunzip(chunks: Chunks): AsyncGenerator<Buffer> {
   yield* pipeline(Readable.from(watched(), { objectMode: false }), inflater, () => {});
   // zlib takes a zero after a member for padding, and drops whatever follows.
   if (inflater.bytesWritten < dataEnd) throw new Error("more data follows a run of zeros");
-}
-
-async function* unzstd(chunks: Chunks): AsyncGenerator<Buffer> {
-  const { Decompress } = await import("fzstd");
-  const blocks: Buffer[] = [];
-  const decoder = new Decompress((block) => blocks.push(Buffer.from(block.buffer, block.byteOffset, block.length)));
-  for await (const chunk of chunks) {
-    for (let start = 0; start < chunk.length; start += ZSTD_STEP_BYTES) {
-      decoder.push(chunk.subarray(start, start + ZSTD_STEP_BYTES));
-      yield* blocks.splice(0);
-    }
-  }
-  decoder.push(new Uint8Array(0), true);
-  yield* blocks;
 }

@@ -1,6 +1,6 @@
 import { HibanaError } from "../../core/errors.ts";
 import type { CsvSchema, CsvType } from "../../plan/file-scan.ts";
-import { comparableName } from "./csv-sample.ts";
+import { type CsvHead, comparableName } from "./csv-sample.ts";
 import { badInput, quoted, quotedList } from "./input-errors.ts";
 
 export interface CsvColumn {
@@ -11,13 +11,14 @@ export interface CsvColumn {
 const MOST_COLUMNS = 100_000;
 
 /** A header's columns, under the schema's spelling and types where it names them. Every name comes out different. */
-export function columnsOf(header: readonly string[], schema: CsvSchema, path: string): CsvColumn[] {
+export function columnsOf(header: readonly string[], schema: CsvSchema, { path, isSavedPart }: CsvHead): CsvColumn[] {
   if (header.length > MOST_COLUMNS) {
     const problem = `its header has over ${MOST_COLUMNS} columns. Check delimiter, or set header: false.`;
     throw new HibanaError("TOO_LARGE", `Cannot read ${path}: ${problem}`);
   }
   const typed = new Map<number, CsvColumn>();
-  const names = distinctNames(header);
+  // A save writes its fields' names as they are, the empty one too.
+  const names = isSavedPart && new Set(header).size === header.length ? header : distinctNames(header);
   const exact = new Map(names.map((name, index) => [name, index]));
   const comparable = names.map(comparableName);
   for (const [name, type] of Object.entries(schema)) {

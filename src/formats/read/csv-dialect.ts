@@ -65,7 +65,7 @@ function layoutOf(
     bytes: top.subarray(bomBytes, isWholeFile ? undefined : top.lastIndexOf(newline) + 1),
     offset: bomBytes,
   };
-  const separator = SEPARATOR_LINE.exec(lines.bytes.toString("latin1", 0, 1024))?.[1];
+  const separator = file.isSavedPart ? undefined : SEPARATOR_LINE.exec(lines.bytes.toString("latin1", 0, 1024))?.[1];
   const skipped = Math.max(options.skipLines ?? 0, separator ? 1 : 0);
   const decoder = decoderFor(encoding, options);
   const text = decoder.decode(lines.bytes.subarray(offsetOfLine(lines, newline, skipped) - bomBytes));
@@ -98,7 +98,7 @@ function layoutOf(
     head,
   );
   const keepsEmptyRows = (options.emptyRows ?? (isSavedPart ? "keep" : "skip")) === "keep";
-  const spelling = spellingOf(rows, columns ?? [], syntax, options);
+  const spelling = spellingOf(rows, columns ?? [], syntax, head);
   return { newline, bodyStart: offsetOf(header?.end ?? 0), csv: { syntax, columns, width, keepsEmptyRows, spelling } };
 }
 
@@ -144,14 +144,14 @@ function shapeOf(
   header: CsvRecord | undefined,
   rows: readonly CsvRecord[],
   schema: CsvSchema | undefined,
-  { path, isSavedPart }: CsvHead,
+  head: CsvHead,
 ): Pick<CsvDialect, "columns" | "width"> {
   if (!schema) return { width: Number.POSITIVE_INFINITY };
   const names = header?.cells ?? Object.keys(schema);
   // A delimiter at the end of every line, or columns that a spreadsheet only formatted, hold nothing.
   const named = rows.reduce((most, { cells }) => Math.max(most, filledWidth(cells)), filledWidth(names));
   const narrowest = rows.reduce((least, { cells }) => Math.min(least, cells.length), rows[0]?.cells.length ?? 0);
-  const columns = columnsOf(isSavedPart ? names : names.slice(0, named), schema, path);
+  const columns = columnsOf(head.isSavedPart ? names : names.slice(0, named), schema, head);
   return { columns, width: Math.max(names.length, narrowest) };
 }
 
@@ -159,15 +159,15 @@ function spellingOf(
   rows: readonly CsvRecord[],
   columns: readonly CsvColumn[],
   syntax: CsvSyntax,
-  options: CsvOptions,
+  { options, isSavedPart }: CsvHead,
 ): Spelling {
   const cellsOf = (...types: CsvType[]): string[] =>
     columns.flatMap(({ type }, index) =>
       types.includes(type) ? rows.map(({ cells }) => cells[index]?.trim() ?? "") : [],
     );
   const numbers = cellsOf("number", "integer", "bigint").filter((text) => /[.,]/.test(text));
-  // Semicolons are the delimiter where the comma is the decimal mark.
-  const pointIsUsual = syntax.delimiter !== ";" && !numbers.some((text) => text.includes(","));
+  // Semicolons are the delimiter where the comma is the decimal mark, but an engine writes points with any delimiter.
+  const pointIsUsual = (isSavedPart || syntax.delimiter !== ";") && !numbers.some((text) => text.includes(","));
   return {
     decimal: options.decimal ?? decimalMarkOf(numbers) ?? (pointIsUsual && numbers.length > 0 ? "." : undefined),
     pointIsUsual,

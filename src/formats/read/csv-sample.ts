@@ -42,8 +42,7 @@ export function candidateSamples(head: CsvHead, delimiter: string | undefined): 
   return DELIMITERS.map((candidate) => {
     const plain = sampleDividedBy(head, candidate);
     const [first] = plain.records;
-    const isSpaced = first?.cells.length > 1 && first.cells.slice(1).every((cell) => cell.startsWith(" "));
-    if (!isSpaced || head.isSavedPart) return plain;
+    if (!first || !isSpaced(first) || head.isSavedPart) return plain;
     // As people type it: "name, age". The space belongs to the delimiter if every row has it too.
     const spaced = sampleDividedBy(head, `${candidate} `);
     return spaced.records.length > 0 && evenness(spaced.records) === 1 ? spaced : plain;
@@ -53,12 +52,24 @@ export function candidateSamples(head: CsvHead, delimiter: string | undefined): 
 /** Under the way of escaping quotes that suits the head. */
 function sampleDividedBy(head: CsvHead, delimiter: string): CsvSample {
   const { newline, options } = head;
-  const usualEscape = options.escape ?? (SPARK_PART.test(head.path) ? "\\" : '"');
+  const usualEscape = options.escape ?? (hasSparkEscapes(head, delimiter) ? "\\" : '"');
   const syntax = { delimiter, newline, comment: options.comment, escape: usualEscape };
   if (options.escape !== undefined || !head.text.includes('\\"')) return sampleWith(head, syntax, JUDGED_RECORDS);
   const usual = sampleWith(head, syntax);
   const other = sampleWith(head, { ...syntax, escape: usualEscape === '"' ? "\\" : '"' });
-  return usual.faults > 0 && other.faults === 0 ? other : usual;
+  const isEven = ({ records }: CsvSample): boolean => records.length > 0 && evenness(records) === 1;
+  return other.faults === 0 && (usual.faults > 0 || (isEven(other) && !isEven(usual))) ? other : usual;
+}
+
+/** Spark's default is a backslash. Under it, two quotes after an ordinary character cannot occur. */
+function hasSparkEscapes({ path, text }: CsvHead, delimiter: string): boolean {
+  if (!SPARK_PART.test(path)) return false;
+  return Array.from(text.matchAll(/([^\\"\r\n])""/g)).every(([, before]) => delimiter.endsWith(before));
+}
+
+/** The wrong delimiter leaves the quotes around cells in the text. */
+function quotesInCells({ records }: CsvSample): number {
+  return records.reduce((sum, { cells }) => sum + cells.join("").split('"').length - 1, 0);
 }
 
 /** The part of the records that are sound and as wide as the first. */
@@ -71,7 +82,9 @@ function evenness(records: readonly CsvRecord[]): number {
 export function bestSample(head: CsvHead, samples: readonly CsvSample[]): CsvSample {
   const dividing = samples.filter(({ records }) => records[0]?.cells.length > 1 && !records[0].hasLooseText);
   const best = Math.max(...dividing.map(({ records }) => evenness(records)));
-  const tied = dividing.filter(({ records }) => evenness(records) === best);
+  const even = dividing.filter(({ records }) => evenness(records) === best);
+  const fewestQuotes = Math.min(...even.map(quotesInCells));
+  const tied = even.filter((sample) => quotesInCells(sample) === fewestQuotes);
   const tabbed = tied.find(({ syntax }) => syntax.delimiter === "\t");
   // Commas, semicolons and bars turn up inside cells; tabs hardly ever do.
   if (tabbed && !(head.isSavedPart && tied[0].syntax.delimiter === ",")) return tabbed;
@@ -85,7 +98,7 @@ export function bestSample(head: CsvHead, samples: readonly CsvSample[]): CsvSam
 /** Below a lone cell, which is nearly always a title, names may also be numbers, as years are. */
 function looksLikeHeader({ cells }: CsvRecord, above: CsvRecord): boolean {
   const names = cells.slice(0, filledWidth(cells));
-  const words = names.filter((name) => /\p{L}/u.test(name));
+  const words = names.filter(hasLetter);
   const aboveWidth = filledWidth(above.cells);
   const hasWords = words.length === names.length || (aboveWidth === 1 && words.length > 0);
   return names.length > aboveWidth && hasWords && new Set(names).size === names.length;
@@ -95,9 +108,24 @@ export function filledWidth(cells: readonly string[]): number {
   return cells.findLastIndex((cell) => !isEmptyCell(cell)) + 1;
 }
 
+/** "Sales, March" can be just as wide as the table. Only it has spaces, and the next row names a column of numbers. */
+function startsWithPhrase([first, second, ...rows]: readonly CsvRecord[]): boolean {
+  if (rows.length === 0 || !isSpaced(first) || isSpaced(second) || !second.cells.every(hasLetter)) return false;
+  return second.cells.some((_, index) => rows.every(({ cells }) => /^[-+]?\d[\d.,]*$/.test(cells[index] ?? "")));
+}
+
+function isSpaced({ cells }: CsvRecord): boolean {
+  return cells.length > 1 && cells.slice(1).every((cell) => cell.startsWith(" "));
+}
+
+function hasLetter(cell: string): boolean {
+  return /\p{L}/u.test(cell);
+}
+
 /** A later record that looks like the real header, when the first does not suit the rows below it. */
 export function headerBelowTitle(chosen: CsvSample, samples: readonly CsvSample[]): CsvRecord | undefined {
-  const [first] = chosen.records;
+  const [first, second] = chosen.records;
+  if (startsWithPhrase(chosen.records)) return second;
   const isPadded = filledWidth(first.cells) < first.cells.length;
   if (first.cells.length > 1 && !isPadded && evenness(chosen.records) > 0.5) return undefined;
   for (const { records } of samples) {

@@ -37,7 +37,7 @@ const BOOLEANS = new Map([
 const SHORT_INTEGER = /^-?\d{1,15}$/;
 const SHORT_DECIMAL = /^-?\d{1,20}\.\d{1,20}$/;
 /** What `toISOString` writes, or its day alone. */
-const ISO_DATE = /^\d{4}-\d\d-\d\d(?:T\d\d:\d\d:\d\d(?:\.\d{3})?Z)?$/;
+const ISO_DATE = /^(?:\d{4}|[-+]\d{6})-\d\d-(\d\d)(?:T\d\d:\d\d:\d\d(?:\.\d{3})?Z)?$/;
 
 const NULL_ADVICE = "If it stands for a missing value, list it in nullValues.";
 const TWO_NUMBERS = new Misfit('could have a decimal mark or thousands. Set decimal: "." or ",".', true);
@@ -92,10 +92,11 @@ function toBoolean(text: string): boolean | Misfit {
 }
 
 function toDate(text: string, { dateOrder }: Spelling): Date | Misfit {
-  if (ISO_DATE.test(text)) {
+  const isoDay = ISO_DATE.exec(text)?.[1];
+  if (isoDay !== undefined) {
     const date = new Date(text);
     // `Date` would take the 30th of February for a day in March.
-    if (date.getUTCDate() === Number(text.slice(8, 10))) return date;
+    if (date.getUTCDate() === Number(isoDay)) return date;
   }
   const readings = dateReadings(text);
   // A short year comes first, as in 01-Feb-03, only for those who say so.

@@ -2,7 +2,7 @@ import type { LimitFunction } from "p-limit";
 import { HibanaError } from "../../core/errors.ts";
 import type { ObjectInfo, ObjectStore } from "../../storage/object-store.ts";
 import { baseName, joinUrl, namesBelow, parentUrl } from "../../storage/urls.ts";
-import { isPartitionFolder } from "./hive-columns.ts";
+import { isPartitionFolder } from "../folder-names.ts";
 
 const WILDCARD = /[*?[]/;
 const INNERMOST_BRACES = /\{([^{}]*,[^{}]*)\}/;

@@ -1,12 +1,7 @@
 import { unescape as percentDecode } from "node:querystring";
 import type { PartitionColumns } from "../../plan/file-scan.ts";
 import { baseName, isInside, parentUrl } from "../../storage/urls.ts";
-
-const NULL_VALUE = "__HIVE_DEFAULT_PARTITION__";
-
-export function isPartitionFolder(name: string): boolean {
-  return name.indexOf("=") > 0;
-}
+import { isPartitionFolder, NULL_FOLDER_VALUE } from "../folder-names.ts";
 
 /** The folder that was saved to: the first one, going up, that is not a `name=value` folder. */
 export function tableRoot(folder: string): string {
@@ -23,7 +18,7 @@ export function partitionColumnsOf(root: string, folder: string): PartitionColum
   for (const name of names.filter(isPartitionFolder)) {
     const equals = name.indexOf("=");
     const value = name.slice(equals + 1);
-    columns.set(percentDecode(name.slice(0, equals)), value === NULL_VALUE ? null : percentDecode(value));
+    columns.set(percentDecode(name.slice(0, equals)), value === NULL_FOLDER_VALUE ? null : percentDecode(value));
   }
   return [...columns];
 }

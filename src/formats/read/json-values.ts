@@ -1,5 +1,6 @@
 import { MAX_NESTING } from "../../core/value-kind.ts";
 import type { JsonOptions } from "../../plan/file-scan.ts";
+import { spellsDouble } from "./double-spelling.ts";
 import { setField } from "./hive-columns.ts";
 
 /** Fifteen digits always survive a double, short of the ends of its range. */
@@ -53,6 +54,7 @@ function significantDigits(token: string): string {
 }
 
 function isRounded(token: string): boolean {
+  if (spellsDouble(token)) return false;
   const number = Number(token);
   if (isInteger(token)) return !Number.isSafeInteger(number);
   if (String(number) === token) return false;

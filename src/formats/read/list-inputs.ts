@@ -1,21 +1,18 @@
 import pLimit, { type LimitFunction } from "p-limit";
 import { HibanaError, hasCode } from "../../core/errors.ts";
 import type { PartitionColumns } from "../../plan/file-scan.ts";
+import { REQUESTS_IN_FLIGHT } from "../../storage/in-parallel.ts";
 import type { ObjectInfo, ObjectStore } from "../../storage/object-store.ts";
 import { baseName, byUrl, joinUrl, namesBelow, parentUrl } from "../../storage/urls.ts";
+import { isPartitionFolder, PENDING, SUCCESS } from "../folder-names.ts";
 import { expandBraces, type GlobMatches, globBase, isGlob, isHiddenFolder, walk } from "./globs.ts";
-import { isPartitionFolder, partitionColumnsOf, tableRoot } from "./hive-columns.ts";
+import { partitionColumnsOf, tableRoot } from "./hive-columns.ts";
 
 export interface InputFile extends ObjectInfo {
   /** As the user knows the file. It stays when `url` becomes an uploaded copy's. */
   readonly path: string;
   readonly partitionColumns: PartitionColumns;
 }
-
-export const REQUESTS_IN_FLIGHT = 16;
-
-const PENDING = "_PENDING";
-const SUCCESS = "_SUCCESS";
 
 /** The files that the paths name, in the order of the paths and then of their names. */
 export async function listInputs(store: ObjectStore, paths: readonly string[]): Promise<InputFile[]> {

@@ -1,10 +1,11 @@
 import pLimit from "p-limit";
 import { HibanaError } from "../../core/errors.ts";
 import type { FileOptions, FileScan, FileSplit } from "../../plan/file-scan.ts";
+import { REQUESTS_IN_FLIGHT } from "../../storage/in-parallel.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
 import { located } from "./fault-position.ts";
 import { FileBytes } from "./file-bytes.ts";
-import { type InputFile, REQUESTS_IN_FLIGHT } from "./list-inputs.ts";
+import type { InputFile } from "./list-inputs.ts";
 import { HEAD_BYTES } from "./text-content.ts";
 import { openWhole, type TextSplit } from "./text-layout.ts";
 

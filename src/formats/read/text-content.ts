@@ -55,7 +55,7 @@ export async function openText(scan: FileScan, file: FileBytes, likelyEnd?: numb
     const signature = (await bytes.peek(SIGNATURE_BYTES)).toString("hex");
     const other = OTHER_FORMATS.find(([pattern]) => pattern.test(signature));
     if (other) throw badInput(path, `it is ${other[1]}.`);
-    if (scan.options.encoding === undefined && UNMARKED_UTF16.test(signature)) {
+    if (scan.options.encoding === undefined && !file.isSavedPart && UNMARKED_UTF16.test(signature)) {
       const order = signature.startsWith("00") ? "be" : "le";
       throw badInput(path, `it looks like UTF-16 with no byte order mark. Set encoding: "utf-16${order}".`);
     }

@@ -34,7 +34,8 @@ export interface OpenSplit {
 
 async function detectLayout(scan: FileScan, content: TextContent, file: FileBytes): Promise<TextLayout> {
   const head = await content.bytes.peek(HEAD_BYTES);
-  const newline = !head.includes(LF) && head.subarray(0, HEAD_BYTES - 1).includes(CR) ? CR : LF;
+  const hasOnlyCr = !head.includes(LF) && head.subarray(0, HEAD_BYTES - 1).includes(CR);
+  const newline = hasOnlyCr && !file.isSavedPart ? CR : LF;
   const layout = { encoding: content.encoding, newline, bodyStart: content.bomBytes, isSplittable: content.isStored };
   if (scan.format === "csv") return { ...layout, ...(await detectCsvLayout(content, scan.options, file)) };
   if (scan.format !== "json") return layout;

@@ -6,7 +6,7 @@ import { isRow, notARow } from "./field-errors.ts";
 import { type FileEncoder, lineEncoder } from "./file-encoder.ts";
 import { typeChecker } from "./fit-schema.ts";
 import { jsonText } from "./json-text.ts";
-import { onlyField, textLine } from "./text-lines.ts";
+import { textEncoder } from "./text-lines.ts";
 
 const ROW_GROUP_BYTES = 64 * 1024 * 1024;
 /** With `partitionBy`, several files are open at once. */
@@ -18,7 +18,7 @@ export async function loadEncoder(spec: SaveSpec, classes: ClassRegistry): Promi
   const isPartitioned = spec.partitionBy.length > 0;
   switch (spec.format) {
     case "text":
-      return () => lineEncoder(isPartitioned ? (row) => textLine(onlyField(row as object)) : textLine, "\n");
+      return () => textEncoder(isPartitioned);
     case "json":
       return () => lineEncoder(spec.fields === undefined ? jsonText : checkedJson(spec.fields), "\n");
     case "csv":

@@ -5,6 +5,7 @@ import { estimateBytes } from "../../core/size-estimate.ts";
 import type { Field, ParquetCompression } from "../../plan/save.ts";
 import type { FileEncoder } from "./file-encoder.ts";
 import { rowReader } from "./fit-schema.ts";
+import { addPageChecksums } from "./parquet-checksums.ts";
 import { type ColumnNotes, type Converter, converter, parquetSchema } from "./parquet-columns.ts";
 
 const CODECS = { none: "UNCOMPRESSED", snappy: "SNAPPY", gzip: "GZIP" } as const;
@@ -73,8 +74,10 @@ export class ParquetEncoder implements FileEncoder {
       encoding: hasNegativeZero ? ("PLAIN" as const) : undefined,
       // Spark puts NaN above every number, and would skip a row group by bounds that leave it out.
       statistics: !hasNaN,
+      offsetIndex: false,
     }));
     this.#writer.write({ columnData, rowGroupSize: this.#rows });
+    addPageChecksums(this.#output, this.#writer.row_groups[this.#writer.row_groups.length - 1]);
     for (const column of this.#columns) column.data = [];
     this.#rows = 0;
     this.#bytes = 0;

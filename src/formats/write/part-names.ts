@@ -1,5 +1,6 @@
 import { describeType } from "../../core/value-kind.ts";
 import type { SaveFormat, SaveSpec } from "../../plan/save.ts";
+import { NULL_FOLDER_VALUE } from "../folder-names.ts";
 import { checkedText, unwritable } from "./field-errors.ts";
 import { scalarText } from "./scalar-text.ts";
 
@@ -10,7 +11,6 @@ const EXTENSIONS: Record<SaveFormat, string> = {
   parquet: ".parquet",
   object: ".objects",
 };
-const NULL_FOLDER = "__HIVE_DEFAULT_PARTITION__";
 // biome-ignore lint/suspicious/noControlCharactersInRegex: Hive escapes them
 const HIVE_ESCAPED = /[\x00-\x1f\x7f"#%'*/:=?\\{[\]^]/g;
 const MAX_NAME_BYTES = 255;
@@ -47,8 +47,8 @@ export function partitionFolder(field: string, value: unknown): string {
 }
 
 function folderValue(field: string, value: unknown): string {
-  if (value === null || value === undefined || value === "") return NULL_FOLDER;
-  if (value === NULL_FOLDER) return NULL_FOLDER.replace("_", percentEncode);
+  if (value === null || value === undefined || value === "") return NULL_FOLDER_VALUE;
+  if (value === NULL_FOLDER_VALUE) return NULL_FOLDER_VALUE.replace("_", percentEncode);
   const text = scalarText(value, field);
   if (text === undefined) {
     throw unwritable(field, `partitionBy cannot name a folder after ${describeType(value)}. Make it a string.`);

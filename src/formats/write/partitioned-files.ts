@@ -32,10 +32,22 @@ export class PartitionedFiles {
   }
 
   async write(records: Batch): Promise<void> {
-    for (const [folder, rows] of this.#byFolder(records)) {
-      if (!this.#isOpen.has(folder)) this.#admit(folder);
-      await (this.#isOpen.get(folder) ? this.#files.write(folder, rows) : this.#waiting.add(folder, rows));
+    const forOpenFiles = new Map<string, Batch>();
+    const waiting: Batch = [];
+    for (const record of records) {
+      if (!isRow(record)) throw notARow("", record);
+      const folder = this.#folderOf(record);
+      const row = this.#spec.format === "object" ? record : this.#withoutFolderFields(record);
+      if (this.#isOpen.get(folder) ?? this.#admit(folder)) {
+        const rows = forOpenFiles.get(folder) ?? [];
+        if (rows.push(row) === 1) forOpenFiles.set(folder, rows);
+      } else {
+        this.#waiting.add(folder, row);
+        waiting.push(row);
+      }
     }
+    for (const [folder, rows] of forOpenFiles) await this.#files.write(folder, rows);
+    await this.#waiting.account(waiting);
   }
 
   finish(signal: AbortSignal): Promise<void> {
@@ -54,25 +66,15 @@ export class PartitionedFiles {
     await this.#files.close(folder);
   }
 
-  #admit(folder: string): void {
+  /** Gives whether the new folder has an open file. */
+  #admit(folder: string): boolean {
     if (this.#isOpen.size === MAX_FOLDERS) {
       const message = `partitionBy would make over ${MAX_FOLDERS} folders from one partition. Choose coarser fields.`;
       throw new HibanaError("TOO_LARGE", message);
     }
-    this.#isOpen.set(folder, this.#isOpen.size < OPEN_FILES);
-  }
-
-  #byFolder(records: Batch): Map<string, Batch> {
-    const groups = new Map<string, Batch>();
-    for (const record of records) {
-      if (!isRow(record)) throw notARow("", record);
-      const folder = this.#folderOf(record);
-      const row = this.#spec.format === "object" ? record : this.#withoutFolderFields(record);
-      const group = groups.get(folder);
-      if (group === undefined) groups.set(folder, [row]);
-      else group.push(row);
-    }
-    return groups;
+    const isOpen = this.#isOpen.size < OPEN_FILES;
+    this.#isOpen.set(folder, isOpen);
+    return isOpen;
   }
 
   #folderOf(record: Record<string, unknown>): string {

@@ -1,17 +1,31 @@
 import { typeOfObject } from "../../core/value-kind.ts";
 import { checkedText, unwritable } from "./field-errors.ts";
+import { type FileEncoder, lineEncoder } from "./file-encoder.ts";
 import { jsonText } from "./json-text.ts";
 import { scalarText } from "./scalar-text.ts";
 
+const BOM = "\ufeff";
+
+/** Readers drop a BOM that starts a file and a CR that ends a line. So a record's own is written twice. */
+export function textEncoder(isPartitioned: boolean): FileEncoder {
+  let isFirst = true;
+  return lineEncoder((record) => {
+    const line = textLine(isPartitioned ? onlyField(record as object) : record);
+    const start = isFirst && line.startsWith(BOM) ? BOM : "";
+    isFirst = false;
+    return line.endsWith("\r") ? `${start}${line}\r` : start + line;
+  }, "\n");
+}
+
 /** Arrays and objects are written as JSON, since `[object Object]` would lose them. */
-export function textLine(record: unknown): string {
+function textLine(record: unknown): string {
   if (typeof record === "string") return checkedText(record, "");
   if (record === null || record === undefined) return String(record);
   return scalarText(record, "") ?? (describesItself(record) ? checkedText(String(record), "") : jsonText(record));
 }
 
 /** With `partitionBy`, the line is the one field that is not in the folder's name. */
-export function onlyField(row: object): unknown {
+function onlyField(row: object): unknown {
   const values = Object.values(row);
   if (values.length === 1) return values[0];
   const reason = `a text file takes one field besides those of partitionBy, and it has ${values.length}.`;

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { readSync } from "node:fs";
 import { type FileHandle, open, unlink } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import path from "node:path";
@@ -6,7 +7,7 @@ import { decodeBlock, encodeBlock } from "../../codec/block.ts";
 import { BATCH_RECORDS, type Batch, type Batches, inBatches } from "../../core/batches.ts";
 import type { ClassRegistry } from "../../core/class-registry.ts";
 import { estimateBytes } from "../../core/size-estimate.ts";
-import { onDisk } from "../../storage/disk-errors.ts";
+import { briefly, onDisk } from "../../storage/disk-errors.ts";
 
 const MEMORY_BYTES = 32 * 1024 * 1024;
 
@@ -28,10 +29,14 @@ export class WaitingRecords {
     this.#classes = classes;
   }
 
-  async add(folder: string, records: Batch): Promise<void> {
-    const queue = this.#queues.get(folder) ?? { spilled: [], held: [] };
-    this.#queues.set(folder, queue);
-    for (const record of records) queue.held.push(record);
+  add(folder: string, record: unknown): void {
+    const queue = this.#queues.get(folder);
+    if (queue === undefined) this.#queues.set(folder, { spilled: [], held: [record] });
+    else queue.held.push(record);
+  }
+
+  /** Weighs the records that were just added, all at once, and spills if they pass the budget. */
+  async account(records: Batch): Promise<void> {
     this.#heldBytes += estimateBytes(records);
     if (this.#heldBytes >= MEMORY_BYTES) await onDisk("write", this.#path, () => this.#spill());
   }
@@ -41,7 +46,8 @@ export class WaitingRecords {
     this.#queues.delete(folder);
     for (const { start, bytes } of spilled) {
       const block = Buffer.allocUnsafe(bytes);
-      await onDisk("read", this.#path, async () => this.#file?.read(block, 0, bytes, start));
+      const { fd } = this.#file as FileHandle;
+      await briefly("read", this.#path, () => readSync(fd, block, 0, bytes, start));
       yield decodeBlock(block, this.#classes);
     }
     yield* inBatches(held);

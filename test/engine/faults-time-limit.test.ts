@@ -11,12 +11,19 @@ const LIMIT_MS = onLambda ? 12_000 : 6000;
 const RECORDS = 100;
 const ALL = Array.from({ length: RECORDS }, (_, index) => index);
 
-const limitedContext = () => newContext({ taskTimeoutSeconds: LIMIT_MS / 1000, parallelism: 6, speculation: false });
 const block = (ms: number) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
 const wait = (ms: number) => new Promise((done) => setTimeout(done, ms));
 
+/** With its workers started and their `fetch` loaded, which on a busy machine can take as long as the limit. */
+async function limitedContext() {
+  const sc = await newContext({ taskTimeoutSeconds: LIMIT_MS / 1000, parallelism: 5, speculation: false });
+  const { url } = await startService();
+  await sc.range(0, 5, 1, 5).foreach(async () => fetch(url));
+  return sc;
+}
+
 function expectEveryJobContinued(sc: Context) {
-  for (const { action, attemptsFailed, stages } of sc.jobs) {
+  for (const { action, attemptsFailed, stages } of sc.jobs.slice(1)) {
     const continued = stages.some(({ attempts }) => attempts.some(({ status }) => status === "continued"));
     expect({ action, attemptsFailed, continued }).toEqual({ action, attemptsFailed: 0, continued: true });
   }
@@ -90,7 +97,23 @@ test("a task goes on through one gzip file, a late first record, and calls that 
   const answers = await Promise.all([fromGzip.stats(), startsLate.collect(), turnsSlow.sum()]);
   expect(answers).toMatchObject([{ count: lines, max: lines - 1 }, ALL, (4999 * 5000) / 2]);
   expectEveryJobContinued(sc);
-  expect(sc.jobs[0].recordsRead).toBe(lines);
+  expect(sc.jobs[1].recordsRead).toBe(lines);
+});
+
+test("a slow map goes on through both readings of a sort and of an inferred schema", async () => {
+  const sc = await limitedContext();
+  const output = join(newFolder(), "out");
+  const slow = sc.range(0, RECORDS, 1, 1).map((x) => block((0.8 * LIMIT_MS) / RECORDS) && { x });
+  const [sorted] = await Promise.all([slow.sortBy(({ x }) => -x, true, 2).collect(), slow.saveAsCsvFile(output)]);
+
+  expect(sorted.map(({ x }) => x)).toEqual(ALL.toReversed());
+  expectEveryJobContinued(sc);
+  expect(
+    await sc
+      .csvFile(output)
+      .map(({ x }) => Number(x))
+      .collect(),
+  ).toEqual(ALL);
 });
 
 test("a task that cannot go on fails at its first timeout, with the reason and what to change", async () => {
@@ -114,7 +137,7 @@ test("a task that cannot go on fails at its first timeout, with the reason and w
     expect(error).toMatch(/^TOO_LARGE .*time limit of \d+ s.*more partitions.*longer timeout/);
   expect(errors[0]).toMatch(/cannot go on .* up to its mapPartitions/);
   expect(errors[1]).toMatch(/cannot go on .* stores a partition/);
-  expect(sc.jobs.map(({ attemptsFailed }) => attemptsFailed)).toEqual([1, 1, 1, 1]);
+  expect(sc.jobs.slice(1).map(({ attemptsFailed }) => attemptsFailed)).toEqual([1, 1, 1, 1]);
   await one().count();
   expect(lastJob(sc).status).toBe("succeeded");
 });

@@ -25,6 +25,16 @@ describe("a worker", () => {
     expect(await sc.range(0, 4).sum()).toBe(6);
   });
 
+  test("hands over a result that is larger than its memory in pieces", async () => {
+    const sc = await newContext({ workerMemoryMb: 64, parallelism: 1, maxAttempts: 1 });
+    const rows = await sc
+      .range(0, 1500, 1, 1)
+      .map((x) => new Float64Array(8192).fill(x))
+      .collect();
+    expect(rows.map((row) => row[8191])).toEqual(Array.from({ length: 1500 }, (_, index) => index));
+    expect(lastJob(sc).stages[0].attempts.filter(({ status }) => status === "continued").length).toBeGreaterThan(4);
+  });
+
   test("that crashes takes along the programs that it started", async () => {
     const [sc, file] = [await newContext({ maxAttempts: 1 }), join(newFolder(), "pid")];
     const crashing = sc.range(0, 1).foreach(() => {

@@ -7,11 +7,11 @@ import { Pipeline } from "./pipeline.ts";
 import { drainInto } from "./sinks.ts";
 import { StoredPartitions } from "./stored-partitions.ts";
 import { TaskRun, type TaskSetting } from "./task-run.ts";
-import { TimeSlicer } from "./time-slicer.ts";
+import { asPiece, TimeSlicer } from "./time-slicer.ts";
 
 /** Never throws: whatever happens becomes the outcome. */
 export async function runTask(task: Task, setting: TaskSetting): Promise<TaskOutcome> {
-  const run = new TaskRun(task, setting);
+  const run = new TaskRun(asPiece(task), setting);
   const stored = new StoredPartitions(run);
   try {
     return await compute(run, stored);
@@ -28,18 +28,20 @@ async function compute(run: TaskRun, stored: StoredPartitions): Promise<Succeede
   stored.findHeldBlocks();
   const slicer = new TimeSlicer(run);
   const records = new Pipeline(run, stored, slicer).open(task.recipes.length - 1);
-  const drain = (): ReturnType<typeof drainInto> => drainInto(stage.plan.sink, records, run);
+  const { sink } = stage.plan;
+  const holdsAll = sink.type === "collect" && sink.limit === undefined;
+  const drain = (): ReturnType<typeof drainInto> => drainInto(sink, holdsAll ? slicer.bound(records) : records, run);
   const output = await (stage.hasAccumulators
     ? tallies.trackCall(stage.ownerOf(), task.partition, task.continuation !== undefined, drain)
     : drain());
-  await stored.finishUnread();
+  const { resumeAt } = slicer;
+  if (!resumeAt) await stored.finishUnread();
   run.signal.throwIfAborted();
   // A rejection that user code left unhandled is reported only between two turns of the event loop.
   await nextTurn();
   if (!(run.signal.reason instanceof TaskTimedOut)) run.signal.throwIfAborted();
   if (stage.isSpoiled) throw broadcastChanged();
 
-  const { resumeAt } = slicer;
   // The next piece reads the input from its start again, and reports on all of it.
   if (resumeAt) Object.assign(metrics, { recordsRead: 0, badRecords: 0 });
   metrics.spilledBytes = run.spill.spilledBytes;
@@ -47,7 +49,7 @@ async function compute(run: TaskRun, stored: StoredPartitions): Promise<Succeede
     status: "succeeded",
     output,
     resumeAt,
-    kept: stored.kept,
+    kept: resumeAt ? [] : stored.kept,
     tallies: tallies.report(resumeAt !== undefined),
     madeCalls: run.madeCalls,
     promiseMakers: [...stage.promiseMakers],

@@ -1,20 +1,26 @@
 import type { Batch, Batches } from "../../core/batches.ts";
+import { estimateBytes } from "../../core/size-estimate.ts";
 import { hasEffects, type Operation } from "../../plan/operation.ts";
-import type { ResumePoint } from "../../plan/task.ts";
+import type { Recipe, ResumePoint, Task } from "../../plan/task.ts";
 import type { TaskRun } from "./task-run.ts";
 
 /** The share of its time after which a task stops taking input, to finish its output in the rest. */
 const STOP_AT_SHARE = 0.7;
 /** A piece that takes longer than this to get back to where the last one stopped would mostly repeat its work. */
 const MAX_CATCH_UP_SHARE = 0.8;
+/** A result is copied a few times on its way out, so it may take only this much of the worker's memory. */
+const RESULT_MEMORY_SHARE = 0.2;
 const QUICK_SLICE_MS = 20;
 const SLOW_SLICE_MS = 200;
+const LARGE_SLICE_BYTES = 2 * 1024 * 1024;
+const STORES = "it stores a partition (for persist, checkpoint, a sort or a schema), which must be whole";
 const ONE_TO_ONE = new Set(["map", "mapValues", "keyBy", "keys", "values", "pairWith"]);
 
 /**
- * Lets a task that would outlast its time limit stop between two records, and a later invocation go on from there.
- * That works where the end of the stage handles records one by one, and what comes before gives the same records
- * every time. The records pass that point in slices, sized so that even a slow function sees the clock often.
+ * Lets a task that would outlast its time limit, or whose result would outgrow its memory, stop between two records,
+ * and a later invocation go on from there. That works where the end of the stage handles records one by one, and what
+ * comes before gives the same records every time. The records pass that point in slices, sized so that even a slow
+ * function sees the clock often.
  */
 export class TimeSlicer {
   /** The recipe whose records are counted. */
@@ -23,6 +29,8 @@ export class TimeSlicer {
   readonly #run: TaskRun;
   readonly #node: number;
   readonly #startedAtMs = performance.now();
+  /** How much of a result that is held in memory has been made. */
+  #resultBytes = 0;
 
   constructor(run: TaskRun) {
     const { recipes, continuation } = run.task;
@@ -35,6 +43,7 @@ export class TimeSlicer {
   async *slice(input: Batches): AsyncGenerator<Batch> {
     const run = this.#run;
     const skipped = run.task.continuation?.from.records ?? 0;
+    const mostResultBytes = run.setting.host.memoryBytes * RESULT_MEMORY_SHARE;
     let stopAtMs: number | undefined;
     let position = 0;
     let size = 1;
@@ -44,7 +53,8 @@ export class TimeSlicer {
       await run.breathe();
       for (let start = Math.max(0, skipped - position); start < length; ) {
         const nowMs = performance.now();
-        if (stopAtMs !== undefined && nowMs > stopAtMs) {
+        const bytesBefore = this.#resultBytes;
+        if (stopAtMs !== undefined && (nowMs > stopAtMs || bytesBefore > mostResultBytes) && this.#mayStop()) {
           this.resumeAt = { node: this.#node, records: position + start };
           return;
         }
@@ -54,9 +64,27 @@ export class TimeSlicer {
         start += count;
         // An async step takes records far ahead of its calls, so its pace shows too late.
         size = run.madeCalls ? 1 : nextSize(size, count, performance.now() - nowMs);
+        size = Math.min(size, Math.ceil((count * LARGE_SLICE_BYTES) / (this.#resultBytes - bytesBefore)));
       }
       position += length;
     }
+  }
+
+  /** For a stage whose records are all held for its reply. */
+  async *bound(output: Batches): AsyncGenerator<Batch> {
+    for await (const batch of output) {
+      this.#resultBytes += batch.length * estimateBytes(batch[0]);
+      yield batch;
+    }
+  }
+
+  #mayStop(): boolean {
+    const { task, stage, setting } = this.#run;
+    if (setting.interruption.obstacle) return false;
+    const behindStore = task.recipes.slice(0, task.recipes.findLastIndex(storesOnlyAfterCalls) + 1);
+    if (!behindStore.some(({ node }) => stage.promiseMakers.has(node))) return true;
+    setting.interruption.obstacle = STORES;
+    return false;
   }
 
   /** A task whose first record comes late still works for half of the time that is left. */
@@ -68,9 +96,19 @@ export class TimeSlicer {
     if (task.continuation && firstRecordAtMs > atShare(MAX_CATCH_UP_SHARE)) {
       interruption.obstacle ??= "getting back to where it stopped takes nearly all of that time";
     }
-    if (interruption.obstacle) return Number.POSITIVE_INFINITY;
     return Math.max(atShare(STOP_AT_SHARE), (firstRecordAtMs + deadlineMs) / 2);
   }
+}
+
+/** A later piece sees only the end of its partition, so it must not store what it sees. */
+export function asPiece(task: Task): Task {
+  if (!task.continuation) return task;
+  const recipes = task.recipes.map((each) => (storesOnlyAfterCalls(each) ? { ...each, keep: undefined } : each));
+  return { ...task, recipes };
+}
+
+function storesOnlyAfterCalls({ keep, stored }: Recipe): boolean {
+  return keep?.onlyAfterCalls === true && !stored;
 }
 
 function nextSize(size: number, lastCount: number, tookMs: number): number {
@@ -80,9 +118,8 @@ function nextSize(size: number, lastCount: number, tookMs: number): number {
 
 /** Why the task cannot stop at this recipe, if it cannot. */
 function obstacleAt(position: number, { task: { recipes }, stage }: TaskRun): string | undefined {
-  if (recipes.some(({ keep, stored }) => keep?.copy || (keep && !stored))) {
-    return "it stores a partition (for persist, checkpoint, a sort or a schema), which must be whole";
-  }
+  const keeping = recipes.filter((recipe) => recipe.keep && !storesOnlyAfterCalls(recipe));
+  if (keeping.some(({ keep, stored }) => keep?.copy || !stored)) return STORES;
   const { stored, node } = recipes[position];
   const { hasEffects, operator } = stage.node(node);
   if (stored || !hasEffects) return undefined;
@@ -99,7 +136,8 @@ function cutPosition({ task: { recipes }, stage }: TaskRun): number {
   for (;;) {
     const { node, inputs, stored, keep } = recipes[position];
     const { operation } = stage.node(node);
-    if (stored || keep || inputs.length !== 1 || !worksRecordByRecord(operation)) return beforeEffects ?? position;
+    const isStored = stored || (keep && !storesOnlyAfterCalls(recipes[position]));
+    if (isStored || inputs.length !== 1 || !worksRecordByRecord(operation)) return beforeEffects ?? position;
     const leadsToEffects = position === beforeEffects && operation.kind === "step" && ONE_TO_ONE.has(operation.type);
     [position] = inputs;
     if (leadsToEffects || hasEffects(operation)) beforeEffects = position;
@@ -107,6 +145,6 @@ function cutPosition({ task: { recipes }, stage }: TaskRun): number {
 }
 
 function worksRecordByRecord(operation: Operation): boolean {
-  if (operation.kind !== "kernel") return operation.kind === "step";
+  if (operation.kind !== "kernel") return operation.kind === "step" || operation.kind === "concat";
   return operation.type === "combinePartially" || operation.type === "mapBatches";
 }

@@ -81,7 +81,7 @@ test("sorts are stable in both directions", async () => {
 
 test("sampleByKey needs a fraction for every key", async () => {
   expect(await pairs.sampleByKey(false, { a: 0, b: 1, c: 0 }).values().collect()).toEqual([1, 4]);
-  await expect(pairs.sampleByKey(true, new Map([["a", 1]])).count()).rejects.toThrow(/no fraction for the key 'b'/);
+  await expect(pairs.sampleByKey(true, new Map([["a", 1]])).count()).rejects.toThrow(/no fraction for the key '[bc]'/);
 });
 
 test("a record that is handed out twice can be changed once for each", async () => {

@@ -1,6 +1,9 @@
+import { createHash } from "node:crypto";
+import { readFileSync } from "node:fs";
 import { basename, dirname } from "node:path";
+import { RecentMemo } from "../plan/shipped-memo.ts";
 import { isOwnFile } from "./own-files.ts";
-import { loadedScripts, pathOfUrl } from "./runtime/scripts.ts";
+import { pathOfUrl, scriptOfFile } from "./runtime/scripts.ts";
 import { type SourcePlace, shortPlace, sourcePlace } from "./runtime/source-maps.ts";
 import { stackFrames } from "./runtime/stack-frames.ts";
 
@@ -8,9 +11,15 @@ interface Frame {
   readonly name: string;
   readonly line: number;
   readonly column: number;
+  /** SHA-256 of the text that V8 ran. Only for the nearest frame outside Hibana. */
+  readonly scriptHash?: string;
 }
 
 const FRAME_LIMIT = 12;
+const FILES_REMEMBERED = 256;
+
+const ownNames = new RecentMemo<string, boolean>(FILES_REMEMBERED);
+const uncompiled = new RecentMemo<string, boolean>(FILES_REMEMBERED);
 
 /** Notes the stack now. The result gives `file.ts:line` of the nearest caller outside Hibana, when it is wanted. */
 export function callSite(): () => string | undefined {
@@ -19,15 +28,18 @@ export function callSite(): () => string | undefined {
   for (const frame of stackFrames(FRAME_LIMIT)) {
     const name = frame.getFileName();
     if (!name || name.startsWith("node:")) continue;
-    frames.push({ name, line: frame.getLineNumber() ?? 1, column: frame.getColumnNumber() ?? 1 });
+    const place = { name, line: frame.getLineNumber() ?? 1, column: frame.getColumnNumber() ?? 1 };
+    const isCaller = frames.length > 0 && isOwn(frames[0]) && !isOwn(place);
+    frames.push(isCaller ? { ...place, scriptHash: frame.getScriptHash() } : place);
+    if (isCaller) break;
   }
   return () => nearestCaller(frames);
 }
 
 function nearestCaller([own, ...callers]: Frame[]): string | undefined {
   if (!own) return undefined;
-  if (isOwnFile(pathOf(own))) {
-    const caller = callers.find((frame) => !isOwnFile(pathOf(frame)));
+  if (isOwn(own)) {
+    const caller = callers.find((frame) => !isOwn(frame));
     return caller && shortPlace(placeOf(caller));
   }
   // Hibana is inside the user's bundle, so only the source map tells whose a frame is.
@@ -37,12 +49,30 @@ function nearestCaller([own, ...callers]: Frame[]): string | undefined {
   return caller && shortPlace(caller);
 }
 
+function isOwn(frame: Frame): boolean {
+  return ownNames.get(frame.name, () => isOwnFile(pathOf(frame)));
+}
+
 function pathOf({ name }: Frame): string {
   return pathOfUrl(name) ?? name;
 }
 
 function placeOf(frame: Frame): SourcePlace {
   const file = pathOf(frame);
-  const script = loadedScripts().findLast(({ path }) => path === file);
+  // Listing V8's scripts, to find a source map, costs tens of milliseconds.
+  if (ranAsWritten(file, frame.scriptHash)) return { ...frame, file };
+  const script = scriptOfFile(file, frame.scriptHash);
   return script ? sourcePlace(script, { line: frame.line - 1, column: frame.column - 1 }) : { ...frame, file };
+}
+
+function ranAsWritten(file: string, scriptHash: string | undefined): boolean {
+  if (!scriptHash) return false;
+  return uncompiled.get(scriptHash, () => {
+    try {
+      const text = readFileSync(file);
+      return !text.includes("sourceMappingURL=") && createHash("sha256").update(text).digest("hex") === scriptHash;
+    } catch {
+      return false;
+    }
+  });
 }

@@ -1,4 +1,5 @@
 import { HibanaError } from "../core/errors.ts";
+import { CHANGE_REASON, CHANGE_REMEDY, chainOf, labelOfKey } from "../plan/shipped-names.ts";
 import type { Declaration } from "./graph/rebuild.ts";
 
 /** How the walk came to a value: one link for each variable or property on the way. */
@@ -15,12 +16,8 @@ export interface Trail {
 
 export const USE_PER_WORKER = "Make it on the worker, inside the function or with sc.perWorker(() => ...).";
 
-const SHOWN_LINKS = 12;
-
 export function step(parent: Trail, key: PropertyKey, value: unknown): Trail {
-  const isName = typeof key === "string" && /^#?[A-Za-z_$][\w$]*$/.test(key);
-  const isIndex = typeof key === "number" || /^\d+$/.test(String(key));
-  return { parent, value, label: isName ? `.${key}` : `[${isIndex ? String(key) : "…"}]` };
+  return { parent, value, label: labelOfKey(key) };
 }
 
 export function* linksOf(trail: Trail | undefined): Generator<Trail> {
@@ -43,17 +40,11 @@ export class Refusal extends Error {
   }
 
   static ofChange(trail: Trail, mayRebuild = false): Refusal {
-    const remedy =
-      "Use an accumulator (sc.accumulator) or return the data instead. For scratch state, declare it inside " +
-      "mapPartitions or use sc.perWorker.";
-    return new Refusal(trail, "it changes, though only a worker's copy would change", remedy, mayRebuild);
+    return new Refusal(trail, CHANGE_REASON, CHANGE_REMEDY, mayRebuild);
   }
 
   get chain(): string {
-    const labels = [...linksOf(this.trail)].map(({ label }) => label).filter(Boolean);
-    if (labels.length > SHOWN_LINKS) labels.splice(SHOWN_LINKS / 2, labels.length - SHOWN_LINKS, "…");
-    const parts = labels.reverse().map((label, index) => (index === 0 || /^[.[]/.test(label) ? label : ` → ${label}`));
-    return parts.join("").replace(GENERATED_IMPORT, "").replace(/^\./, "");
+    return chainOf([...linksOf(this.trail)].map(({ label }) => label).reverse());
   }
 
   toError(subject: string, fallbackPlace: () => string | undefined): HibanaError {
@@ -63,6 +54,3 @@ export class Refusal extends Error {
     return new HibanaError("CANNOT_SHIP", message);
   }
 }
-
-/** The names that compilers give to a whole imported module. */
-const GENERATED_IMPORT = /\b(__vi(te_ssr)?_import_\d+__|import_\w+)\./g;

@@ -7,6 +7,14 @@ export interface ShippedGraph {
   readonly root: Ref;
   /** Done before the root is revived. */
   readonly setUp: readonly SetUpStep[];
+  readonly caches: Caches;
+}
+
+/** What the code may change on a worker, because every worker fills it alike. */
+export interface Caches {
+  readonly objects: readonly Ref[];
+  /** By name, in whichever object has them. */
+  readonly fields: readonly string[];
 }
 
 export type SetUpStep =
@@ -32,6 +40,8 @@ export interface Site {
 export interface Code {
   readonly source: string;
   readonly site: Site;
+  /** Of the captured variables. */
+  readonly names: readonly string[];
 }
 
 export interface Property {
@@ -49,6 +59,11 @@ export interface Members {
   readonly isExtensible: boolean;
 }
 
+export interface PrivateValues {
+  readonly names: string[];
+  readonly values: Ref[];
+}
+
 /** The built-in kind of object beneath a prototype chain. */
 export type ObjectBase = "object" | "array" | "map" | "set" | "error" | "url" | "searchParams" | "cloned" | "valueMap";
 
@@ -61,7 +76,7 @@ export interface ObjectNode extends Members {
   readonly prototype?: Ref;
   /** A set's items, or a map's keys and values in turn. */
   readonly entries?: Ref[];
-  readonly privateFields?: { readonly classId: string; readonly values: Ref[] };
+  readonly privateFields?: PrivateValues & { readonly classId: string };
 }
 
 export interface FunctionNode extends Members {
@@ -85,7 +100,7 @@ export interface ClassNode extends Members {
   readonly prototypeParent?: Ref;
   readonly computedKeys: Ref[];
   readonly hasConstructor: boolean;
-  readonly privateStatics: Ref[];
+  readonly privateStatics: PrivateValues;
   /** What was put on the prototype after the class was defined. */
   readonly prototypeMembers: Members;
 }
@@ -110,6 +125,8 @@ export type GraphNode =
   | { readonly kind: "loader"; readonly modules: [specifier: string, module: Ref][]; readonly isAsync: boolean }
   | { readonly kind: "bound"; readonly target: Ref; readonly thisValue: Ref; readonly with: Ref[] }
   | { readonly kind: "handle"; readonly position: number }
+  /** Stands in for a context or an RDD that only a class's other methods may need. It throws when it is used. */
+  | { readonly kind: "driverOnly"; readonly name: string; readonly what: string }
   /** A node of a class's graph: the class itself when `node` is left out. */
   | { readonly kind: "ofClass"; readonly classId: string; readonly node?: Ref }
   /** A library's object. The graph's root is a function that makes it, once for each realm. */

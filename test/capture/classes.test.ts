@@ -61,15 +61,15 @@ test("a worker makes a blank instance without the constructor or the field initi
   expect(codec.privateFields.read(codec.create())).toEqual([undefined]);
 });
 
-test("a class whose constructor rejects placeholders goes out, and is refused on its way back", () => {
+test("a class whose constructor rejects all stand-ins goes out, and is refused on its way back", () => {
   class Email {
-    #address;
+    #domain;
     constructor(address) {
-      if (typeof address !== "string" || !address.includes("@")) throw new TypeError("not an address");
-      this.#address = address;
+      if (typeof address !== "string" || !address.includes("@")) throw new Error("Not an address");
+      this.#domain = address.split("@")[1];
     }
     domain() {
-      return this.#address.split("@")[1];
+      return this.#domain;
     }
   }
   expect(throughWorker(new Email("a@b.c"), (email) => email.domain())).toBe("b.c");

@@ -1,6 +1,14 @@
 // Tells a cache, which gives the same answers whichever worker filled it, from state, which does not.
 import type { AnyNode } from "acorn";
-import { childrenOf, contains, descendants, isFunction, type SyntaxTree, splitPath } from "../syntax/syntax-tree.ts";
+import {
+  childrenOf,
+  contains,
+  descendants,
+  isFunction,
+  type SyntaxTree,
+  splitPath,
+  type Variable,
+} from "../syntax/syntax-tree.ts";
 import type { Use } from "../syntax/uses.ts";
 
 const LOOK_UPS = new Set(["get", "has", "set"]);
@@ -16,7 +24,7 @@ export function isCacheWrite(tree: SyntaxTree, use: Use, uses: readonly Use[]): 
   }
   if (parent.type !== "AssignmentExpression") return false;
 
-  const isLazy = parent.operator === "??=" || parent.operator === "||=";
+  const isLazy = isLazyAssignment(parent);
   if (!isLazy && parent.operator !== "=") return false;
   // A literal marks that something has happened, which is state.
   if ((parent.right.type === "Literal" && !parent.right.regex) || parent.right.type === "UnaryExpression") return false;
@@ -26,6 +34,11 @@ export function isCacheWrite(tree: SyntaxTree, use: Use, uses: readonly Use[]): 
   if (!isReadBack && !isResultUsed) return false;
   if (!isLazy && !key && !isGuarded(tree, parent)) return false;
   return new Dependencies(tree, uses, key).areOnlyTheKey(unguarded(tree, parent.right, node));
+}
+
+/** To the table that a write puts an entry in, or to the variable or field that it fills. */
+export function pathOfCache({ kind, path }: Use): Use["path"] {
+  return kind === "call" || !path.at(-1) ? path.slice(0, -1) : path;
 }
 
 function startsWith(use: Use, path: Use["path"]): boolean {
@@ -64,6 +77,10 @@ function isGuarded(tree: SyntaxTree, assignment: AnyNode & { type: "AssignmentEx
   });
 }
 
+function isLazyAssignment(node: AnyNode): boolean {
+  return node.type === "AssignmentExpression" && (node.operator === "??=" || node.operator === "||=");
+}
+
 /** What a cached value is computed from. */
 class Dependencies {
   readonly #tree: SyntaxTree;
@@ -78,26 +95,44 @@ class Dependencies {
   }
 
   /** No argument but the key goes into it, nor anything else that the cache holds. */
-  areOnlyTheKey(value: AnyNode, whole: AnyNode = value): boolean {
-    if (this.#keyTexts.has(this.#tree.textOf(value))) return true;
-    if (this.#readsCache(value)) return false;
-    const variable = value.type === "Identifier" ? this.#tree.variableOf(value) : undefined;
-    if (!variable) return childrenOf(value).every((child) => this.areOnlyTheKey(child, whole));
+  areOnlyTheKey(value: AnyNode): boolean {
+    return this.#isFromKey(value, value, true);
+  }
+
+  /** `isStoredAsItIs` allows what was just looked up to be put back. Computing with it is counting. */
+  #isFromKey(part: AnyNode, whole: AnyNode, isStoredAsItIs: boolean): boolean {
+    if (this.#keyTexts.has(this.#tree.textOf(part))) return true;
+    if (this.#readsCache(part)) return false;
+    const variable = part.type === "Identifier" ? this.#tree.variableOf(part) : undefined;
+    if (!variable) return childrenOf(part).every((child) => this.#isFromKey(child, whole, false));
 
     const [definition] = variable.defs;
     if (!definition) return false;
     if (contains(whole, definition.name as AnyNode) || this.#followed.has(variable)) return true;
     if (definition.type === "FunctionName" || definition.type === "ClassName") return true;
-    if (definition.type !== "Variable") return false;
+    return definition.type === "Variable" && this.#isVariableFromKey(variable, part, isStoredAsItIs);
+  }
+
+  #isVariableFromKey(variable: Variable, mention: AnyNode, isStoredAsItIs: boolean): boolean {
     this.#followed.add(variable);
-    return variable.references.every((reference) => {
-      const written = reference.writeExpr as AnyNode | null | undefined;
-      if (!reference.isWrite() || !written) return true;
-      const isLookUp = this.#isLookUp(written) && this.#tree.parentOf(written).type === "VariableDeclarator";
-      return (
-        isLookUp || (!reference.isRead() && !this.#mentions(written, variable.name) && this.areOnlyTheKey(written))
-      );
+    const writes = variable.references.filter((reference) => reference.isWrite());
+    const written = writes.flatMap(({ writeExpr }) => (writeExpr as AnyNode | null | undefined) ?? []);
+    const buildsOnItself =
+      writes.some((write) => write.isRead() && !isLazyAssignment(this.#tree.parentOf(write.identifier as AnyNode))) ||
+      written.some((value) => this.#mentions(value, variable.name));
+    if (buildsOnItself && !this.#livesInFunctionOfKey(variable, mention)) return false;
+
+    const mayBeLookUp = isStoredAsItIs && !buildsOnItself;
+    return written.every((value) => {
+      return this.#isLookUp(value) ? mayBeLookUp : this.#isFromKey(value, value, mayBeLookUp);
     });
+  }
+
+  /** As `sum` does in `(n) => { let sum = 0; for (...) sum += i; memo.set(n, sum) }`. */
+  #livesInFunctionOfKey(variable: Variable, mention: AnyNode): boolean {
+    const owner = [...this.#tree.ancestorsOf(mention)].find(isFunction);
+    if (!owner || (variable.scope.variableScope.block as AnyNode) !== owner) return false;
+    return owner.params.every((parameter) => this.#keyTexts.has(this.#tree.textOf(parameter).replace("...", "")));
   }
 
   #mentions(node: AnyNode, name: string): boolean {
@@ -106,7 +141,7 @@ class Dependencies {
 
   #readsCache(node: AnyNode): boolean {
     const writes = this.#uses.filter(({ kind, path }) => kind === "write" || path.at(-1) === "set");
-    const caches = writes.map(({ kind, path }) => (kind === "call" || !path.at(-1) ? path.slice(0, -1) : path));
+    const caches = writes.map(pathOfCache);
     return this.#uses.some((use) => use.node === node && caches.some((cache) => startsWith(use, cache)));
   }
 

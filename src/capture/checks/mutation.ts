@@ -8,7 +8,7 @@ import { findProperty, isMarked, isObject } from "../runtime/members.ts";
 import { isNative } from "../syntax/function-facts.ts";
 import { type CallSyntax, isFunction, splitPath } from "../syntax/syntax-tree.ts";
 import { RESULT, type Step, type Use } from "../syntax/uses.ts";
-import { isCacheWrite } from "./cache-writes.ts";
+import { isCacheWrite, pathOfCache } from "./cache-writes.ts";
 
 export interface Change {
   readonly code: Located;
@@ -29,21 +29,39 @@ const CHANGES_FIRST_ARGUMENT = new Set<unknown>([
 const ITEMS_SAMPLED = 8;
 const CALLS_FOLLOWED = 512;
 
+export interface SearchOptions {
+  /** The code's `this`, where that is known. */
+  readonly self?: unknown;
+  /** Gets the objects that are changed only as caches are. */
+  readonly caches?: Set<object>;
+}
+
 /** The first of `uses` that changes `value` or something inside it, itself or through the functions that it calls. */
-export function findChange(code: Located, uses: readonly Use[], value: unknown, self?: unknown): Change | undefined {
-  return new ChangeSearch().inUses(code, uses, value, self);
+export function findChange(
+  code: Located,
+  uses: readonly Use[],
+  value: unknown,
+  { self, caches }: SearchOptions,
+): Change | undefined {
+  return new ChangeSearch(caches).inUses(code, uses, value, self);
 }
 
 class ChangeSearch {
   readonly #followed = new Map<object, Map<unknown, Set<string>>>();
+  readonly #caches: Set<object> | undefined;
   #calls = 0;
 
-  /** `self` is the code's `this`, where that is known. */
+  constructor(caches: Set<object> | undefined) {
+    this.#caches = caches;
+  }
+
   inUses(code: Located, uses: readonly Use[], value: unknown, self: unknown): Change | undefined {
     for (const use of uses) {
       if (use.kind === "read") continue;
       const change = this.#inUse(code, use, value, self) ?? growsLazyCollection(code, use, uses);
-      if (change && (change.node !== use.node || !isCacheWrite(code.facts.tree, use, uses))) return change;
+      if (!change) continue;
+      if (change.node !== use.node || !isCacheWrite(code.facts.tree, use, uses)) return change;
+      for (const cache of valuesAt(value, pathOfCache(use)) ?? []) this.#caches?.add(cache);
     }
     return undefined;
   }

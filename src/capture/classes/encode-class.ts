@@ -2,7 +2,7 @@ import type { AnyNode } from "acorn";
 import type { ClassNode, Ref } from "../../plan/shipped-graph.ts";
 import { encodeBindings, refuseChanges } from "../graph/bindings.ts";
 import { isBornWith, nameOf } from "../graph/encode-function.ts";
-import { encodeMembers } from "../graph/encode-object.ts";
+import { encodeMembers, encodePrivateValues } from "../graph/encode-object.ts";
 import type { GraphBuilder } from "../graph/graph-builder.ts";
 import { Refusal, step, type Trail } from "../refusal.ts";
 import { dataAt } from "../runtime/built-ins.ts";
@@ -21,7 +21,7 @@ export function encodeClass(builder: GraphBuilder, type: object, outer: Trail): 
   const syntax = facts.node.type === "ClassExpression" ? facts.node : undefined;
   const trail = { ...outer, value: type, declaration: undefined };
   const prototype = dataAt(type, "prototype") as object;
-  refuseChanges(closure, facts.selfUses, { ...trail, label: trail.label || nameOf(type) });
+  refuseChanges(closure, facts.selfUses, { ...trail, label: trail.label || nameOf(type) }, builder.findings.caches);
 
   const bindings = encodeBindings(builder, closure, trail);
   const parent = Object.getPrototypeOf(type);
@@ -41,7 +41,7 @@ export function encodeClass(builder: GraphBuilder, type: object, outer: Trail): 
       syntax?.superClass || prototypeParent === Object.prototype ? undefined : builder.ref(prototypeParent, trail),
     computedKeys: (syntax ? computedKeys(syntax) : []).map((key) => builder.ref(keyValue(closure, key, trail), trail)),
     hasConstructor: !syntax || constructorOf(syntax) !== undefined,
-    privateStatics: [...statics].map(([name, value]) => builder.ref(value, step(trail, name, value))),
+    privateStatics: encodePrivateValues(builder, [...statics], trail),
     ...encodeMembers(builder, type, trail, (key, descriptor) => isBornWith(key) || isWritten(key, descriptor)),
     prototypeMembers: encodeMembers(builder, prototype, step(trail, "prototype", prototype), (key, descriptor) => {
       return (key === "constructor" && descriptor.value === type) || isWritten(key, descriptor);

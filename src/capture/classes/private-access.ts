@@ -16,12 +16,19 @@ interface Level {
   readonly names: string[];
 }
 
+interface Maker {
+  readonly args: readonly unknown[];
+  readonly fields: PrivateFields;
+}
+
 /** Tried in turn, until a constructor that checks its arguments is content. */
 const ARGUMENT_LISTS: readonly (readonly unknown[])[] = [
   PLACEHOLDER_ARGUMENTS,
   ...[1, "a", 1n].map((value) => PLACEHOLDER_ARGUMENTS.map(() => value)),
   [],
 ];
+
+const SILENT_CONSOLE = new Proxy({}, { get: () => () => {} }) as Console;
 
 /**
  * The `#fields` of the driver's own instances. The inspector can read them, slowly. Only the class's constructor can
@@ -30,7 +37,7 @@ const ARGUMENT_LISTS: readonly (readonly unknown[])[] = [
 export class PrivateAccess implements PrivateFields {
   readonly #type: Constructor;
   readonly #levels: readonly Level[];
-  #maker: { readonly args: readonly unknown[]; readonly fields: PrivateFields } | "none" | undefined;
+  #maker: Maker | "none" | undefined;
   /** Set once the class is known to leave the outside world alone. */
   mayConstruct = false;
 
@@ -72,36 +79,67 @@ export class PrivateAccess implements PrivateFields {
   }
 
   create(): object {
-    return withoutOwnProperties(new this.#type(...this.#requireMaker().args));
+    return withoutOwnProperties(this.#construct(this.#requireMaker().args));
   }
 
-  #requireMaker(): { readonly args: readonly unknown[]; readonly fields: PrivateFields } {
+  /** A constructor that checks its arguments is most likely content with the fields of a real instance. */
+  expect(values: readonly unknown[]): void {
+    if (this.#findMaker() !== "none") return;
+    const copies = values.map(shallowCopy);
+    const names = this.#levels.flatMap((level) => level.names);
+    const options = Object.fromEntries(names.map((name, index) => [name.slice(1), copies[index]]));
+    this.#maker = this.#makerFrom([copies, [options], copies.toReversed()]);
+  }
+
+  #requireMaker(): Maker {
     const maker = this.#findMaker();
     if (maker !== "none") return maker;
     throw new HibanaError(
       "BAD_VALUE",
       `Instances of ${this.#type.name} cannot come back to the driver. Only its constructor can make its #fields, and ` +
-        "that one rejects placeholder arguments, freezes the object or does input and output. Map the instances to " +
+        "that one rejects stand-in arguments, freezes public fields or has outside effects. Map the instances to " +
         "plain objects first, or use ordinary fields.",
     );
   }
 
-  #findMaker(): { readonly args: readonly unknown[]; readonly fields: PrivateFields } | "none" {
-    if (this.#maker) return this.#maker;
-    const args = this.mayConstruct ? ARGUMENT_LISTS.find((candidate) => this.#accepts(candidate)) : undefined;
-    const accessors = ({ type, names }: Level): PrivateFields => {
-      return evaluateInClass(type, accessorsSource(names), () => new this.#type(...(args ?? []))) as PrivateFields;
-    };
-    this.#maker = args ? { args, fields: joinPrivateFields(this.#levels.map(accessors)) } : "none";
+  #findMaker(): Maker | "none" {
+    this.#maker ??= this.#makerFrom(ARGUMENT_LISTS);
     return this.#maker;
+  }
+
+  #makerFrom(argumentLists: readonly (readonly unknown[])[]): Maker | "none" {
+    const args = this.mayConstruct ? argumentLists.find((candidate) => this.#accepts(candidate)) : undefined;
+    if (!args) return "none";
+    const accessors = ({ type, names }: Level): PrivateFields => {
+      return evaluateInClass(type, accessorsSource(names), () => this.#construct(args)) as PrivateFields;
+    };
+    return { args, fields: joinPrivateFields(this.#levels.map(accessors)) };
   }
 
   #accepts(args: readonly unknown[]): boolean {
     try {
-      const instance = new this.#type(...args);
-      return Object.isExtensible(instance) && Object.getPrototypeOf(instance) === this.#type.prototype;
+      const instance = this.#construct(args);
+      // Freezing does not reach `#fields`.
+      const canBeFilled = Object.isExtensible(instance) || Reflect.ownKeys(instance).length === 0;
+      return canBeFilled && Object.getPrototypeOf(instance) === this.#type.prototype;
     } catch {
       return false;
     }
   }
+
+  /** The program did not ask for this `new`, so what it logs is dropped. */
+  #construct(args: readonly unknown[]): object {
+    const { console } = globalThis;
+    globalThis.console = SILENT_CONSOLE;
+    try {
+      return new this.#type(...args);
+    } finally {
+      globalThis.console = console;
+    }
+  }
+}
+
+function shallowCopy(value: unknown): unknown {
+  if (Array.isArray(value)) return value.slice();
+  return value && Object.getPrototypeOf(value) === Object.prototype ? { ...value } : value;
 }

@@ -1,8 +1,11 @@
 // Decides what each free name of a piece of code means on a worker.
+
 import type { AnyNode } from "acorn";
 import { typeOfObject } from "../../core/value-kind.ts";
 import type { Ref } from "../../plan/shipped-graph.ts";
+import { refuseIgnoredWrites } from "../checks/broadcast-writes.ts";
 import { isUninitialized } from "../checks/dead-zone.ts";
+import { lazyFieldsOf } from "../checks/lazy-fields.ts";
 import { findChange } from "../checks/mutation.ts";
 import { encodeImport, isByReference, isOutsideGlobal } from "../packages/encode-import.ts";
 import { type Import, importOfVariable, mayBeImport } from "../packages/imports.ts";
@@ -10,7 +13,7 @@ import { hasInlinedPackages } from "../packages/inlined-regions.ts";
 import { Refusal, type Trail } from "../refusal.ts";
 import { builtInName, dataAt, isPlatformGlobal } from "../runtime/built-ins.ts";
 import { type Located, ownerOf } from "../runtime/closure.ts";
-import { isMarked, isModule, isObject, ownProperty } from "../runtime/members.ts";
+import { isDriverOnly, isMarked, isModule, isObject, ownProperty } from "../runtime/members.ts";
 import { FILES_REMEDY, isNative } from "../syntax/function-facts.ts";
 import { stringOf } from "../syntax/syntax-tree.ts";
 import type { Use } from "../syntax/uses.ts";
@@ -39,6 +42,7 @@ export function encodeBindings(builder: GraphBuilder, code: Located, trail: Trai
   builder.environment.noteWords(facts.strings);
   builder.environment.noteWords(facts.propertyNames);
   for (const name of facts.propertyNames) builder.findings.propertyNames.add(name);
+  for (const name of lazyFieldsOf(facts)) builder.findings.cacheFields.add(name);
   encodePatches(builder, facts.propertyNames, trail);
 
   const bindings = new Map<string, Ref>();
@@ -83,7 +87,8 @@ function encodeName(builder: GraphBuilder, code: Located, uses: readonly Use[], 
 
   const value = found?.value;
   const trail: Trail = { ...named, value, declaration: () => declarationOf(code, name) };
-  const imported = !found || isObject(value) || typeof value === "symbol" ? importOf(code, name, value) : undefined;
+  if (code.facts.isClass && isDriverOnly(value)) return builder.refInClass(value, trail);
+  const imported = !found || !isSameFromAnywhere(value) ? importOf(code, name, value) : undefined;
   if (imported && isByReference(imported, code.script)) {
     checkEnvironment(builder, code, uses, trail);
     return encodeImport(builder, imported, code, trail);
@@ -99,15 +104,23 @@ function encodeName(builder: GraphBuilder, code: Located, uses: readonly Use[], 
   return encodeCaptured(builder, code, uses, builder.job.toEmpty.has(value) ? { ...trail, value: undefined } : trail);
 }
 
+/** Whether the value travels the same way, be it an import or not. */
+export function isSameFromAnywhere(value: unknown): boolean {
+  return isObject(value) ? isMarked(value) : typeof value !== "symbol";
+}
+
 /** The value at the end of `trail`, which the code uses in these ways. */
 export function encodeCaptured(builder: GraphBuilder, code: Located, uses: readonly Use[], trail: Trail): Ref {
-  refuseChanges(code, uses, trail);
+  refuseIgnoredWrites(code, uses, trail);
+  refuseChanges(code, uses, trail, builder.findings.caches);
   checkEnvironment(builder, code, uses, trail);
   return encodeUsedParts(builder, code, uses, trail);
 }
 
-export function refuseChanges(code: Located, uses: readonly Use[], trail: Trail): void {
-  const change = findChange(code, uses, trail.value, trail.label === "this" ? trail.value : undefined);
+/** `caches` gets the objects whose changes are allowed. */
+export function refuseChanges(code: Located, uses: readonly Use[], trail: Trail, caches?: Set<object>): void {
+  const self = trail.label === "this" ? trail.value : undefined;
+  const change = findChange(code, uses, trail.value, { self, caches });
   if (change) throw Refusal.ofChange({ ...trail, place: () => change.code.placeOf(change.node) });
 }
 

@@ -9,7 +9,7 @@ import { Closure, type Located } from "../runtime/closure.ts";
 import { lexicalThis } from "../runtime/lexical-this.ts";
 import { isNative, textOf } from "../syntax/function-facts.ts";
 import { wrapCode } from "../syntax/wrap-code.ts";
-import { encodeBindings, encodeCaptured } from "./bindings.ts";
+import { encodeBindings, encodeCaptured, isSameFromAnywhere } from "./bindings.ts";
 import { encodeMembers } from "./encode-object.ts";
 import type { GraphBuilder } from "./graph-builder.ts";
 
@@ -30,7 +30,7 @@ export function encodeFunction(builder: GraphBuilder, fn: object, trail: Trail):
     }
   }
   const { facts } = closure;
-  const change = findChange(closure, facts.selfUses, fn);
+  const change = findChange(closure, facts.selfUses, fn, { caches: builder.findings.caches });
   if (change) {
     // Code with no URL was generated, as a validator is, and whatever generated it may do so again.
     const isGenerated = closure.script.info.url === "";
@@ -77,7 +77,12 @@ function isSelfContained(closure: Closure): boolean {
   if (!Reflect.ownKeys(fn).every((key) => key === "length" || key === "name")) return false;
   const { facts } = closure;
   if (!facts.isArrow || facts.thisUses.length > 0) return false;
-  return [...facts.free.keys()].every((name) => closure.lookUp(name) === undefined);
+  return [...facts.free].every(([name, uses]) => {
+    const found = closure.lookUp(name);
+    if (found === undefined) return true;
+    const isConstant = uses.every(({ kind }) => kind !== "write");
+    return isConstant && found !== "uninitialized" && found.value !== undefined && isSameFromAnywhere(found.value);
+  });
 }
 
 function encodeThis(builder: GraphBuilder, closure: Closure, trail: Trail): Ref {
@@ -99,7 +104,7 @@ function encodeBound(
 ): GraphNode {
   const { target, thisValue, args } = bound;
   const thisTrail = { parent: trail, label: "this", value: thisValue };
-  refuseBoundChanges(target as object, thisTrail, args);
+  refuseBoundChanges(target as object, thisTrail, args, builder.findings.caches);
   return {
     kind: "bound",
     target: builder.ref(target, trail),
@@ -108,14 +113,19 @@ function encodeBound(
   };
 }
 
-function refuseBoundChanges(target: object, thisTrail: Trail, args: readonly unknown[]): void {
+function refuseBoundChanges(target: object, thisTrail: Trail, args: readonly unknown[], caches: Set<object>): void {
   const changesThis = (): boolean => {
     if (isNative(target)) return /^(push|unshift|add|set|delete|pop|shift)$/.test(nameOf(target));
     const callee = new Closure(target);
     if (types.isProxy(target) || callee.owner !== "user") return false;
     const { facts } = callee;
-    const changesArgument = args.some((argument, index) => findChange(callee, facts.parameterUses(index), argument));
-    return changesArgument || findChange(callee, facts.thisUses, thisTrail.value, thisTrail.value) !== undefined;
+    const changesArgument = args.some((argument, index) =>
+      findChange(callee, facts.parameterUses(index), argument, { caches }),
+    );
+    return (
+      changesArgument ||
+      findChange(callee, facts.thisUses, thisTrail.value, { self: thisTrail.value, caches }) !== undefined
+    );
   };
   if (changesThis()) throw Refusal.ofChange(thisTrail);
 }

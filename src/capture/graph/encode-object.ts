@@ -1,7 +1,15 @@
 import { types } from "node:util";
 import { describeType, typeOfPrototype } from "../../core/value-kind.ts";
 import { ValueMap } from "../../core/value-map.ts";
-import type { GraphNode, Members, ObjectBase, ObjectNode, Property, Ref } from "../../plan/shipped-graph.ts";
+import type {
+  GraphNode,
+  Members,
+  ObjectBase,
+  ObjectNode,
+  PrivateValues,
+  Property,
+  Ref,
+} from "../../plan/shipped-graph.ts";
 import { HIBANA_EXPORTS } from "../../plan/shipped-instance.ts";
 import { Refusal, step, type Trail, USE_PER_WORKER } from "../refusal.ts";
 import { builtInName, dataAt } from "../runtime/built-ins.ts";
@@ -42,12 +50,14 @@ export function encodeMembers(
   isLeftOut: (key: string | symbol, descriptor: PropertyDescriptor) => boolean,
 ): Members {
   const properties: Property[] = [];
+  const isInstance =
+    typeof object === "function" || typeOfPrototype(Object.getPrototypeOf(object) ?? Object.prototype).isInstance;
   for (const key of Reflect.ownKeys(object)) {
     const isStack = key === "stack" && types.isNativeError(object);
     // Newer versions of V8 keep a stack behind a native getter.
     const stack = isStack ? { value: object.stack, writable: true, configurable: true } : undefined;
     const descriptor = stack ?? (ownProperty(object, key) as PropertyDescriptor);
-    if (!isLeftOut(key, descriptor)) properties.push(encodeProperty(builder, key, descriptor, trail));
+    if (!isLeftOut(key, descriptor)) properties.push(encodeProperty(builder, key, descriptor, trail, isInstance));
   }
   return { properties, isExtensible: Object.isExtensible(object) };
 }
@@ -57,9 +67,13 @@ export function encodeProperty(
   key: string | symbol,
   descriptor: PropertyDescriptor,
   trail: Trail,
+  isInClass = false,
 ): Property {
   const { value, get, set, writable, enumerable = false, configurable = false } = descriptor;
-  const ref = (member: unknown): Ref => builder.ref(member, step(trail, key, member));
+  const ref = (member: unknown): Ref => {
+    const inner = step(trail, key, member);
+    return isInClass ? builder.refInClass(member, inner) : builder.ref(member, inner);
+  };
   const content =
     "value" in descriptor ? { value: ref(value), writable } : { get: get && ref(get), set: set && ref(set) };
   return { key: typeof key === "string" ? key : builder.ref(key, trail), enumerable, configurable, ...content };
@@ -117,8 +131,14 @@ function privateFieldsOf(builder: GraphBuilder, object: object, trail: Trail): O
   if (!type || ownerOf(type) !== "user") return undefined;
   const { id, privateAccess } = builder.job.classes.admit(type);
   if (!privateAccess) return undefined;
-  const values = privateAccess.inspect(object).map(([name, value]) => builder.ref(value, step(trail, name, value)));
-  return { classId: id, values };
+  return { classId: id, ...encodePrivateValues(builder, privateAccess.inspect(object), trail) };
+}
+
+export function encodePrivateValues(builder: GraphBuilder, fields: [string, unknown][], trail: Trail): PrivateValues {
+  return {
+    names: fields.map(([name]) => name),
+    values: fields.map(([name, value]) => builder.refInClass(value, step(trail, name, value))),
+  };
 }
 
 function refusalOf(object: object, trail: Trail): Refusal {

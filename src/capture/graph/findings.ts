@@ -9,13 +9,16 @@ export class Findings {
   readonly handles: Map<object, SharedHandle> = new Map();
   readonly classes: Map<UserClass, Trail> = new Map();
   readonly propertyNames: Set<string> = new Set();
+  /** The objects that its code fills as caches, and the fields that it fills lazily. */
+  readonly caches: Set<object> = new Set();
+  readonly cacheFields: Set<string> = new Set();
   isRandom = false;
   /** Through Node's own modules and globals. */
   touchesOutside = false;
   /** Through a package that is known to be a client. */
   usesService = false;
 
-  /** Takes in all but the classes. */
+  /** Takes in what a whole task needs, but the classes. */
   absorb(other: Findings): void {
     for (const [key, module] of other.packages) this.packages.set(key, module);
     for (const [object, handle] of other.handles) this.handles.set(object, handle);

@@ -2,13 +2,14 @@ import { types } from "node:util";
 import { DRIVER_ONLY, SHARED_HANDLE, type SharedHandle } from "../../core/shared-handle.ts";
 import type { GraphNode, Ref, SetUpStep, ShippedGraph } from "../../plan/shipped-graph.ts";
 import { HIBANA_EXPORTS } from "../../plan/shipped-instance.ts";
+import { DRIVER_ONLY_REMEDY } from "../../plan/shipped-names.ts";
 import { EnvironmentCheck } from "../checks/environment.ts";
 import { LazyVariables } from "../checks/lazy-variables.ts";
 import type { ClassTable } from "../classes/class-table.ts";
 import { encodeBuiltIn } from "../packages/encode-import.ts";
 import { Refusal, type Trail } from "../refusal.ts";
 import { builtInName } from "../runtime/built-ins.ts";
-import { isMarked, isObject } from "../runtime/members.ts";
+import { isDriverOnly, isMarked, isObject } from "../runtime/members.ts";
 import { encodeFunction } from "./encode-function.ts";
 import { encodeObject } from "./encode-object.ts";
 import { Findings } from "./findings.ts";
@@ -74,6 +75,7 @@ export class GraphBuilder {
   readonly #waiting: [Ref, object, Trail][] = [];
   readonly #plain: PlainData;
   #root: Ref = 0;
+  #caches: Ref[] = [];
 
   constructor(job: Job, options: GraphOptions) {
     this.job = job;
@@ -83,7 +85,8 @@ export class GraphBuilder {
   }
 
   get graph(): ShippedGraph {
-    return { nodes: this.#nodes, root: this.#root, setUp: this.setUp };
+    const caches = { objects: this.#caches, fields: [...this.findings.cacheFields] };
+    return { nodes: this.#nodes, root: this.#root, setUp: this.setUp, caches };
   }
 
   /** The objects that were copied. */
@@ -97,6 +100,8 @@ export class GraphBuilder {
   walk(addRoot: (builder: GraphBuilder) => Ref): void {
     this.#root = addRoot(this);
     for (const [ref, object, trail] of this.#waiting) this.#nodes[ref] = this.#encode(object, trail);
+    const isCopied = (object: object): boolean => this.#refs.has(object) || this.#plain.objects.has(object);
+    this.#caches = [...this.findings.caches].filter(isCopied).map((object) => this.refOfCopy(object));
     this.environment.noteWords(this.#strings());
     this.environment.finish();
     this.lazyVariables.finish();
@@ -116,6 +121,12 @@ export class GraphBuilder {
     if (isObject(value)) this.#waiting.push([ref, value, trail]);
     else if (typeof value === "symbol") this.#nodes[ref] = this.#symbol(value);
     return ref;
+  }
+
+  /** A class has methods for the driver too. A context or an RDD that it holds is refused only if a worker uses it. */
+  refInClass(value: unknown, trail: Trail): Ref {
+    if (!isDriverOnly(value)) return this.ref(value, trail);
+    return this.add({ kind: "driverOnly", name: trail.label.replace(/^\./, ""), what: String(value[DRIVER_ONLY]) });
   }
 
   /** The node that was made for an object that `objects` gave. */
@@ -146,8 +157,7 @@ export class GraphBuilder {
 
   #marked(object: object, trail: Trail): GraphNode {
     if (DRIVER_ONLY in object) {
-      const remedy = "Collect or broadcast the data that you need first, or use a join.";
-      throw new Refusal(trail, `is ${object[DRIVER_ONLY]}, and works on the driver only`, remedy);
+      throw new Refusal(trail, `is ${object[DRIVER_ONLY]}, and works on the driver only`, DRIVER_ONLY_REMEDY);
     }
     const { handles } = this.findings;
     const { kind, id } = Reflect.get(object, SHARED_HANDLE) as SharedHandle;

@@ -2,6 +2,7 @@ import { Serializer } from "node:v8";
 import type { GraphNode, Ref, ShippedGraph } from "../../plan/shipped-graph.ts";
 import type { ShippedValue } from "../../plan/shipped-value.ts";
 import type { UserClass } from "../classes/class-table.ts";
+import { constructsInIsolation } from "../classes/construction.ts";
 import { encodeClass } from "../classes/encode-class.ts";
 import { Refusal, type Trail } from "../refusal.ts";
 import { Closure, ownerOf } from "../runtime/closure.ts";
@@ -24,8 +25,10 @@ interface Walked {
 const HOLDINGS_LIMIT = 10_000;
 
 export function snapshotValue(job: Job, value: unknown): { shipped: ShippedValue; findings: Findings } {
-  const addRoot: AddRoot = (builder) => builder.ref(value, { label: "", value });
-  refuseChangingMethods(value);
+  const addRoot: AddRoot = (builder) => {
+    refuseChangingMethods(value, builder.findings.caches);
+    return builder.ref(value, { label: "", value });
+  };
   const first = buildGraph(job, addRoot);
   const classes = snapshotClasses(job, first.findings.classes);
   const lenders = classes.map(({ userClass }) => userClass);
@@ -51,24 +54,29 @@ export function snapshotClasses(job: Job, roots: ReadonlyMap<UserClass, Trail>):
     walked.push({ userClass, addRoot, builder, stateHash });
   }
 
-  const isInert = walked.every(({ builder: { findings } }) => !findings.touchesOutside && !findings.usesService);
+  const isInert = walked.every(({ builder }) => hasNoEffects(builder.findings));
   for (const entry of walked.toReversed()) {
     const { userClass } = entry;
     if (userClass.snapshot) continue;
     const lenders = walked.map((other) => other.userClass).filter(({ snapshot }) => snapshot);
     keepSnapshot(entry, sharingWith(lenders, entry.builder, entry.addRoot));
-    if (userClass.privateAccess) userClass.privateAccess.mayConstruct = isInert;
+    if (userClass.privateAccess)
+      userClass.privateAccess.mayConstruct = isInert || constructsInIsolation(userClass.type);
   }
   return walked;
 }
 
+function hasNoEffects({ touchesOutside, usesService, handles }: Findings): boolean {
+  return !touchesOutside && !usesService && [...handles.values()].every(({ kind }) => kind === "broadcast");
+}
+
 /** Workers call these methods of a partitioner or a source, each worker on a copy of its own. */
-function refuseChangingMethods(value: unknown): void {
+function refuseChangingMethods(value: unknown, caches: Set<object>): void {
   for (const name of isObject(value) ? ["getPartition", "read"] : []) {
     const method: unknown = findProperty(value as object, name)?.value;
     if (typeof method !== "function" || ownerOf(method) !== "user") continue;
     const closure = new Closure(method);
-    if (!closure.facts.isArrow) refuseChanges(closure, closure.facts.thisUses, { label: "this", value });
+    if (!closure.facts.isArrow) refuseChanges(closure, closure.facts.thisUses, { label: "this", value }, caches);
   }
 }
 

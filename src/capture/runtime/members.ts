@@ -15,6 +15,10 @@ export function isMarked(object: object): boolean {
   return !types.isProxy(object) && (SHARED_HANDLE in object || DRIVER_ONLY in object);
 }
 
+export function isDriverOnly(value: unknown): value is { readonly [DRIVER_ONLY]: unknown } {
+  return isObject(value) && !types.isProxy(value) && DRIVER_ONLY in value;
+}
+
 export function isModule(object: object): boolean {
   const tag = Object.getOwnPropertyDescriptor(object, Symbol.toStringTag)?.value;
   return tag === "Module" || Object.hasOwn(object, "__esModule");

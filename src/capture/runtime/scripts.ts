@@ -122,6 +122,13 @@ export function knownScript(id: string): Script | undefined {
   return scripts.get(id);
 }
 
+/** The script of this file. When its hash shows that it is known, V8's scripts are not listed again. */
+export function scriptOfFile(file: string, hash: string | undefined): Script | undefined {
+  for (const script of hash ? scripts.values() : [])
+    if (script.info.hash === hash && script.path === file) return script;
+  return loadedScripts().findLast(({ path }) => path === file);
+}
+
 /** In the order that they were compiled. */
 export function loadedScripts(): Script[] {
   if (!isFresh) refresh();

@@ -121,7 +121,7 @@ export class FunctionFacts {
   }
 
   #note(node: AnyNode): void {
-    this.dependsOnStrictness ||= dependsOnStrictness(node);
+    this.dependsOnStrictness ||= dependsOnStrictness(this.tree, node);
     this.obstacle ??= this.#obstacleAt(node);
     const string = stringOf(node);
     if (string !== undefined) this.strings.add(string);
@@ -204,17 +204,23 @@ function isOutermost(tree: SyntaxTree, node: AnyNode, isMethod: boolean): boolea
   return parent.type === "ExpressionStatement";
 }
 
-function dependsOnStrictness(node: AnyNode): boolean {
+function dependsOnStrictness(tree: SyntaxTree, node: AnyNode): boolean {
   switch (node.type) {
     case "ThisExpression":
     case "FunctionDeclaration":
     case "FunctionExpression":
-    case "AssignmentExpression":
-    case "UpdateExpression":
       return true;
+    case "AssignmentExpression":
+      return !isLocalVariable(tree, node.left);
+    case "UpdateExpression":
+      return !isLocalVariable(tree, node.argument);
     case "UnaryExpression":
       return node.operator === "delete";
     default:
       return false;
   }
+}
+
+function isLocalVariable(tree: SyntaxTree, target: AnyNode): boolean {
+  return tree.variableOf(target)?.defs[0]?.type === "Variable";
 }

@@ -22,9 +22,11 @@ export function wrapCode(code: Located, names: readonly string[], edits: readonl
     return `${isWritten ? "let" : "const"} ${name}=${VALUES}[${index}];`;
   });
   const [open, close] = facts.isMethod ? ["({", "})"] : ["(", ")"];
-  const prefix = `(function*(${CLASS_HOOKS}){${code.isStrict ? '"use strict";' : ""}const ${VALUES}=yield${open}`;
+  // Two yields, because V8 names an anonymous function after a variable that its statement declares.
+  const prefix = `(function*(${CLASS_HOOKS}){${code.isStrict ? '"use strict";' : ""}yield${open}`;
   return {
-    source: `${prefix}${text}${close};${declarations.join("")}})`,
+    source: `${prefix}${text}${close};const ${VALUES}=yield;${declarations.join("")}})`,
+    names,
     site: {
       filename: frameName(code.scriptId, shifts),
       lineOffset: position.line,

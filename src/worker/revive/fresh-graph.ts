@@ -24,17 +24,17 @@ function parse(payload: Uint8Array): ShippedGraph {
   return reader.readValue();
 }
 
-function graphCopier({ nodes, root, setUp }: ShippedGraph): (() => ShippedGraph) | undefined {
+function graphCopier(graph: ShippedGraph): (() => ShippedGraph) | undefined {
   const seen = new Set<object>();
   const copiers: (() => GraphNode)[] = [];
-  for (const node of nodes) {
+  for (const node of graph.nodes) {
     if (node.kind === "buffer" || node.kind === "rebuilt" || (node.kind === "object" && node.base === "cloned"))
       return undefined;
     const copy = node.kind === "data" ? copierOf(node.value, seen) : undefined;
     if (node.kind === "data" && !copy) return undefined;
     copiers.push(copy ? () => ({ kind: "data", value: copy() }) : () => node);
   }
-  return () => ({ nodes: copiers.map((copy) => copy()), root, setUp });
+  return () => ({ ...graph, nodes: copiers.map((copy) => copy()) });
 }
 
 /** Only for a tree of arrays, objects and empty collections, in which nothing occurs twice. */

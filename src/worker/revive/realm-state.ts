@@ -19,6 +19,9 @@ export class RealmState {
   readonly symbols: Map<number, symbol> = new Map();
   readonly rebuilt: RecentMemo<string, unknown> = new RecentMemo(REBUILT_LIMIT);
   readonly setUpDone: Set<string> = new Set();
+  /** Known across graphs, because a function may fill what a class holds, and a method what a function holds. */
+  readonly caches: WeakSet<object> = new WeakSet();
+  readonly cacheFieldsOfClasses: Set<string> = new Set();
   readonly #compiled = new RecentMemo<string, Wrapper>(COMPILED_LIMIT);
   #fills: (() => void)[] = [];
   #lastFills: (() => void)[] = [];

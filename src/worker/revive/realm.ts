@@ -1,6 +1,7 @@
 import type { ClassRegistry } from "../../core/class-registry.ts";
 import type { SharedHandle } from "../../core/shared-handle.ts";
 import type { ShippedClass, ShippedValue } from "../../plan/shipped-value.ts";
+import { ChangeWatch } from "./change-watch.ts";
 import { Modules } from "./modules.ts";
 import { RealmState } from "./realm-state.ts";
 import { Revival } from "./revival.ts";
@@ -10,6 +11,9 @@ type ResolveHandle = (handle: SharedHandle) => unknown;
 /** Where a context's shipped values come back to life. It lives across tasks, as do its classes and packages. */
 export class Realm {
   readonly #state: RealmState;
+  readonly #classWatches: ChangeWatch[] = [];
+  readonly #watches = new WeakMap<ShippedValue, ChangeWatch>();
+  #hasFoundChange = false;
   readonly classes: ClassRegistry;
 
   constructor(options: { bundleCode?: string }) {
@@ -28,10 +32,45 @@ export class Realm {
       for (const { id } of added) classGraphs.delete(id);
       throw error;
     }
+    for (const { id } of added) {
+      const revival = classGraphs.get(id) as Revival;
+      for (const name of revival.graph.caches.fields) this.#state.cacheFieldsOfClasses.add(name);
+      this.#classWatches.push(this.#watch(revival));
+    }
   }
 
   /** A fresh copy at each call. */
   revive(shipped: ShippedValue, resolveHandle: ResolveHandle): unknown {
     return Revival.of(shipped, this.#state, resolveHandle).revive();
+  }
+
+  /** For a value that serves many tasks, so must stay as it is. `refuseChanges` checks the latest copy. */
+  reviveWatched(shipped: ShippedValue, resolveHandle: ResolveHandle): unknown {
+    const revival = Revival.of(shipped, this.#state, resolveHandle);
+    const value = revival.revive();
+    this.#watches.set(shipped, this.#watch(revival));
+    return value;
+  }
+
+  /** Throws if anything but a cache has changed in what these values, or the classes, captured. */
+  refuseChanges(values: Iterable<ShippedValue>): void {
+    for (const shipped of values) this.#refuse(this.#watches.get(shipped)?.findChange());
+    for (const watch of this.#classWatches) this.#refuse(watch.findChange());
+  }
+
+  /** Captured data has changed, perhaps in a task that failed before it was checked. Later tasks need a new realm. */
+  get isSpoiled(): boolean {
+    return this.#hasFoundChange || this.#classWatches.some((watch) => watch.findQuickly());
+  }
+
+  #refuse(change: Error | undefined): void {
+    this.#hasFoundChange ||= change !== undefined;
+    if (change) throw change;
+  }
+
+  #watch(revival: Revival): ChangeWatch {
+    const caches = this.#state.completed(() => revival.all(revival.graph.caches.objects));
+    for (const cache of caches) this.#state.caches.add(cache as object);
+    return new ChangeWatch(revival);
   }
 }

@@ -2,6 +2,7 @@ import { HibanaError } from "../../core/errors.ts";
 import type { SharedHandle } from "../../core/shared-handle.ts";
 import type { GraphNode, Ref, SetUpStep, ShippedGraph } from "../../plan/shipped-graph.ts";
 import { HIBANA_EXPORTS } from "../../plan/shipped-instance.ts";
+import { DRIVER_ONLY_REMEDY } from "../../plan/shipped-names.ts";
 import type { ShippedValue } from "../../plan/shipped-value.ts";
 import { freshGraph } from "./fresh-graph.ts";
 import type { RealmState } from "./realm-state.ts";
@@ -13,13 +14,13 @@ type Callable = (...args: unknown[]) => unknown;
 /** One copy of one graph. A node comes to life when it is first asked for. */
 export class Revival {
   readonly realm: RealmState;
-  readonly #graph: ShippedGraph;
+  readonly graph: ShippedGraph;
   readonly #handleAt: (position: number) => unknown;
   readonly #classId: string;
   readonly #values = new Map<Ref, unknown>();
 
   constructor(graph: ShippedGraph, realm: RealmState, handleAt: (position: number) => unknown, classId = "") {
-    this.#graph = graph;
+    this.graph = graph;
     this.realm = realm;
     this.#handleAt = handleAt;
     this.#classId = classId;
@@ -40,13 +41,13 @@ export class Revival {
   }
 
   revive(): unknown {
-    for (const step of this.#graph.setUp) this.realm.completed(() => this.#perform(step));
-    return this.realm.completed(() => this.get(this.#graph.root));
+    for (const step of this.graph.setUp) this.realm.completed(() => this.#perform(step));
+    return this.realm.completed(() => this.get(this.graph.root));
   }
 
   /** The node's value, which may still be waiting to be filled. */
   get(ref: Ref): unknown {
-    if (!this.#values.has(ref)) this.#values.set(ref, this.#make(this.#graph.nodes[ref]));
+    if (!this.#values.has(ref)) this.#values.set(ref, this.#make(this.graph.nodes[ref]));
     return this.#values.get(ref);
   }
 
@@ -91,6 +92,8 @@ export class Revival {
         return (this.get(node.target) as Callable).bind(this.get(node.thisValue), ...this.all(node.with));
       case "handle":
         return this.#handleAt(node.position);
+      case "driverOnly":
+        return driverOnly(node.name, node.what);
       case "ofClass":
         return this.#ofClass(node.classId, node.node);
       case "rebuilt":
@@ -111,7 +114,7 @@ export class Revival {
   #ofClass(classId: string, node: Ref | undefined): unknown {
     const owner = this.realm.classGraphs.get(classId);
     if (!owner) throw new HibanaError("CANNOT_SHIP", `The task lacks the class ${classId}. Please report this.`);
-    return owner.get(node ?? owner.#graph.root);
+    return owner.get(node ?? owner.graph.root);
   }
 
   #perform(step: SetUpStep): void {
@@ -124,4 +127,12 @@ export class Revival {
       this.realm.setUpDone.add(step.id);
     }
   }
+}
+
+function driverOnly(name: string, what: string): object {
+  const refuse = (): never => {
+    const message = `A method uses \`${name}\`, which is ${what}, and works on the driver only. ${DRIVER_ONLY_REMEDY}`;
+    throw new HibanaError("CANNOT_SHIP", message);
+  };
+  return new Proxy({}, { get: refuse, set: refuse, has: refuse, ownKeys: refuse, getPrototypeOf: refuse });
 }

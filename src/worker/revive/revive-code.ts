@@ -11,7 +11,7 @@ export function reviveFunction(node: FunctionNode, revival: Revival): object {
   Object.defineProperty(fn, "name", { value: node.name });
 
   revival.realm.fillLater(() => {
-    wrapper.next(revival.all(node.bindings));
+    bind(wrapper, revival.all(node.bindings));
     defineMembers(fn, node, revival);
   });
   return fn;
@@ -31,12 +31,17 @@ export function reviveClass(id: string, node: ClassNode, revival: Revival): Cons
   realm.classes.add(id, node, type, hooks);
 
   realm.fillLater(() => {
-    wrapper.next(revival.all(node.bindings));
-    hooks.statics?.write(type, revival.all(node.privateStatics));
+    bind(wrapper, revival.all(node.bindings));
+    hooks.statics?.write(type, revival.all(node.privateStatics.values));
     defineMembers(type, node, revival);
     defineMembers(type.prototype, node.prototypeMembers, revival);
   });
   return type;
+}
+
+function bind(wrapper: Generator<unknown, void, unknown[]>, values: unknown[]): void {
+  wrapper.next();
+  wrapper.next(values);
 }
 
 function onlyMember(literal: object): object {

@@ -21,6 +21,7 @@ export class WorkerClasses implements ClassRegistry {
   readonly #byId = new Map<string, ClassCodec>();
   readonly #byPrototype = new Map<object, ClassCodec>();
   readonly #lineages = new Map<unknown, Lineage>();
+  readonly #statics = new Map<object, PrivateFields | undefined>();
   readonly #mode = { isBlank: false };
 
   codecOf(prototype: object): ClassCodec | undefined {
@@ -29,6 +30,10 @@ export class WorkerClasses implements ClassRegistry {
 
   resolve(id: string, name: string): ClassCodec | undefined {
     return this.#byId.get(id) ?? findCodec(this.#byId.values(), name);
+  }
+
+  staticsOf(type: object): PrivateFields | undefined {
+    return this.#statics.get(type);
   }
 
   hooksFor(parent: unknown, keys: readonly unknown[]): ClassHooks {
@@ -40,6 +45,7 @@ export class WorkerClasses implements ClassRegistry {
     const privateLevels = hooks.fields ? [...inherited, hooks.fields] : inherited;
     const blankArguments = node.hasConstructor ? PLACEHOLDER_ARGUMENTS : hooks.parentArguments;
     this.#lineages.set(type, { privateLevels, blankArguments });
+    this.#statics.set(type, hooks.statics);
 
     const { prototype } = type;
     const hasPrivate = privateLevels.length > 0;

@@ -1,0 +1,108 @@
+// What is directly inside an object, as a flat list that can be compared later. None of the user's code runs.
+import { types } from "node:util";
+import { crc32 } from "node:zlib";
+
+export interface Reader {
+  read(object: never): unknown[];
+  /** The list is of names and values in turn. */
+  readonly isNamed?: boolean;
+}
+
+const BYTES_PER_UNIT_OF_WORK = 64;
+
+const FIELDS: Reader = {
+  isNamed: true,
+  read(object: object) {
+    const contents: unknown[] = [];
+    for (const key of Object.keys(object)) {
+      const descriptor = Object.getOwnPropertyDescriptor(object, key);
+      contents.push(key, descriptor?.get ?? descriptor?.value);
+    }
+    return contents;
+  },
+};
+
+/** Faster, for objects that were revived without getters. */
+const PLAIN_FIELDS: Reader = {
+  isNamed: true,
+  read(object: Record<string, unknown>) {
+    const keys = Object.keys(object);
+    const contents = new Array<unknown>(2 * keys.length);
+    for (let index = 0; index < keys.length; index++) {
+      contents[2 * index] = keys[index];
+      contents[2 * index + 1] = object[keys[index]];
+    }
+    return contents;
+  },
+};
+
+/** Of a large collection, whose items are compared less often. */
+export const SIZE: Reader = { read: (collection: object) => [sizeOf(collection)] };
+export const LAST_INDEX: Reader = { isNamed: true, read: (pattern: RegExp) => ["lastIndex", pattern.lastIndex] };
+
+// `Object.values` passes over holes: a sparse array may be billions long.
+const ITEMS: Reader = { read: (array: unknown[]) => Object.values(array).concat(array.length) };
+const MEMBERS: Reader = { read: (set: Set<unknown>) => [...Set.prototype.values.call(set)] };
+const ENTRIES: Reader = {
+  read: (map: Map<unknown, unknown>) => [...Map.prototype.keys.call(map), ...Map.prototype.values.call(map)],
+};
+const TIME: Reader = { read: (date: Date) => [Date.prototype.getTime.call(date)] };
+const HREF: Reader = { read: (url: URL) => [URL.prototype.toString.call(url)] };
+const QUERY: Reader = { read: (query: URLSearchParams) => [URLSearchParams.prototype.toString.call(query)] };
+const BYTES: Reader = { read: (bytes: ArrayBufferView | ArrayBuffer) => [checksumOf(bytes)] };
+
+/** Between them, these see all of an object but its `#fields`. */
+export function readersOf(object: object, isPlainData: boolean): Reader[] {
+  if (Object.getPrototypeOf(object) === Object.prototype) return [isPlainData ? PLAIN_FIELDS : FIELDS];
+  if (Array.isArray(object)) return [ITEMS];
+  if (isBytes(object)) return [BYTES];
+  if (types.isMap(object)) return [ENTRIES, FIELDS];
+  if (types.isSet(object)) return [MEMBERS, FIELDS];
+  if (types.isDate(object)) return [TIME];
+  if (types.isRegExp(object)) return [LAST_INDEX];
+  if (object instanceof URL) return [HREF];
+  return object instanceof URLSearchParams ? [QUERY] : [FIELDS];
+}
+
+/** About how many values a comparison looks at. */
+export function workOf(object: object, contents: readonly unknown[]): number {
+  return 1 + (isBytes(object) ? object.byteLength / BYTES_PER_UNIT_OF_WORK : contents.length);
+}
+
+export function areSame(before: readonly unknown[], now: readonly unknown[]): boolean {
+  if (before.length !== now.length) return false;
+  for (let index = 0; index < now.length; index++) if (!Object.is(before[index], now[index])) return false;
+  return true;
+}
+
+/** The names that were added, removed or given another value. */
+export function changedNames(before: readonly unknown[], now: readonly unknown[]): string[] {
+  const [was, is] = [before, now].map((contents) => {
+    const values = new Map<string, unknown[]>();
+    // A class and its parent may each have a `#field` of one name.
+    for (let index = 0; index < contents.length; index += 2) {
+      const name = contents[index] as string;
+      values.set(name, [...(values.get(name) ?? []), contents[index + 1]]);
+    }
+    return values;
+  });
+  return [...new Set([...was.keys(), ...is.keys()])].filter((name) => {
+    return !areSame(was.get(name) ?? [], is.get(name) ?? []);
+  });
+}
+
+function sizeOf(object: object): number {
+  if (Array.isArray(object)) return object.length;
+  if (types.isMap(object)) return Reflect.get(Map.prototype, "size", object);
+  return types.isSet(object) ? Reflect.get(Set.prototype, "size", object) : 0;
+}
+
+function isBytes(object: object): object is ArrayBufferView | ArrayBuffer {
+  return ArrayBuffer.isView(object) || types.isArrayBuffer(object);
+}
+
+function checksumOf(bytes: ArrayBufferView | ArrayBuffer): number {
+  if (bytes.byteLength === 0) return 0;
+  const isView = ArrayBuffer.isView(bytes);
+  return crc32(isView ? new Uint8Array(bytes.buffer, bytes.byteOffset, bytes.byteLength) : new Uint8Array(bytes));
+}

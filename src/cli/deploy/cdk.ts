@@ -55,7 +55,12 @@ export class Cdk {
   /** Apart from `run`, so that bad settings are refused before anything is made in the account. */
   async synthesize(name: string, settings: DeploymentSettings): Promise<void> {
     const app = join(dirname(require.resolve("hibana/package.json")), "dist", "cdk-app.js");
-    const env = { CDK_OUTDIR: join(this.#folder, "cdk.out"), CDK_CONTEXT_JSON: JSON.stringify({ ...settings, name }) };
+    // The app checks its own settings. The CDK's validator would take longer than all the rest.
+    const env = {
+      CDK_VALIDATION: "false",
+      CDK_OUTDIR: join(this.#folder, "cdk.out"),
+      CDK_CONTEXT_JSON: JSON.stringify({ ...settings, name }),
+    };
     if (!(await this.#node([app], env))) throw new HibanaError("BAD_ARGUMENT", "Nothing was changed.");
   }
 

@@ -27,8 +27,8 @@ export class Referee {
   /** For each task, the kind of each distinct failure, aborted attempts aside. */
   readonly #failures = new Map<string, Map<string, string>>();
   readonly #taskIds = new Set<number>();
-  /** The tasks that the last event reported as successful. */
-  #committable = new Set<number>();
+  /** The tasks that the last event reported as successful, and the request that each was launched for. */
+  #committable = new Map<number, number>();
   #settledUsd = 0;
   #lastAcceptedMs = 0;
 
@@ -42,7 +42,7 @@ export class Referee {
   }
 
   check(event: SchedulerEvent, commands: readonly Command[]) {
-    this.#committable = new Set();
+    this.#committable = new Map();
     if (event.type === "submit") this.#open.add(event.request);
     if (event.type === "cancel") this.#open.delete(event.request);
     if (event.type === "ended") this.#ended(event.launch, event.outcomes, event.usd);
@@ -63,11 +63,16 @@ export class Referee {
     }
     assert.ok(this.#open.has(command.request), `a ${command.type} named a request that is not open`);
     if (command.type === "launch") this.#launched(command);
-    else if (command.type === "commit") assert.ok(this.#committable.delete(command.task), "a commit with no success");
+    else if (command.type === "commit") this.#committed(command.task, command.request);
     else this.#open.delete(command.request);
     if (command.type === "fail") {
       assert.ok(this.#isJustified(command.failure), `a request failed without cause: ${command.failure.message}`);
     }
+  }
+
+  #committed(task: number, request: number) {
+    assert.ok(this.#committable.get(task) === request, "a commit was not for a success of its own request");
+    this.#committable.delete(task);
   }
 
   #launched(launch: LaunchCommand) {
@@ -101,7 +106,7 @@ export class Referee {
     if (outcomes[0].status !== "throttled") this.#lastAcceptedMs = this.#world.clock.nowMs;
     for (const [index, outcome] of aborted ? [] : outcomes.entries()) {
       const task = launch.tasks[index];
-      if (outcome.status === "succeeded") this.#committable.add(task.id);
+      if (outcome.status === "succeeded") this.#committable.set(task.id, launch.request);
       else this.#failuresOf(launch.stage, task.partition).set(causeOf(task, outcome), kindOf(outcome));
     }
   }

@@ -5,7 +5,7 @@ import type { FileScan, FileSplit } from "../../plan/file-scan.ts";
 import type { ExternalInput, PlanNode } from "../../plan/plan-node.ts";
 import { baseName, isS3Url, joinUrl } from "../../storage/urls.ts";
 import type { Backend } from "../backend.ts";
-import { copyObject } from "../relay.ts";
+import { copyingWriter } from "../relay.ts";
 import type { Scratch } from "../scratch.ts";
 import { inTurn } from "../turns.ts";
 
@@ -47,7 +47,12 @@ export class InputFiles {
       copies.set(split.url, copy);
       return { ...split, ...(await copy) };
     };
-    return Promise.all(partitions.map((splits) => Promise.all(splits.map(relocate))));
+    try {
+      return await Promise.all(partitions.map((splits) => Promise.all(splits.map(relocate))));
+    } finally {
+      // An upload left in flight could land after the scratch data has been cleared.
+      await Promise.allSettled(copies.values());
+    }
   }
 
   /** Uploads a local file if workers cannot read it where it is. The copy lives as long as `owner`. */
@@ -63,7 +68,7 @@ export class InputFiles {
     this.#scratch.addFolder(owner, folder);
     return this.#limit(async () => {
       signal.throwIfAborted();
-      await copyObject(store, url, copy, version);
+      await (await copyingWriter(store, url, copy, { version, signal })).finish();
       return { url: copy, version: (await store.stat(copy))?.version ?? "" };
     });
   }

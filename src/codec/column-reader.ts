@@ -156,6 +156,7 @@ class ColumnReader {
       );
     }
     const privateValues = hasPrivateFields ? this.values<unknown[]>(count) : [];
+    if (privateValues.length > 0) codec.privateFields?.expect?.(privateValues[0]);
     const instances = readInstances(codec);
     for (let index = 0; index < privateValues.length; index++) {
       codec.privateFields?.write(instances[index], privateValues[index]);

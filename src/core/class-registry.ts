@@ -9,6 +9,8 @@ export interface ClassCodec {
   /** Present when the class, or one that it extends, has `#fields`. */
   readonly privateFields?: {
     read(instance: object): unknown[];
+    /** Shown the fields of an instance before `create` is called for it. */
+    expect?(values: readonly unknown[]): void;
     write(instance: object, values: unknown[]): void;
   };
 }

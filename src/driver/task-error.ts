@@ -19,7 +19,7 @@ export function errorOfFailure({ code, message, task }: Failure, mapStack: (stac
   const definedAt = site();
   const where = [`stage ${stage.id} (${operator}${definedAt ? ` at ${definedAt}` : ""})`, `partition ${partition}`];
   if (remote?.file) where.push(`reading ${remote.file}`);
-  const lines = [`A task failed: ${message}`];
+  const lines = [`A task failed: ${mapStack(message)}`];
   if (userFrame) lines.push(`  ${mapStack(userFrame).trim()}`);
   lines.push(`  in ${where.join(", ")}`);
   if (remote?.name === "TypeError" && WRITE_TO_FROZEN.test(remote.message)) {

@@ -2,8 +2,8 @@ import type { ClassRegistry } from "../core/class-registry.ts";
 import type { StageNode, StagePlan } from "../plan/invocation.ts";
 import type { ShippedValue } from "../plan/shipped-value.ts";
 import type { Realm } from "./revive/realm.ts";
-import type { FusedLoop } from "./run/fused-loop.ts";
 import type { HandleResolver } from "./shared-variables.ts";
+import type { Revived, WarmCode } from "./warm-code.ts";
 
 export type UserFunction = (...args: unknown[]) => unknown;
 
@@ -12,17 +12,17 @@ export class LoadedStage {
   readonly plan: StagePlan;
   readonly classes: ClassRegistry;
   readonly hasAccumulators: boolean;
-  /** By the ids of their first and last node. */
-  readonly loops = new Map<string, FusedLoop>();
+  readonly warmCode: WarmCode;
   /** The nodes whose plain functions turned out to return promises. */
   readonly promiseMakers = new Set<number>();
   readonly #realm: Realm;
   readonly #handles: HandleResolver;
   readonly #nodes: ReadonlyMap<number, StageNode>;
-  readonly #revived = new Map<ShippedValue, unknown>();
+  readonly #revived = new Map<ShippedValue, Revived>();
 
-  constructor(plan: StagePlan, realm: Realm, handles: HandleResolver) {
+  constructor(plan: StagePlan, realm: Realm, handles: HandleResolver, warmCode: WarmCode) {
     this.plan = plan;
+    this.warmCode = warmCode;
     this.classes = realm.classes;
     this.hasAccumulators = plan.variables.some((variable) => variable.kind === "accumulator");
     this.#realm = realm;
@@ -32,6 +32,11 @@ export class LoadedStage {
 
   get isSpoiled(): boolean {
     return this.#handles.isSpoiled();
+  }
+
+  /** Throws if a task has changed what the stage's functions captured. */
+  refuseChangedCaptures(): void {
+    this.#realm.refuseChanges([...this.#revived.values()].map(({ shipped }) => shipped));
   }
 
   node(id: number): StageNode {
@@ -44,8 +49,14 @@ export class LoadedStage {
   }
 
   revive<T = UserFunction>(shipped: ShippedValue, node?: StageNode): T {
-    if (!this.#revived.has(shipped)) this.#revived.set(shipped, this.#reviveAnew(shipped, node));
-    return this.#revived.get(shipped) as T;
+    return this.revived(shipped, node).value as T;
+  }
+
+  revived(shipped: ShippedValue, node?: StageNode): Revived {
+    const revive = (): unknown => this.#realm.reviveWatched(shipped, this.#handles.for(this.ownerOf(node)));
+    const revived = this.#revived.get(shipped) ?? this.warmCode.revived(shipped, revive);
+    this.#revived.set(shipped, revived);
+    return revived;
   }
 
   /** Gives a new copy of the value at each call. */

@@ -8,6 +8,7 @@ import { LoadedStage } from "./loaded-stage.ts";
 import { InputMissing } from "./missing-input.ts";
 import { Realm } from "./revive/realm.ts";
 import { SharedVariables } from "./shared-variables.ts";
+import { WarmCode } from "./warm-code.ts";
 
 const MAX_LOADED_STAGES = 8;
 
@@ -16,6 +17,7 @@ interface Loaded {
   readonly bundleId: string | undefined;
   readonly realm: Realm;
   readonly variables: SharedVariables;
+  readonly warmCode: WarmCode;
   readonly stages: LRUCache<string, LoadedStage>;
   initialized: boolean;
 }
@@ -32,6 +34,7 @@ export class Session {
   }
 
   async stage(attachment: Attachment): Promise<LoadedStage> {
+    if (this.#loaded?.realm.isSpoiled) await this.close();
     const known = this.#loaded?.stages.get(attachment.id);
     if (known && !known.isSpoiled) return known;
     const plan = decodeValue(await this.#fetch(attachment), NO_CLASSES) as StagePlan;
@@ -42,7 +45,7 @@ export class Session {
       await (realm.revive(plan.workerInit, resolver.for(undefined)) as () => unknown)();
     }
     loaded.initialized = true;
-    const stage = new LoadedStage(plan, realm, resolver);
+    const stage = new LoadedStage(plan, realm, resolver, loaded.warmCode);
     loaded.stages.set(attachment.id, stage);
     return stage;
   }
@@ -62,6 +65,7 @@ export class Session {
       bundleId: bundle?.id,
       realm,
       variables: new SharedVariables(realm, this.#broadcastBytes),
+      warmCode: new WarmCode(),
       stages: new LRUCache({ max: MAX_LOADED_STAGES }),
       initialized: false,
     };

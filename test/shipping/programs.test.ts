@@ -116,6 +116,22 @@ describe("instances with #fields come back to the driver", () => {
     expect(await centsOf(Money)).toEqual([1, 2, 3, 4]);
   });
 
+  test("when the constructor checks each argument", async () => {
+    class Money {
+      #cents;
+      #currency;
+      constructor(cents, currency) {
+        if (!Number.isInteger(cents) || !/^[A-Z]{3}$/.test(currency)) throw new TypeError("Not an amount");
+        this.#cents = cents;
+        this.#currency = currency;
+      }
+      get cents() {
+        return this.#currency === "EUR" ? this.#cents : 0;
+      }
+    }
+    expect(await centsOf(Money)).toEqual([1, 2, 3, 4]);
+  });
+
   test("but not by running a constructor that counts", async () => {
     const made = sc.accumulator(0);
     class Money {

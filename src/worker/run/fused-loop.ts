@@ -1,3 +1,4 @@
+import { compile } from "../../codec/generated-code.ts";
 import type { Batch } from "../../core/batches.ts";
 import { asPair } from "../../kernels/pair-check.ts";
 import type { StageNode } from "../../plan/invocation.ts";
@@ -8,10 +9,10 @@ import { checkIterable } from "./user-iterables.ts";
 /** Deeper nesting gains nothing, and hundreds of nested loops overflow the compiler's stack. */
 export const MAX_FUSED_STEPS = 64;
 
-/** A promise that the loop met, and waits for the value of. `node` is set if a step's own function returned it. */
+/** A promise that the loop met, and waits for the value of. `step` is set if a step's own function returned it. */
 export interface Pending {
   readonly promise: PromiseLike<unknown>;
-  readonly node?: number;
+  readonly step?: number;
 }
 
 export interface LoopControl {
@@ -24,13 +25,20 @@ export interface LoopControl {
 /** Runs one batch through all its steps. Returns how many of the batch's records it took. */
 export type FusedLoop = (input: Batch, control: LoopControl) => Generator<Batch | Pending, number, unknown>;
 
-let loopsCompiled = 0;
+/** The same steps with the same functions get the same loop, and no others share its type feedback. */
+export function loopFor(nodes: readonly StageNode[], stage: LoadedStage): FusedLoop {
+  const steps = nodes.map((node) => {
+    const step = node.operation as Step;
+    const revived = "fn" in step ? stage.revived(step.fn, node) : undefined;
+    return { key: `${step.type} ${"value" in step ? step.value : revived?.serial}`, fn: revived?.value };
+  });
+  const functions = steps.map(({ fn }) => fn);
+  return stage.warmCode.loop(steps.map(({ key }) => key).join(), () => compileLoop(nodes, functions));
+}
 
-/** Each stage gets source text of its own, or V8 would share one loop's type feedback among them all. */
-export function compileLoop(nodes: readonly StageNode[], stage: LoadedStage): FusedLoop {
+function compileLoop(nodes: readonly StageNode[], functions: readonly unknown[]): FusedLoop {
   const opening = nodes.map((node, index) => codeFor(node, index));
   const source = `
-    // loop ${loopsCompiled++}
     const [${nodes.map((_, index) => `f${index}`).join(", ")}] = functions;
     return function* fused(input, control) {
       let output = [];
@@ -47,16 +55,17 @@ export function compileLoop(nodes: readonly StageNode[], stage: LoadedStage): Fu
       if (output.length > 0) yield output;
       return i;
     };`;
-  const functions = nodes.map((node) => ("fn" in node.operation ? stage.revive(node.operation.fn, node) : undefined));
-  const toIterator = (result: unknown, index: number): unknown => iteratorOf(result, nodes[index].operator);
-  return new Function("functions", "asPair", "iteratorOf", `"use strict";${source}`)(functions, asPair, toIterator);
+  const operators = nodes.map(({ operator }) => operator);
+  const toIterator = (result: unknown, index: number): unknown => iteratorOf(result, operators[index]);
+  const build = compile<(...parts: unknown[]) => FusedLoop>("functions, asPair, iteratorOf", source);
+  return build(functions, asPair, toIterator);
 }
 
 /** Code that reads `v{index}` and declares `v{index + 1}`. */
 function codeFor(node: StageNode, index: number): { code: string; opensLoop?: boolean } {
   const step = node.operation as Step;
   const [input, output, result, pair] = [`v${index}`, `v${index + 1}`, `r${index}`, `p${index}`];
-  const call = (argument: string): string => `let ${result} = f${index}(${argument}); ${awaiting(result, node.id)}`;
+  const call = (argument: string): string => `let ${result} = f${index}(${argument}); ${awaiting(result, index)}`;
   const split = `const ${pair} = asPair(${input});`;
   switch (step.type) {
     case "map":
@@ -84,9 +93,9 @@ function codeFor(node: StageNode, index: number): { code: string; opensLoop?: bo
   }
 }
 
-function awaiting(name: string, node?: number): string {
+function awaiting(name: string, step?: number): string {
   const isPromise = `typeof ${name} === "object" && ${name} !== null && typeof ${name}.then === "function"`;
-  return `if (${isPromise}) ${name} = yield { promise: ${name}, node: ${node} };`;
+  return `if (${isPromise}) ${name} = yield { promise: ${name}, step: ${step} };`;
 }
 
 /**

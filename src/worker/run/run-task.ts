@@ -41,6 +41,7 @@ async function compute(run: TaskRun, stored: StoredPartitions): Promise<Succeede
   await nextTurn();
   if (!(run.signal.reason instanceof TaskTimedOut)) run.signal.throwIfAborted();
   if (stage.isSpoiled) throw broadcastChanged();
+  stage.refuseChangedCaptures();
 
   // The next piece reads the input from its start again, and reports on all of it.
   if (resumeAt) Object.assign(metrics, { recordsRead: 0, badRecords: 0 });

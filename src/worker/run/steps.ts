@@ -3,7 +3,7 @@ import { asPair } from "../../kernels/pair-check.ts";
 import type { StageNode } from "../../plan/invocation.ts";
 import type { CallingStepType, Step } from "../../plan/operation.ts";
 import { type Call, callInOrder } from "./async-calls.ts";
-import { compileLoop, type LoopControl, MAX_FUSED_STEPS } from "./fused-loop.ts";
+import { type LoopControl, loopFor, MAX_FUSED_STEPS } from "./fused-loop.ts";
 import type { TaskRun } from "./task-run.ts";
 import { batchesOf, batchLimitAfter, FIRST_BATCH_RECORDS } from "./user-iterables.ts";
 
@@ -31,9 +31,7 @@ export function runSteps(nodes: readonly StageNode[], input: Batches, run: TaskR
 
 async function* runLoop(nodes: readonly StageNode[], input: Batches, run: TaskRun): AsyncGenerator<Batch> {
   const { stage } = run;
-  const key = `${nodes[0].id}-${nodes[nodes.length - 1].id}`;
-  const loop = stage.loops.get(key) ?? compileLoop(nodes, stage);
-  stage.loops.set(key, loop);
+  const loop = loopFor(nodes, stage);
   const control: LoopControl = { limit: FIRST_BATCH_RECORDS, stop: false };
   const batches = input[Symbol.asyncIterator]();
   let running: ReturnType<typeof loop> | undefined;
@@ -50,8 +48,8 @@ async function* runLoop(nodes: readonly StageNode[], input: Batches, run: TaskRu
           state = running.next();
         } else {
           run.madeCalls = true;
-          if (value.node !== undefined) stage.promiseMakers.add(value.node);
-          control.stop ||= value.node !== undefined;
+          if (value.step !== undefined) stage.promiseMakers.add(nodes[value.step].id);
+          control.stop ||= value.step !== undefined;
           state = running.next(await value.promise);
         }
       }

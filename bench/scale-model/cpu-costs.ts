@@ -9,5 +9,4 @@ export interface CpuCosts {
 }
 
 // `node --import tsx bench/scale-model/measure-cpu.ts` prints these.
-export const COMPRESSED: CpuCosts = { sample: 2.2, map: 30, merge: 22, reduce: 22, storedShare: 0.75 };
-export const UNCOMPRESSED: CpuCosts = { sample: 1.8, map: 19, merge: 11, reduce: 16, storedShare: 0.99 };
+export const CPU_COSTS: CpuCosts = { sample: 2.2, map: 30, merge: 22, reduce: 22, storedShare: 0.75 };

@@ -51,7 +51,7 @@ async function cpuOf(work: () => Promise<unknown>): Promise<number> {
 }
 
 /** Runs the engine's own kernels over one partition of a sort, and prints the figures for cpu-costs.ts. */
-async function measure(folder: string, compress: boolean): Promise<Record<string, number>> {
+async function measure(folder: string): Promise<Record<string, number>> {
   const store = new DiskStore();
   const context = {
     store,
@@ -66,7 +66,7 @@ async function measure(folder: string, compress: boolean): Promise<Record<string
   const url = join(folder, "map-output");
   let output!: MapOutput;
   const write = async (records: Batches, to: string): Promise<MapOutput> =>
-    writeMapOutput(records, { bucketing, url: to, inlineBytes: 0, compress }, context);
+    writeMapOutput(records, { bucketing, url: to, inlineBytes: 0, compress: true }, context);
   const read = (): Batches => {
     const block = { map: 0, data: url, start: 0, end: output.offsets[BUCKETS], needsFilter: false };
     return readShuffle([block], { partition: 0, numPartitions: 1 }, context);
@@ -87,7 +87,7 @@ async function measure(folder: string, compress: boolean): Promise<Record<string
 async function main(): Promise<void> {
   const folder = await mkdtemp(join(tmpdir(), "hibana-cpu-"));
   try {
-    console.table({ compressed: await measure(folder, true), uncompressed: await measure(folder, false) });
+    console.table(await measure(folder));
   } finally {
     await rm(folder, { recursive: true, force: true });
   }

@@ -1,7 +1,8 @@
 import { seededRandom } from "../../src/core/random.ts";
+import { samplingStride } from "../../src/operators/range-bounds.ts";
 import { lowerExchange, partitionsFor } from "../../src/operators/shuffle-planner.ts";
 import { noUsage, type Usage } from "../../src/plan/invocation.ts";
-import { partitionCount } from "../../src/plan/plan-node.ts";
+import { partitionCount, sizeOf } from "../../src/plan/plan-node.ts";
 import type { LaunchCommand } from "../../src/scheduler/protocol.ts";
 import { type Stage, stageOf } from "../../src/scheduler/stage.ts";
 import { exchangeOf, narrow, source } from "../../test/simulation/nodes.ts";
@@ -15,8 +16,8 @@ export interface SortScenario {
   readonly splitBytes: number;
   /** The size of the parts of a multipart upload. */
   readonly partBytes: number;
-  /** The share of each split that the sampling pass reads. */
-  readonly sampledShare: number;
+  /** Input that is already clustered by its key has to be sampled in full. */
+  readonly isClustered: boolean;
   /** How many partitions S3 has made of the work folder. */
   readonly prefixes: number;
 }
@@ -43,7 +44,9 @@ export function modelSort(scenario: SortScenario): SortResult {
   const job = new VirtualJob(workers.model);
   const maps = Math.max(aws.CONCURRENCY, Math.ceil(bytes / splitBytes));
   const input = source(maps, bytes);
-  job.run(stageOf(input, { type: "drawSample", count: 60, seed: 1, keysOnly: true }));
+  const stride = scenario.isClustered ? 1 : samplingStride(maps);
+  const sampled = source(Math.ceil(maps / stride), bytes / stride);
+  job.run(stageOf(sampled, { type: "drawSample", count: 60, seed: 1, keysOnly: true }));
 
   const exchange = exchangeOf(input);
   const partitions = partitionsFor(bytes, maps, ECONOMY);
@@ -69,9 +72,10 @@ class ModelledWorkers {
   }
 
   readonly model: LaunchModel = ({ stage, tasks: [task] }: LaunchCommand, nowMs) => {
-    const { bytes, cpu, sampledShare, partBytes } = this.#scenario;
+    const { cpu, partBytes } = this.#scenario;
     const phase = phaseOf(stage);
-    const textBytes = (bytes / partitionCount(stage.node)) * (phase === "sample" ? sampledShare : 1);
+    const textBytes =
+      (phase === "sample" ? sizeOf(stage.node).estimatedBytes : this.#scenario.bytes) / partitionCount(stage.node);
     const { data } = task.recipes[0];
     const blocks = data?.kind === "shuffle" ? data.blocks : [{ start: 0, end: textBytes }];
     const readBytes = blocks.reduce((sum, { start, end }) => sum + end - start, 0);

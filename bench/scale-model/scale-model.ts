@@ -1,7 +1,8 @@
 import { costOf } from "../../src/plan/prices.ts";
 import { partBytesAt } from "../../src/storage/s3-writer.ts";
-import { USD_PER_GB_SECOND } from "./aws.ts";
-import { COMPRESSED, UNCOMPRESSED } from "./cpu-costs.ts";
+import { UPLOAD_PART_MEMORY_SHARE } from "../../src/worker/host.ts";
+import { FUNCTION_GB, USD_PER_GB_SECOND } from "./aws.ts";
+import { CPU_COSTS } from "./cpu-costs.ts";
 import { driverLoad } from "./driver-load.ts";
 import { modelSort, type SortScenario } from "./modelled-sort.ts";
 
@@ -9,13 +10,8 @@ const MB = 2 ** 20;
 const TB = 1e12;
 const CLOUDSORT_USD_PER_TB = 0.97;
 
-const ENGINE = { cpu: COMPRESSED, splitBytes: 128 * MB, partBytes: partBytesAt(0), sampledShare: 1, prefixes: 32 };
-const CHANGES = {
-  "sampling 2% of each split": { sampledShare: 0.02 },
-  "parts of 64 MB": { partBytes: 64 * MB },
-  "no compression": { cpu: UNCOMPRESSED },
-  "splits of 256 MB": { splitBytes: 256 * MB },
-};
+const partBytes = partBytesAt(0, FUNCTION_GB * 1024 * MB * UPLOAD_PART_MEMORY_SHARE);
+const ENGINE = { cpu: CPU_COSTS, splitBytes: 128 * MB, partBytes, isClustered: false, prefixes: 32 };
 
 const rounded = (value: number): number => Number(value.toFixed(2));
 
@@ -44,10 +40,8 @@ export async function scaleModel(): Promise<void> {
     "100 GB": rowOf({ bytes: TB / 10 }),
     "1 TB": rowOf({}),
     "10 TB": rowOf({ bytes: 10 * TB }),
+    "1 TB, clustered by key": rowOf({ isClustered: true }),
+    "1 TB, splitBytes of 256 MB": rowOf({ splitBytes: 256 * MB }),
     "1 TB, one S3 partition": rowOf({ prefixes: 1 }),
   });
-
-  console.log("1 TB, if the engine were changed (modelled)");
-  const changes = [...Object.entries(CHANGES), ["all of these", Object.assign({}, ...Object.values(CHANGES))]];
-  console.table(Object.fromEntries(changes.map(([name, change]) => [name, rowOf(change)])));
 }

@@ -4,11 +4,36 @@ import type { DrawnSample } from "../plan/sink.ts";
 const SAMPLES_PER_PARTITION = 60;
 const SAMPLES_IN_ALL = 20_000;
 const MOST_SAMPLES_PER_MAP = 1000;
+const FEWEST_MAPS_TO_SKIP_ANY = 128;
+const FEWEST_MAPS_SAMPLED = 32;
+/** A prime, so that it does not fall in step with files that are each cut into the same number of splits. */
+const LONGEST_STRIDE = 19;
+const MOST_SIZE_RATIO = 4;
+const MOST_MEDIAN_DRIFT = 0.25;
 
 /** How many keys each map partition should give. The count of partitions is not always known yet. */
 export function samplesPerMap(maps: number, partitions = maps): number {
   const forEvenCuts = Math.ceil((SAMPLES_PER_PARTITION * partitions) / Math.max(1, maps));
   return Math.max(forEvenCuts, Math.min(MOST_SAMPLES_PER_MAP, Math.ceil(SAMPLES_IN_ALL / Math.max(1, maps))));
+}
+
+/** With many partitions, a first look takes one in so many. 1 means all of them. */
+export function samplingStride(maps: number): number {
+  return maps < FEWEST_MAPS_TO_SKIP_ANY ? 1 : Math.min(LONGEST_STRIDE, Math.floor(maps / FEWEST_MAPS_SAMPLED));
+}
+
+/**
+ * Whether these partitions can speak for those between them: they are alike in size, and each holds keys from all
+ * over the range. Input that is sorted or clustered by its key fails this, and is then sampled in full.
+ */
+export function areRepresentative(samples: readonly DrawnSample[]): boolean {
+  const counts = samples.map(({ records }) => records);
+  if (Math.min(...counts) === 0 || Math.max(...counts) > MOST_SIZE_RATIO * Math.min(...counts)) return false;
+  const [median] = rangeBounds(samples, 2);
+  return samples.every(({ drawn }) => {
+    const shareBelow = drawn.filter(([, key]) => compareKeys(key, median) <= 0).length / drawn.length;
+    return Math.abs(shareBelow - 0.5) <= MOST_MEDIAN_DRIFT;
+  });
 }
 
 /** Ascending keys that cut the sampled records into even parts. There are fewer where few keys are distinct. */

@@ -1,4 +1,4 @@
-import type { StagedObject } from "../storage/object-store.ts";
+import type { StagedObject } from "../core/staged-object.ts";
 
 export type SaveFormat = "text" | "csv" | "json" | "parquet" | "object";
 

@@ -1,7 +1,6 @@
 import { HibanaError } from "../core/errors.ts";
 import { bucketOfHash, hashKey } from "../core/key-hash.ts";
 import type { Partitioner } from "../core/partitioner.ts";
-import { seededRandom } from "../core/random.ts";
 import { asPair, keyOfPair, preview } from "../kernels/pair-check.ts";
 
 /** How a map task deals its records into buckets. */
@@ -29,6 +28,7 @@ export interface BucketLayout {
 }
 
 const GROWTH_FACTOR = 8;
+const GOLDEN_FRACTION = (Math.sqrt(5) - 1) / 2;
 
 export function layoutOf(bucketing: Bucketing): BucketLayout {
   switch (bucketing.kind) {
@@ -67,7 +67,8 @@ function partitionerLayout(partitioner: Partitioner): BucketLayout {
 }
 
 function roundRobinLayout(buckets: number, seed: number): BucketLayout {
-  let bucket = Math.floor(seededRandom(seed)() * buckets);
+  // Multiples of the golden ratio lie far apart, so map tasks with few records each still fill the buckets evenly.
+  let bucket = Math.floor(((seed * GOLDEN_FRACTION) % 1) * buckets);
   const bucketOf = (): number => {
     bucket = (bucket + 1) % buckets;
     return bucket;

@@ -1,3 +1,4 @@
+import type { StagedObject } from "../core/staged-object.ts";
 import { DiskStore } from "./disk-store.ts";
 import type {
   FolderListing,
@@ -6,7 +7,6 @@ import type {
   ObjectWriter,
   ReadOptions,
   RequestCounts,
-  StagedObject,
 } from "./object-store.ts";
 import type { S3Store } from "./s3-store.ts";
 import { isS3Url } from "./urls.ts";
@@ -15,7 +15,13 @@ import { isS3Url } from "./urls.ts";
 export class AnyStore implements ObjectStore {
   readonly requests: RequestCounts = { s3Gets: 0, s3Puts: 0, s3BytesRead: 0, s3BytesWritten: 0 };
   readonly #disk = new DiskStore();
+  readonly #leastPartBytes: number;
   #s3: Promise<S3Store> | undefined;
+
+  /** Each part of an upload is a billed request, so a process with memory to spare should ask for large ones. */
+  constructor(leastPartBytes = 0) {
+    this.#leastPartBytes = leastPartBytes;
+  }
 
   async stat(url: string): Promise<ObjectInfo | undefined> {
     return (await this.#storeOf(url)).stat(url);
@@ -49,7 +55,7 @@ export class AnyStore implements ObjectStore {
     if (!isS3Url(url)) return this.#disk.openWriter(url);
     let opened: Promise<ObjectWriter> | undefined;
     const writer = (): Promise<ObjectWriter> => {
-      opened ??= this.#storeOf(url).then((store) => store.openWriter(url));
+      opened ??= this.#s3Store().then((store) => store.openWriter(url, this.#leastPartBytes));
       return opened;
     };
     return {
@@ -92,7 +98,10 @@ export class AnyStore implements ObjectStore {
   }
 
   async #storeOf(url: string): Promise<ObjectStore> {
-    if (!isS3Url(url)) return this.#disk;
+    return isS3Url(url) ? this.#s3Store() : this.#disk;
+  }
+
+  #s3Store(): Promise<S3Store> {
     this.#s3 ??= import("./s3-store.ts").then(({ S3Store }) => new S3Store(this.requests));
     return this.#s3;
   }

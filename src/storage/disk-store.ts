@@ -1,17 +1,11 @@
 import { closeSync, fstatSync, openSync, readSync } from "node:fs";
 import { link, open, rename, rm, unlink, writeFile } from "node:fs/promises";
 import { HibanaError } from "../core/errors.ts";
+import type { StagedObject } from "../core/staged-object.ts";
 import { briefly, diskError, hasErrno, onDisk, unlessMissing } from "./disk-errors.ts";
 import { identityOf, infoOf, readLevel, readTree, statIfPresent, versionOf } from "./disk-listing.ts";
 import { DiskWriter, destinationOf } from "./disk-writer.ts";
-import type {
-  FolderListing,
-  ObjectInfo,
-  ObjectStore,
-  ObjectWriter,
-  ReadOptions,
-  StagedObject,
-} from "./object-store.ts";
+import type { FolderListing, ObjectInfo, ObjectStore, ObjectWriter, ReadOptions } from "./object-store.ts";
 import { inputChanged, stagedObjectLost } from "./store-errors.ts";
 import { byUrl } from "./urls.ts";
 

@@ -3,9 +3,10 @@ import { type BigIntStats, closeSync, fstatSync, mkdirSync, openSync, writeFileS
 import { rename, unlink } from "node:fs/promises";
 import path from "node:path";
 import { promisify } from "node:util";
+import type { StagedObject } from "../core/staged-object.ts";
 import { briefly, hasErrno, onDisk, unlessMissing } from "./disk-errors.ts";
 import { identityOf } from "./disk-listing.ts";
-import type { ObjectWriter, StagedObject } from "./object-store.ts";
+import type { ObjectWriter } from "./object-store.ts";
 
 const writeChunks = promisify(writev);
 

@@ -1,3 +1,5 @@
+import type { StagedObject } from "../core/staged-object.ts";
+
 /** An object's address is an absolute local path or `s3://bucket/key`. Keys are never percent-encoded. */
 export interface ObjectInfo {
   readonly url: string;
@@ -20,15 +22,6 @@ export interface ReadOptions {
   /** Fail with `INPUT_CHANGED` if the object is no longer this version. */
   readonly version?: string;
   readonly signal?: AbortSignal;
-}
-
-/** Written in full but still out of sight. Plain data, so a worker can hand it to the driver. */
-export interface StagedObject {
-  readonly url: string;
-  readonly bytes: number;
-  /** A multipart upload's id, or the temporary file. */
-  readonly token: string;
-  readonly parts: readonly string[];
 }
 
 /** One object being written in bounded memory. End it with exactly one of `finish`, `stage` and `abort`. */

@@ -1,5 +1,6 @@
 import { ListMultipartUploadsCommand, ListObjectsV2Command } from "@aws-sdk/client-s3";
-import type { FolderListing, StagedObject } from "./object-store.ts";
+import type { StagedObject } from "../core/staged-object.ts";
+import type { FolderListing } from "./object-store.ts";
 import type { S3Requester } from "./s3-requester.ts";
 import { uploadToken } from "./s3-uploads.ts";
 import { splitS3Url } from "./urls.ts";

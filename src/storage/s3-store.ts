@@ -1,4 +1,5 @@
 import { HibanaError } from "../core/errors.ts";
+import type { StagedObject } from "../core/staged-object.ts";
 import { HedgedReads } from "./hedged-reads.ts";
 import { inParallel } from "./in-parallel.ts";
 import type {
@@ -8,7 +9,6 @@ import type {
   ObjectWriter,
   ReadOptions,
   RequestCounts,
-  StagedObject,
 } from "./object-store.ts";
 import { deleteObjects } from "./s3-delete.ts";
 import { download } from "./s3-download.ts";
@@ -67,8 +67,8 @@ export class S3Store implements ObjectStore {
     return putObjectIfAbsent(this.#s3, writable(url), bytes);
   }
 
-  openWriter(url: string): ObjectWriter {
-    return new S3Writer(this.#s3, writable(url));
+  openWriter(url: string, leastPartBytes = 0): ObjectWriter {
+    return new S3Writer(this.#s3, writable(url), leastPartBytes);
   }
 
   publish(staged: StagedObject): Promise<void> {

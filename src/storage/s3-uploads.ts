@@ -9,7 +9,7 @@ import {
   PutObjectCommand,
   UploadPartCommand,
 } from "@aws-sdk/client-s3";
-import type { StagedObject } from "./object-store.ts";
+import type { StagedObject } from "../core/staged-object.ts";
 import { hasName, statusOf } from "./s3-errors.ts";
 import type { S3Requester } from "./s3-requester.ts";
 import { stagedObjectLost } from "./store-errors.ts";

@@ -1,5 +1,6 @@
 import { HibanaError } from "../core/errors.ts";
-import type { ObjectWriter, StagedObject } from "./object-store.ts";
+import type { StagedObject } from "../core/staged-object.ts";
+import type { ObjectWriter } from "./object-store.ts";
 import type { S3Requester } from "./s3-requester.ts";
 import { abortUpload, beginUpload, completeUpload, putObject, uploadPart } from "./s3-uploads.ts";
 
@@ -8,14 +9,15 @@ const MAX_PARTS = 10_000;
 const BYTES_IN_FLIGHT = 4 * FIRST_PART_BYTES;
 
 /** Doubles every 1,250 parts, up to 1 GiB: 10,000 parts hold 2.4 TiB, and small objects need little memory. */
-export function partBytesAt(index: number): number {
-  return FIRST_PART_BYTES * 2 ** Math.floor(index / 1250);
+export function partBytesAt(index: number, leastBytes = 0): number {
+  return Math.max(leastBytes, FIRST_PART_BYTES * 2 ** Math.floor(index / 1250));
 }
 
 /** A single PUT for a small object; a multipart upload, a few parts at a time, for a large or staged one. */
 export class S3Writer implements ObjectWriter {
   readonly #s3: S3Requester;
   readonly #url: string;
+  readonly #leastPartBytes: number;
   /** Aborted with the first failure, which stops the other parts. */
   readonly #failure = new AbortController();
   readonly #inFlight = new Set<Promise<void>>();
@@ -25,7 +27,8 @@ export class S3Writer implements ObjectWriter {
   #pendingBytes = 0;
   #bytes = 0;
 
-  constructor(s3: S3Requester, url: string) {
+  constructor(s3: S3Requester, url: string, leastPartBytes: number) {
+    this.#leastPartBytes = leastPartBytes;
     this.#s3 = s3;
     this.#url = url;
   }
@@ -33,7 +36,7 @@ export class S3Writer implements ObjectWriter {
   write(chunk: Uint8Array): Promise<void> {
     return this.#orAbort(async () => {
       for (let rest = chunk; rest.length > 0; ) {
-        const partBytes = partBytesAt(this.#receipts.length);
+        const partBytes = partBytesAt(this.#receipts.length, this.#leastPartBytes);
         const piece = rest.subarray(0, partBytes - this.#pendingBytes);
         rest = rest.subarray(piece.length);
         this.#pending.push(piece);
@@ -96,7 +99,7 @@ export class S3Writer implements ObjectWriter {
     if (index === MAX_PARTS) {
       throw new HibanaError("TOO_LARGE", `${this.#url} would be larger than 2.4 TiB. Use more partitions.`);
     }
-    const mostInFlight = Math.max(1, BYTES_IN_FLIGHT / partBytesAt(index));
+    const mostInFlight = Math.max(1, BYTES_IN_FLIGHT / partBytesAt(index, this.#leastPartBytes));
     while (this.#inFlight.size >= mostInFlight) await Promise.race(this.#inFlight);
     const signal = this.#failure.signal;
     signal.throwIfAborted();

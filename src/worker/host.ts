@@ -13,5 +13,7 @@ export interface WorkerHost {
 // The rest is left to the runtime, the user's functions and garbage.
 export const TASK_MEMORY_SHARE = 0.3;
 export const CACHE_MEMORY_SHARE = 0.3;
+/** An upload holds about three parts, and a save may have four files open. */
+export const UPLOAD_PART_MEMORY_SHARE = 1 / 40;
 /** Spills and the cache each get this much of the disk. */
 export const DISK_SHARE = 0.45;

@@ -9,6 +9,7 @@ import type { Body, LambdaRequest, LambdaResponse } from "../plan/lambda-message
 import type { TaskOutcome } from "../plan/task-outcome.ts";
 import { AnyStore } from "../storage/any-store.ts";
 import { KeyLayout } from "../storage/key-layout.ts";
+import { UPLOAD_PART_MEMORY_SHARE } from "./host.ts";
 import { watchLease } from "./lease-watch.ts";
 import { outcomeOfError } from "./outcome-of-error.ts";
 import { StallGuard } from "./stall-guard.ts";
@@ -46,7 +47,7 @@ function outcomeOfLostMessage(error: unknown): TaskOutcome {
 
 /** What a function keeps for as long as it is warm. */
 class Environment {
-  readonly #store = new AnyStore();
+  readonly #store: AnyStore;
   readonly #guard = new StallGuard(__filename);
   readonly #worker: Worker;
 
@@ -56,6 +57,7 @@ class Environment {
     rmSync(folder, { recursive: true, force: true });
     const { bavail, bsize } = statfsSync(tmpdir());
     const memoryBytes = Number(process.env.AWS_LAMBDA_FUNCTION_MEMORY_SIZE) * 1024 * 1024;
+    this.#store = new AnyStore(Math.round(memoryBytes * UPLOAD_PART_MEMORY_SHARE));
     this.#worker = new Worker({ store: this.#store, memoryBytes, folder, diskBytes: bavail * bsize });
   }
 

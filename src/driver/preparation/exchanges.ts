@@ -1,7 +1,7 @@
 import { encodeValue } from "../../codec/value.ts";
 import { isOwnMove, isWorthBroadcasting, positionOf, sideToBroadcast, unmoved } from "../../operators/join-strategy.ts";
 import { repartition } from "../../operators/keyed.ts";
-import { rangeBounds, samplesPerMap } from "../../operators/range-bounds.ts";
+import { rangeBounds } from "../../operators/range-bounds.ts";
 import { hashPartitionsFor, lowerExchange, partitionsFor, writeBeforeSizing } from "../../operators/shuffle-planner.ts";
 import type { Exchange, JoinKernel, Routing } from "../../plan/operation.ts";
 import {
@@ -13,13 +13,8 @@ import {
 } from "../../plan/partitioning.ts";
 import { type PlanNode, partitionCount, sizeOf } from "../../plan/plan-node.ts";
 import type { MapOutput } from "../../plan/shuffle-output.ts";
-import type { DrawnSample } from "../../plan/sink.ts";
 import type { Job } from "../job.ts";
-
-/** Fixed, so that a sort's bounds are the same in every run. */
-const SAMPLING_SEED = 1;
-/** Records take about this many times their encoded size on the heap, which is what a sample measures. */
-const HEAP_BYTES_PER_RAW_BYTE = 2;
+import { sampleKeys } from "./sample-keys.ts";
 
 /** Raw sizes that preparation has measured, by exchange. */
 const measuredBytes = new WeakMap<PlanNode, number>();
@@ -122,14 +117,7 @@ async function boundsFromSample(partitioning: RangePartitioning, exchange: PlanN
     partitioning.bounds = [];
     return;
   }
-  const count = samplesPerMap(maps, partitioning.numPartitions);
-  const stage = job.stage(
-    input,
-    { type: "drawSample", count, seed: SAMPLING_SEED, keysOnly: true },
-    "sample sort keys",
-  );
-  const samples = (await job.results<DrawnSample>(stage)).flat();
-  const bytes = samples.reduce((sum, sample) => sum + sample.bytes, 0) / HEAP_BYTES_PER_RAW_BYTE;
+  const { samples, bytes } = await sampleKeys(input, partitioning.numPartitions, job);
   measuredBytes.set(exchange, bytes);
   partitioning.bounds = rangeBounds(
     samples,

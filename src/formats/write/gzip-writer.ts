@@ -1,6 +1,7 @@
 import { finished } from "node:stream/promises";
 import { createGzip } from "node:zlib";
-import type { ObjectWriter, StagedObject } from "../../storage/object-store.ts";
+import type { StagedObject } from "../../core/staged-object.ts";
+import type { ObjectWriter } from "../../storage/object-store.ts";
 
 const OUTPUT_CHUNK_BYTES = 128 * 1024;
 

@@ -5,6 +5,7 @@ import { isPlatformVariable } from "../plan/environment.ts";
 import { type Invocation, type Reply, sameOutcome } from "../plan/invocation.ts";
 import { type FromProcess, OVER_MEMORY_NOTICE, type ToProcess, type WorkerSettings } from "../plan/process-messages.ts";
 import type { LossCause } from "../plan/task-outcome.ts";
+import { v8Flags } from "./v8-flags.ts";
 
 /** A worker that has not answered this long after an abort, or after its time limit, is stuck in a loop. */
 const GRACE_MS = 2000;
@@ -36,7 +37,7 @@ export class WorkerProcess {
   constructor(script: string, settings: WorkerSettings) {
     this.#memoryMb = Math.round(settings.memoryBytes / MB);
     this.#child = fork(script, [JSON.stringify(settings)], {
-      execArgv: heapFlags(this.#memoryMb),
+      execArgv: v8Flags(this.#memoryMb),
       env: Object.fromEntries(Object.entries(process.env).filter(([name]) => isPlatformVariable(name))),
       serialization: "advanced",
       stdio: ["ignore", "ignore", "pipe", "ipc"],
@@ -156,10 +157,4 @@ export class WorkerProcess {
       else handle?.unref();
     }
   }
-}
-
-/** Batches should die young, so the young generation is large. V8 uses three semi-spaces for it. */
-function heapFlags(memoryMb: number): string[] {
-  const semiSpaceMb = Math.min(64, Math.max(4, Math.round(memoryMb / 16)));
-  return [`--max-semi-space-size=${semiSpaceMb}`, `--max-old-space-size=${memoryMb - 3 * semiSpaceMb}`];
 }

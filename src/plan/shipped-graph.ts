@@ -117,6 +117,8 @@ export type GraphNode =
   | { readonly kind: "buffer"; readonly bytes: Uint8Array }
   | { readonly kind: "symbol"; readonly description?: string; readonly serial?: number }
   | { readonly kind: "global" }
+  /** The worker's faster equal of `Number(x)`. */
+  | { readonly kind: "quickNumber" }
   | { readonly kind: "hibana"; readonly name: string }
   | { readonly kind: "builtIn"; readonly specifier: string; readonly interop: Interop }
   | { readonly kind: "package"; readonly key: string; readonly interop: Interop }

@@ -3,7 +3,7 @@ import type { StageNode, StagePlan } from "../plan/invocation.ts";
 import type { ShippedValue } from "../plan/shipped-value.ts";
 import type { Realm } from "./revive/realm.ts";
 import type { HandleResolver } from "./shared-variables.ts";
-import type { Revived, WarmCode } from "./warm-code.ts";
+import type { Revived, WarmFunctions } from "./warm-functions.ts";
 
 export type UserFunction = (...args: unknown[]) => unknown;
 
@@ -12,17 +12,17 @@ export class LoadedStage {
   readonly plan: StagePlan;
   readonly classes: ClassRegistry;
   readonly hasAccumulators: boolean;
-  readonly warmCode: WarmCode;
   /** The nodes whose plain functions turned out to return promises. */
   readonly promiseMakers = new Set<number>();
   readonly #realm: Realm;
+  readonly #warm: WarmFunctions;
   readonly #handles: HandleResolver;
   readonly #nodes: ReadonlyMap<number, StageNode>;
   readonly #revived = new Map<ShippedValue, Revived>();
 
-  constructor(plan: StagePlan, realm: Realm, handles: HandleResolver, warmCode: WarmCode) {
+  constructor(plan: StagePlan, realm: Realm, handles: HandleResolver, warm: WarmFunctions) {
     this.plan = plan;
-    this.warmCode = warmCode;
+    this.#warm = warm;
     this.classes = realm.classes;
     this.hasAccumulators = plan.variables.some((variable) => variable.kind === "accumulator");
     this.#realm = realm;
@@ -49,14 +49,10 @@ export class LoadedStage {
   }
 
   revive<T = UserFunction>(shipped: ShippedValue, node?: StageNode): T {
-    return this.revived(shipped, node).value as T;
-  }
-
-  revived(shipped: ShippedValue, node?: StageNode): Revived {
     const revive = (): unknown => this.#realm.reviveWatched(shipped, this.#handles.for(this.ownerOf(node)));
-    const revived = this.#revived.get(shipped) ?? this.warmCode.revived(shipped, revive);
+    const revived = this.#revived.get(shipped) ?? this.#warm.get(shipped, revive);
     this.#revived.set(shipped, revived);
-    return revived;
+    return revived.value as T;
   }
 
   /** Gives a new copy of the value at each call. */

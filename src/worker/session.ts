@@ -8,7 +8,7 @@ import { LoadedStage } from "./loaded-stage.ts";
 import { InputMissing } from "./missing-input.ts";
 import { Realm } from "./revive/realm.ts";
 import { SharedVariables } from "./shared-variables.ts";
-import { WarmCode } from "./warm-code.ts";
+import { WarmFunctions } from "./warm-functions.ts";
 
 const MAX_LOADED_STAGES = 8;
 
@@ -17,7 +17,7 @@ interface Loaded {
   readonly bundleId: string | undefined;
   readonly realm: Realm;
   readonly variables: SharedVariables;
-  readonly warmCode: WarmCode;
+  readonly warm: WarmFunctions;
   readonly stages: LRUCache<string, LoadedStage>;
   initialized: boolean;
 }
@@ -45,7 +45,7 @@ export class Session {
       await (realm.revive(plan.workerInit, resolver.for(undefined)) as () => unknown)();
     }
     loaded.initialized = true;
-    const stage = new LoadedStage(plan, realm, resolver, loaded.warmCode);
+    const stage = new LoadedStage(plan, realm, resolver, loaded.warm);
     loaded.stages.set(attachment.id, stage);
     return stage;
   }
@@ -65,7 +65,7 @@ export class Session {
       bundleId: bundle?.id,
       realm,
       variables: new SharedVariables(realm, this.#broadcastBytes),
-      warmCode: new WarmCode(),
+      warm: new WarmFunctions(),
       stages: new LRUCache({ max: MAX_LOADED_STAGES }),
       initialized: false,
     };

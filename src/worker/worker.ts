@@ -7,6 +7,7 @@ import { applyEnvironment } from "./environment.ts";
 import { CACHE_MEMORY_SHARE, DISK_SHARE, TASK_MEMORY_SHARE, type WorkerHost } from "./host.ts";
 import { Interruption } from "./interruption.ts";
 import { outcomeOfError } from "./outcome-of-error.ts";
+import { installQuickSplit } from "./quick-text.ts";
 import { runTask } from "./run/run-task.ts";
 import { Session } from "./session.ts";
 import { sharingReads } from "./shared-reads.ts";
@@ -39,6 +40,7 @@ export class Worker {
       folder: host.folder,
     });
     this.#console.install();
+    installQuickSplit();
     // Lambda's runtime has listeners of its own, which end the process.
     for (const event of ["unhandledRejection", "uncaughtException"]) {
       process.removeAllListeners(event).on(event, (error: unknown) => this.#onUnhandled(error));

@@ -16,7 +16,7 @@ import { type Located, ownerOf } from "../runtime/closure.ts";
 import { isDriverOnly, isMarked, isModule, isObject, ownProperty } from "../runtime/members.ts";
 import { FILES_REMEDY, isNative } from "../syntax/function-facts.ts";
 import { stringOf } from "../syntax/syntax-tree.ts";
-import type { Use } from "../syntax/uses.ts";
+import { RESULT, type Use } from "../syntax/uses.ts";
 import { IMPORT_STAND_IN } from "../syntax/wrap-code.ts";
 import { isUsersChain } from "./encode-object.ts";
 import type { GraphBuilder } from "./graph-builder.ts";
@@ -83,7 +83,11 @@ function encodeName(builder: GraphBuilder, code: Located, uses: readonly Use[], 
   if (found === "uninitialized" || (found && found.value === undefined && isUninitialized(code, name))) {
     throw new Refusal(named, "is not initialized yet", "Declare it before the transformation that uses it.");
   }
-  if (!found && !(code instanceof Initializer && code.variable(name))) return encodeGlobal(builder, code, uses, named);
+  if (!found && !(code instanceof Initializer && code.variable(name))) {
+    const isUsualNumber = name === "Number" && !code.facts.isClass && !isReplacedGlobal(name);
+    const onlyConverts = isUsualNumber && uses.every((use) => isConversion(code, use));
+    return onlyConverts ? builder.add({ kind: "quickNumber" }) : encodeGlobal(builder, code, uses, named);
+  }
 
   const value = found?.value;
   const trail: Trail = { ...named, value, declaration: () => declarationOf(code, name) };
@@ -102,6 +106,14 @@ function encodeName(builder: GraphBuilder, code: Located, uses: readonly Use[], 
     throw new Refusal(trail, "it sets, but no other function would see that", "Use sc.perWorker(() => ...) instead.");
   }
   return encodeCaptured(builder, code, uses, builder.job.toEmpty.has(value) ? { ...trail, value: undefined } : trail);
+}
+
+/** `Number(x)`, or something done with its result. */
+function isConversion({ facts }: Located, { node, kind, path }: Use): boolean {
+  if (path[0] === RESULT) return true;
+  const call = facts.tree.parentOf(node);
+  if (kind !== "call" || path.length > 0 || call.type !== "CallExpression") return false;
+  return call.arguments.length === 1 && call.arguments[0].type !== "SpreadElement";
 }
 
 /** Whether the value travels the same way, be it an import or not. */

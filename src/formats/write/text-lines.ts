@@ -1,6 +1,7 @@
+import type { Batch } from "../../core/batches.ts";
 import { typeOfObject } from "../../core/value-kind.ts";
 import { checkedText, unwritable } from "./field-errors.ts";
-import { type FileEncoder, lineEncoder } from "./file-encoder.ts";
+import { type FileEncoder, NO_BYTES } from "./file-encoder.ts";
 import { jsonText } from "./json-text.ts";
 import { scalarText } from "./scalar-text.ts";
 
@@ -9,19 +10,24 @@ const BOM = "\ufeff";
 /** Readers drop a BOM that starts a file and a CR that ends a line. So a record's own is written twice. */
 export function textEncoder(isPartitioned: boolean): FileEncoder {
   let isFirst = true;
-  return lineEncoder((record) => {
-    const line = textLine(isPartitioned ? onlyField(record as object) : record);
-    const start = isFirst && line.startsWith(BOM) ? BOM : "";
+  function encode(records: Batch): Uint8Array {
+    if (records.length === 0) return NO_BYTES;
+    const lines = records.map((record) => textLine(isPartitioned ? onlyField(record as object) : record));
+    // Looking into the joined text spares flattening each line that was made by concatenation.
+    let text = [...lines, ""].join("\n");
+    if (text.includes("\r\n")) text = lines.map((line) => (line.endsWith("\r") ? `${line}\r\n` : `${line}\n`)).join("");
+    if (isFirst && text.startsWith(BOM)) text = BOM + text;
     isFirst = false;
-    return line.endsWith("\r") ? `${start}${line}\r` : start + line;
-  }, "\n");
+    return Buffer.from(checkedText(text, ""));
+  }
+  return { start: () => NO_BYTES, encode, end: () => NO_BYTES };
 }
 
 /** Arrays and objects are written as JSON, since `[object Object]` would lose them. */
 function textLine(record: unknown): string {
-  if (typeof record === "string") return checkedText(record, "");
+  if (typeof record === "string") return record;
   if (record === null || record === undefined) return String(record);
-  return scalarText(record, "") ?? (describesItself(record) ? checkedText(String(record), "") : jsonText(record));
+  return scalarText(record, "") ?? (describesItself(record) ? String(record) : jsonText(record));
 }
 
 /** With `partitionBy`, the line is the one field that is not in the folder's name. */

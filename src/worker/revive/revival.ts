@@ -4,6 +4,7 @@ import type { GraphNode, Ref, SetUpStep, ShippedGraph } from "../../plan/shipped
 import { HIBANA_EXPORTS } from "../../plan/shipped-instance.ts";
 import { DRIVER_ONLY_REMEDY } from "../../plan/shipped-names.ts";
 import type { ShippedValue } from "../../plan/shipped-value.ts";
+import { quickNumber } from "../quick-text.ts";
 import { freshGraph } from "./fresh-graph.ts";
 import type { RealmState } from "./realm-state.ts";
 import { reviveClass, reviveFunction } from "./revive-code.ts";
@@ -75,6 +76,8 @@ export class Revival {
         return reviveClass(this.#classId, node, this);
       case "global":
         return globalThis;
+      case "quickNumber":
+        return quickNumber;
       case "hibana":
         return HIBANA_EXPORTS[node.name];
       case "builtIn":

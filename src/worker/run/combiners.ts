@@ -1,6 +1,6 @@
+import { compile } from "../../codec/generated-code.ts";
 import type { Batches } from "../../core/batches.ts";
 import { HibanaError } from "../../core/errors.ts";
-import { isPromiseLike } from "../../core/promise-like.ts";
 import type { StageNode } from "../../plan/invocation.ts";
 import type { Combiner } from "../../plan/operation.ts";
 import type { LoadedStage } from "../loaded-stage.ts";
@@ -30,23 +30,36 @@ export function reviveCombiner(
 
 /** Folds a partition into `start`, a list of at most one value, and returns such a list. */
 export async function foldRecords(input: Batches, merge: Merge, start: readonly unknown[]): Promise<unknown[]> {
+  const foldBatch = foldLoopFor(merge);
   let started = start.length > 0;
   let [total] = start;
   for await (const batch of input) {
     if (batch.length === 0) continue;
-    total = started ? foldBatch(batch, 0, total, merge) : foldBatch(batch, 1, batch[0], merge);
+    total = started ? foldBatch(batch, 0, total) : foldBatch(batch, 1, batch[0]);
     started = true;
   }
   return started ? [total] : [];
 }
 
-function foldBatch(batch: readonly unknown[], from: number, start: unknown, merge: Merge): unknown {
+type FoldLoop = (batch: readonly unknown[], from: number, start: unknown) => unknown;
+
+const FOLD_SOURCE = `return (batch, from, start) => {
   let total = start;
   for (let index = from; index < batch.length; index++) {
     total = merge(total, batch[index]);
-    if (isPromiseLike(total)) throw returnedPromise();
+    if (typeof total === "object" && typeof total?.then === "function") throw returnedPromise();
   }
   return total;
+};`;
+
+const foldLoops = new WeakMap<Merge, FoldLoop>();
+
+/** Compiled for each function, so that V8 inlines it. */
+function foldLoopFor(merge: Merge): FoldLoop {
+  type Factory = (merge: Merge, refusal: () => Error) => FoldLoop;
+  const loop = foldLoops.get(merge) ?? compile<Factory>("merge, returnedPromise", FOLD_SOURCE)(merge, returnedPromise);
+  foldLoops.set(merge, loop);
+  return loop;
 }
 
 export function returnedPromise(): HibanaError {

@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import { compile } from "../../codec/generated-code.ts";
 import type { Batch } from "../../core/batches.ts";
 import { asPair } from "../../kernels/pair-check.ts";
@@ -25,28 +26,34 @@ export interface LoopControl {
 /** Runs one batch through all its steps. Returns how many of the batch's records it took. */
 export type FusedLoop = (input: Batch, control: LoopControl) => Generator<Batch | Pending, number, unknown>;
 
-/** The same steps with the same functions get the same loop, and no others share its type feedback. */
+type CompiledLoop = (input: Batch, control: LoopControl, functions: readonly unknown[]) => ReturnType<FusedLoop>;
+
+const loops = new LRUCache<string, CompiledLoop>({ max: 256 });
+
+/**
+ * Steps with the same code share a loop, whatever their functions captured, so the next iteration of a program's
+ * loop finds it optimized. Other steps get their own, and do not spoil its type feedback.
+ */
 export function loopFor(nodes: readonly StageNode[], stage: LoadedStage): FusedLoop {
-  const steps = nodes.map((node) => {
-    const step = node.operation as Step;
-    const revived = "fn" in step ? stage.revived(step.fn, node) : undefined;
-    return { key: `${step.type} ${"value" in step ? step.value : revived?.serial}`, fn: revived?.value };
-  });
-  const functions = steps.map(({ fn }) => fn);
-  return stage.warmCode.loop(steps.map(({ key }) => key).join(), () => compileLoop(nodes, functions));
+  const steps = nodes.map((node) => node.operation as Step);
+  const functions = steps.map((step, index) => ("fn" in step ? stage.revive(step.fn, nodes[index]) : undefined));
+  const key = steps.map((step, index) => `${step.type} ${"value" in step ? step.value : functions[index]}`).join();
+  const loop = loops.get(key) ?? compileLoop(steps);
+  loops.set(key, loop);
+  return (input, control) => loop(input, control, functions);
 }
 
-function compileLoop(nodes: readonly StageNode[], functions: readonly unknown[]): FusedLoop {
-  const opening = nodes.map((node, index) => codeFor(node, index));
+function compileLoop(steps: readonly Step[]): CompiledLoop {
+  const opening = steps.map(codeFor);
   const source = `
-    const [${nodes.map((_, index) => `f${index}`).join(", ")}] = functions;
-    return function* fused(input, control) {
+    return function* fused(input, control, functions) {
+      const ${steps.map((_, index) => `f${index} = functions[${index}]`).join(", ")};
       let output = [];
       let i = 0;
       for (; i < input.length && !control.stop; i++) {
         const v0 = input[i];
         ${opening.map(({ code }) => code).join("\n")}
-        if (output.push(v${nodes.length}) >= control.limit) {
+        if (output.push(v${steps.length}) >= control.limit) {
           yield output;
           output = [];
         }
@@ -55,15 +62,11 @@ function compileLoop(nodes: readonly StageNode[], functions: readonly unknown[])
       if (output.length > 0) yield output;
       return i;
     };`;
-  const operators = nodes.map(({ operator }) => operator);
-  const toIterator = (result: unknown, index: number): unknown => iteratorOf(result, operators[index]);
-  const build = compile<(...parts: unknown[]) => FusedLoop>("functions, asPair, iteratorOf", source);
-  return build(functions, asPair, toIterator);
+  return compile<(...parts: unknown[]) => CompiledLoop>("asPair, iteratorOf", source)(asPair, iteratorOf);
 }
 
 /** Code that reads `v{index}` and declares `v{index + 1}`. */
-function codeFor(node: StageNode, index: number): { code: string; opensLoop?: boolean } {
-  const step = node.operation as Step;
+function codeFor(step: Step, index: number): { code: string; opensLoop?: boolean } {
   const [input, output, result, pair] = [`v${index}`, `v${index + 1}`, `r${index}`, `p${index}`];
   const call = (argument: string): string => `let ${result} = f${index}(${argument}); ${awaiting(result, index)}`;
   const split = `const ${pair} = asPair(${input});`;
@@ -79,9 +82,9 @@ function codeFor(node: StageNode, index: number): { code: string; opensLoop?: bo
     case "mapValues":
       return { code: `${split} ${call(`${pair}[1]`)} const ${output} = [${pair}[0], ${result}];` };
     case "flatMap":
-      return { code: `${call(input)} ${eachElement(index)} const ${output} = e${index};`, opensLoop: true };
+      return { code: `${call(input)} ${eachElement(index, step.type)} const ${output} = e${index};`, opensLoop: true };
     case "flatMapValues": {
-      const code = `${split} ${call(`${pair}[1]`)} ${eachElement(index)} const ${output} = [${pair}[0], e${index}];`;
+      const code = `${split} ${call(`${pair}[1]`)} ${eachElement(index, step.type)} const ${output} = [${pair}[0], e${index}];`;
       return { code, opensLoop: true };
     }
     case "keys":
@@ -102,11 +105,11 @@ function awaiting(name: string, step?: number): string {
  * Opens a loop over `r{index}`, with each element in `e{index}`. An array goes by position: its iterator would have
  * to be kept in memory across a `yield`, which triples the cost of an element.
  */
-function eachElement(index: number): string {
+function eachElement(index: number, operator: string): string {
   const [result, iterator, position, element] = [`r${index}`, `t${index}`, `j${index}`, `e${index}`];
   return `
     let ${iterator};
-    if (!Array.isArray(${result})) { ${iterator} = iteratorOf(${result}, ${index}); ${awaiting(iterator)} }
+    if (!Array.isArray(${result})) { ${iterator} = iteratorOf(${result}, "${operator}"); ${awaiting(iterator)} }
     for (let ${position} = 0; ${iterator} !== undefined || ${position} < ${result}.length; ${position}++) {
       let ${element};
       if (${iterator} === undefined) ${element} = ${result}[${position}];

@@ -3,11 +3,14 @@ import { asPair } from "../../kernels/pair-check.ts";
 import type { StageNode } from "../../plan/invocation.ts";
 import type { CallingStepType, Step } from "../../plan/operation.ts";
 import { type Call, callInOrder } from "./async-calls.ts";
-import { type LoopControl, loopFor, MAX_FUSED_STEPS } from "./fused-loop.ts";
+import { type FusedLoop, type LoopControl, loopFor, MAX_FUSED_STEPS } from "./fused-loop.ts";
 import type { TaskRun } from "./task-run.ts";
 import { batchesOf, batchLimitAfter, FIRST_BATCH_RECORDS } from "./user-iterables.ts";
 
 type CallingStep = Extract<Step, { type: CallingStepType }>;
+
+/** Each loop's generators have a hidden class of their own. Asking one for its `next` would deoptimize the caller. */
+const resume: ReturnType<FusedLoop>["next"] = Object.getPrototypeOf(function* () {}).prototype.next;
 
 /** Runs record-by-record steps: synchronous neighbours as one generated loop, async ones several calls at a time. */
 export function runSteps(nodes: readonly StageNode[], input: Batches, run: TaskRun): Batches {
@@ -38,19 +41,19 @@ async function* runLoop(nodes: readonly StageNode[], input: Batches, run: TaskRu
   try {
     for (let next = await batches.next(); !next.done; next = await batches.next()) {
       running = loop(next.value, control);
-      let state = running.next();
+      let state = resume.call(running);
       while (!state.done) {
         const { value } = state;
         if (Array.isArray(value)) {
           control.limit = batchLimitAfter(value);
           yield value;
           await run.breathe();
-          state = running.next();
+          state = resume.call(running);
         } else {
           run.madeCalls = true;
           if (value.step !== undefined) stage.promiseMakers.add(nodes[value.step].id);
           control.stop ||= value.step !== undefined;
-          state = running.next(await value.promise);
+          state = resume.call(running, await value.promise);
         }
       }
       // A plain function has returned a promise. From here on it is called as async ones are.

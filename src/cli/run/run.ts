@@ -17,7 +17,7 @@ export async function run(file: string, args: string[], flags: ContextFlags): Pr
     throw new HibanaError("BAD_ARGUMENT", `There is no file ${file}. Name a program, as in: hibana run job.ts`);
   }
   const path = realpathSync(file);
-  const mustBeModule = await awaitsAtTopLevel(path);
+  const mustBeModule = extname(path) === ".mts" || (await awaitsAtTopLevel(path));
   applyContextFlags(flags);
   process.argv = [process.argv[0], path, ...withoutSeparator(args)];
   process.on("uncaughtException", endWith);

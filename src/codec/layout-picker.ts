@@ -1,6 +1,7 @@
 import type { ClassCodec, ClassRegistry } from "../core/class-registry.ts";
 import { typeOfPrototype, type ValueKind, type ValueType } from "../core/value-kind.ts";
 import { ValueMap } from "../core/value-map.ts";
+import { hiddenClasses } from "./hidden-class.ts";
 import * as layouts from "./layouts.ts";
 import { extraNames, hasHoles, isBareArray, symbolKeyOf } from "./own-properties.ts";
 import { typeRefusal } from "./refusal.ts";
@@ -10,6 +11,17 @@ type Layout = layouts.Layout;
 /** Past these, objects are being used as dictionaries, and their keys are stored as data. */
 const MAX_SHAPES = 32;
 const MAX_FIELDS = 512;
+
+/** A column's first objects often lack the hidden class that V8 settles on. */
+const EXAMINED_BEFORE_MODEL = 2;
+
+/** An object that has been examined, and that speaks for all with its hidden class. */
+interface Model {
+  readonly value: object;
+  readonly layout: Layout;
+  /** Nothing for an array. */
+  readonly fields?: number;
+}
 
 /** The objects of one prototype in one column. */
 interface Family {
@@ -28,7 +40,8 @@ export class LayoutPicker {
   readonly #classes: ClassRegistry;
   #families: Map<object | null, Family> | undefined;
   #lastFamily: Family | undefined;
-  #hasMetArray = false;
+  #examined = 0;
+  #model: Model | undefined;
 
   constructor(classes: ClassRegistry) {
     this.#classes = classes;
@@ -45,11 +58,18 @@ export class LayoutPicker {
   }
 
   #pickForObject(value: object): Layout | undefined {
+    const model = this.#model;
+    // Numbered properties are no part of a hidden class, so an object's are counted.
+    const isLikeModel = model !== undefined && hiddenClasses.areSame(value, model.value);
+    if (isLikeModel && (model.fields === undefined || Object.keys(value).length === model.fields)) return model.layout;
+    const layout = this.#examine(value);
+    if (layout !== undefined && ++this.#examined === EXAMINED_BEFORE_MODEL) this.#model = modelOf(value, layout);
+    return layout;
+  }
+
+  #examine(value: object): Layout | undefined {
     if (Array.isArray(value) && value.constructor === Array && isBareArray(value)) {
-      // Listing symbols costs more than storing a pair does, so the column's first array speaks for the others.
-      if (!this.#hasMetArray && symbolKeyOf(value) !== undefined) return undefined;
-      this.#hasMetArray = true;
-      return layouts.ARRAYS;
+      return symbolKeyOf(value) === undefined ? layouts.ARRAYS : undefined;
     }
     const family = this.#familyOf(value);
     if (family === undefined || symbolKeyOf(value) !== undefined) return undefined;
@@ -72,6 +92,15 @@ export class LayoutPicker {
     this.#lastFamily = family;
     return family;
   }
+}
+
+function modelOf(value: object, layout: Layout): Model | undefined {
+  if (!hiddenClasses.isTelling(value)) return undefined;
+  if (layout === layouts.ARRAYS) return { value, layout };
+  if (Object.getPrototypeOf(value) !== Object.prototype) return undefined;
+  // Numbered properties are listed first.
+  const names = Object.keys(value);
+  return /^\d/.test(names[0] ?? "") ? undefined : { value, layout, fields: names.length };
 }
 
 function shapeLayout(value: object, { prototype, shapes, codec }: Family): Layout | undefined {

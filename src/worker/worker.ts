@@ -1,5 +1,6 @@
 import { LRUCache } from "lru-cache";
 import { BlockCache } from "../cache/block-cache.ts";
+import { consultHiddenClasses } from "../codec/hidden-class.ts";
 import { type Invocation, noUsage, type Reply } from "../plan/invocation.ts";
 import type { TaskOutcome } from "../plan/task-outcome.ts";
 import { ConsoleCapture } from "./console-capture.ts";
@@ -41,6 +42,7 @@ export class Worker {
     });
     this.#console.install();
     installQuickSplit();
+    consultHiddenClasses();
     // Lambda's runtime has listeners of its own, which end the process.
     for (const event of ["unhandledRejection", "uncaughtException"]) {
       process.removeAllListeners(event).on(event, (error: unknown) => this.#onUnhandled(error));

@@ -15,6 +15,7 @@ import type {
 } from "../plan/file-scan.ts";
 import { sliceStart } from "../plan/lineage.ts";
 import type { PlanNode } from "../plan/plan-node.ts";
+import { sequence } from "../plan/sequence.ts";
 import type { ShippedValue } from "../plan/shipped-value.ts";
 import type { TaskInfo } from "../plan/task.ts";
 import { resolveUrl } from "../storage/urls.ts";
@@ -120,13 +121,8 @@ export class ContextSources {
   union<T extends Value>(rdds: readonly Rdd<T>[]): Rdd<T> {
     const call = new Call(engineOf(this), "union");
     if (!Array.isArray(rdds)) throw badArgument("union's argument", "an array of RDDs", rdds);
-    return rddOf(
-      call,
-      union(
-        call.outer,
-        rdds.map((rdd) => call.nodeOf(rdd)),
-      ),
-    );
+    const nodes = rdds.map((rdd) => call.nodeOf(rdd));
+    return rddOf(call, union(call.outer, nodes));
   }
 
   /**
@@ -140,10 +136,7 @@ export class ContextSources {
     const { partitions } = definition;
     const described: readonly P[] = Array.isArray(partitions)
       ? partitions
-      : Array.from(
-          { length: wholeNumber("source's partitions", partitions, 0, MAX_PARTITIONS) },
-          (_, index) => index as P,
-        );
+      : (sequence(wholeNumber("source's partitions", partitions, 0, MAX_PARTITIONS)) as P[]);
     const data = described.map((partition) => ({
       kind: "items" as const,
       bytes: encodeBlocks([partition], call.engine.shipping.classes),
@@ -250,10 +243,8 @@ function files<T>(
   classes?: unknown,
 ): Rdd<T> {
   const call = new Call(engineOf(context), source);
-  return rddOf(
-    call,
-    sources.files(call.origin, urlsOf(call, paths), fileScan(format, options), shipClasses(call, classes)),
-  );
+  const node = sources.files(call.origin, urlsOf(call, paths), fileScan(format, options), shipClasses(call, classes));
+  return rddOf(call, node);
 }
 
 /** Resolved now, so that a later change of directory changes no RDD. */

@@ -28,6 +28,10 @@ const TIDY_TIMEOUT_MS = 10_000;
 export interface Requester {
   readonly recorder: JobRecorder;
   readonly signal: AbortSignal;
+  /**
+   * Packed at a stage's first launch, and still good if a checkpoint cuts the lineage later: a cut only takes nodes
+   * away, and a worker reads a recipe with no inputs as a source, whatever the plan says of its node.
+   */
   readonly packedStages: WeakMap<Stage, Promise<PackedStage>>;
   /** Its launches that have not ended, aborted ones too. */
   readonly launches: Set<Promise<void>>;
@@ -107,10 +111,10 @@ export class Dispatcher {
 
   /** Charges a job for the S3 requests that the driver has made since the last charge. */
   chargeOwnRequests(recorder: JobRecorder): void {
-    const usage = { ...noUsage(), ...this.#parts.backend.store.requests };
-    const [billed, fresh] = [this.#billed, { ...usage }];
-    this.#billed = usage;
-    for (const name of Object.keys(fresh) as (keyof typeof fresh)[]) fresh[name] -= billed[name];
+    const total = { ...noUsage(), ...this.#parts.backend.store.requests };
+    const fresh = { ...total };
+    for (const name of Object.keys(fresh) as (keyof typeof fresh)[]) fresh[name] -= this.#billed[name];
+    this.#billed = total;
     const usd = costOf(fresh, 0);
     recorder.spent(fresh, usd);
     if (usd > 0) this.#handle({ type: "spent", usd });
@@ -189,9 +193,8 @@ export class Dispatcher {
       signal.throwIfAborted();
       const work = { stage: plan.attachment, tasks };
       const reply = await backend.executor.invoke(lane, { ...this.#invocation(launch.launch), work }, signal);
-      for (const input of reply.outcomes.flatMap((outcome) =>
-        outcome.status === "inputMissing" ? outcome.missing : [],
-      )) {
+      const missing = reply.outcomes.flatMap((outcome) => (outcome.status === "inputMissing" ? outcome.missing : []));
+      for (const input of missing) {
         if (input.kind === "attachment") for (const source of sources) source.wentMissing(input.url);
       }
       return reply;
@@ -215,8 +218,9 @@ export class Dispatcher {
     for (const outcome of outcomes) {
       if (outcome.status !== "succeeded") continue;
       const { output, kept } = outcome;
-      if (stage.shuffle && output.kind === "map" && typeof output.data === "string")
+      if (stage.shuffle && output.kind === "map" && typeof output.data === "string") {
         scratch.addObject(stage.shuffle, output.data);
+      }
       for (const { node, partition, copy } of kept) {
         if (copy && isInside(backend.keys.home(partition), copy.url)) scratch.addBlockCopy(node, copy.url);
       }

@@ -7,6 +7,7 @@ import type { ShuffleEconomy } from "../operators/shuffle-planner.ts";
 import type { Persistence } from "../plan/persistence.ts";
 import type { Origin, PlanNode } from "../plan/plan-node.ts";
 import type { ShippedValue } from "../plan/shipped-value.ts";
+import { MB } from "../plan/units.ts";
 import { isS3Url } from "../storage/urls.ts";
 import { type Backend, openBackend } from "./backend.ts";
 import { Checkpoints } from "./checkpoints/checkpoints.ts";
@@ -21,7 +22,6 @@ import { Scratch } from "./scratch.ts";
 import { Shipping } from "./shipping.ts";
 import { StagePacker } from "./stage-packer.ts";
 
-const MB = 1024 * 1024;
 const DEFAULT_MAX_RESULT_BYTES = 1024 * MB;
 
 /** One context's driver: its parts, its jobs, and its end. */
@@ -119,10 +119,10 @@ export class Engine {
   }
 
   async closeJob(job: Job, kind: "action" | "question"): Promise<void> {
-    const { background } = kind === "action" ? await this.checkpoints.afterAction(job) : { background: undefined };
+    const checkpointing = kind === "action" ? await this.checkpoints.afterAction(job) : undefined;
     job.targets.clear();
     this.#report(job, "succeeded");
-    Promise.resolve(background)
+    Promise.resolve(checkpointing?.background)
       .then(() => job.drained())
       .then(() => this.#jobs.delete(job));
     this.scratch.collectGarbage(false);

@@ -1,6 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { decodeBlocks } from "../codec/block-stream.ts";
 import { type PlanNode, partitionCount } from "../plan/plan-node.ts";
+import { sequence } from "../plan/sequence.ts";
 import { type ResultSink, resultTooLarge } from "../plan/sink.ts";
 import type { Succeeded, TaskOutput } from "../plan/task-outcome.ts";
 import { type Stage, stageOf } from "../scheduler/stage.ts";
@@ -68,7 +69,7 @@ export class Job implements Requester {
   }
 
   complete(stage: Stage, partitions?: readonly number[]): Promise<readonly (readonly TaskOutput[])[]> {
-    const wanted = partitions ?? Array.from({ length: partitionCount(stage.node) }, (_, partition) => partition);
+    const wanted = partitions ?? sequence(partitionCount(stage.node));
     return this.engine.dispatcher.request(this, stage, wanted);
   }
 

@@ -4,7 +4,7 @@ import { hostname, networkInterfaces } from "node:os";
 import type { Lease } from "../plan/lambda-messages.ts";
 import type { ObjectStore } from "../storage/object-store.ts";
 
-export const LEASE_REFRESH_MS = 60_000;
+const LEASE_REFRESH_MS = 60_000;
 /** No invocation runs longer than this. */
 const LONGEST_INVOCATION_MS = 15 * 60_000;
 const PID_NAMESPACE = "/proc/self/ns/pid";

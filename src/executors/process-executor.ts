@@ -2,10 +2,10 @@ import { rm } from "node:fs/promises";
 import { availableParallelism, totalmem } from "node:os";
 import { join } from "node:path";
 import { type Invocation, type Reply, sameOutcome } from "../plan/invocation.ts";
+import { MB } from "../plan/units.ts";
 import type { Executor, Platform } from "./executor.ts";
 import { WorkerProcess } from "./worker-process.ts";
 
-const MB = 1024 * 1024;
 const HOUR_MS = 3600 * 1000;
 /** All the workers together get this much of the machine. */
 const MEMORY_SHARE = 0.5;

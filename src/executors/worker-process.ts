@@ -5,6 +5,7 @@ import { isPlatformVariable } from "../plan/environment.ts";
 import { type Invocation, type Reply, sameOutcome } from "../plan/invocation.ts";
 import { type FromProcess, OVER_MEMORY_NOTICE, type ToProcess, type WorkerSettings } from "../plan/process-messages.ts";
 import type { LossCause } from "../plan/task-outcome.ts";
+import { MB } from "../plan/units.ts";
 import { v8Flags } from "./v8-flags.ts";
 
 /** A worker that has not answered this long after an abort, or after its time limit, is stuck in a loop. */
@@ -15,7 +16,6 @@ const LAST_WORDS_MS = 500;
 const STDERR_CHARS = 4000;
 const OUT_OF_MEMORY = new RegExp(`out of memory|Allocation failed|JavaScript invalid \\w+|${OVER_MEMORY_NOTICE}`, "i");
 const HAS_PROCESS_GROUPS = process.platform !== "win32";
-const MB = 1024 * 1024;
 
 interface Loss {
   readonly cause: LossCause;

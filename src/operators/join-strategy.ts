@@ -2,9 +2,9 @@ import { narrowLineageOf } from "../plan/lineage.ts";
 import type { JoinKernel, JoinSide } from "../plan/operation.ts";
 import { expectedPartitioning, isAutomaticHash } from "../plan/partitioning.ts";
 import { type PlanNode, sizeOf } from "../plan/plan-node.ts";
+import { MB } from "../plan/units.ts";
 import { isMove } from "./placement.ts";
 
-const MB = 1024 * 1024;
 /** Each task builds a table of the whole side, at several times its raw size. */
 const MAX_BROADCAST_BYTES = 10 * MB;
 /** Each task reads every one of the small side's map outputs. */

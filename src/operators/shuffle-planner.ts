@@ -1,6 +1,8 @@
 import type { MergeLayout, Routing } from "../plan/operation.ts";
 import { type PlanNode, partitionCount, planNode, sizeOf } from "../plan/plan-node.ts";
 import { PRICES } from "../plan/prices.ts";
+import { sequence } from "../plan/sequence.ts";
+import { MB } from "../plan/units.ts";
 
 /** What the planner knows of where the job runs. */
 export interface ShuffleEconomy {
@@ -11,16 +13,16 @@ export interface ShuffleEconomy {
 }
 
 /** The raw bytes that the engine aims for in a partition, when the count is left to it. */
-export const TARGET_PARTITION_BYTES = 64 * 1024 * 1024;
+const TARGET_PARTITION_BYTES = 64 * MB;
 /** On S3, reads grow with the count, so data that keeps every worker busy anyway gets partitions of up to this. */
 const LARGEST_PARTITION_BYTES = 2 * TARGET_PARTITION_BYTES;
 /** Under this, another partition costs more to start than it saves. */
-const MIN_PARTITION_BYTES = 1024 * 1024;
+const MIN_PARTITION_BYTES = MB;
 /** The driver holds an offset for each map task and bucket: this many take 32 MB. */
 const MAX_OFFSETS = 4 * 1024 * 1024;
 const BUCKETS = { fewest: 8, mostAtFirst: 64, most: 16_384 };
 /** A merging task's pace, from its link's 78 MB/s each way and the codec's speed, its fixed cost, and its input. */
-const MERGE = { bytesPerSecond: 30 * 1024 * 1024, startSeconds: 0.1, taskBytes: 256 * 1024 * 1024 };
+const MERGE = { bytesPerSecond: 30 * MB, startSeconds: 0.1, taskBytes: 256 * MB };
 /** The size may be a guess, so a merging task takes on no more than this many map tasks' worth of records. */
 const MOST_MAPS_PER_MERGE = 4;
 /** A merge level adds a stage, which is not worth a smaller saving. */
@@ -106,7 +108,7 @@ export function placeShuffles(
 export function mergeShape(maps: number, partitions: number, tasks: number, mostRanges = partitions): MergeShape {
   const idealRanges = clamp(Math.sqrt((partitions * tasks) / maps), 1, Math.min(tasks, partitions));
   const narrowest = Math.ceil(Math.max(partitions / idealRanges / Math.SQRT2, partitions / mostRanges));
-  const widths = Array.from({ length: narrowest }, (_, index) => narrowest + index);
+  const widths = sequence(narrowest, narrowest);
   const unused = (width: number): number => Math.ceil(partitions / width) * width - partitions;
   const width = widths.reduce((best, each) => (unused(each) < unused(best) ? each : best));
   const ranges = Math.ceil(partitions / width);

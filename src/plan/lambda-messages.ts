@@ -1,8 +1,10 @@
 // Between the driver and a Lambda function. Both directions are JSON.
+
 import type { TaskOutcome } from "./task-outcome.ts";
+import { MB } from "./units.ts";
 
 /** Lambda takes 6 MiB each way, and base64 adds a third. */
-export const MAX_INLINE_BODY_BYTES = 4 * 1024 * 1024;
+export const MAX_INLINE_BODY_BYTES = 4 * MB;
 
 /** An encoded `Invocation` or `Reply`: as base64, or in an object when it is too large for that. */
 export type Body = { readonly base64: string } | { readonly url: string };

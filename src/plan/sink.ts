@@ -3,6 +3,7 @@ import type { Ranked } from "../core/ranking.ts";
 import type { MergeLayout, Routing } from "./operation.ts";
 import type { SaveSpec } from "./save.ts";
 import type { ShippedValue } from "./shipped-value.ts";
+import { MB } from "./units.ts";
 
 /** What a stage's tasks do with their records. */
 export type Sink = ShuffleSink | CopySink | ResultSink;
@@ -53,7 +54,7 @@ export function isFirstOfTwoReadings(sink: Sink): boolean {
 export function resultTooLarge(maxBytes: number): HibanaError {
   return new HibanaError(
     "TOO_LARGE",
-    `The result would take more than ${Math.round(maxBytes / 2 ** 20)} MB of the driver's memory. ` +
+    `The result would take more than ${Math.round(maxBytes / MB)} MB of the driver's memory. ` +
       "Stream it with toLocalIterator(), save it with saveAsJsonFile() or the like, or raise maxResultMb.",
   );
 }

@@ -1,4 +1,5 @@
 import { partitionCount } from "../plan/plan-node.ts";
+import { sequence } from "../plan/sequence.ts";
 import { BlockMakers } from "./block-makers.ts";
 import type { OutputTable } from "./output-table.ts";
 import type { Stage } from "./stage.ts";
@@ -123,7 +124,7 @@ export class Demand {
     const run = this.runs.get(stage);
     // Every reduce task asks, so this must not cost a step for each map task. No map is both wanted and committed.
     if (run && run.works.size + outputs.size === maps) return run;
-    const missing = Array.from({ length: maps }, (_, map) => map).filter((map) => !outputs.has(map));
+    const missing = sequence(maps).filter((map) => !outputs.has(map));
     return this.#want(stage, missing, owner);
   }
 

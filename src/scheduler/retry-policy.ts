@@ -1,3 +1,4 @@
+import { backoffMs } from "../plan/backoff.ts";
 import type { Succeeded, TaskOutcome } from "../plan/task-outcome.ts";
 import type { Failure } from "./protocol.ts";
 import type { Work } from "./work.ts";
@@ -11,8 +12,6 @@ const PLATFORM_RETRY_FACTOR = 4;
 /** A fresh worker has an empty cache, so one more try may fit. */
 const MAX_MEMORY_FAILURES = 2;
 const MAX_MISSING_INPUTS = 24;
-const FIRST_BACKOFF_MS = 50;
-const MAX_BACKOFF_MS = 5000;
 
 const SMALLER_TASKS = "Use more partitions (repartition, a partition count, or a smaller splitBytes)";
 
@@ -45,7 +44,7 @@ export function judgeFailure({ failures }: Work, outcome: FailedOutcome, maxAtte
       return ++failures.task < maxAttempts ? { retryAfterMs: 0 } : { code: "TASK_FAILED", message: outcome.message };
     case "platform":
       if (failures.platform++ < (maxAttempts - 1) * PLATFORM_RETRY_FACTOR) {
-        return { retryAfterMs: Math.min(MAX_BACKOFF_MS, FIRST_BACKOFF_MS * 2 ** (failures.platform - 1)) };
+        return { retryAfterMs: backoffMs(failures.platform) };
       }
       return { code: "TASK_FAILED", message: `the platform failed, not the program: ${outcome.message}` };
   }

@@ -121,9 +121,9 @@ export class Scheduler {
       const outcome = outcomes[index];
       const { work } = attempt;
       if (!work.isWanted) continue;
-      if (outcome.status === "succeeded") this.#succeeded(launch, attempt, outcome);
-      else if (outcome.status === "throttled" || outcome.status === "deferred")
-        this.#notRun(launch, work, outcome.status);
+      const { status } = outcome;
+      if (status === "succeeded") this.#succeeded(launch, attempt, outcome);
+      else if (status === "throttled" || status === "deferred") this.#notRun(launch, work, status);
       else this.#failed(launch, attempt, outcome);
     }
 

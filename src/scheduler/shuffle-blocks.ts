@@ -1,6 +1,7 @@
 import { sliceStart } from "../plan/lineage.ts";
 import type { Shuffle } from "../plan/operation.ts";
 import { type PlanNode, partitionCount } from "../plan/plan-node.ts";
+import { sequence } from "../plan/sequence.ts";
 import type { MapOutput, ShuffleBlock } from "../plan/shuffle-output.ts";
 import type { PartitionData } from "../plan/task.ts";
 import type { StageOutputs } from "./output-table.ts";
@@ -36,17 +37,13 @@ export function shuffleData(shuffle: PlanNode, partition: number, { outputs }: S
 
 function shareOf(shuffle: PlanNode, { merge }: Shuffle, partition: number): Share {
   const mapCount = partitionCount(shuffle.inputs[0]);
-  if (!merge) return { maps: sequence(0, mapCount, 1), range: partition, ranges: partitionCount(shuffle) };
+  if (!merge) return { maps: sequence(mapCount), range: partition, ranges: partitionCount(shuffle) };
   const { ranges, width, groups } = merge;
   if (merge.level === "second") {
-    return { maps: sequence(Math.floor(partition / width), groups, ranges), range: partition % width, ranges: width };
+    return { maps: sequence(groups, Math.floor(partition / width), ranges), range: partition % width, ranges: width };
   }
   const group = Math.floor(partition / ranges);
   const firstMap = sliceStart(group, mapCount, groups);
-  const maps = sequence(firstMap, sliceStart(group + 1, mapCount, groups) - firstMap, 1);
+  const maps = sequence(sliceStart(group + 1, mapCount, groups) - firstMap, firstMap);
   return { maps, range: partition % ranges, ranges };
-}
-
-function sequence(first: number, length: number, step: number): number[] {
-  return Array.from({ length }, (_, index) => first + index * step);
 }

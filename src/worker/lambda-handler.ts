@@ -7,6 +7,7 @@ import { PROTOCOL_VERSION } from "../plan/deployment.ts";
 import type { Invocation } from "../plan/invocation.ts";
 import type { Body, LambdaRequest, LambdaResponse } from "../plan/lambda-messages.ts";
 import type { TaskOutcome } from "../plan/task-outcome.ts";
+import { MB } from "../plan/units.ts";
 import { AnyStore } from "../storage/any-store.ts";
 import { KeyLayout } from "../storage/key-layout.ts";
 import { UPLOAD_PART_MEMORY_SHARE } from "./host.ts";
@@ -56,7 +57,7 @@ class Environment {
     // A crash loses the cache's index but keeps its files.
     rmSync(folder, { recursive: true, force: true });
     const { bavail, bsize } = statfsSync(tmpdir());
-    const memoryBytes = Number(process.env.AWS_LAMBDA_FUNCTION_MEMORY_SIZE) * 1024 * 1024;
+    const memoryBytes = Number(process.env.AWS_LAMBDA_FUNCTION_MEMORY_SIZE) * MB;
     this.#store = new AnyStore(Math.round(memoryBytes * UPLOAD_PART_MEMORY_SHARE));
     this.#worker = new Worker({ store: this.#store, memoryBytes, folder, diskBytes: bavail * bsize });
   }

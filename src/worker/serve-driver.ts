@@ -3,11 +3,12 @@ import { inspect } from "node:util";
 import { Worker as Thread } from "node:worker_threads";
 import { HibanaError } from "../core/errors.ts";
 import { type FromProcess, OVER_MEMORY_NOTICE, type ToProcess, type WorkerSettings } from "../plan/process-messages.ts";
+import { MB } from "../plan/units.ts";
 import { AnyStore } from "../storage/any-store.ts";
 import { Worker } from "./worker.ts";
 
 /** V8 limits the heap alone. Buffers are freed late, so only a process far past its share is a runaway. */
-const RUNAWAY = { factor: 2, extraBytes: 256 * 1024 * 1024 };
+const RUNAWAY = { factor: 2, extraBytes: 256 * MB };
 
 /** On a thread of its own, so that a worker stuck in a loop still dies with its driver, or of its size. */
 const WATCH = `

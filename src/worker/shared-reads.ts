@@ -1,9 +1,10 @@
 import type { Task } from "../plan/task.ts";
+import { MB } from "../plan/units.ts";
 import type { ShuffleStore } from "../shuffle/block-fetcher.ts";
 import type { ReadOptions } from "../storage/object-store.ts";
 
 /** What is shared stays in memory until the invocation ends. */
-const MAX_SHARED_BYTES = 8 * 1024 * 1024;
+const MAX_SHARED_BYTES = 8 * MB;
 
 /** Ranges of one object that touch. */
 interface Span {

@@ -7,6 +7,7 @@ import { readCopy } from "../../formats/stored-copy.ts";
 import { type Partitioning, relyOnPartitioning } from "../../plan/partitioning.ts";
 import type { StoredCopy } from "../../plan/persistence.ts";
 import type { Origin, PlanNode } from "../../plan/plan-node.ts";
+import { sequence } from "../../plan/sequence.ts";
 import type { ShippedValue } from "../../plan/shipped-value.ts";
 import type { DrawnSample } from "../../plan/sink.ts";
 import type { Engine } from "../engine.ts";
@@ -16,9 +17,6 @@ import type { Job } from "../job.ts";
 
 const TAKE_GROWTH = 4;
 const MAX_PARTITIONS_AHEAD = 32;
-
-const between = (start: number, end: number): number[] =>
-  Array.from({ length: end - start }, (_, index) => start + index);
 
 export function collect<T>(job: Job, node: PlanNode): Promise<T[]> {
   return job.run<T>(node, { type: "collect", maxBytes: job.engine.maxResultBytes });
@@ -33,7 +31,7 @@ export async function take<T>(job: Job, node: PlanNode, count: number): Promise<
   for (let scanned = 0; scanned < partitions && taken.length < count; ) {
     const stillNeeded = Math.ceil(((count - taken.length) * scanned) / Math.max(taken.length, Number.MIN_VALUE));
     const end = Math.min(partitions, scanned + Math.max(1, Math.min(stillNeeded, scanned * TAKE_GROWTH)));
-    taken = taken.concat((await job.results<T>(stage, between(scanned, end))).flat());
+    taken = taken.concat((await job.results<T>(stage, sequence(end - scanned, scanned))).flat());
     scanned = end;
   }
   return taken.slice(0, count);
@@ -104,7 +102,7 @@ export async function* stream<T>(engine: Engine, origin: Origin, node: PlanNode)
     const stage = job.stage(node, { type: "spool" });
     for (let start = 0; start < partitions; ) {
       const end = Math.min(partitions, start + Math.min(start + 1, platform.parallelism, MAX_PARTITIONS_AHEAD));
-      copies = (await job.results<StoredCopy>(stage, between(start, end))).flat();
+      copies = (await job.results<StoredCopy>(stage, sequence(end - start, start))).flat();
       const reading = { store, classes: engine.shipping.classes, signal: job.signal };
       for (const copy of copies) {
         for await (const batch of readCopy(copy, reading)) yield* batch as T[];

@@ -1,5 +1,6 @@
 import { areRepresentative, samplesPerMap, samplingStride } from "../../operators/range-bounds.ts";
 import { type PlanNode, partitionCount } from "../../plan/plan-node.ts";
+import { sequence } from "../../plan/sequence.ts";
 import type { DrawnSample } from "../../plan/sink.ts";
 import type { Job } from "../job.ts";
 
@@ -14,7 +15,7 @@ export async function sampleKeys(
   partitions: number | undefined,
   job: Job,
 ): Promise<{ samples: DrawnSample[]; bytes: number }> {
-  const all = Array.from({ length: partitionCount(input) }, (_, partition) => partition);
+  const all = sequence(partitionCount(input));
   const stride = samplingStride(all.length);
   const draw = async (sampled: readonly number[]): Promise<DrawnSample[]> => {
     const count = samplesPerMap(sampled.length, partitions ?? all.length);
@@ -28,8 +29,9 @@ export async function sampleKeys(
 
   const first = all.filter((partition) => partition % stride === 0);
   const samples = await draw(first);
-  if (stride === 1 || areRepresentative(samples))
+  if (stride === 1 || areRepresentative(samples)) {
     return { samples, bytes: (rawBytesOf(samples) * all.length) / (first.length || 1) };
+  }
   const whole = samples.concat(await draw(all.filter((partition) => partition % stride !== 0)));
   return { samples: whole, bytes: rawBytesOf(whole) };
 }

@@ -7,6 +7,7 @@ import {
 import { HibanaError, messageOf } from "../../core/errors.ts";
 import { DEPLOYMENT_VARIABLES, PROTOCOL_VERSION, workerFunctionName } from "../../plan/deployment.ts";
 import { PRICES } from "../../plan/prices.ts";
+import { MB } from "../../plan/units.ts";
 import type { Platform } from "../executor.ts";
 import { controlClient } from "./lambda-client.ts";
 
@@ -23,7 +24,6 @@ export interface Deployment {
   readonly concurrency?: number;
 }
 
-const MB = 1024 * 1024;
 const DEFAULT_CONCURRENCY = 1000;
 /** Leaves some of the account's concurrency to its other functions. */
 const CONCURRENCY_SHARE = 0.9;

@@ -1,5 +1,6 @@
 import { type ErrorCode, HibanaError, messageOf } from "../../core/errors.ts";
 import type { TaskOutcome } from "../../plan/task-outcome.ts";
+import { droppedCredentials, statusOf } from "../../storage/s3-errors.ts";
 
 /** The function is not ready yet: it was just made, was idle for weeks, or is waiting for its network. */
 const NOT_READY = /^(ResourceConflict|\w+NotReady|\w+Pending|EC2Throttled|SubnetIPAddressLimitReached)/;
@@ -10,17 +11,6 @@ const DOES_NOT_LOAD =
   /^Runtime\.(ImportModuleError|HandlerNotFound|UserCodeSyntaxError|MalformedHandlerName|InvalidEntrypoint)/;
 /** The request never left this machine. */
 const UNSENT_CODES = new Set(["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "EMFILE"]);
-
-/** What the SDK and Node put on the errors that they throw. */
-interface SdkError {
-  readonly name?: string;
-  readonly code?: string;
-  readonly $metadata?: {
-    readonly httpStatusCode?: number;
-    readonly clockSkewCorrected?: boolean;
-    readonly credentialsInvalidated?: boolean;
-  };
-}
 
 export interface InvokeFailure {
   readonly outcome: TaskOutcome;
@@ -34,14 +24,14 @@ export function fatal({ name, code, message }: HibanaError): TaskOutcome {
 
 /** Lambda ran nothing, and the SDK has since corrected its clock or dropped the credentials that it had cached. */
 export function isWorthSigningAgain(error: unknown): boolean {
-  const { httpStatusCode, clockSkewCorrected, credentialsInvalidated } = (error as SdkError).$metadata ?? {};
-  return Boolean(credentialsInvalidated || (httpStatusCode === 403 && clockSkewCorrected));
+  const { $metadata } = error as { $metadata?: { clockSkewCorrected?: boolean } };
+  return droppedCredentials(error) || (statusOf(error) === 403 && $metadata?.clockSkewCorrected === true);
 }
 
 /** What it means for the task that Invoke itself failed. */
 export function failureOfInvoke(error: unknown, functionName: string): InvokeFailure {
-  const { name = "", code = "", $metadata } = error as SdkError;
-  const status = $metadata?.httpStatusCode ?? 0;
+  const { name = "", code = "" } = error as Partial<NodeJS.ErrnoException>;
+  const status = statusOf(error) ?? 0;
   const message = `${name}${status > 0 ? ` (HTTP ${status})` : ""}: ${messageOf(error).split("\n")[0] || code}`;
   const refused = (errorCode: ErrorCode, text: string): InvokeFailure => ({
     outcome: fatal(new HibanaError(errorCode, text)),

@@ -2,13 +2,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
 import type { Batches } from "../../core/batches.ts";
 import { isPromiseLike } from "../../core/promise-like.ts";
+import { backoffMs } from "../../plan/backoff.ts";
 import type { CallLimits } from "../../plan/operation.ts";
 import type { TaskRun } from "./task-run.ts";
 
 /** Results may wait behind one slow call up to this many times the concurrency, so that it stalls no others. */
 const BACKLOG_FACTOR = 2;
-const FIRST_BACKOFF_MS = 50;
-const MAX_BACKOFF_MS = 5000;
 
 export interface Call {
   readonly argument: unknown;
@@ -73,8 +72,8 @@ async function withRetries(call: () => unknown, retries: number, run: TaskRun): 
       return await result;
     } catch (error) {
       if (failures >= retries) throw error;
-      const backoffMs = Math.min(MAX_BACKOFF_MS, FIRST_BACKOFF_MS * 2 ** failures);
-      await sleep(backoffMs * (0.5 + Math.random() / 2), undefined, { signal: run.signal });
+      const jitter = 0.5 + Math.random() / 2;
+      await sleep(backoffMs(failures + 1) * jitter, undefined, { signal: run.signal });
     }
   }
 }

@@ -4,6 +4,7 @@ import { isPromiseLike } from "../../core/promise-like.ts";
 import { estimateBytes } from "../../core/size-estimate.ts";
 import type { StageNode } from "../../plan/invocation.ts";
 import type { Kernel } from "../../plan/operation.ts";
+import { MB } from "../../plan/units.ts";
 import { callInOrder } from "./async-calls.ts";
 import type { TaskRun } from "./task-run.ts";
 import { batchesOf, noteCalls } from "./user-iterables.ts";
@@ -23,7 +24,7 @@ export async function wholePartition(input: Batches, node: StageNode, run: TaskR
     if (bytes > limitBytes) {
       throw new HibanaError(
         "TOO_LARGE",
-        `${node.operator} needs a whole partition as one array, and this one passed ${Math.round(limitBytes / 2 ** 20)} MB ` +
+        `${node.operator} needs a whole partition as one array, and this one passed ${Math.round(limitBytes / MB)} MB ` +
           `at ${records.length} records. Use streamPartitions, more partitions, or workers with more memory.`,
       );
     }

@@ -16,7 +16,7 @@ const TOO_LARGE = Symbol("too large");
 let valuesLeft = 0;
 
 /** A deep copy; or the value itself, if it is large. */
-export function copyIfSmall(value: unknown, classes: ClassRegistry): unknown {
+function copyIfSmall(value: unknown, classes: ClassRegistry): unknown {
   if (typeof value !== "object" || value === null) return value;
   valuesLeft = MAX_COPIED_VALUES;
   const copy = copyWithinLimit(value, classes);

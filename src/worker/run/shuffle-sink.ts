@@ -4,6 +4,7 @@ import { type Partitioner, RangePartitioner } from "../../core/partitioner.ts";
 import type { Routing } from "../../plan/operation.ts";
 import type { ShuffleSink } from "../../plan/sink.ts";
 import type { TaskOutput } from "../../plan/task-outcome.ts";
+import { MB } from "../../plan/units.ts";
 import { type Bucketing, layoutOf } from "../../shuffle/bucketing.ts";
 import { writeMapOutput } from "../../shuffle/write-map-output.ts";
 import { isS3Url } from "../../storage/urls.ts";
@@ -12,7 +13,7 @@ import type { TaskRun } from "./task-run.ts";
 /** A small output rides in the reply, and saves a PUT and every reader's GET. */
 const MAX_INLINE_BYTES = 8 * 1024;
 /** The driver holds a shuffle's inlined outputs, and passes them on. */
-const MAX_INLINE_BYTES_IN_SHUFFLE = 4 * 1024 * 1024;
+const MAX_INLINE_BYTES_IN_SHUFFLE = 4 * MB;
 
 export async function writeShuffle(sink: ShuffleSink, records: Batches, run: TaskRun): Promise<TaskOutput> {
   const url = run.keys.mapOutput(sink.shuffleId, run.task.partition, run.task.id);

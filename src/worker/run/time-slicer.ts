@@ -2,6 +2,7 @@ import type { Batch, Batches } from "../../core/batches.ts";
 import { estimateBytes } from "../../core/size-estimate.ts";
 import { hasEffects, type Operation } from "../../plan/operation.ts";
 import type { Recipe, ResumePoint, Task } from "../../plan/task.ts";
+import { MB } from "../../plan/units.ts";
 import type { TaskRun } from "./task-run.ts";
 
 /** The share of its time after which a task stops taking input, to finish its output in the rest. */
@@ -12,7 +13,7 @@ const MAX_CATCH_UP_SHARE = 0.8;
 const RESULT_MEMORY_SHARE = 0.2;
 const QUICK_SLICE_MS = 20;
 const SLOW_SLICE_MS = 200;
-const LARGE_SLICE_BYTES = 2 * 1024 * 1024;
+const LARGE_SLICE_BYTES = 2 * MB;
 const STORES = "it stores a partition (for persist, checkpoint, a sort or a schema), which must be whole";
 const ONE_TO_ONE = new Set(["map", "mapValues", "keyBy", "keys", "values", "pairWith"]);
 

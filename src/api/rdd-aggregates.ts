@@ -133,7 +133,11 @@ export class RddAggregates<out T> extends RddRecords<T> {
     if (!Array.isArray(buckets)) wholeNumber("histogram's number of buckets", buckets, 1, 1_000_000);
     else if (buckets.length < 2 || !buckets.every(ascends))
       throw badArgument("histogram's edges", "two or more ascending numbers", buckets);
-    return call.run((job) => aggregates.histogram(job, node, buckets));
+    return call.run((job) =>
+      typeof buckets === "number"
+        ? aggregates.evenHistogram(job, call.origin, node, buckets)
+        : aggregates.histogram(job, node, buckets),
+    );
   }
 
   /**

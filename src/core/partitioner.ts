@@ -83,7 +83,7 @@ function checkBounds(bounds: readonly unknown[]): void {
   if (!Array.isArray(bounds)) {
     throw new HibanaError(
       "BAD_ARGUMENT",
-      `A RangePartitioner takes an array of bounds, not ${describeType(bounds)}. sortByKey finds them by sampling.`,
+      `A RangePartitioner takes an array of bounds, not ${describeType(bounds)}. To sample them, use await rdd.sortByKey(true, n).partitioner().`,
     );
   }
   for (let index = 0; index < bounds.length; index++) {

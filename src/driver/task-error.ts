@@ -28,6 +28,7 @@ export function errorOfFailure({ code, message, task }: Failure, mapStack: (stac
   return new HibanaError(code, lines.join("\n"), { cause });
 }
 
-function rebuild({ name, message, stack }: RemoteError, mapStack: (stack: string) => string): Error {
-  return Object.assign(new Error(message), { name, stack: stack ? mapStack(stack) : `${name}: ${message}` });
+function rebuild({ name, message, stack, ownCode }: RemoteError, mapStack: (stack: string) => string): Error {
+  const error = Object.assign(new Error(message), { name, stack: stack ? mapStack(stack) : `${name}: ${message}` });
+  return ownCode === undefined ? error : Object.assign(error, { code: ownCode });
 }

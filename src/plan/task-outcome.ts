@@ -91,6 +91,8 @@ export interface RemoteError {
   readonly stack?: string;
   /** Set when Hibana raised it, so another attempt would end the same way. */
   readonly code?: ErrorCode;
+  /** The `code` of any other error, such as `ENOENT`. */
+  readonly ownCode?: string | number;
   /** The input file that was being read. */
   readonly file?: string;
 }

@@ -43,13 +43,14 @@ export async function debugString(engine: Engine, root: PlanNode): Promise<strin
   return lines.map(printable).join("\n");
 }
 
-function describeNode({ id, origin, name, persistence, checkpoint, externalInput }: PlanNode): string {
+function describeNode({ id, origin, name, persistence, checkpoint, externalInput, dependencies }: PlanNode): string {
   const site = siteOf(origin);
   const parts = [
     name && JSON.stringify(name),
     externalInput && describePaths(externalInput.paths),
     `${origin.operator}[${id}]`,
     site && `at ${site}`,
+    dependencies.some(({ kind }) => kind === "shuffle") && "[shuffle]",
     persistence && `[${persistence.level}]`,
     checkpoint && (checkpoint.state === "checkpointed" ? "[checkpointed]" : `[checkpoint ${checkpoint.state}]`),
   ];

@@ -19,9 +19,16 @@ export function outcomeOfError(thrown: unknown, file?: string): TaskOutcome {
     message: withCause(String(message), thrown).slice(0, MAX_ERROR_CHARS),
     stack: typeof stack === "string" ? stack.slice(-MAX_ERROR_CHARS) : undefined,
     code: thrown instanceof HibanaError ? thrown.code : undefined,
+    ownCode: ownCodeOf(thrown),
     file,
   };
   return { status: "threw", error };
+}
+
+function ownCodeOf(thrown: unknown): string | number | undefined {
+  const code = (thrown as { code?: unknown } | null | undefined)?.code;
+  if (typeof code === "string") return code.slice(0, MAX_ERROR_CHARS);
+  return typeof code === "number" ? code : undefined;
 }
 
 /** `fetch failed` says nothing without its cause. */

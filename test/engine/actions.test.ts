@@ -97,3 +97,11 @@ test("collect refuses a large result early, and toLocalIterator does not", async
   for await (const _ of large) if (++seen === 50) break;
   expect(seen).toBe(50);
 });
+
+test("a histogram of random values counts each of them", async () => {
+  const [, counts] = await sc
+    .range(0, 6, 1, 2)
+    .map(() => Math.random())
+    .histogram(2);
+  expect(counts.reduce(add)).toBe(6);
+});

@@ -59,3 +59,10 @@ test("what workers print reaches the driver, up to a bound", async () => {
   expect(printed).toMatch(/^record 0\nrecord 1\n/);
   expect(printed.length).toBeLessThanOrEqual(32 * 1024);
 });
+
+test("an error keeps its own code", async () => {
+  const failing = sc.range(0, 1, 1, 1).map(() => {
+    throw Object.assign(new Error("no such user"), { code: "NO_USER" });
+  });
+  await expect(failing.count()).rejects.toMatchObject({ code: "TASK_FAILED", cause: { code: "NO_USER" } });
+});

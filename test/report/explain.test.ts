@@ -82,7 +82,7 @@ test("toDebugString is laid out as Spark's is", async () => {
   await left.count();
   expect(plain(await left.join(pairs(9, 2), 3).values().toDebugString())).toEqual([
     "(3) values",
-    " |  join",
+    " |  join [shuffle]",
     " +-(12) map [MEMORY_AND_DISK_SER]",
     " |  |       CachedPartitions: 12",
     " |  |   range",

@@ -94,8 +94,12 @@ test("JSON keeps every digit", async () => {
   );
 });
 
-test("JSON Lines has no empty parts", async () => {
-  expect(await contents(await saved("json", [[], [1]]))).toEqual({ _SUCCESS: "", "part-00001.json": "1\n" });
+test("JSON Lines has no empty parts but the first", async () => {
+  expect(await contents(await saved("json", [[], [1], []]))).toEqual({
+    _SUCCESS: "",
+    "part-00000.json": "",
+    "part-00001.json": "1\n",
+  });
 });
 
 describe("Parquet", () => {

@@ -3,7 +3,7 @@ import { estimateDistinct, precisionFor } from "../../core/distinct-sketch.ts";
 import { HibanaError } from "../../core/errors.ts";
 import { type Moments, mergeMoments, noMoments } from "../../core/moments.ts";
 import { combineByKey } from "../../operators/keyed.ts";
-import { kernel } from "../../operators/narrow.ts";
+import { kernel, readableTwice } from "../../operators/narrow.ts";
 import type { Origin, PlanNode } from "../../plan/plan-node.ts";
 import type { ShippedValue } from "../../plan/shipped-value.ts";
 import type { Job } from "../job.ts";
@@ -40,14 +40,24 @@ export async function moments(job: Job, node: PlanNode): Promise<Moments> {
   return (await job.run<Moments>(node, { type: "stats" })).reduce(mergeMoments, noMoments());
 }
 
-export async function histogram(
-  job: Job,
-  node: PlanNode,
-  buckets: number | readonly number[],
-): Promise<[number[], number[]]> {
-  const edges = typeof buckets === "number" ? evenEdges(await moments(job, node), buckets) : [...buckets];
+export async function histogram(job: Job, node: PlanNode, edges: readonly number[]): Promise<[number[], number[]]> {
   const counts = await job.run<number[]>(node, { type: "histogram", edges });
-  return [edges, edges.slice(1).map((_, bucket) => counts.reduce((total, each) => total + each[bucket], 0))];
+  return [[...edges], edges.slice(1).map((_, bucket) => counts.reduce((total, each) => total + each[bucket], 0))];
+}
+
+/** One pass finds the extremes, and a second must see the same records, or some would fall outside them. */
+export async function evenHistogram(
+  job: Job,
+  origin: Origin,
+  node: PlanNode,
+  buckets: number,
+): Promise<[number[], number[]]> {
+  const records = readableTwice({ origin }, node, "sameRecords");
+  try {
+    return await histogram(job, records, evenEdges(await moments(job, records), buckets));
+  } finally {
+    if (records !== node) await job.engine.unpersist(records);
+  }
 }
 
 export async function countDistinct(job: Job, node: PlanNode, relativeError: number): Promise<number> {

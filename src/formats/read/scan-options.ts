@@ -54,7 +54,10 @@ const SCHEMA: Rule = {
 const FILE_RULES: Rules = { splitBytes: wholeNumber(1), minPartitions: wholeNumber(1), withPath: FLAG };
 const TEXT_RULES: Rules = {
   ...FILE_RULES,
-  encoding: { expected: 'an encoding that TextDecoder knows, such as "windows-1252"', accepts: isEncoding },
+  encoding: {
+    expected: 'an encoding that TextDecoder knows, such as "windows-1252" or "utf-16le"',
+    accepts: isEncoding,
+  },
   onInvalidBytes: oneOf("fail", "replace"),
   onBadRecord: oneOf("fail", "skip"),
   maxRecordBytes: wholeNumber(1, LARGEST_RECORD_BYTES),

@@ -41,7 +41,7 @@ export async function writePart(
   }
 }
 
-/** An empty partition still gets its file, but for JSON Lines, where Arrow refuses an empty one. */
-function writesEmptyPart({ format }: SaveSpec, { piece }: PartId): boolean {
-  return piece === 0 && format !== "json";
+/** An empty partition still gets its file, but in JSON Lines only the first does: Arrow refuses an empty one. */
+function writesEmptyPart({ format }: SaveSpec, { partition, piece }: PartId): boolean {
+  return piece === 0 && (format !== "json" || partition === 0);
 }

@@ -18,7 +18,8 @@ test("a signal ends a save's invocations, aborts its uploads and removes the scr
     .map((x) => [x, Math.sin(x)])
     .partitionBy(8);
   const endless = shuffled.streamPartitions(async function* () {
-    for (let line = 0; line < 10_000; line++) yield "x".repeat(1000);
+    // More than one part of an upload, which is a fortieth of the function's memory.
+    for (let line = 0; line < 50_000; line++) yield "x".repeat(1000);
     for (;;) yield await new Promise<string>((done) => setTimeout(done, 20, ""));
   });
   const saving = endless.saveAsTextFile(`s3://${bucket}/out`).catch((error) => error.code);

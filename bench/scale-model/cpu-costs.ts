@@ -9,4 +9,4 @@ export interface CpuCosts {
 }
 
 // `node --import tsx bench/scale-model/measure-cpu.ts` prints these.
-export const CPU_COSTS: CpuCosts = { sample: 2.2, map: 30, merge: 22, reduce: 22, storedShare: 0.75 };
+export const CPU_COSTS: CpuCosts = { sample: 1.8, map: 17.4, merge: 14.6, reduce: 14.5, storedShare: 0.75 };

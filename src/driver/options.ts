@@ -30,6 +30,6 @@ export interface ContextOptions {
   readonly taskTimeoutSeconds?: number;
   /** Aborting it cancels all jobs and stops the context. */
   readonly signal?: AbortSignal;
-  /** Progress on stderr: bars, or plain `"lines"`. By default bars, when stderr is a terminal. */
+  /** Progress on stderr: bars, or plain `"lines"`. By default `HIBANA_PROGRESS`, else bars on a terminal. */
   readonly progress?: boolean | "lines";
 }

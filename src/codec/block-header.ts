@@ -72,6 +72,11 @@ export function readHeader(bytes: Uint8Array): BlockHeader {
   };
 }
 
+/** Checks nothing. */
+export function trustedRecordCount(block: Uint8Array): number {
+  return new DataView(block.buffer, block.byteOffset, HEADER_BYTES).getUint32(Offset.records, true);
+}
+
 /** The stored body of exactly one block. */
 export function bodyOf(block: Uint8Array, header: BlockHeader, isTrusted: boolean): Uint8Array {
   if (block.length < header.blockBytes) throw cutBlock();

@@ -1,10 +1,11 @@
 import { brotliCompressSync, brotliDecompressSync, constants } from "node:zlib";
+import type { Batch, LazyBatch } from "../core/batches.ts";
 import type { ClassRegistry } from "../core/class-registry.ts";
 import { messageOf } from "../core/errors.ts";
-import { bodyOf, frameBlock, HEADER_BYTES, readHeader } from "./block-header.ts";
+import { bodyOf, frameBlock, HEADER_BYTES, readHeader, trustedRecordCount } from "./block-header.ts";
 import { corruptBlock } from "./byte-reader.ts";
 import { ByteWriter } from "./byte-writer.ts";
-import { readRecords } from "./column-reader.ts";
+import { openRecords, readRecords } from "./column-reader.ts";
 import { ColumnWriter, type Records } from "./column-writer.ts";
 
 export interface EncodeOptions {
@@ -44,6 +45,11 @@ export function decodeBlock(bytes: Uint8Array, classes: ClassRegistry, options?:
   const header = readHeader(bytes);
   const body = bodyOf(bytes, header, options?.trusted ?? false);
   return readRecords(header.isCompressed ? decompress(body, header.rawBodyBytes) : body, header.records, classes);
+}
+
+/** For a block that was not compressed and never left memory. It must not change while its records are read. */
+export function openBlock(block: Uint8Array, classes: ClassRegistry): Batch | LazyBatch {
+  return openRecords(block.subarray(HEADER_BYTES), trustedRecordCount(block), classes);
 }
 
 /** The block as `compress: true` would have made it. Shares the memory of `block` when that is no different. */

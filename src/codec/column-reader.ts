@@ -1,20 +1,36 @@
+import { type Batch, LazyBatch } from "../core/batches.ts";
 import type { ClassCodec, ClassRegistry } from "../core/class-registry.ts";
 import { HibanaError } from "../core/errors.ts";
 import { ValueMap } from "../core/value-map.ts";
-import { buildRows, type Column, defineField, type RowShape, valuesOf } from "./build-rows.ts";
+import { cursorOver, rowsColumn, valuesOf } from "./build-rows.ts";
 import { bytesMaker, copyContent, errorMaker, parseHexBigInt } from "./built-ins.ts";
 import { ByteReader, corruptBlock } from "./byte-reader.ts";
 import { MAX_COLUMN_LENGTH, Tag } from "./column-tag.ts";
-import { readIntegers, readNumberLists } from "./number-column.ts";
+import { type Column, defineField, type RowShape } from "./columns.ts";
+import { readConstant, readIntegers, readNumberLists } from "./number-column.ts";
 import { packedArray } from "./packed-array.ts";
 import { readStrings, readText } from "./string-column.ts";
 
+const WIDEST_VECTOR = 64;
+
 /** Rebuilds the records that a `ColumnWriter` wrote. They share no memory with `body`. */
-export function readRecords(body: Uint8Array, count: number, classes: ClassRegistry): unknown[] {
+export function readRecords(body: Uint8Array, count: number, classes: ClassRegistry): Batch {
   const input = new ByteReader(body);
-  const records = new ColumnReader(input, classes).values(count);
+  return valuesOf(readWhole(input, count, classes), input.view, count);
+}
+
+/** The same records, left in `body` until each is asked for, where their shape allows. */
+export function openRecords(body: Uint8Array, count: number, classes: ClassRegistry): Batch | LazyBatch {
+  const input = new ByteReader(body);
+  const column = readWhole(input, count, classes);
+  const cursor = cursorOver(column, input.view, count);
+  return cursor ? new LazyBatch(count, cursor) : valuesOf(column, input.view, count);
+}
+
+function readWhole(input: ByteReader, count: number, classes: ClassRegistry): Column {
+  const column = new ColumnReader(input, classes).column(count);
   if (!input.isAtEnd) throw corruptBlock("bytes follow its last column");
-  return records;
+  return column;
 }
 
 class ColumnReader {
@@ -27,16 +43,19 @@ class ColumnReader {
   }
 
   values<T>(count: number): T[] {
-    return valuesOf(this.#column(count), this.#input.view, count) as T[];
+    return valuesOf(this.column(count), this.#input.view, count) as T[];
   }
 
-  #column(count: number): Column {
+  column(count: number): Column {
     if (count < 0 || count > MAX_COLUMN_LENGTH) throw corruptBlock(`a column claims to hold ${count} values`);
     const input = this.#input;
     const tag = input.uint8();
     if (tag === Tag.float64) return { kind: "double", data: input.take(count * 8) };
     if (tag >= Tag.constantInteger && tag <= Tag.int32)
       return { kind: "integer", data: readIntegers(input, count, tag) };
+    if (tag === Tag.tuple) return this.#rows({}, input.varint(), count);
+    if (tag === Tag.struct) return this.#structs(undefined, count);
+    if (tag === Tag.list) return this.#listColumn(count);
     return { kind: "any", data: this.#body(tag, count) };
   }
 
@@ -45,12 +64,6 @@ class ColumnReader {
     switch (tag) {
       case Tag.string:
         return readStrings(input, count);
-      case Tag.tuple:
-        return this.#rows({}, input.varint(), count);
-      case Tag.list:
-        return this.#lists(count);
-      case Tag.struct:
-        return this.#structs(undefined, count);
       case Tag.union:
         return this.#union(count);
       case Tag.undefined:
@@ -68,7 +81,7 @@ class ColumnReader {
       case Tag.bareObject:
         return generate(count, () => Object.create(null));
       case Tag.instance:
-        return this.#instances(count, (codec) => this.#structs(codec, count));
+        return this.#instances(count, (codec) => valuesOf(this.#structs(codec, count), input.view, count) as object[]);
       case Tag.subclass:
         return this.#instances(count, (codec) => this.#mapped(count, (base: object) => asInstance(base, codec)));
       case Tag.properties:
@@ -99,26 +112,43 @@ class ColumnReader {
     return generate(count, (index) => convert(values[index]));
   }
 
-  #rows(shape: RowShape, width: number, count: number): unknown[] {
+  #rows(shape: RowShape, width: number, count: number): Column {
     const columns: Column[] = [];
-    for (let at = 0; at < width; at++) columns.push(this.#column(count));
-    return buildRows(shape, columns, this.#input.view, count);
+    for (let at = 0; at < width; at++) columns.push(this.column(count));
+    return rowsColumn(shape, columns, this.#input.view, count);
   }
 
-  #structs(codec: ClassCodec | undefined, count: number): object[] {
+  #structs(codec: ClassCodec | undefined, count: number): Column {
     const names = readStrings(this.#input, this.#input.varint());
-    return this.#rows({ names, codec }, names.length, count) as object[];
+    return this.#rows({ names, codec }, names.length, count);
   }
 
   #lists<T>(count: number): T[][] {
+    return valuesOf(this.#listColumn(count), this.#input.view, count) as T[][];
+  }
+
+  #listColumn(count: number): Column {
     const input = this.#input;
-    const lengths = readIntegers(input, count);
+    const lengthsTag = input.uint8();
+    if (lengthsTag !== Tag.constantInteger)
+      return { kind: "any", data: this.#listsOf(readIntegers(input, count, lengthsTag)) };
+    const width = readConstant(input);
+    if (input.peek() !== Tag.float64 || width < 1 || width > WIDEST_VECTOR) {
+      return { kind: "any", data: this.#listsOf(packedArray<number>(count, "integer").fill(width)) };
+    }
+    input.uint8();
+    return { kind: "vector", data: input.take(count * width * 8), width };
+  }
+
+  #listsOf(lengths: readonly number[]): unknown[][] {
+    const input = this.#input;
+    const count = lengths.length;
     // Numbers go from the block straight into their lists, with no long array in between.
-    if (input.peek() >= Tag.uint8 && input.peek() <= Tag.float64) return readNumberLists(input, lengths) as T[][];
+    if (input.peek() >= Tag.uint8 && input.peek() <= Tag.float64) return readNumberLists(input, lengths);
     let total = 0;
     for (let index = 0; index < count; index++) total += lengths[index];
-    const elements = this.values<T>(total);
-    const lists = packedArray<T[]>(count);
+    const elements = this.values(total);
+    const lists = packedArray<unknown[]>(count);
     for (let index = 0, start = 0; index < count; index++) {
       const end = start + lengths[index];
       lists[index] = count === 1 ? elements : elements.slice(start, end);

@@ -11,6 +11,21 @@ export function compile<F>(parameters: string, body: string): F {
   return new Function(parameters, `"use strict"; // ${compiledCount++}\n${body}`) as F;
 }
 
+/**
+ * Gives, for each function, what `body` returns when it is compiled around that function alone, so that V8 inlines
+ * it. The body knows the function as `merge`, and each of `helpers` by its name.
+ */
+export function compiledFor<T>(helpers: Record<string, unknown>, body: string): (merge: object) => T {
+  const made = new WeakMap<object, T>();
+  const parameters = ["merge", ...Object.keys(helpers)].join();
+  return (merge) => {
+    const code =
+      made.get(merge) ?? compile<(...parts: unknown[]) => T>(parameters, body)(merge, ...Object.values(helpers));
+    made.set(merge, code);
+    return code;
+  };
+}
+
 /** Code for each shape of record. When it is full, the oldest goes. */
 export class ShapeCache<T> {
   readonly #entries = new Map<string, T>();

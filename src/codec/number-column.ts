@@ -1,12 +1,10 @@
 import { type ByteReader, corruptBlock } from "./byte-reader.ts";
 import type { ByteWriter } from "./byte-writer.ts";
 import { Tag } from "./column-tag.ts";
-import { compile, MIN_ROWS_TO_COMPILE } from "./generated-code.ts";
 import { packedArray } from "./packed-array.ts";
 
 const NAN_BITS = 0x7ff8_0000_0000_0000n;
 const SCRATCH_BYTES = 1024 * 1024;
-const WIDEST_VECTOR = 64;
 
 const scratch = new ArrayBuffer(SCRATCH_BYTES);
 let scratchUsedBytes = 0;
@@ -92,8 +90,7 @@ export function readIntegers(input: ByteReader, count: number, tag: number = inp
   const values = packedArray<number>(count, "integer");
   const view = input.view;
   if (tag === Tag.constantInteger) {
-    const zigzag = input.varint();
-    const value = (zigzag >>> 1) ^ -(zigzag & 1);
+    const value = readConstant(input);
     for (let index = 0; index < count; index++) values[index] = value;
   } else if (tag === Tag.uint8) {
     const start = input.take(count);
@@ -110,6 +107,12 @@ export function readIntegers(input: ByteReader, count: number, tag: number = inp
   return values;
 }
 
+/** Reads what follows the tag of a column whose integers are all equal. */
+export function readConstant(input: ByteReader): number {
+  const zigzag = input.varint();
+  return (zigzag >>> 1) ^ -(zigzag & 1);
+}
+
 export function doublesAt(view: DataView, start: number, count: number): number[] {
   const values = packedArray<number>(count, "double");
   for (let index = 0; index < count; index++) values[index] = view.getFloat64(start + index * 8, true);
@@ -120,31 +123,10 @@ export function doublesAt(view: DataView, start: number, count: number): number[
 export function readNumberLists(input: ByteReader, lengths: readonly number[]): number[][] {
   const tag = input.uint8();
   const lists = packedArray<number[]>(lengths.length);
-  const [width] = lengths;
-  const areVectors = tag === Tag.float64 && width <= WIDEST_VECTOR && lengths.every((length) => length === width);
-  if (areVectors && lengths.length >= MIN_ROWS_TO_COMPILE) {
-    vectorReader(width)(lists, input.view, input.take(lengths.length * width * 8));
-    return lists;
-  }
   for (let index = 0; index < lengths.length; index++) {
     const length = lengths[index];
     lists[index] =
       tag === Tag.float64 ? doublesAt(input.view, input.take(length * 8), length) : readIntegers(input, length, tag);
   }
   return lists;
-}
-
-type VectorReader = (lists: number[][], view: DataView, start: number) => void;
-
-const vectorReaders: VectorReader[] = [];
-
-/** Lists of one length, as feature vectors are, come from an array literal: V8 allocates that without a call. */
-function vectorReader(width: number): VectorReader {
-  vectorReaders[width] ??= compile(
-    "lists, view, start",
-    `for (let i = 0, at = start; i < lists.length; i++, at += ${width * 8}) {
-      lists[i] = [${Array.from({ length: width }, (_, index) => `view.getFloat64(at + ${index * 8}, true)`)}];
-    }`,
-  );
-  return vectorReaders[width];
 }

@@ -4,6 +4,29 @@ export type Batch<T = unknown> = T[];
 /** One partition as a stream. A batch stays near `BATCH_RECORDS` records and `BATCH_BYTES` bytes, or under them. */
 export type Batches<T = unknown> = AsyncIterable<Batch<T>>;
 
+/**
+ * Records that are built when asked for. One that a loop builds and drops at once stays in the processor's cache, and
+ * V8 may not allocate it at all. Ask for each at most once.
+ */
+export class LazyBatch {
+  readonly length: number;
+  readonly recordAt: (index: number) => unknown;
+
+  constructor(length: number, recordAt: (index: number) => unknown) {
+    this.length = length;
+    this.recordAt = recordAt;
+  }
+
+  slice(start: number, end: number = this.length): Batch {
+    const records: Batch = [];
+    for (let index = start; index < end; index++) records.push(this.recordAt(index));
+    return records;
+  }
+}
+
+/** What a loop of steps can read. */
+export type LoopInput = AsyncIterable<Batch | LazyBatch>;
+
 export type Pair = [key: unknown, value: unknown];
 
 /** Small enough that a batch dies in the young generation. */

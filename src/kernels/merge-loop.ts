@@ -1,4 +1,4 @@
-import { compile } from "../codec/generated-code.ts";
+import { compiledFor } from "../codec/generated-code.ts";
 import type { Batch } from "../core/batches.ts";
 import { ABSENT, type KeyTable } from "./key-table.ts";
 import { asPair } from "./pair-check.ts";
@@ -48,11 +48,4 @@ const SOURCE = `return {
   },
 };`;
 
-const loops = new WeakMap<Merge, MergeLoop>();
-
-export function mergeLoopFor(merge: Merge): MergeLoop {
-  type Factory = (merge: Merge, check: typeof asPair, copy: typeof unpinned) => MergeLoop;
-  const loop = loops.get(merge) ?? compile<Factory>("merge, asPair, unpinned", SOURCE)(merge, asPair, unpinned);
-  loops.set(merge, loop);
-  return loop;
-}
+export const mergeLoopFor: (merge: Merge) => MergeLoop = compiledFor({ asPair, unpinned }, SOURCE);

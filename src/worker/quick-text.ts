@@ -18,13 +18,16 @@ export const quickMethods = {
     if (!isLine || typeof separator !== "string" || separator.length !== 1 || limit !== undefined) {
       return Reflect.apply(nativeSplit, this, [separator, limit]);
     }
-    const fields: string[] = [];
-    let start = 0;
-    for (let end = this.indexOf(separator); end !== -1; end = this.indexOf(separator, start)) {
-      fields.push(this.substring(start, end));
-      start = end + 1;
+    let end = this.indexOf(separator);
+    if (end === -1) return [this];
+    // Begun with a string, the array never changes its kind, and V8 can push to it without a call.
+    const fields = [this.substring(0, end)];
+    while (end !== -1) {
+      const start = end + 1;
+      end = this.indexOf(separator, start);
+      const field = this.substring(start, end === -1 ? this.length : end);
+      fields.push(field);
     }
-    fields.push(this.substring(start));
     return fields;
   },
 };

@@ -2,7 +2,7 @@ import assert from "node:assert";
 import { runInNewContext } from "node:vm";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { decodeBlock, encodeBlock } from "../../src/codec/block.ts";
+import { decodeBlock, encodeBlock, openBlock } from "../../src/codec/block.ts";
 import { cloneValue, decodeValue, encodeValue } from "../../src/codec/value.ts";
 import { NO_CLASSES } from "../../src/core/class-registry.ts";
 import { MAX_NESTING } from "../../src/core/value-kind.ts";
@@ -13,11 +13,12 @@ const times = (length, make) => Array.from({ length }, (_, i) => make(i));
 const roundTrip = (records, options) => decodeBlock(encodeBlock(records, classes, options), classes);
 const nest = (depth, wrap) => times(depth, () => 0).reduce((inner) => wrap(inner), 1);
 
-/** Few records are rebuilt by a general loop, and many by generated code. */
+/** Few records are rebuilt by a general loop, and many by generated code: all at once, or one at a time. */
 function expectExact(records) {
   for (const block of [records, times(10, () => records).flat()]) {
     const back = roundTrip(block);
     assert.deepStrictEqual(back, block);
+    assert.deepStrictEqual(openBlock(encodeBlock(block, classes), classes).slice(0), block);
     expect(encodeBlock(back, classes).equals(encodeBlock(block, classes))).toBe(true);
   }
 }
@@ -47,6 +48,11 @@ describe("a record comes back as it went in", () => {
       ]),
       [2n ** 63n - 1n, -(2n ** 63n)],
       [2n ** 63n],
+      ...[1, 17, 64, 65].map((width) => times(3, (row) => ({ id: row, x: times(width, (at) => row + at / 3) }))),
+      times(3, (row) => [
+        `k${row}`,
+        { at: [row / 2, [row, "a"]], wide: times(16, (at) => at / 3), of: new Point(row, 2) },
+      ]),
       ["\ud83d", "\ude00"],
       ["\ufeffa", "\0", "\ufffd"],
       ["x".repeat(70_000), "火".repeat(40_000), "é".repeat(40_000), ""],

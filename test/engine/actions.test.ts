@@ -27,6 +27,41 @@ test("folds keep the order of the records, and use a zero once for each partitio
   expect(await numbers.treeAggregate(0, (count) => count + 1, add)).toBe(12);
 });
 
+test("a fold after steps sees every record in order, from a cache too, and when a function turns async", async () => {
+  const points = sc
+    .range(0, 6000, 1, 2)
+    .map((n) => ({ n, at: [n / 2, n / 4] }))
+    .cache();
+  await points.count();
+  const hash = (total: number, n: number) => (total * 31 + n) % 1_000_003;
+  const expected = (make: (n: number) => number[]) =>
+    [0, 3000].map((start) =>
+      upTo(3000)
+        .flatMap((n) => make(start + n))
+        .reduce(hash, 7),
+    );
+  const hashes = (rdd: Rdd<number>) =>
+    rdd.aggregate(
+      [7],
+      ([total], n) => [hash(total, n)],
+      (all, one) => [...all, ...one],
+    );
+
+  const spread = points.filter(({ n }) => n % 3 > 0).flatMap(({ n, at }) => [n, at[0] * 2, at[1] * 4]);
+  expect(await hashes(spread)).toEqual([7, ...expected((n) => (n % 3 > 0 ? [n, n, n] : []))]);
+  const sometimesLate = points.map(({ n }) => (n % 3000 === 2500 ? Promise.resolve(n) : n));
+  expect(await hashes(sometimesLate)).toEqual([7, ...expected((n) => [n])]);
+  expect(await points.map(({ at }) => at).reduce((a, b) => Object.assign(a, [a[0] + b[0]]))).toEqual([8_998_500, 0]);
+  expect(await points.first()).toEqual({ n: 0, at: [0, 0] });
+  expect(
+    await points
+      .filter(({ n }) => n === 5999)
+      .map(({ n }) => n)
+      .reduce(add),
+  ).toBe(5999);
+  await expect(points.map(({ n }) => n).reduce((a, b) => Promise.resolve(a + b) as never)).rejects.toThrow(/promise/);
+});
+
 test("statistics agree with Spark's", async () => {
   expect(await numbers.stats()).toEqual({
     count: 12,

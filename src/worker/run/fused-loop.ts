@@ -1,10 +1,11 @@
 import { LRUCache } from "lru-cache";
 import { compile } from "../../codec/generated-code.ts";
-import type { Batch } from "../../core/batches.ts";
+import { BATCH_RECORDS, type Batch, type LazyBatch } from "../../core/batches.ts";
 import { asPair } from "../../kernels/pair-check.ts";
 import type { StageNode } from "../../plan/invocation.ts";
 import type { Step } from "../../plan/operation.ts";
 import type { LoadedStage } from "../loaded-stage.ts";
+import { type Fold, mergeSource, returnedPromise } from "./fold.ts";
 import { checkIterable } from "./user-iterables.ts";
 
 /** Deeper nesting gains nothing, and hundreds of nested loops overflow the compiler's stack. */
@@ -23,10 +24,40 @@ export interface LoopControl {
   stop: boolean;
 }
 
-/** Runs one batch through all its steps. Returns how many of the batch's records it took. */
-export type FusedLoop = (input: Batch, control: LoopControl) => Generator<Batch | Pending, number, unknown>;
+/**
+ * Runs one batch through all its steps. Returns how many of the batch's records it took. An empty batch from it is
+ * only a chance to pause.
+ */
+export type FusedLoop = (input: Batch | LazyBatch, control: LoopControl) => Generator<Batch | Pending, number, unknown>;
 
-type CompiledLoop = (input: Batch, control: LoopControl, functions: readonly unknown[]) => ReturnType<FusedLoop>;
+type CompiledLoop = (
+  input: Batch | LazyBatch,
+  control: LoopControl,
+  functions: readonly unknown[],
+  fold: Fold | undefined,
+) => ReturnType<FusedLoop>;
+
+/** Where a loop's records go: the code before the loop, for the record `value`, and after the loop. */
+interface Ending {
+  readonly before: string;
+  each(value: string): string;
+  readonly after: string;
+}
+
+const INTO_BATCHES: Ending = {
+  before: "let output = [];",
+  each: (value) => `if (output.push(${value}) >= control.limit) { yield output; output = []; }`,
+  after: "if (output.length > 0) yield output;",
+};
+
+const INTO_FOLD: Ending = {
+  before: "let { total, hasTotal } = fold; let folded = 0;",
+  // One record may be flat-mapped to any number, so the loop pauses now and then for cancellation.
+  each: (value) => `
+    if (hasTotal) { const { merge } = fold; ${mergeSource(value)} } else { total = ${value}; hasTotal = true; }
+    if (++folded >= control.limit) { folded = 0; control.limit = ${2 * BATCH_RECORDS}; yield []; }`,
+  after: "fold.total = total; fold.hasTotal = hasTotal;",
+};
 
 const loops = new LRUCache<string, CompiledLoop>({ max: 256 });
 
@@ -34,41 +65,45 @@ const loops = new LRUCache<string, CompiledLoop>({ max: 256 });
  * Steps with the same code share a loop, whatever their functions captured, so the next iteration of a program's
  * loop finds it optimized. Other steps get their own, and do not spoil its type feedback.
  */
-export function loopFor(nodes: readonly StageNode[], stage: LoadedStage): FusedLoop {
+export function loopFor(nodes: readonly StageNode[], stage: LoadedStage, fold?: Fold): FusedLoop {
   const steps = nodes.map((node) => node.operation as Step);
   const functions = steps.map((step, index) => ("fn" in step ? stage.revive(step.fn, nodes[index]) : undefined));
-  const key = steps.map((step, index) => `${step.type} ${"value" in step ? step.value : functions[index]}`).join();
-  const loop = loops.get(key) ?? compileLoop(steps);
+  const parts = steps.map((step, index) => `${step.type} ${"value" in step ? step.value : functions[index]}`);
+  const key = JSON.stringify([parts, fold && `${fold.merge}`]);
+  const loop = loops.get(key) ?? compileLoop(steps, fold ? INTO_FOLD : INTO_BATCHES);
   loops.set(key, loop);
-  return (input, control) => loop(input, control, functions);
+  return (input, control) => loop(input, control, functions, fold);
 }
 
-function compileLoop(steps: readonly Step[]): CompiledLoop {
+/**
+ * Each function is loaded right where it is called. V8 inlines no function that a generator's loop holds in a
+ * variable from before the loop.
+ */
+function compileLoop(steps: readonly Step[], ending: Ending): CompiledLoop {
   const opening = steps.map(codeFor);
   const source = `
-    return function* fused(input, control, functions) {
-      const ${steps.map((_, index) => `f${index} = functions[${index}]`).join(", ")};
-      let output = [];
+    return function* fused(input, control, functions, fold) {
+      ${ending.before}
       let i = 0;
       for (; i < input.length && !control.stop; i++) {
-        const v0 = input[i];
+        const { recordAt } = input;
+        const v0 = recordAt === undefined ? input[i] : recordAt(i);
         ${opening.map(({ code }) => code).join("\n")}
-        if (output.push(v${steps.length}) >= control.limit) {
-          yield output;
-          output = [];
-        }
+        ${ending.each(`v${steps.length}`)}
         ${"}".repeat(opening.filter(({ opensLoop }) => opensLoop).length)}
       }
-      if (output.length > 0) yield output;
+      ${ending.after}
       return i;
     };`;
-  return compile<(...parts: unknown[]) => CompiledLoop>("asPair, iteratorOf", source)(asPair, iteratorOf);
+  const factory = compile<(...parts: unknown[]) => CompiledLoop>("asPair, iteratorOf, returnedPromise", source);
+  return factory(asPair, iteratorOf, returnedPromise);
 }
 
 /** Code that reads `v{index}` and declares `v{index + 1}`. */
 function codeFor(step: Step, index: number): { code: string; opensLoop?: boolean } {
   const [input, output, result, pair] = [`v${index}`, `v${index + 1}`, `r${index}`, `p${index}`];
-  const call = (argument: string): string => `let ${result} = f${index}(${argument}); ${awaiting(result, index)}`;
+  const call = (argument: string): string =>
+    `const f${index} = functions[${index}]; let ${result} = f${index}(${argument}); ${awaiting(result, index)}`;
   const split = `const ${pair} = asPair(${input});`;
   switch (step.type) {
     case "map":

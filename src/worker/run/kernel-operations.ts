@@ -14,7 +14,8 @@ import { cartesian, numbered, zip } from "../../kernels/zip.ts";
 import type { StageNode } from "../../plan/invocation.ts";
 import type { Kernel } from "../../plan/operation.ts";
 import type { PartitionData, Recipe } from "../../plan/task.ts";
-import { foldRecords, reviveCombiner } from "./combiners.ts";
+import { reviveCombiner } from "./combiners.ts";
+import { Fold } from "./fold.ts";
 import { mapBatches, mapWholePartitions, streamPartition, wholePartition } from "./partition-functions.ts";
 import { copyLefts, copyMatches, copyRepeats } from "./record-copies.ts";
 import type { TaskRun } from "./task-run.ts";
@@ -65,7 +66,7 @@ export function applyKernel(node: StageNode, recipe: Recipe, inputs: readonly Ba
     case "foldPartition":
       return oneBatch(async () => {
         const start = kernel.zero ? [run.stage.copier(kernel.zero, node)()] : [];
-        const totals = await foldRecords(input, reviveCombiner(kernel, run.stage, node).merge, start);
+        const totals = await new Fold(reviveCombiner(kernel, run.stage, node).merge, start).finish(input);
         return totals.map((total) => [Math.floor(partition / kernel.partitionsPerKey), total]);
       });
     case "group":

@@ -1,6 +1,7 @@
-import type { Batch, Batches } from "../../core/batches.ts";
+import type { Batch, Batches, LoopInput } from "../../core/batches.ts";
 import type { StageNode } from "../../plan/invocation.ts";
 import type { Recipe } from "../../plan/task.ts";
+import type { Fold } from "./fold.ts";
 import { applyKernel } from "./kernel-operations.ts";
 import { SharedInputs } from "./shared-inputs.ts";
 import { readSource } from "./sources.ts";
@@ -44,12 +45,25 @@ export class Pipeline {
     if (recipe.inputs.length === 0) return this.#tallied([node], position, readSource(node, recipe, run));
     if (node.operation.kind === "step") {
       const { steps, input } = this.#stepsEndingAt(recipe);
-      const records = this.open(input, depth + steps.length - 1);
-      return this.#tallied(steps, position, runSteps(steps, records, run));
+      const records = this.#openLazily(input) ?? this.open(input, depth + steps.length - 1);
+      return this.#tallied(steps, position, runSteps(steps, records, run, this.#foldAfter(position)));
     }
     const inputs = recipe.inputs.map((input) => this.open(input, depth));
     if (node.operation.kind !== "kernel") return concatenate(inputs);
     return this.#tallied([node], position, applyKernel(node, recipe, inputs, run));
+  }
+
+  #openLazily(position: number): LoopInput | undefined {
+    const records = this.#stored.openLazily(this.#run.task.recipes[position]);
+    return records && position === this.#slicer.position ? this.#slicer.slice(records) : records;
+  }
+
+  /** The stage's fold, if nothing else needs to see this recipe's records, or to tell the fold's work from theirs. */
+  #foldAfter(position: number): Fold | undefined {
+    const { task, stage, fold } = this.#run;
+    const isLast = position === task.recipes.length - 1;
+    const isWatched = task.recipes[position].keep || position === this.#slicer.position || stage.hasAccumulators;
+    return isLast && !isWatched ? fold : undefined;
   }
 
   /** The steps that can fuse with this one, first to last, and the recipe that feeds them. */

@@ -11,7 +11,7 @@ import { asPair } from "../../kernels/pair-check.ts";
 import type { StoredCopy } from "../../plan/persistence.ts";
 import { type CopySink, isFirstOfTwoReadings, type ResultSink, resultTooLarge, type Sink } from "../../plan/sink.ts";
 import type { TaskOutput } from "../../plan/task-outcome.ts";
-import { foldRecords } from "./combiners.ts";
+import { Fold } from "./fold.ts";
 import { writeShuffle } from "./shuffle-sink.ts";
 import { countInBuckets, countRecords, drawSample, momentsOf, sketchDistinct, smallest, sumOf } from "./summaries.ts";
 import type { TaskRun } from "./task-run.ts";
@@ -64,7 +64,8 @@ async function summarize(sink: SummarySink, records: Batches, run: TaskRun): Pro
     case "fold": {
       const carried = task.continuation?.carried;
       const zero = sink.zero ? [stage.copier(sink.zero)()] : [];
-      return foldRecords(records, stage.revive(sink.merge), carried ? decodeBlocks(carried, run.classes) : zero);
+      run.fold = new Fold(stage.revive(sink.merge), carried ? decodeBlocks(carried, run.classes) : zero);
+      return run.fold.finish(records);
     }
     case "sketchSchema":
       return [await sketchSchema(records)];

@@ -1,8 +1,9 @@
-import type { Batch, Batches } from "../../core/batches.ts";
+import { type Batch, type Batches, LazyBatch, type LoopInput } from "../../core/batches.ts";
 import { asPair } from "../../kernels/pair-check.ts";
 import type { StageNode } from "../../plan/invocation.ts";
 import type { CallingStepType, Step } from "../../plan/operation.ts";
 import { type Call, callInOrder } from "./async-calls.ts";
+import type { Fold } from "./fold.ts";
 import { type FusedLoop, type LoopControl, loopFor, MAX_FUSED_STEPS } from "./fused-loop.ts";
 import type { TaskRun } from "./task-run.ts";
 import { batchesOf, batchLimitAfter, FIRST_BATCH_RECORDS } from "./user-iterables.ts";
@@ -12,12 +13,15 @@ type CallingStep = Extract<Step, { type: CallingStepType }>;
 /** Each loop's generators have a hidden class of their own. Asking one for its `next` would deoptimize the caller. */
 const resume: ReturnType<FusedLoop>["next"] = Object.getPrototypeOf(function* () {}).prototype.next;
 
-/** Runs record-by-record steps: synchronous neighbours as one generated loop, async ones several calls at a time. */
-export function runSteps(nodes: readonly StageNode[], input: Batches, run: TaskRun): Batches {
-  let records = input;
+/**
+ * Runs record-by-record steps: synchronous neighbours as one generated loop, async ones several calls at a time.
+ * Records may go straight into `fold`, and the rest come out.
+ */
+export function runSteps(nodes: readonly StageNode[], input: LoopInput, run: TaskRun, fold?: Fold): Batches {
+  let records: Batches | undefined;
   let fusing: StageNode[] = [];
-  const endLoop = (): void => {
-    if (fusing.length > 0) records = runLoop(fusing, records, run);
+  const endLoop = (into?: Fold): void => {
+    if (fusing.length > 0) records = runLoop(fusing, records ?? input, run, into);
     fusing = [];
   };
   for (const node of nodes) {
@@ -25,16 +29,25 @@ export function runSteps(nodes: readonly StageNode[], input: Batches, run: TaskR
     const isAsync =
       "fn" in step && (step.fn.isAsync || step.limits.retries > 0 || run.stage.promiseMakers.has(node.id));
     if (isAsync || fusing.length === MAX_FUSED_STEPS) endLoop();
-    if (isAsync) records = runAsyncStep(node, step, records, run);
+    if (isAsync) records = runAsyncStep(node, step, records ?? built(input), run);
     else fusing.push(node);
   }
-  endLoop();
-  return records;
+  endLoop(fold);
+  return records ?? built(input);
 }
 
-async function* runLoop(nodes: readonly StageNode[], input: Batches, run: TaskRun): AsyncGenerator<Batch> {
+async function* built(input: LoopInput): AsyncGenerator<Batch> {
+  for await (const batch of input) yield batch instanceof LazyBatch ? batch.slice(0) : batch;
+}
+
+async function* runLoop(
+  nodes: readonly StageNode[],
+  input: LoopInput,
+  run: TaskRun,
+  fold?: Fold,
+): AsyncGenerator<Batch> {
   const { stage } = run;
-  const loop = loopFor(nodes, stage);
+  const loop = loopFor(nodes, stage, fold);
   const control: LoopControl = { limit: FIRST_BATCH_RECORDS, stop: false };
   const batches = input[Symbol.asyncIterator]();
   let running: ReturnType<typeof loop> | undefined;
@@ -45,8 +58,10 @@ async function* runLoop(nodes: readonly StageNode[], input: Batches, run: TaskRu
       while (!state.done) {
         const { value } = state;
         if (Array.isArray(value)) {
-          control.limit = batchLimitAfter(value);
-          yield value;
+          if (value.length > 0) {
+            control.limit = batchLimitAfter(value);
+            yield value;
+          }
           await run.breathe();
           state = resume.call(running);
         } else {
@@ -57,7 +72,7 @@ async function* runLoop(nodes: readonly StageNode[], input: Batches, run: TaskRu
         }
       }
       // A plain function has returned a promise. From here on it is called as async ones are.
-      if (control.stop) return yield* runSteps(nodes, prepend(next.value.slice(state.value), batches), run);
+      if (control.stop) return yield* runSteps(nodes, prepend(next.value.slice(state.value), batches), run, fold);
     }
   } finally {
     running?.return(0);
@@ -65,7 +80,7 @@ async function* runLoop(nodes: readonly StageNode[], input: Batches, run: TaskRu
   }
 }
 
-async function* prepend(first: Batch, rest: AsyncIterator<Batch>): AsyncGenerator<Batch> {
+async function* prepend(first: Batch, rest: AsyncIterator<Batch | LazyBatch>): AsyncGenerator<Batch | LazyBatch> {
   yield first;
   for (let next = await rest.next(); !next.done; next = await rest.next()) yield next.value;
 }

@@ -1,8 +1,8 @@
 import { BlockBuilder } from "../../cache/block-builder.ts";
 import type { BlockAddress, HeldBlock } from "../../cache/block-cache.ts";
 import { readContent } from "../../cache/block-content.ts";
-import { encodeBlock } from "../../codec/block.ts";
-import type { Batch, Batches } from "../../core/batches.ts";
+import { encodeBlock, openBlock } from "../../codec/block.ts";
+import type { Batch, Batches, LazyBatch, LoopInput } from "../../core/batches.ts";
 import { hasCode } from "../../core/errors.ts";
 import { CopyWriter, readCopy } from "../../formats/stored-copy.ts";
 import type { Holding } from "../../plan/persistence.ts";
@@ -53,6 +53,22 @@ export class StoredPartitions {
     }
     await this.#storedFirst.get(recipe);
     yield* records();
+  }
+
+  /** The blocks of a partition that is held as bytes, for a loop that builds each record as it takes it. */
+  openLazily(recipe: Recipe): LoopInput | undefined {
+    const content = this.#held.get(recipe)?.content;
+    if (content?.form !== "bytes" || recipe.keep?.copy || !recipe.stored) return undefined;
+    return this.#openBlocks(recipe, content.blocks);
+  }
+
+  async *#openBlocks(recipe: Recipe, blocks: readonly Uint8Array[]): AsyncGenerator<Batch | LazyBatch> {
+    if (!this.#opened.has(recipe)) this.#run.metrics.cacheHits++;
+    this.#opened.add(recipe);
+    for (const block of blocks) {
+      await this.#run.breathe();
+      yield openBlock(block, this.#run.classes);
+    }
   }
 
   /** A partition is stored whole even if the action wanted only its first records. */

@@ -15,6 +15,7 @@ import { DISK_SHARE, TASK_MEMORY_SHARE, type WorkerHost } from "../host.ts";
 import type { Interruption } from "../interruption.ts";
 import type { LoadedStage } from "../loaded-stage.ts";
 import { Tallies } from "../tallies.ts";
+import type { Fold } from "./fold.ts";
 
 /** What the tasks of one invocation share. */
 export interface TaskSetting {
@@ -46,6 +47,8 @@ export class TaskRun implements KernelContext {
   /** A user function returned a promise. */
   madeCalls = false;
   currentFile?: string;
+  /** Where the records end up, if the stage folds them. Set before the first is asked for. */
+  fold?: Fold;
   #lastTurnMs = performance.now();
 
   constructor(task: Task, setting: TaskSetting) {

@@ -1,4 +1,4 @@
-import type { Batch, Batches } from "../../core/batches.ts";
+import type { Batch, Batches, LazyBatch } from "../../core/batches.ts";
 import { estimateBytes } from "../../core/size-estimate.ts";
 import { hasEffects, type Operation } from "../../plan/operation.ts";
 import type { Recipe, ResumePoint, Task } from "../../plan/task.ts";
@@ -41,7 +41,7 @@ export class TimeSlicer {
     run.setting.interruption.obstacle = obstacleAt(this.position, run);
   }
 
-  async *slice(input: Batches): AsyncGenerator<Batch> {
+  async *slice<B extends Batch | LazyBatch>(input: AsyncIterable<B>): AsyncGenerator<B | Batch> {
     const run = this.#run;
     const skipped = run.task.continuation?.from.records ?? 0;
     const mostResultBytes = run.setting.host.memoryBytes * RESULT_MEMORY_SHARE;

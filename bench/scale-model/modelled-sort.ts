@@ -1,10 +1,13 @@
 import { seededRandom } from "../../src/core/random.ts";
+import { LAMBDA_SPLIT_BYTES } from "../../src/executors/lambda/find-deployment.ts";
+import { defaultSplitCount } from "../../src/formats/read/plan-splits.ts";
 import { samplingStride } from "../../src/operators/range-bounds.ts";
 import { lowerExchange, partitionsFor } from "../../src/operators/shuffle-planner.ts";
 import { noUsage, type Usage } from "../../src/plan/invocation.ts";
 import { partitionCount, sizeOf } from "../../src/plan/plan-node.ts";
 import type { LaunchCommand } from "../../src/scheduler/protocol.ts";
 import { type Stage, stageOf } from "../../src/scheduler/stage.ts";
+import { TASK_MEMORY_SHARE } from "../../src/worker/host.ts";
 import { exchangeOf, narrow, source } from "../../test/simulation/nodes.ts";
 import * as aws from "./aws.ts";
 import type { CpuCosts } from "./cpu-costs.ts";
@@ -13,7 +16,6 @@ import { type LaunchModel, VirtualJob } from "./virtual-job.ts";
 export interface SortScenario {
   readonly bytes: number;
   readonly cpu: CpuCosts;
-  readonly splitBytes: number;
   /** The size of the parts of a multipart upload. */
   readonly partBytes: number;
   /** Input that is already clustered by its key has to be sampled in full. */
@@ -39,10 +41,10 @@ export const ECONOMY = {
 
 /** Samples, plans and sorts text on S3 into text on S3. */
 export function modelSort(scenario: SortScenario): SortResult {
-  const { bytes, splitBytes } = scenario;
+  const { bytes } = scenario;
   const workers = new ModelledWorkers(scenario);
   const job = new VirtualJob(workers.model);
-  const maps = Math.max(aws.CONCURRENCY, Math.ceil(bytes / splitBytes));
+  const maps = defaultSplitCount(bytes, { ...ECONOMY, maxSplitBytes: LAMBDA_SPLIT_BYTES });
   const input = source(maps, bytes);
   const stride = scenario.isClustered ? 1 : samplingStride(maps);
   const sampled = source(Math.ceil(maps / stride), bytes / stride);
@@ -80,13 +82,13 @@ class ModelledWorkers {
     const blocks = data?.kind === "shuffle" ? data.blocks : [{ start: 0, end: textBytes }];
     const readBytes = blocks.reduce((sum, { start, end }) => sum + end - start, 0);
     const storedBytes = phase === "sample" ? 0 : textBytes * (phase === "reduce" ? 1 : cpu.storedShare);
-    // Besides its parts, an upload is begun and completed.
-    const puts = storedBytes === 0 ? 0 : Math.ceil(storedBytes / partBytes) + 2;
+    const puts = putsFor(phase, storedBytes, partBytes);
 
     const latencyMs = Math.ceil(blocks.length / aws.GETS_IN_FLIGHT) * aws.GET_MS;
     const readMs = Math.max(aws.GET_MS + linkMs(readBytes), latencyMs, this.#queue("gets", blocks.length, nowMs));
     const computeMs = (textBytes * cpu[phase]) / 1e6;
-    const writeMs = puts === 0 ? 0 : Math.max(3 * aws.PUT_MS + linkMs(storedBytes), this.#queue("puts", puts, nowMs));
+    const writeMs =
+      puts === 0 ? 0 : Math.max(Math.min(puts, 3) * aws.PUT_MS + linkMs(storedBytes), this.#queue("puts", puts, nowMs));
     const startMs = this.usage.invocations < aws.CONCURRENCY ? aws.COLD_START_MS : 0;
     const billedMs = startMs + (Math.max(readMs, computeMs) + writeMs) * this.#luck();
 
@@ -108,6 +110,13 @@ class ModelledWorkers {
     if (this.#random() < aws.STRAGGLERS.share) return aws.STRAGGLERS.slowdown;
     return 1 + aws.TASK_TIME_SPREAD * (2 * this.#random() - 1);
   }
+}
+
+function putsFor(phase: Phase, storedBytes: number, partBytes: number): number {
+  if (storedBytes === 0) return 0;
+  const isMapOutputInMemory = phase !== "reduce" && storedBytes < aws.FUNCTION_GB * 2 ** 30 * TASK_MEMORY_SHARE;
+  // Besides its parts, a multipart upload is begun and completed.
+  return isMapOutputInMemory ? 1 : Math.ceil(storedBytes / partBytes) + 2;
 }
 
 function linkMs(bytes: number): number {

@@ -11,7 +11,7 @@ const TB = 1e12;
 const CLOUDSORT_USD_PER_TB = 0.97;
 
 const partBytes = partBytesAt(0, FUNCTION_GB * 1024 * MB * UPLOAD_PART_MEMORY_SHARE);
-const ENGINE = { cpu: CPU_COSTS, splitBytes: 128 * MB, partBytes, isClustered: false, prefixes: 32 };
+const ENGINE = { cpu: CPU_COSTS, partBytes, isClustered: false, prefixes: 32 };
 
 const rounded = (value: number): number => Number(value.toFixed(2));
 
@@ -41,7 +41,6 @@ export async function scaleModel(): Promise<void> {
     "1 TB": rowOf({}),
     "10 TB": rowOf({ bytes: 10 * TB }),
     "1 TB, clustered by key": rowOf({ isClustered: true }),
-    "1 TB, splitBytes of 256 MB": rowOf({ splitBytes: 256 * MB }),
     "1 TB, one S3 partition": rowOf({ prefixes: 1 }),
   });
 }

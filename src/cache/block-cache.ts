@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
-import { writeObject } from "../kernels/spill-space.ts";
 import type { Holding } from "../plan/persistence.ts";
 import type { ObjectStore } from "../storage/object-store.ts";
 import { joinUrl } from "../storage/urls.ts";
+import { writeObject } from "../storage/write-object.ts";
 import { type BlockContent, encodedBlocksOf, type Place, placeOf } from "./block-content.ts";
 
 export interface BlockAddress {

@@ -33,6 +33,11 @@ export class BlockBuckets {
     return this.#heldBytes;
   }
 
+  /** Every bucket's blocks, end to end, if none has been spilled. */
+  allInMemory(): Uint8Array[] | undefined {
+    return this.#runs.length === 0 ? this.#held.flatMap((blocks) => blocks ?? []) : undefined;
+  }
+
   append(bucket: number, block: Uint8Array): void {
     this.#held[bucket] ??= [];
     this.#held[bucket].push(block);

@@ -3,6 +3,7 @@ import type { ClassRegistry } from "../core/class-registry.ts";
 import { HibanaError, hasCode } from "../core/errors.ts";
 import type { ObjectStore } from "../storage/object-store.ts";
 import { joinUrl } from "../storage/urls.ts";
+import { writeObject } from "../storage/write-object.ts";
 
 export interface SpillSpaceOptions {
   readonly store: ObjectStore;
@@ -96,21 +97,4 @@ export class SpillSpace {
     if (!file.isOverflow) this.#folderBytes += file.bytes;
     return file;
   }
-}
-
-/** Leaves nothing behind on failure. */
-export async function writeObject(
-  store: ObjectStore,
-  url: string,
-  chunks: Iterable<Uint8Array> | AsyncIterable<Uint8Array>,
-): Promise<void> {
-  const writer = store.openWriter(url);
-  try {
-    for await (const chunk of chunks) await writer.write(chunk);
-  } catch (error) {
-    // The first failure is the one that explains.
-    await writer.abort().catch(() => {});
-    throw error;
-  }
-  await writer.finish();
 }

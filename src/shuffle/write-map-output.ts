@@ -3,9 +3,9 @@ import type { EncodeOptions } from "../codec/block.ts";
 import type { Batch, Batches } from "../core/batches.ts";
 import { BucketWriter } from "../kernels/bucket-writer.ts";
 import type { KernelContext } from "../kernels/kernel-context.ts";
-import { writeObject } from "../kernels/spill-space.ts";
 import type { MapOutput } from "../plan/shuffle-output.ts";
 import type { ObjectStore } from "../storage/object-store.ts";
+import { writeObject } from "../storage/write-object.ts";
 import { type Bucketing, type BucketLayout, layoutOf } from "./bucketing.ts";
 
 export type { Bucketing };
@@ -32,19 +32,26 @@ export async function writeMapOutput(
 
     const offsets = new Float64Array(blocks.bytesByBucket.length + 1);
     for (const [bucket, bytes] of blocks.bytesByBucket.entries()) offsets[bucket + 1] = offsets[bucket] + bytes;
+    const totalBytes = offsets[offsets.length - 1];
+    const isInlined = totalBytes === 0 || totalBytes <= options.inlineBytes;
+    const pieces = blocks.allInMemory();
     let checksum = crc32(offsets);
     async function* chunks(): AsyncGenerator<Uint8Array> {
       for await (const chunk of blocks.allBytes(context.memory.limitBytes / 8)) {
-        context.signal.throwIfAborted();
         checksum = crc32(chunk, checksum);
         yield chunk;
       }
     }
 
-    const totalBytes = offsets[offsets.length - 1];
     let data: string | Uint8Array = options.url;
-    if (totalBytes === 0 || totalBytes <= options.inlineBytes) data = await joinChunks(chunks(), totalBytes);
-    else await writeObject(context.store, options.url, chunks());
+    if (isInlined) {
+      data = await joinChunks(chunks(), totalBytes);
+    } else if (pieces) {
+      for (const piece of pieces) checksum = crc32(piece, checksum);
+      await context.store.writePieces(options.url, pieces, context.signal);
+    } else {
+      await writeObject(context.store, options.url, chunks(), context.signal);
+    }
     return { data, offsets, records, rawBytes, checksum };
   } finally {
     await buckets.dispose();

@@ -47,6 +47,10 @@ export class AnyStore implements ObjectStore {
     return (await this.#storeOf(url)).write(url, bytes);
   }
 
+  async writePieces(url: string, pieces: readonly Uint8Array[], signal?: AbortSignal): Promise<void> {
+    return (await this.#storeOf(url)).writePieces(url, pieces, signal);
+  }
+
   async writeIfAbsent(url: string, bytes: Uint8Array): Promise<boolean> {
     return (await this.#storeOf(url)).writeIfAbsent(url, bytes);
   }

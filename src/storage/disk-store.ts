@@ -8,6 +8,7 @@ import { DiskWriter, destinationOf } from "./disk-writer.ts";
 import type { FolderListing, ObjectInfo, ObjectStore, ObjectWriter, ReadOptions } from "./object-store.ts";
 import { inputChanged, stagedObjectLost } from "./store-errors.ts";
 import { byUrl } from "./urls.ts";
+import { writeObject } from "./write-object.ts";
 
 const BRIEF_READ_BYTES = 64 * 1024;
 const CHUNK_BYTES = 1024 * 1024;
@@ -45,10 +46,12 @@ export class DiskStore implements ObjectStore {
     return readChunks(url, options, CHUNK_BYTES);
   }
 
-  async write(url: string, bytes: Uint8Array): Promise<void> {
-    const writer = this.openWriter(url);
-    await writer.write(bytes);
-    await writer.finish();
+  write(url: string, bytes: Uint8Array): Promise<void> {
+    return writeObject(this, url, [bytes]);
+  }
+
+  writePieces(url: string, pieces: readonly Uint8Array[], signal?: AbortSignal): Promise<void> {
+    return writeObject(this, url, pieces, signal);
   }
 
   async writeIfAbsent(url: string, bytes: Uint8Array): Promise<boolean> {

@@ -59,6 +59,8 @@ export interface ObjectStore {
   /** Leaving the loop early releases the file or socket. */
   stream(url: string, options?: ReadOptions): AsyncIterable<Buffer>;
   write(url: string, bytes: Uint8Array): Promise<void>;
+  /** For content that is all in memory already: on S3 it costs a single PUT, up to 1 GiB. */
+  writePieces(url: string, pieces: readonly Uint8Array[], signal?: AbortSignal): Promise<void>;
   /** False, and nothing changed, if someone else's object is there. */
   writeIfAbsent(url: string, bytes: Uint8Array): Promise<boolean>;
   openWriter(url: string): ObjectWriter;

@@ -9,6 +9,7 @@ const MAX_SOCKETS = 256;
 /** S3 closes a connection after a few idle seconds. */
 const IDLE_SOCKET_MS = 4000;
 const CONNECT_TIMEOUT_MS = 10_000;
+const SILENT = { debug() {}, info() {}, warn() {}, error() {} };
 
 /** One SDK client for each region in use, over one pool of sockets. */
 export class S3Clients {
@@ -56,6 +57,8 @@ export class S3Clients {
       // The SDK's retries go uncounted, skip 409 and cut bodies, and switch off when their budget is spent.
       maxAttempts: 1,
       expectContinueHeader: false,
+      // Or a streamed upload that fails prints a warning, though it is retried.
+      logger: SILENT,
       // Uploads bring their own checksums.
       requestChecksumCalculation: "WHEN_REQUIRED",
       responseChecksumValidation: "WHEN_REQUIRED",

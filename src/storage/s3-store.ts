@@ -14,12 +14,15 @@ import { deleteObjects } from "./s3-delete.ts";
 import { download } from "./s3-download.ts";
 import { listPages, listUploads } from "./s3-listing.ts";
 import { DEFAULT_PATIENCE, type S3Patience, S3Requester } from "./s3-requester.ts";
-import { abortUpload, completeUpload, headObject, putObjectIfAbsent } from "./s3-uploads.ts";
+import { abortUpload, completeUpload, headObject, lengthOf, putObject, putObjectIfAbsent } from "./s3-uploads.ts";
 import { S3Writer } from "./s3-writer.ts";
 import { byUrl, splitS3Url } from "./urls.ts";
+import { writeObject } from "./write-object.ts";
 
 /** Above this, a second copy would only halve the bandwidth, so it races for the first bytes alone. */
 const HEDGED_READ_BYTES = 4 * 1024 * 1024;
+/** S3 takes 5 GiB, but a failed PUT starts over. */
+const LARGEST_PUT_BYTES = 1024 * 1024 * 1024;
 
 /** S3, or anything that speaks its protocol. Region, credentials and endpoint come from the SDK's usual chain. */
 export class S3Store implements ObjectStore {
@@ -57,10 +60,13 @@ export class S3Store implements ObjectStore {
     if (bytes.length > 0) yield bytes;
   }
 
-  async write(url: string, bytes: Uint8Array): Promise<void> {
-    const writer = this.openWriter(url);
-    await writer.write(bytes);
-    await writer.finish();
+  write(url: string, bytes: Uint8Array): Promise<void> {
+    return writeObject(this, url, [bytes]);
+  }
+
+  async writePieces(url: string, pieces: readonly Uint8Array[], signal?: AbortSignal): Promise<void> {
+    if (lengthOf(pieces) > LARGEST_PUT_BYTES) return writeObject(this, url, pieces, signal);
+    return putObject(this.#s3, writable(url), pieces, signal);
   }
 
   async writeIfAbsent(url: string, bytes: Uint8Array): Promise<boolean> {

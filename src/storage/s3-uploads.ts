@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { Readable } from "node:stream";
 import { crc32 } from "node:zlib";
 import {
   AbortMultipartUploadCommand,
@@ -28,9 +29,9 @@ function parseToken(token: string): { writeId: string; UploadId: string } {
 }
 
 /** A bucket with Object Lock retention refuses an upload that has none. */
-function checksumOf(bytes: Uint8Array): string {
+function checksumOf(pieces: readonly Uint8Array[]): string {
   const checksum = Buffer.alloc(4);
-  checksum.writeUInt32BE(crc32(bytes));
+  checksum.writeUInt32BE(pieces.reduce((sum, piece) => crc32(piece, sum), 0));
   return checksum.toString("base64");
 }
 
@@ -49,10 +50,22 @@ async function isWrittenBy(s3: S3Requester, url: string, writeId: string): Promi
   return (await headObject(s3, url))?.Metadata?.[WRITE_ID] === writeId;
 }
 
-export async function putObject(s3: S3Requester, url: string, bytes: Uint8Array): Promise<void> {
-  await s3.send({ verb: "write", url }, ({ client, object }) => {
-    s3.counts.s3BytesWritten += bytes.length;
-    return client.send(new PutObjectCommand({ ...object, Body: bytes, ChecksumCRC32: checksumOf(bytes) }));
+export function lengthOf(pieces: readonly Uint8Array[]): number {
+  return pieces.reduce((bytes, piece) => bytes + piece.length, 0);
+}
+
+/** The pieces are streamed, since joining them would hold the object twice. */
+export async function putObject(
+  s3: S3Requester,
+  url: string,
+  pieces: readonly Uint8Array[],
+  signal?: AbortSignal,
+): Promise<void> {
+  const input = { ContentLength: lengthOf(pieces), ChecksumCRC32: checksumOf(pieces) };
+  await s3.send({ verb: "write", url, signal }, ({ client, object, options }) => {
+    s3.counts.s3BytesWritten += input.ContentLength;
+    const Body = pieces.length === 1 ? pieces[0] : Readable.from(pieces, { objectMode: false });
+    return client.send(new PutObjectCommand({ ...object, ...input, Body }), options);
   });
 }
 
@@ -60,7 +73,7 @@ export function putObjectIfAbsent(s3: S3Requester, url: string, bytes: Uint8Arra
   const writeId = randomUUID();
   return s3.send({ verb: "write", url }, async ({ client, object, isRetry }) => {
     s3.counts.s3BytesWritten += bytes.length;
-    const input = { ...object, Body: bytes, ChecksumCRC32: checksumOf(bytes), IfNoneMatch: "*" };
+    const input = { ...object, Body: bytes, ChecksumCRC32: checksumOf([bytes]), IfNoneMatch: "*" };
     try {
       await client.send(new PutObjectCommand({ ...input, Metadata: { [WRITE_ID]: writeId } }));
       return true;
@@ -88,7 +101,7 @@ export async function uploadPart(
   part: { url: string; token: string; index: number; bytes: Uint8Array; signal: AbortSignal },
 ): Promise<string> {
   const { url, token, index, bytes, signal } = part;
-  const ChecksumCRC32 = checksumOf(bytes);
+  const ChecksumCRC32 = checksumOf([bytes]);
   const input = { UploadId: parseToken(token).UploadId, PartNumber: index + 1, Body: bytes, ChecksumCRC32 };
   const reply = await s3.send({ verb: "write", url, signal }, ({ client, object, options }) => {
     s3.counts.s3BytesWritten += bytes.length;

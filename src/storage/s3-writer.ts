@@ -48,7 +48,7 @@ export class S3Writer implements ObjectWriter {
 
   finish(): Promise<void> {
     return this.#orAbort(async () => {
-      if (this.#token === undefined) await putObject(this.#s3, this.#url, this.#takePending());
+      if (this.#token === undefined) await putObject(this.#s3, this.#url, [this.#takePending()]);
       else await completeUpload(this.#s3, await this.stage());
     });
   }

@@ -29,6 +29,17 @@ async function planSizes(sizes, options = {}, defaults = { parallelism: 4, maxSp
 }
 
 describe("partitions", () => {
+  test.each([
+    [2, 8],
+    [4, 16],
+    [6, 16],
+    [8, 16],
+    [20, 40],
+  ])("where requests are billed, %i rounds of the usual size make %i", async (rounds, count) => {
+    const defaults = { parallelism: 4, maxSplitBytes: 128 * MIB, billsRequests: true };
+    expect((await planSizes([rounds * 4 * 127 * MIB], {}, defaults)).partitions).toHaveLength(count);
+  });
+
   test("cover every file once, in order, within splitBytes and up to minPartitions", async () => {
     const sizes = fc.array(fc.nat(300), { maxLength: 12 });
     const options = fc.record(

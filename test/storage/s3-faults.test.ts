@@ -1,4 +1,4 @@
-import { gzipSync } from "node:zlib";
+import { crc32, gzipSync } from "node:zlib";
 import { describe, expect, test, vi } from "vitest";
 import { partBytesAt } from "../../src/storage/s3-writer.ts";
 import { fail, ok, type Reply, reset, scriptedS3, serve, silence } from "./scripted-s3.ts";
@@ -24,6 +24,20 @@ describe("requests", () => {
     expect(await store.writeIfAbsent(URL, BYTES)).toBe(true);
     expect(seen.map(({ body }) => body.toString())).toEqual(["abc", "abc"]);
     expect(counts).toMatchObject({ s3Puts: 2, s3BytesWritten: 6 });
+  });
+
+  test.each([
+    ["503", fail(503, "SlowDown")],
+    ["a reset", reset],
+  ])("send pieces as one PUT, and all of them again after %s", async (_, fault) => {
+    const { store, seen, counts } = await scriptedS3([fault, ok()]);
+    const pieces = ["a", "b", "c"].map((letter) => Buffer.alloc(7 * MIB, letter));
+    await store.writePieces(URL, pieces);
+    const whole = Buffer.concat(pieces);
+    expect(seen.map(({ body }) => body.equals(whole))).toEqual([true, true]);
+    expect(Buffer.from(String(seen[1].headers["x-amz-checksum-crc32"]), "base64").readUInt32BE()).toBe(crc32(whole));
+    expect(seen[1].headers["content-length"]).toBe(String(21 * MIB));
+    expect(counts.s3Puts).toBe(2);
   });
 
   test("give up after a bounded number of tries, naming the object", async () => {

@@ -35,6 +35,15 @@ export function storeContract(store: ObjectStore, newFolder: () => Promise<strin
     expect(await get("a/b/c.txt", { version: listed.version })).toBe("hello");
   });
 
+  test("writes pieces end to end, and nothing once aborted", async () => {
+    const pieces = [randomBytes(3), Buffer.alloc(0), randomBytes(9 * MIB), randomBytes(70_000)];
+    await store.writePieces(at("pieces"), pieces);
+    expect((await store.read(at("pieces"))).equals(Buffer.concat(pieces))).toBe(true);
+    const reason = new Error("stop");
+    await expect(store.writePieces(at("never"), pieces, AbortSignal.abort(reason))).rejects.toBe(reason);
+    expect(await names()).toEqual(["pieces"]);
+  });
+
   test("a folder or a missing object has no stat, and cannot be read", async () => {
     await put("a/b");
     for (const name of ["a", "missing", "a/b/below"]) {

@@ -34,8 +34,9 @@ export class InputFiles {
 
   /** Each partition's splits, as the driver sees the files. */
   async split(input: ExternalInput, scan: FileScan): Promise<FileSplit[][]> {
-    const { store, platform } = this.#backend;
-    const defaults = { parallelism: platform.parallelism, maxSplitBytes: platform.maxSplitBytes };
+    const { store, platform, workDir } = this.#backend;
+    const { parallelism, maxSplitBytes } = platform;
+    const defaults = { parallelism, maxSplitBytes, billsRequests: isS3Url(workDir) };
     return planSplits(store, scan, await this.list(input), defaults);
   }
 

@@ -24,6 +24,7 @@ export interface Deployment {
   readonly concurrency?: number;
 }
 
+export const LAMBDA_SPLIT_BYTES = 128 * MB;
 const DEFAULT_CONCURRENCY = 1000;
 /** Leaves some of the account's concurrency to its other functions. */
 const CONCURRENCY_SHARE = 0.9;
@@ -74,7 +75,7 @@ export function lambdaPlatform(deployment: Deployment, askedParallelism?: number
     lanes: tenantIsolation ? parallelism : functions,
     slotsPerLane: tenantIsolation ? 1 : Number.POSITIVE_INFINITY,
     defaultPartitions: askedParallelism ?? Math.min(parallelism, functions),
-    maxSplitBytes: 128 * MB,
+    maxSplitBytes: LAMBDA_SPLIT_BYTES,
     sharedInvocationBytes: 4 * MB,
     reachesLocalFiles: false,
     workersAreAddressable: false,

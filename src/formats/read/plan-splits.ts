@@ -12,6 +12,8 @@ import { openWhole, type TextSplit } from "./text-layout.ts";
 export interface SplitDefaults {
   readonly parallelism: number;
   readonly maxSplitBytes: number;
+  /** A shuffle's requests are billed, and grow with the number of its map tasks. */
+  readonly billsRequests?: boolean;
 }
 
 /** Below this, a task of its own costs more than it saves. */
@@ -20,6 +22,8 @@ const SMALLEST_SHARE_BYTES = 4 * 1024 * 1024;
 const OPEN_COST_BYTES = 8 * 1024;
 /** A cut closer than this part of a share to a file's edge is not worth its requests. */
 const EDGE_PART = 1 / 16;
+/** Where requests are billed, splits grow up to this many times the usual size, while they still make these rounds. */
+const LARGER_SPLITS = { factor: 2, rounds: 4 };
 const MOST_PARTITIONS = 1_000_000;
 
 /** The files lie end to end on one line, which is divided into equal shares: one a partition. */
@@ -67,7 +71,7 @@ function sharesOf(files: readonly InputFile[], options: FileOptions, defaults: S
   const { splitBytes, minPartitions = 1 } = options;
   const bytes = files.reduce((sum, file) => sum + file.bytes, 0);
   const withOpenCosts = bytes + files.length * OPEN_COST_BYTES;
-  const count = defaultCount(withOpenCosts, defaults);
+  const count = defaultSplitCount(withOpenCosts, defaults);
   // A size or a count that the user asked for is in bytes alone.
   const openCost = splitBytes === undefined && count >= minPartitions ? OPEN_COST_BYTES : 0;
   const total = openCost > 0 ? withOpenCosts : bytes;
@@ -78,10 +82,14 @@ function sharesOf(files: readonly InputFile[], options: FileOptions, defaults: S
   return { weight, openCost, edge: splitBytes === undefined ? weight * EDGE_PART : 0 };
 }
 
-function defaultCount(total: number, { parallelism, maxSplitBytes }: SplitDefaults): number {
+export function defaultSplitCount(total: number, defaults: SplitDefaults): number {
+  const { parallelism } = defaults;
+  const ofUsualSize = total / defaults.maxSplitBytes;
+  const fewestBilled = Math.max(ofUsualSize / LARGER_SPLITS.factor, LARGER_SPLITS.rounds * parallelism);
+  const fewest = defaults.billsRequests ? Math.min(ofUsualSize, fewestBilled) : ofUsualSize;
   // Whole rounds, so that no worker idles through the last one.
-  const inRounds = Math.ceil(total / maxSplitBytes / parallelism) * parallelism;
-  return Math.max(1, Math.ceil(total / maxSplitBytes), Math.min(inRounds, Math.floor(total / SMALLEST_SHARE_BYTES)));
+  const inRounds = Math.ceil(fewest / parallelism) * parallelism;
+  return Math.max(1, Math.ceil(fewest), Math.min(inRounds, Math.floor(total / SMALLEST_SHARE_BYTES)));
 }
 
 /** The offsets at which shares meet inside a file that starts at `position` on the line. */

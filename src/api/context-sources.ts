@@ -1,4 +1,5 @@
 import { encodeBlocks } from "../codec/block-stream.ts";
+import { sequence } from "../core/sequence.ts";
 import type { Engine } from "../driver/engine.ts";
 import { fileScan } from "../formats/read/scan-options.ts";
 import { union } from "../operators/narrow.ts";
@@ -15,7 +16,6 @@ import type {
 } from "../plan/file-scan.ts";
 import { sliceStart } from "../plan/lineage.ts";
 import type { PlanNode } from "../plan/plan-node.ts";
-import { sequence } from "../plan/sequence.ts";
 import type { ShippedValue } from "../plan/shipped-value.ts";
 import type { TaskInfo } from "../plan/task.ts";
 import { resolveUrl } from "../storage/urls.ts";

@@ -1,9 +1,10 @@
 import { HibanaError } from "../core/errors.ts";
+import { MB } from "../core/units.ts";
 
 /** Node's checksum and file functions take no more at once. */
 const MAX_BYTES = 2 ** 31 - 1024;
 const INITIAL_BYTES = 64 * 1024;
-const MAX_KEPT_BYTES = 8 * 1024 * 1024;
+const MAX_KEPT_BYTES = 8 * MB;
 
 let idleWriter: ByteWriter | undefined;
 

@@ -1,10 +1,11 @@
+import { MB } from "../core/units.ts";
 import { type ByteReader, corruptBlock } from "./byte-reader.ts";
 import type { ByteWriter } from "./byte-writer.ts";
 import { Tag } from "./column-tag.ts";
 import { packedArray } from "./packed-array.ts";
 
 const NAN_BITS = 0x7ff8_0000_0000_0000n;
-const SCRATCH_BYTES = 1024 * 1024;
+const SCRATCH_BYTES = MB;
 
 const scratch = new ArrayBuffer(SCRATCH_BYTES);
 let scratchUsedBytes = 0;

@@ -1,3 +1,5 @@
+import { MB } from "./units.ts";
+
 /** Some records of one partition, in order. Whoever receives a batch owns it. */
 export type Batch<T = unknown> = T[];
 
@@ -31,7 +33,7 @@ export type Pair = [key: unknown, value: unknown];
 
 /** Small enough that a batch dies in the young generation. */
 export const BATCH_RECORDS = 1024;
-export const BATCH_BYTES = 1024 * 1024;
+export const BATCH_BYTES: number = MB;
 
 export async function gather<T>(batches: Batches<T>): Promise<T[]> {
   const records: T[] = [];

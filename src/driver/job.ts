@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { decodeBlocks } from "../codec/block-stream.ts";
+import { sequence } from "../core/sequence.ts";
 import { type PlanNode, partitionCount } from "../plan/plan-node.ts";
-import { sequence } from "../plan/sequence.ts";
 import { type ResultSink, resultTooLarge } from "../plan/sink.ts";
 import type { Succeeded, TaskOutput } from "../plan/task-outcome.ts";
 import { type Stage, stageOf } from "../scheduler/stage.ts";

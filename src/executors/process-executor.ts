@@ -1,8 +1,8 @@
 import { rm } from "node:fs/promises";
 import { availableParallelism, totalmem } from "node:os";
 import { join } from "node:path";
+import { MB } from "../core/units.ts";
 import { type Invocation, type Reply, sameOutcome } from "../plan/invocation.ts";
-import { MB } from "../plan/units.ts";
 import type { Executor, Platform } from "./executor.ts";
 import { WorkerProcess } from "./worker-process.ts";
 

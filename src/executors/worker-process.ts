@@ -1,11 +1,11 @@
 import { type ChildProcess, fork } from "node:child_process";
 import type { Socket } from "node:net";
 import { finished } from "node:stream/promises";
+import { MB } from "../core/units.ts";
 import { isPlatformVariable } from "../plan/environment.ts";
 import { type Invocation, type Reply, sameOutcome } from "../plan/invocation.ts";
 import { type FromProcess, OVER_MEMORY_NOTICE, type ToProcess, type WorkerSettings } from "../plan/process-messages.ts";
 import type { LossCause } from "../plan/task-outcome.ts";
-import { MB } from "../plan/units.ts";
 import { v8Flags } from "./v8-flags.ts";
 
 /** A worker that has not answered this long after an abort, or after its time limit, is stuck in a loop. */

@@ -1,5 +1,6 @@
 import { blockRawBytes, type EncodeOptions, encodeBlock } from "../codec/block.ts";
 import { BATCH_RECORDS, type Batch } from "../core/batches.ts";
+import { MB } from "../core/units.ts";
 import { BlockBuckets } from "./block-buckets.ts";
 import type { KernelContext } from "./kernel-context.ts";
 import type { MemoryLease } from "./memory-budget.ts";
@@ -9,7 +10,7 @@ import { ValueSizer } from "./value-sizer.ts";
 /** Of the records in one block, as they lie in the heap. */
 const BLOCK_BYTES = 256 * 1024;
 const PAIR_BYTES = 72;
-const MOST_WAITING_BYTES = 64 * 1024 * 1024;
+const MOST_WAITING_BYTES = 64 * MB;
 const BATCHES_BETWEEN_UNPINNINGS = 64;
 
 export interface BucketWriterOptions extends EncodeOptions {

@@ -1,4 +1,5 @@
 import { BATCH_BYTES, BATCH_RECORDS, type Batch, type Batches, type Pair } from "../core/batches.ts";
+import { MB } from "../core/units.ts";
 import { BucketWriter } from "./bucket-writer.ts";
 import type { KernelContext } from "./kernel-context.ts";
 import { mergeSorted } from "./merge-sorted.ts";
@@ -11,7 +12,7 @@ import { pairSizer } from "./value-sizer.ts";
 /** Two slots with their spare capacity, and the radix sort's four words. */
 const SLOT_BYTES = 40;
 /** A chunk of its file and a decoded block. */
-const OPEN_RUN_BYTES = 2 * 1024 * 1024;
+const OPEN_RUN_BYTES = 2 * MB;
 const LEAST_FAN_IN = 4;
 /** Each open run may hold one of the S3 client's sockets. */
 const MOST_FAN_IN = 32;

@@ -1,8 +1,8 @@
+import { MB } from "../core/units.ts";
 import { narrowLineageOf } from "../plan/lineage.ts";
 import type { JoinKernel, JoinSide } from "../plan/operation.ts";
 import { expectedPartitioning, isAutomaticHash } from "../plan/partitioning.ts";
 import { type PlanNode, sizeOf } from "../plan/plan-node.ts";
-import { MB } from "../plan/units.ts";
 import { isMove } from "./placement.ts";
 
 /** Each task builds a table of the whole side, at several times its raw size. */

@@ -1,8 +1,8 @@
+import { sequence } from "../core/sequence.ts";
+import { MB } from "../core/units.ts";
 import type { MergeLayout, Routing } from "../plan/operation.ts";
 import { type PlanNode, partitionCount, planNode, sizeOf } from "../plan/plan-node.ts";
 import { PRICES } from "../plan/prices.ts";
-import { sequence } from "../plan/sequence.ts";
-import { MB } from "../plan/units.ts";
 
 /** What the planner knows of where the job runs. */
 export interface ShuffleEconomy {

@@ -1,8 +1,8 @@
+import { MB } from "../core/units.ts";
 import type { FileScan } from "../plan/file-scan.ts";
 import { type Origin, type PlanNode, planNode } from "../plan/plan-node.ts";
 import type { ShippedValue } from "../plan/shipped-value.ts";
 import type { PartitionData } from "../plan/task.ts";
-import { MB } from "../plan/units.ts";
 
 const BYTES_PER_NUMBER = 16;
 /** Nothing is known of what a custom source reads, so it is taken to be large. */

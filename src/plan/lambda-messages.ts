@@ -1,7 +1,7 @@
 // Between the driver and a Lambda function. Both directions are JSON.
 
+import { MB } from "../core/units.ts";
 import type { TaskOutcome } from "./task-outcome.ts";
-import { MB } from "./units.ts";
 
 /** Lambda takes 6 MiB each way, and base64 adds a third. */
 export const MAX_INLINE_BODY_BYTES = 4 * MB;

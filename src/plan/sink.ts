@@ -1,9 +1,9 @@
 import { HibanaError } from "../core/errors.ts";
 import type { Ranked } from "../core/ranking.ts";
+import { MB } from "../core/units.ts";
 import type { MergeLayout, Routing } from "./operation.ts";
 import type { SaveSpec } from "./save.ts";
 import type { ShippedValue } from "./shipped-value.ts";
-import { MB } from "./units.ts";
 
 /** What a stage's tasks do with their records. */
 export type Sink = ShuffleSink | CopySink | ResultSink;

@@ -1,5 +1,5 @@
+import { sequence } from "../core/sequence.ts";
 import { partitionCount } from "../plan/plan-node.ts";
-import { sequence } from "../plan/sequence.ts";
 import { BlockMakers } from "./block-makers.ts";
 import type { OutputTable } from "./output-table.ts";
 import type { Stage } from "./stage.ts";

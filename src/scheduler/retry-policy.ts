@@ -1,4 +1,4 @@
-import { backoffMs } from "../plan/backoff.ts";
+import { backoffMs } from "../core/backoff.ts";
 import type { Succeeded, TaskOutcome } from "../plan/task-outcome.ts";
 import type { Failure } from "./protocol.ts";
 import type { Work } from "./work.ts";

@@ -1,7 +1,7 @@
+import { sequence } from "../core/sequence.ts";
 import { sliceStart } from "../plan/lineage.ts";
 import type { Shuffle } from "../plan/operation.ts";
 import { type PlanNode, partitionCount } from "../plan/plan-node.ts";
-import { sequence } from "../plan/sequence.ts";
 import type { MapOutput, ShuffleBlock } from "../plan/shuffle-output.ts";
 import type { PartitionData } from "../plan/task.ts";
 import type { StageOutputs } from "./output-table.ts";

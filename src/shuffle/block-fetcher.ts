@@ -1,13 +1,14 @@
 import { setMaxListeners } from "node:events";
 import { readBlocks, splitBlocks } from "../codec/block-stream.ts";
 import { HibanaError, hasCode } from "../core/errors.ts";
+import { MB } from "../core/units.ts";
 import type { ShuffleBlock } from "../plan/shuffle-output.ts";
 import type { ObjectStore } from "../storage/object-store.ts";
 
 const MOST_IN_FLIGHT = 16;
-const WINDOW_BYTES = 16 * 1024 * 1024;
+const WINDOW_BYTES = 16 * MB;
 /** A larger range is streamed, and takes this much of the window. */
-const LARGEST_WHOLE_BYTES = 4 * 1024 * 1024;
+const LARGEST_WHOLE_BYTES = 4 * MB;
 
 export type ShuffleStore = Pick<ObjectStore, "read" | "stream">;
 

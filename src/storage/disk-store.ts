@@ -2,6 +2,7 @@ import { closeSync, fstatSync, openSync, readSync } from "node:fs";
 import { link, open, rename, rm, unlink, writeFile } from "node:fs/promises";
 import { HibanaError } from "../core/errors.ts";
 import type { StagedObject } from "../core/staged-object.ts";
+import { MB } from "../core/units.ts";
 import { briefly, diskError, hasErrno, onDisk, unlessMissing } from "./disk-errors.ts";
 import { identityOf, infoOf, readLevel, readTree, statIfPresent, versionOf } from "./disk-listing.ts";
 import { DiskWriter, destinationOf } from "./disk-writer.ts";
@@ -11,9 +12,9 @@ import { byUrl } from "./urls.ts";
 import { writeObject } from "./write-object.ts";
 
 const BRIEF_READ_BYTES = 64 * 1024;
-const CHUNK_BYTES = 1024 * 1024;
+const CHUNK_BYTES = MB;
 /** One system call reads less than 2 GiB. */
-const LARGEST_READ_BYTES = 1024 * 1024 * 1024;
+const LARGEST_READ_BYTES = 1024 * MB;
 
 /** Local files. Writes are atomic for other processes, but are not synced against a power cut. */
 export class DiskStore implements ObjectStore {

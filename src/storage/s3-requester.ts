@@ -1,14 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { S3Client } from "@aws-sdk/client-s3";
+import { type Backoff, backoffMs } from "../core/backoff.ts";
 import type { RequestCounts } from "./object-store.ts";
 import { S3Clients } from "./s3-clients.ts";
 import { bucketRegionOf, droppedCredentials, isPassing, type S3Verb, s3Error, statusOf } from "./s3-errors.ts";
 import { splitS3Url } from "./urls.ts";
 
-export interface S3Patience {
+export interface S3Patience extends Backoff {
   readonly maxAttempts: number;
-  readonly firstBackoffMs: number;
-  readonly longestBackoffMs: number;
   /** A socket that is silent for this long has failed. */
   readonly stallMs: number;
 }
@@ -71,8 +70,7 @@ export class S3Requester {
   /** Returns when it is time to try again. Throws when that is of no use. */
   async recover({ verb, url, signal }: S3Request, error: unknown, failures: number): Promise<void> {
     signal?.throwIfAborted();
-    const { maxAttempts, firstBackoffMs, longestBackoffMs } = this.#patience;
-    if (failures >= maxAttempts || this.#isClosed) throw s3Error(verb, url, error);
+    if (failures >= this.#patience.maxAttempts || this.#isClosed) throw s3Error(verb, url, error);
 
     const region = bucketRegionOf(error);
     const status = statusOf(error);
@@ -84,7 +82,7 @@ export class S3Requester {
     if (failures === 1 && droppedCredentials(error)) return;
     if (!isPassing(error)) throw s3Error(verb, url, error);
 
-    const ceilingMs = Math.min(longestBackoffMs, firstBackoffMs * 2 ** (failures - 1));
+    const ceilingMs = backoffMs(failures, this.#patience);
     await sleep(ceilingMs * (0.5 + Math.random() / 2), undefined, { signal }).catch(() => signal?.throwIfAborted());
   }
 

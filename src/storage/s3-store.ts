@@ -1,5 +1,6 @@
 import { HibanaError } from "../core/errors.ts";
 import type { StagedObject } from "../core/staged-object.ts";
+import { MB } from "../core/units.ts";
 import { HedgedReads } from "./hedged-reads.ts";
 import { inParallel } from "./in-parallel.ts";
 import type {
@@ -20,9 +21,9 @@ import { byUrl, splitS3Url } from "./urls.ts";
 import { writeObject } from "./write-object.ts";
 
 /** Above this, a second copy would only halve the bandwidth, so it races for the first bytes alone. */
-const HEDGED_READ_BYTES = 4 * 1024 * 1024;
+const HEDGED_READ_BYTES = 4 * MB;
 /** S3 takes 5 GiB, but a failed PUT starts over. */
-const LARGEST_PUT_BYTES = 1024 * 1024 * 1024;
+const LARGEST_PUT_BYTES = 1024 * MB;
 
 /** S3, or anything that speaks its protocol. Region, credentials and endpoint come from the SDK's usual chain. */
 export class S3Store implements ObjectStore {

@@ -1,10 +1,11 @@
 import { HibanaError } from "../core/errors.ts";
 import type { StagedObject } from "../core/staged-object.ts";
+import { MB } from "../core/units.ts";
 import type { ObjectWriter } from "./object-store.ts";
 import type { S3Requester } from "./s3-requester.ts";
 import { abortUpload, beginUpload, completeUpload, putObject, uploadPart } from "./s3-uploads.ts";
 
-const FIRST_PART_BYTES = 8 * 1024 * 1024;
+const FIRST_PART_BYTES = 8 * MB;
 const MAX_PARTS = 10_000;
 const BYTES_IN_FLIGHT = 4 * FIRST_PART_BYTES;
 

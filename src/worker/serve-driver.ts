@@ -2,8 +2,8 @@ import { writeSync } from "node:fs";
 import { inspect } from "node:util";
 import { Worker as Thread } from "node:worker_threads";
 import { HibanaError } from "../core/errors.ts";
+import { MB } from "../core/units.ts";
 import { type FromProcess, OVER_MEMORY_NOTICE, type ToProcess, type WorkerSettings } from "../plan/process-messages.ts";
-import { MB } from "../plan/units.ts";
 import { AnyStore } from "../storage/any-store.ts";
 import { Worker } from "./worker.ts";
 

@@ -1,5 +1,5 @@
+import { MB } from "../core/units.ts";
 import type { Task } from "../plan/task.ts";
-import { MB } from "../plan/units.ts";
 import type { ShuffleStore } from "../shuffle/block-fetcher.ts";
 import type { ReadOptions } from "../storage/object-store.ts";
 

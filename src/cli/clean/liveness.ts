@@ -1,12 +1,13 @@
 import { hostname } from "node:os";
 import { hasCode } from "../../core/errors.ts";
+import { MB } from "../../core/units.ts";
 import { thisMachine } from "../../executors/lease.ts";
 import type { Lease } from "../../plan/lambda-messages.ts";
 import { hasErrno } from "../../storage/disk-errors.ts";
 import type { ObjectInfo, ObjectStore } from "../../storage/object-store.ts";
 
 const HOUR_MS = 3_600_000;
-const MAX_LEASE_BYTES = 1024 * 1024;
+const MAX_LEASE_BYTES = MB;
 
 export interface Liveness {
   readonly dead: boolean;

@@ -1,6 +1,6 @@
+import { sequence } from "../../core/sequence.ts";
 import { areRepresentative, samplesPerMap, samplingStride } from "../../operators/range-bounds.ts";
 import { type PlanNode, partitionCount } from "../../plan/plan-node.ts";
-import { sequence } from "../../plan/sequence.ts";
 import type { DrawnSample } from "../../plan/sink.ts";
 import type { Job } from "../job.ts";
 

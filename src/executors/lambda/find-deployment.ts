@@ -5,9 +5,9 @@ import {
   type LambdaClient,
 } from "@aws-sdk/client-lambda";
 import { HibanaError, messageOf } from "../../core/errors.ts";
+import { MB } from "../../core/units.ts";
 import { DEPLOYMENT_VARIABLES, PROTOCOL_VERSION, workerFunctionName } from "../../plan/deployment.ts";
 import { PRICES } from "../../plan/prices.ts";
-import { MB } from "../../plan/units.ts";
 import type { Platform } from "../executor.ts";
 import { controlClient } from "./lambda-client.ts";
 

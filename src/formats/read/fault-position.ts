@@ -1,4 +1,5 @@
 import { HibanaError } from "../../core/errors.ts";
+import { MB } from "../../core/units.ts";
 import type { FileScan } from "../../plan/file-scan.ts";
 import type { FileBytes } from "./file-bytes.ts";
 import { RecordFault } from "./input-errors.ts";
@@ -6,7 +7,7 @@ import { CR, LF } from "./line-blocks.ts";
 import { openText } from "./text-content.ts";
 
 /** Further in than this, counting the lines before a fault would delay the failure. */
-const COUNTED_BYTES = 64 * 1024 * 1024;
+const COUNTED_BYTES = 64 * MB;
 
 /** A `RecordFault` as an error that names the file and the position. Any other error is left as it is. */
 export async function located(error: unknown, scan: FileScan, file: FileBytes): Promise<unknown> {

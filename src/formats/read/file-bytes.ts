@@ -1,3 +1,4 @@
+import { MB } from "../../core/units.ts";
 import type { FileSplit, PartitionColumns } from "../../plan/file-scan.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
 import { readAhead } from "./byte-stream.ts";
@@ -6,7 +7,7 @@ const SAVED_PART = /[/\\]part-x*\d{5}[^/\\]*$/;
 
 /** Fetched past a split's end, for its last record. A longer record takes more requests, each four times the size. */
 const OVERRUN_BYTES = 16 * 1024;
-const LARGEST_OVERRUN_BYTES = 8 * 1024 * 1024;
+const LARGEST_OVERRUN_BYTES = 8 * MB;
 
 /** The stored bytes of one version of one file. */
 export class FileBytes {

@@ -1,7 +1,8 @@
 import { type ErrorCode, HibanaError } from "../../core/errors.ts";
+import { MB } from "../../core/units.ts";
 import type { TextOptions } from "../../plan/file-scan.ts";
 
-const DEFAULT_RECORD_BYTES = 64 * 1024 * 1024;
+const DEFAULT_RECORD_BYTES = 64 * MB;
 const SHOWN_CHARACTERS = 60;
 const SHOWN_NAMES = 30;
 

@@ -1,3 +1,4 @@
+import { MB } from "../../core/units.ts";
 import type { JsonOptions } from "../../plan/file-scan.ts";
 import type { FileBytes } from "./file-bytes.ts";
 import { badInput } from "./input-errors.ts";
@@ -10,7 +11,7 @@ const LINES_EXTENSION = /\.(jsonl|ndjson|jsonlines)(\.\w+)?$/i;
 const LAID_OUT = /^(\[[ \t]*(\{[ \t]*)?[\r\n]|\{[ \t]*[\r\n]\s*"|\{[^\r\n]*[\r\n]+[ \t]+")/;
 const ONE_ELEMENT_A_LINE = /^[^\r\n]*[}\]"](,[ \t]*[\r\n]|[\r\n]\s*,)/;
 /** An array's first line may be all of it, or one record of many: it takes more than a head to tell. */
-const ARRAY_HEAD_BYTES = 1024 * 1024;
+const ARRAY_HEAD_BYTES = MB;
 
 /** Judges by the first value: whether it ends on its first line, and whether anything follows it. */
 export async function detectJsonLayout({ bytes, bomBytes }: TextContent, file: FileBytes): Promise<JsonLayout> {

@@ -1,4 +1,5 @@
 import pLimit from "p-limit";
+import { MB } from "../../core/units.ts";
 import { ByteStream, readAhead } from "./byte-stream.ts";
 import type { FileBytes } from "./file-bytes.ts";
 
@@ -8,8 +9,8 @@ interface Range {
 }
 
 /** The columns of a row group share this between them: half being decoded, and half on its way. */
-const BUFFER_BYTES = 64 * 1024 * 1024;
-const LARGEST_FETCH_BYTES = 8 * 1024 * 1024;
+const BUFFER_BYTES = 64 * MB;
+const LARGEST_FETCH_BYTES = 8 * MB;
 const SMALLEST_FETCH_BYTES = 64 * 1024;
 const FETCHES_IN_FLIGHT = 8;
 

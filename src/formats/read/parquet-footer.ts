@@ -1,12 +1,13 @@
 import { type ColumnMetaData, type FileMetaData, parquetMetadata, type RowGroup } from "hyparquet";
 import { HibanaError, messageOf } from "../../core/errors.ts";
+import { MB } from "../../core/units.ts";
 import type { FileBytes } from "./file-bytes.ts";
 import { badInput } from "./input-errors.ts";
 
 /** Holds the whole footer of most files. */
 const FIRST_FETCH_BYTES = 64 * 1024;
 const TRAILER_BYTES = 8;
-const LARGEST_FOOTER_BYTES = 256 * 1024 * 1024;
+const LARGEST_FOOTER_BYTES = 256 * MB;
 
 export async function readFooter(file: FileBytes): Promise<FileMetaData> {
   let tail = await file.read(Math.max(0, file.size - FIRST_FETCH_BYTES), file.size);

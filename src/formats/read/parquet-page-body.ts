@@ -3,6 +3,7 @@ import type { CompressionCodec, Compressors, DataPageHeader, DecodedArray, PageH
 import { decompressPage } from "hyparquet/src/datapage.js";
 import { readVarInt } from "hyparquet/src/thrift.js";
 import { compressors, decompressLz4Raw } from "hyparquet-compressors";
+import { MB } from "../../core/units.ts";
 import { decodeRuns, decodeValues, readerOf, type StoredType } from "./parquet-encodings.ts";
 
 type DataPageHeaderV2 = NonNullable<PageHeader["data_page_header_v2"]>;
@@ -29,7 +30,7 @@ interface Sections {
   readonly values: Uint8Array;
 }
 
-const LARGEST_PAGE_BYTES = 1024 * 1024 * 1024;
+const LARGEST_PAGE_BYTES = 1024 * MB;
 
 const DECOMPRESSORS: Compressors = {
   ...compressors,

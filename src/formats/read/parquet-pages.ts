@@ -2,6 +2,7 @@ import zlib from "node:zlib";
 import type { ColumnMetaData, DecodedArray, SchemaTree } from "hyparquet";
 import { parquetHeader } from "hyparquet/src/column.js";
 import { getMaxDefinitionLevel, getMaxRepetitionLevel } from "hyparquet/src/schema.js";
+import { MB } from "../../core/units.ts";
 import type { ByteStream } from "./byte-stream.ts";
 import { decodeValues, readerOf } from "./parquet-encodings.ts";
 import { bodyV1, bodyV2, type ColumnShape, expand, type PageBody } from "./parquet-page-body.ts";
@@ -14,7 +15,7 @@ type PageHeader = ReturnType<typeof parquetHeader>;
 
 const USUAL_HEADER_BYTES = 1024;
 /** A header may hold its page's least and greatest values. */
-const LARGEST_HEADER_BYTES = 64 * 1024 * 1024;
+const LARGEST_HEADER_BYTES = 64 * MB;
 const MOST_PAGE_VALUES = 2 ** 27;
 
 /** The pages of one column chunk, one at a time. hyparquet's `parquetRead` would decode a whole row group at once. */

@@ -1,5 +1,6 @@
 import pLimit from "p-limit";
 import { HibanaError } from "../../core/errors.ts";
+import { MB } from "../../core/units.ts";
 import type { FileOptions, FileScan, FileSplit } from "../../plan/file-scan.ts";
 import { REQUESTS_IN_FLIGHT } from "../../storage/in-parallel.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
@@ -17,7 +18,7 @@ export interface SplitDefaults {
 }
 
 /** Below this, a task of its own costs more than it saves. */
-const SMALLEST_SHARE_BYTES = 4 * 1024 * 1024;
+const SMALLEST_SHARE_BYTES = 4 * MB;
 /** Opening a file weighs as much as reading this. */
 const OPEN_COST_BYTES = 8 * 1024;
 /** A cut closer than this part of a share to a file's edge is not worth its requests. */

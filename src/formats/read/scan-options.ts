@@ -1,5 +1,6 @@
 import { inspect } from "node:util";
 import { HibanaError } from "../../core/errors.ts";
+import { MB } from "../../core/units.ts";
 import type { FileFormat, FileScan, ScanOptions } from "../../plan/file-scan.ts";
 
 interface Rule {
@@ -10,7 +11,7 @@ interface Rule {
 type Rules = { readonly [Name in keyof ScanOptions]?: Rule };
 
 /** A record becomes one string, and V8's strings end near 512 MiB. */
-const LARGEST_RECORD_BYTES = 500 * 1024 * 1024;
+const LARGEST_RECORD_BYTES = 500 * MB;
 
 function oneOf(...choices: unknown[]): Rule {
   return {

@@ -1,4 +1,5 @@
 import { HibanaError } from "../../core/errors.ts";
+import { MB } from "../../core/units.ts";
 import type { FileScan } from "../../plan/file-scan.ts";
 import { joined } from "./byte-stream.ts";
 import type { FileBytes } from "./file-bytes.ts";
@@ -7,8 +8,8 @@ import { LF, linesOf } from "./line-blocks.ts";
 import { openText } from "./text-content.ts";
 import { decoderFor } from "./text-decoding.ts";
 
-const DEFAULT_TEXT_BYTES = 500 * 1024 * 1024;
-const LARGEST_BINARY_BYTES = 2 * 1024 * 1024 * 1024;
+const DEFAULT_TEXT_BYTES = 500 * MB;
+const LARGEST_BINARY_BYTES = 2 * 1024 * MB;
 
 export async function* wholeText(
   scan: FileScan,

@@ -1,12 +1,13 @@
 import { Decompress } from "fzstd";
 import xxhash, { type XXHashAPI } from "xxhash-wasm";
+import { MB } from "../../core/units.ts";
 import type { ByteStream } from "./byte-stream.ts";
 
 const MAGIC = 0xfd2fb528;
 const SKIPPABLE_MAGIC_PREFIX = 0x184d2a5;
 const LARGEST_BLOCK_BYTES = 128 * 1024;
 /** As in the zstd command. The whole window is held in memory. */
-const LARGEST_WINDOW_BYTES = 128 * 1024 * 1024;
+const LARGEST_WINDOW_BYTES = 128 * MB;
 const REPEATED_BYTE_BLOCK = 1;
 
 let hashing: Promise<XXHashAPI> | undefined;

@@ -1,4 +1,5 @@
 import type { ClassRegistry } from "../../core/class-registry.ts";
+import { MB } from "../../core/units.ts";
 import type { Field, SaveSpec } from "../../plan/save.ts";
 import { objectFileEncoder } from "../object-file.ts";
 import { csvEncoder } from "./csv-encoder.ts";
@@ -8,9 +9,9 @@ import { typeChecker } from "./fit-schema.ts";
 import { jsonText } from "./json-text.ts";
 import { textEncoder } from "./text-lines.ts";
 
-const ROW_GROUP_BYTES = 64 * 1024 * 1024;
+const ROW_GROUP_BYTES = 64 * MB;
 /** With `partitionBy`, several files are open at once. */
-const SHARED_ROW_GROUP_BYTES = 16 * 1024 * 1024;
+const SHARED_ROW_GROUP_BYTES = 16 * MB;
 const PLAIN_CSV = { delimiter: ",", header: true, forSpreadsheet: false };
 
 /** Gives a function that makes an encoder for each file of the save. */

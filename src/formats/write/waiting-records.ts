@@ -7,9 +7,10 @@ import { decodeBlock, encodeBlock } from "../../codec/block.ts";
 import { BATCH_RECORDS, type Batch, type Batches, inBatches } from "../../core/batches.ts";
 import type { ClassRegistry } from "../../core/class-registry.ts";
 import { estimateBytes } from "../../core/size-estimate.ts";
+import { MB } from "../../core/units.ts";
 import { briefly, onDisk } from "../../storage/disk-errors.ts";
 
-const MEMORY_BYTES = 32 * 1024 * 1024;
+const MEMORY_BYTES = 32 * MB;
 
 interface Queue {
   readonly spilled: { readonly start: number; readonly bytes: number }[];

@@ -1,3 +1,4 @@
+import { MB } from "../../core/units.ts";
 import type { SizeOf } from "../../driver/forecast.ts";
 import { readsShuffle } from "../../driver/stage-outline.ts";
 import type { Platform } from "../../executors/executor.ts";
@@ -8,7 +9,7 @@ import type { PlanNode } from "../../plan/plan-node.ts";
 import type { PlannedStage } from "./planned-stages.ts";
 
 /** Nothing is known of the user's functions, so every task is taken to work at this pace. */
-export const ASSUMED_PACE = { bytesPerSecond: 30 * 1024 * 1024, secondsPerInvocation: 0.1 };
+export const ASSUMED_PACE = { bytesPerSecond: 30 * MB, secondsPerInvocation: 0.1 };
 /** A map output this small rides in the reply, and costs no request. */
 const INLINED_BYTES = 8 * 1024;
 

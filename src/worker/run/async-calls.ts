@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
+import { backoffMs } from "../../core/backoff.ts";
 import type { Batches } from "../../core/batches.ts";
 import { isPromiseLike } from "../../core/promise-like.ts";
-import { backoffMs } from "../../plan/backoff.ts";
 import type { CallLimits } from "../../plan/operation.ts";
 import type { TaskRun } from "./task-run.ts";
 

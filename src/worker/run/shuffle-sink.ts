@@ -1,10 +1,10 @@
 import { decodeValue } from "../../codec/value.ts";
 import type { Batches } from "../../core/batches.ts";
 import { type Partitioner, RangePartitioner } from "../../core/partitioner.ts";
+import { MB } from "../../core/units.ts";
 import type { Routing } from "../../plan/operation.ts";
 import type { ShuffleSink } from "../../plan/sink.ts";
 import type { TaskOutput } from "../../plan/task-outcome.ts";
-import { MB } from "../../plan/units.ts";
 import { type Bucketing, layoutOf } from "../../shuffle/bucketing.ts";
 import { writeMapOutput } from "../../shuffle/write-map-output.ts";
 import { isS3Url } from "../../storage/urls.ts";

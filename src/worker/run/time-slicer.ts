@@ -1,8 +1,8 @@
 import type { Batch, Batches, LazyBatch } from "../../core/batches.ts";
 import { estimateBytes } from "../../core/size-estimate.ts";
+import { MB } from "../../core/units.ts";
 import { hasEffects, type Operation } from "../../plan/operation.ts";
 import type { Recipe, ResumePoint, Task } from "../../plan/task.ts";
-import { MB } from "../../plan/units.ts";
 import type { TaskRun } from "./task-run.ts";
 
 /** The share of its time after which a task stops taking input, to finish its output in the rest. */

@@ -1,0 +1,11 @@
+export interface Backoff {
+  readonly firstBackoffMs: number;
+  readonly longestBackoffMs: number;
+}
+
+const USUAL: Backoff = { firstBackoffMs: 50, longestBackoffMs: 5000 };
+
+/** How long a task, a call or a request waits after failing this many times. */
+export function backoffMs(failures: number, { firstBackoffMs, longestBackoffMs }: Backoff = USUAL): number {
+  return Math.min(longestBackoffMs, firstBackoffMs * 2 ** (failures - 1));
+}

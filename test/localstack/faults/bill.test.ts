@@ -42,6 +42,18 @@ describe("a shuffle", () => {
     expect(await contentsOf(bucket)).toEqual([]);
   });
 
+  test("writes a map output of several upload parts' size in one PUT", async () => {
+    const { sc, log } = await setUp();
+    const noise = (x: number) => Float64Array.from({ length: 1024 }, (_, index) => Math.sin(x * 1024 + index));
+    const pairs = sc.range(0, 12_000, 1, 1).map((x): [number, Float64Array] => [x, noise(x)]);
+    const intact = pairs.partitionBy(2).filter(([x, values]) => values[1023] === Math.sin(x * 1024 + 1023));
+    expect(await intact.count()).toBe(12_000);
+
+    const { bytes, requests } = shuffleTraffic(log);
+    expect(requests.map(({ operation }) => operation).filter((name) => !READS.includes(name))).toEqual(["PutObject"]);
+    expect(bytes).toBeGreaterThan(90e6);
+  });
+
   test("compresses its blocks, and its small reduce tasks share an invocation and a GET", async () => {
     const { sc, log } = await setUp();
     const pairs = sc.range(0, 16_000, 1, 4).map((x) => [x, `${x} ${"compressible ".repeat(15)}`]);

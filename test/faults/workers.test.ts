@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import type { Rdd } from "hibana";
 import { describe, expect, test, vi } from "vitest";
 import { lastJob, newContext, newFolder } from "../support/contexts.ts";
 import { isRunning } from "./processes.ts";
@@ -54,6 +55,28 @@ describe("a worker", () => {
     process.kill(pid, "SIGKILL");
     await vi.waitUntil(() => !isRunning(pid), 60_000);
     expect(await sc.range(0, 4).sum()).toBe(6);
+  });
+
+  test.each<[string, (rdd: Rdd<number>) => Promise<unknown>]>([
+    ["folds", (rdd) => rdd.reduce((a, b) => a + b)],
+    ["drops", (rdd) => rdd.filter((x) => x < 0).collect()],
+    ["only visits", (rdd) => rdd.foreach(() => {})],
+  ])("whose slow task %s its records heeds a cancellation, and lives on", async (_, act) => {
+    const sc = await newContext({ parallelism: 2, maxAttempts: 1, speculation: false });
+    const marker = join(newFolder(), "pid");
+    const slow = sc.range(0, 20_000, 1, 2).map((x) => {
+      const pause = () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 25);
+      if (x === 10_020) writeFileSync(marker, String(process.pid));
+      while (x === 0 && !existsSync(marker)) pause();
+      if (x === 0) throw new Error("mine");
+      pause();
+      return x;
+    });
+    await expect(act(slow)).rejects.toThrow("mine");
+    const pids = sc.range(0, 2, 1, 2).map(() => process.pid);
+    const pid = Number(readFileSync(marker));
+    await vi.waitUntil(async () => !isRunning(pid) || (await pids.collect()).includes(pid), 60_000);
+    expect(isRunning(pid)).toBe(true);
   });
 
   test("is not failed by the late rejection of a task that was cancelled before", async () => {

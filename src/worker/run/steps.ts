@@ -73,6 +73,8 @@ async function* runLoop(
       }
       // A plain function has returned a promise. From here on it is called as async ones are.
       if (control.stop) return yield* runSteps(nodes, prepend(next.value.slice(state.value), batches), run, fold);
+      // A loop that folds or drops its records may not have paused at all.
+      await run.breathe();
     }
   } finally {
     running?.return(0);

@@ -1,3 +1,4 @@
+import { isBareArray, symbolKeyOf } from "../codec/own-properties.ts";
 import type { ClassRegistry } from "../core/class-registry.ts";
 import type { StageNode, StagePlan } from "../plan/invocation.ts";
 import type { ShippedValue } from "../plan/shipped-value.ts";
@@ -70,8 +71,24 @@ export class LoadedStage {
 function quickCopier(value: unknown): (() => unknown) | undefined {
   if (typeof value !== "object" || value === null) return () => value;
   const prototype = Object.getPrototypeOf(value);
-  if (prototype === Set.prototype && (value as Set<unknown>).size === 0) return () => new Set();
-  const isFlat = Object.values(value).every((field) => typeof field !== "object" || field === null);
-  if (isFlat && prototype === Array.prototype) return () => (value as unknown[]).slice();
-  return isFlat && prototype === Object.prototype ? () => ({ ...value }) : undefined;
+  if (prototype === Set.prototype) {
+    return (value as Set<unknown>).size === 0 && Reflect.ownKeys(value).length === 0 ? () => new Set() : undefined;
+  }
+  if (prototype === Array.prototype) {
+    const items = value as unknown[];
+    const isFlat = isBareArray(items) && symbolKeyOf(items) === undefined && items.every(isPrimitive);
+    return isFlat ? () => items.slice() : undefined;
+  }
+  const isFlat = prototype === Object.prototype && Reflect.ownKeys(value).every((key) => isFlatField(value, key));
+  return isFlat ? () => ({ ...value }) : undefined;
+}
+
+/** Spreading would turn a getter into its first value, and leave out a field that is not enumerable. */
+function isFlatField(object: object, key: PropertyKey): boolean {
+  const field = Object.getOwnPropertyDescriptor(object, key) as PropertyDescriptor;
+  return "value" in field && field.enumerable === true && isPrimitive(field.value);
+}
+
+function isPrimitive(value: unknown): boolean {
+  return typeof value !== "object" || value === null;
 }

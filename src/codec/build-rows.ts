@@ -5,12 +5,18 @@ import { rowCodeFor } from "./row-code.ts";
 
 /** Wider rows get one function whatever their columns' kinds, which have too many combinations. */
 const MAX_SPECIALIZED_LEAVES = 16;
+/** Each level of rows looks at all those inside it, so deep ones are built a few levels at a time. */
+const MAX_NESTED_ROWS = 16;
 
 /** Rows with one column for each field. */
 export function rowsColumn(shape: RowShape, fields: readonly Column[], view: DataView, count: number): RowsColumn {
   const column: RowsColumn = { kind: "rows", names: shape.names, codec: shape.codec, fields };
-  if (leavesOf(column).length <= MAX_SPECIALIZED_LEAVES) return column;
+  if (leavesOf(column).length <= MAX_SPECIALIZED_LEAVES && rowsIn(column) <= MAX_NESTED_ROWS) return column;
   return { ...column, fields: fields.map((field) => ({ kind: "any", data: valuesOf(field, view, count) })) };
+}
+
+function rowsIn(column: Column): number {
+  return column.kind === "rows" ? column.fields.reduce((rows, field) => rows + rowsIn(field), 1) : 0;
 }
 
 export function valuesOf(column: Column, view: DataView, count: number): unknown[] {

@@ -112,6 +112,10 @@ describe("a record comes back as it went in", () => {
     assert.deepStrictEqual(decodeValue(encodeValue(value, classes), classes), value);
   });
 
+  it.each([(x) => [x], (x) => ({ empty: {}, x })])("among others that are as deep: %#", (wrap) => {
+    for (const depth of [15, 16, 17, MAX_NESTING - 1]) expectExact(times(2, () => nest(depth, wrap)));
+  });
+
   it.each([(x) => [x], (x) => ({ x }), (x) => new Tally().set(x, 1), (x) => Object.assign(new Set(), { x })])(
     "at the limit of nesting, and no deeper: %#",
     (wrap) => {

@@ -62,10 +62,18 @@ export async function putObject(
   signal?: AbortSignal,
 ): Promise<void> {
   const input = { ContentLength: lengthOf(pieces), ChecksumCRC32: checksumOf(pieces) };
-  await s3.send({ verb: "write", url, signal }, ({ client, object, options }) => {
+  await s3.send({ verb: "write", url, signal }, async ({ client, object }) => {
     s3.counts.s3BytesWritten += input.ContentLength;
     const Body = pieces.length === 1 ? pieces[0] : Readable.from(pieces, { objectMode: false });
-    return client.send(new PutObjectCommand({ ...object, ...input, Body }), options);
+    const hangUp = new AbortController();
+    const abortSignal = signal ? AbortSignal.any([signal, hangUp.signal]) : hangUp.signal;
+    try {
+      await client.send(new PutObjectCommand({ ...object, ...input, Body }), { abortSignal });
+    } catch (error) {
+      // Refused before its end, the request would go on holding its socket and the pieces.
+      hangUp.abort();
+      throw error;
+    }
   });
 }
 

@@ -1,6 +1,8 @@
+import type { IncomingMessage } from "node:http";
 import { crc32, gzipSync } from "node:zlib";
 import { describe, expect, test, vi } from "vitest";
 import { partBytesAt } from "../../src/storage/s3-writer.ts";
+import { serve as listen } from "../faults/service.ts";
 import { fail, ok, type Reply, reset, scriptedS3, serve, silence } from "./scripted-s3.ts";
 import { drain } from "./store-contract.ts";
 
@@ -38,6 +40,20 @@ describe("requests", () => {
     expect(Buffer.from(String(seen[1].headers["x-amz-checksum-crc32"]), "base64").readUInt32BE()).toBe(crc32(whole));
     expect(seen[1].headers["content-length"]).toBe(String(21 * MIB));
     expect(counts.s3Puts).toBe(2);
+  });
+
+  test("hang up on an upload that is refused before its end", async () => {
+    const { store } = await scriptedS3([]);
+    const uploads: IncomingMessage[] = [];
+    const refuseAtOnce = await listen((request, response) => {
+      uploads.push(request);
+      response.writeHead(403, { "content-length": 0 }).flushHeaders();
+      request.resume();
+    });
+    vi.stubEnv("AWS_ENDPOINT_URL", refuseAtOnce);
+    const pieces = Array(4096).fill(Buffer.alloc(64 * 1024));
+    await expect(store.writePieces(URL, pieces)).rejects.toMatchObject({ code: "ACCESS_DENIED" });
+    await eventually(() => expect(uploads.map(({ socket }) => socket.destroyed)).toEqual([true]));
   });
 
   test("give up after a bounded number of tries, naming the object", async () => {

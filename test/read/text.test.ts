@@ -83,6 +83,15 @@ describe("encodings", () => {
     await expectAtAnySize("text", japanese, { encoding: "shift_jis", onBadRecord: "skip" }, ["日本", "本"], 1);
   });
 
+  test.each(["utf8", "UTF-8", "latin1", "Latin1", "utf16le", "UTF16LE", "utf-16le", "ucs2", "UCS-2"])(
+    "Node's name %s reads what Node wrote under it",
+    async (encoding) => {
+      const written = (text: string) => Buffer.from(text, encoding as BufferEncoding);
+      await expectAtAnySize("text", written("café\nZoë"), { encoding }, ["café", "Zoë"]);
+      await expectAtAnySize("json", written('{"a":"é"}\n'), { encoding }, [{ a: "é" }]);
+    },
+  );
+
   test("UTF-16 is read by its byte order mark, and named without one", async () => {
     const little = Buffer.from("\ufeffabcd Ċ\r\n🚀", "utf16le");
     await expectAtAnySize("text", little, {}, ["abcd Ċ", "🚀"]);

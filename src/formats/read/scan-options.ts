@@ -2,6 +2,7 @@ import { inspect } from "node:util";
 import { HibanaError } from "../../core/errors.ts";
 import { MB } from "../../core/units.ts";
 import type { FileFormat, FileScan, ScanOptions } from "../../plan/file-scan.ts";
+import { encodingNamed } from "./text-decoding.ts";
 
 interface Rule {
   readonly expected: string;
@@ -29,7 +30,7 @@ function wholeNumber(least: number, most: number = Number.POSITIVE_INFINITY): Ru
 
 function isEncoding(label: unknown): boolean {
   try {
-    return typeof label === "string" && Boolean(new TextDecoder(label));
+    return typeof label === "string" && Boolean(encodingNamed(label));
   } catch {
     return false;
   }
@@ -56,7 +57,7 @@ const FILE_RULES: Rules = { splitBytes: wholeNumber(1), minPartitions: wholeNumb
 const TEXT_RULES: Rules = {
   ...FILE_RULES,
   encoding: {
-    expected: 'an encoding that TextDecoder knows, such as "windows-1252" or "utf-16le"',
+    expected: 'the name of a text encoding, such as "windows-1252" or "utf-16le"',
     accepts: isEncoding,
   },
   onInvalidBytes: oneOf("fail", "replace"),

@@ -3,6 +3,7 @@ import { ByteStream, type Chunks } from "./byte-stream.ts";
 import { compressionOf, decompress, MAGIC_BYTES } from "./compression.ts";
 import type { FileBytes } from "./file-bytes.ts";
 import { badInput, invalidBytes } from "./input-errors.ts";
+import { encodingNamed } from "./text-decoding.ts";
 
 /** A file's text as bytes in which a line end is one byte. */
 export interface TextContent {
@@ -76,7 +77,7 @@ export async function openText(scan: FileScan, file: FileBytes, likelyEnd?: numb
 function encodingOf(signature: string, options: TextOptions): string {
   if (signature.startsWith("fffe")) return "utf-16le";
   if (signature.startsWith("feff")) return "utf-16be";
-  return new TextDecoder(options.encoding).encoding;
+  return encodingNamed(options.encoding);
 }
 
 async function* asUtf8(chunks: Chunks, encoding: string, options: TextOptions, path: string): AsyncGenerator<Buffer> {

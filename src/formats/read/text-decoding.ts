@@ -12,6 +12,21 @@ export interface Decoder {
   split(bytes: Buffer, newline: string): string[];
 }
 
+/** Node's and Python's spellings, without their separators, that `TextDecoder` knows by another. */
+const LABELS = new Map([
+  ["utf8", "utf-8"],
+  ["utf16", "utf-16le"],
+  ["utf16le", "utf-16le"],
+  ["ucs2", "utf-16le"],
+  ["utf16be", "utf-16be"],
+  ["latin1", "latin1"],
+]);
+
+/** The standard name of an encoding. Throws if there is none. */
+export function encodingNamed(name: string = "utf-8"): string {
+  return new TextDecoder(LABELS.get(name.toLowerCase().replace(/[-_]/g, "")) ?? name).encoding;
+}
+
 export function decoderFor(encoding: string, options: TextOptions): Decoder {
   const decoder = encoding === "utf-8" ? UTF8 : legacyDecoder(encoding);
   return options.onInvalidBytes === "replace" ? { ...decoder, accepts: () => true } : decoder;

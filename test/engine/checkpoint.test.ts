@@ -100,6 +100,15 @@ describe("the partitioner", () => {
     expect(lastJob(sc).shufflesRun).toBe(partitioner === byParity ? 1 : 0);
   });
 
+  test("keys that a custom one placed are found again, and are not taken for hashed", async () => {
+    const placed = pairsOf(sc).partitionBy({ numPartitions: 2, getPartition: (key) => Number(key < 3) });
+    await placed.checkpoint().count();
+    const opened = reopen(placed);
+    await opened.count();
+    expect(await opened.join(pairsOf(sc).partitionBy(2), 2).count()).toBe(360);
+    expect(await Promise.all([0, 1, 2, 3].map(async (key) => (await opened.lookup(key)).length))).toEqual([6, 6, 6, 6]);
+  });
+
   test("a descending sort's bounds come back through checkpointFile", async () => {
     const sorted = pairsOf(sc).sortByKey(false, 3).checkpoint();
     await sorted.count();

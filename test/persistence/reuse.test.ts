@@ -70,6 +70,19 @@ describe("a change is never hidden by reuse", () => {
     expect(await runNamed(after)).toEqual({ records: [3], reused: 1 });
   });
 
+  test("a custom partitioner's code", async () => {
+    const dir = newFolder();
+    const placedIn = (partition: number) => (sc: Context) =>
+      one(sc)
+        .keyBy(String)
+        .partitionBy({ numPartitions: 2, getPartition: () => partition })
+        .checkpoint("step")
+        .mapPartitionsWithIndex((index, pairs) => pairs.map(() => index));
+    await run(dir, placedIn(0));
+    expect(await run(dir, placedIn(1))).toEqual({ records: [1], reused: 0 });
+    expect(await run(dir, placedIn(1))).toEqual({ records: [1], reused: 1 });
+  });
+
   test("env, which is not stored", async () => {
     const dir = newFolder();
     const program: Program = (sc) =>

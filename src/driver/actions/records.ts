@@ -115,7 +115,16 @@ export async function* stream<T>(engine: Engine, origin: Origin, node: PlanNode)
     throw await engine.failJob(job, error);
   } finally {
     engine.scratch.deleteSoon(copies.map(({ url }) => url));
-    if (!failed) await engine.closeJob(job, "action");
+    if (!failed) await closeOrFail(job);
+  }
+}
+
+/** Closing commits the job's checkpoints, which may fail. */
+async function closeOrFail(job: Job): Promise<void> {
+  try {
+    await job.engine.closeJob(job, "action");
+  } catch (error) {
+    throw await job.engine.failJob(job, error);
   }
 }
 

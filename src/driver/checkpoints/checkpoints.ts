@@ -11,6 +11,7 @@ import type { Job } from "../job.ts";
 import type { JobReport } from "../job-report.ts";
 import { inTurn } from "../turns.ts";
 import { CheckpointFolder } from "./checkpoint-folder.ts";
+import { CheckpointProgress } from "./checkpoint-progress.ts";
 import { cutLineage, writtenParts } from "./cut.ts";
 import { adoptPartitioning, measuredPartOf, partitioningIn } from "./kept-partitioning.ts";
 import { LineageLength } from "./lineage-length.ts";
@@ -39,6 +40,7 @@ export class Checkpoints {
   /** Taken from an earlier run, and not yet in an action's report. */
   readonly #unreported = new WeakSet<PlanNode>();
   readonly #duties = new WeakMap<JobReport, Duties>();
+  readonly #progress = new CheckpointProgress();
   readonly #background = new Set<Promise<unknown>>();
 
   /** `surroundings` is all that functions can see besides what they captured. */
@@ -48,7 +50,7 @@ export class Checkpoints {
     this.#reuse = new Reuse(engine, surroundings);
     this.#lengths = automatic ? new LineageLength() : undefined;
     engine.events.on("stageStart", (report) => this.#beforeStage(report));
-    engine.events.on("jobEnd", (report) => this.#duties.delete(report));
+    engine.events.on("jobEnd", (report) => this.#afterJob(report));
   }
 
   noteCalls(stage: Stage, nodeIds?: readonly number[]): void {
@@ -122,7 +124,7 @@ export class Checkpoints {
   /** Parts that cannot be removed do no harm: no manifest names them. */
   async removeUnfinished(): Promise<void> {
     await this.finishBackgroundWork();
-    const begun = [...this.#open].filter(({ checkpoint }) => checkpoint?.state === "in-progress");
+    const begun = [...this.#open].filter((node) => this.#progress.wasBegun(node));
     await inParallel(begun, async (node) => this.#folders.get(node)?.removeSpareParts(node.id)).catch(() => {});
   }
 
@@ -162,12 +164,20 @@ export class Checkpoints {
     for (const node of duties.unwritten) {
       if (!this.#open.has(node)) {
         duties.unwritten.delete(node);
+        this.#progress.end(node, duties);
         continue;
       }
-      (node.checkpoint as Checkpoint).state = "in-progress";
+      this.#progress.begin(node, duties);
       // If this fails, the end of the action tries again and reports it.
       if (writtenParts(node, this.#table)) this.#inBackground(this.#commitIfFilled(node, duties.job));
     }
+  }
+
+  #afterJob(report: JobReport): void {
+    const duties = this.#duties.get(report);
+    if (!duties) return;
+    for (const node of duties.unwritten) this.#progress.end(node, duties);
+    this.#duties.delete(report);
   }
 
   async #materialize(node: PlanNode, job: Job): Promise<void> {
@@ -195,12 +205,14 @@ export class Checkpoints {
 
   async #finishOrWarn(node: PlanNode, job: Job): Promise<void> {
     const checkpoint = node.checkpoint as Checkpoint;
-    checkpoint.state = "in-progress";
+    this.#progress.begin(node, job);
     try {
       await this.#finish(node, job);
     } catch (error) {
       const warning = `The checkpoint ${checkpoint.path} is not finished; the next action tries again.`;
       if (!hasCode(error, "CANCELLED")) process.emitWarning(`${warning} ${messageOf(error)}`);
+    } finally {
+      this.#progress.end(node, job);
     }
   }
 

@@ -14,6 +14,25 @@ const cycle: Record<string, unknown> = {};
 cycle.left = cycle;
 cycle.right = cycle;
 
+test("partitionBy does not show the fields that a record's toJSON leaves out", async () => {
+  class User {
+    day = "mon";
+    name = "Ann";
+    password = "secret";
+    toJSON() {
+      return { day: this.day, name: this.name };
+    }
+  }
+  const files = await contents(await saved("json", [[new User()]], { partitionBy: ["day"] }));
+  expect(files["day=mon/part-00000.json"]).toBe('{"name":"Ann"}\n');
+});
+
+test("with no schema, a CSV or JSON column keeps values of several types", async () => {
+  const rows = [1.5, "a", true, 2n ** 70n].map((v) => ({ v }));
+  expect(await text("csv", rows)).toBe("v\n1.5\na\ntrue\n1180591620717411303424\n");
+  expect(await text("json", rows)).toBe('{"v":1.5}\n{"v":"a"}\n{"v":true}\n{"v":1180591620717411303424}\n');
+});
+
 describe("text", () => {
   test("writes other values than strings without losing them", async () => {
     class Point {

@@ -52,7 +52,7 @@ test("sees its input through a link", async () => {
   const dir = await saved("text", [["a"]]);
   await symlink(dir, `${dir}-link`);
   const overwrite = (target: string, input: string) =>
-    begin("text", target, { overwrite: true }, { inputUrls: [`${input}/part-00000`] });
+    begin("text", target, { overwrite: true }, { listInputs: async () => [`${input}/part-00000`] });
   await expect(overwrite(dir, `${dir}-link`)).rejects.toThrow(/own input/);
   await expect(overwrite(`${dir}-link`, dir)).rejects.toThrow(/own input/);
 });

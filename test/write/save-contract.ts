@@ -89,9 +89,9 @@ export function saveContract(newFolder: () => Promise<string>) {
   test("refuses to replace a file, or the job's own input", async () => {
     await put(dir, OLD);
     await expect(begin("text", `${dir}/part-00000`, { overwrite: true })).rejects.toMatchObject(refused(/is a file/));
-    const inputUrls = [`${dir}/part-00001`];
-    await expect(begin("text", dir, { overwrite: true }, { inputUrls })).rejects.toMatchObject(refused(/own input/));
-    await save("text", dir, [["new"]], { overwrite: true }, { inputUrls: [`${dir}2/part-00000`] });
+    const listInputs = async () => [`${dir}/part-00001`];
+    await expect(begin("text", dir, { overwrite: true }, { listInputs })).rejects.toMatchObject(refused(/own input/));
+    await save("text", dir, [["new"]], { overwrite: true }, { listInputs: async () => [`${dir}2/part-00000`] });
   });
 
   test('replacing one day leaves the others; "all" does not', async () => {

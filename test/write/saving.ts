@@ -10,7 +10,7 @@ export const store = new AnyStore();
 let attempts = 0;
 
 export const begin = (format, dir, options = {}, more = {}) =>
-  Save.begin({ store, format, dir, options, inputUrls: [], ...more });
+  Save.begin({ store, format, dir, options, listInputs: async () => [], ...more });
 
 /** One attempt. What would cross between driver and worker is cloned. */
 export async function attempt(spec, partition, records, { piece = 0, signal = new AbortController().signal } = {}) {

@@ -18,9 +18,10 @@ export async function save(job: Job, node: PlanNode, { origin, format, dir, opti
   const { backend, inputFiles } = job.engine;
   const { store, platform, keys } = backend;
   const inputs = lineageOf(node).flatMap(({ externalInput }) => externalInput ?? []);
-  const inputUrls = (await Promise.all(inputs.map((input) => inputFiles.list(input)))).flat().map(({ url }) => url);
+  const listInputs = async (): Promise<string[]> =>
+    (await Promise.all(inputs.map((input) => inputFiles.list(input)))).flat().map(({ url }) => url);
   const relayFolder = platform.reachesLocalFiles || isS3Url(resolveUrl(dir)) ? undefined : keys.shared("output");
-  const output = await Save.begin({ store, format, dir, options, inputUrls, relayFolder });
+  const output = await Save.begin({ store, format, dir, options, listInputs, relayFolder });
   const records = output.needsSchema ? readableTwice({ origin }, node, "sameRecords") : node;
   try {
     await job.prepare(records);
@@ -30,6 +31,8 @@ export async function save(job: Job, node: PlanNode, { origin, format, dir, opti
     // A losing attempt that is still writing would leave its upload behind.
     await job.drained();
     job.signal.throwIfAborted();
+    // Parts may still have to be downloaded, and until they are the old data can be kept.
+    job.signal.addEventListener("abort", () => output.abort());
     await output.publish(parts);
   } catch (error) {
     job.abort(error);

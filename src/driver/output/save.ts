@@ -29,7 +29,7 @@ export interface SaveRequest {
   readonly dir: string;
   readonly options: AnySaveOptions;
   /** The job's input files, which the save must not replace. */
-  readonly inputUrls: readonly string[];
+  readonly listInputs: () => Promise<readonly string[]>;
   /** A scratch folder for workers that cannot reach `dir`. */
   readonly relayFolder?: string;
 }
@@ -62,8 +62,9 @@ export class Save {
 
   /** Checks options and the folder before any task runs; repairs an interrupted publish. */
   static async begin(request: SaveRequest): Promise<Save> {
+    // Before anything is awaited: the caller may go on to change the options, or its directory.
     const save = new Save(request);
-    await save.#open(request.inputUrls);
+    await save.#open(await request.listInputs());
     return save;
   }
 

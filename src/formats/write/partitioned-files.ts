@@ -37,7 +37,7 @@ export class PartitionedFiles {
     for (const record of records) {
       if (!isRow(record)) throw notARow("", record);
       const folder = this.#folderOf(record);
-      const row = this.#spec.format === "object" ? record : this.#withoutFolderFields(record);
+      const row = this.#rowOf(record);
       if (this.#isOpen.get(folder) ?? this.#admit(folder)) {
         const rows = forOpenFiles.get(folder) ?? [];
         if (rows.push(row) === 1) forOpenFiles.set(folder, rows);
@@ -92,6 +92,14 @@ export class PartitionedFiles {
       folder += name;
     }
     return folder;
+  }
+
+  #rowOf(record: Record<string, unknown>): unknown {
+    const { format } = this.#spec;
+    if (format === "object") return record;
+    // A copy of the fields would lose `toJSON`, and show what it leaves out.
+    const shown: unknown = format === "json" && typeof record.toJSON === "function" ? record.toJSON() : record;
+    return shown === record || isRow(shown) ? this.#withoutFolderFields(shown as Record<string, unknown>) : shown;
   }
 
   #withoutFolderFields(record: Record<string, unknown>): object {

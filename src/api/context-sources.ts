@@ -1,6 +1,5 @@
 import { encodeBlocks } from "../codec/block-stream.ts";
 import { sequence } from "../core/sequence.ts";
-import type { Engine } from "../driver/engine.ts";
 import { fileScan } from "../formats/read/scan-options.ts";
 import { union } from "../operators/narrow.ts";
 import * as sources from "../operators/sources.ts";
@@ -14,23 +13,13 @@ import type {
   ParquetOptions,
   TextOptions,
 } from "../plan/file-scan.ts";
-import { sliceStart } from "../plan/lineage.ts";
-import type { PlanNode } from "../plan/plan-node.ts";
 import type { ShippedValue } from "../plan/shipped-value.ts";
 import type { TaskInfo } from "../plan/task.ts";
 import { resolveUrl } from "../storage/urls.ts";
-import {
-  badArgument,
-  callable,
-  finiteNumber,
-  MAX_PARTITIONS,
-  optionsOf,
-  partitionCount,
-  text,
-  wholeNumber,
-} from "./arguments.ts";
-import { Call, rddInternals } from "./call.ts";
-import { Rdd } from "./rdd.ts";
+import { badArgument, callable, MAX_PARTITIONS, optionsOf, text, wholeNumber } from "./arguments.ts";
+import { Call } from "./call.ts";
+import { ContextCollections, engineOf, rddOf } from "./context-collections.ts";
+import type { Rdd } from "./rdd.ts";
 import type { Records, Value } from "./types.ts";
 
 /** A file, a folder or a glob, local or `s3://`; or several of these. */
@@ -60,71 +49,8 @@ type CsvRecord<Options> = Options extends { readonly schema: infer Schema extend
     ? string[]
     : Record<string, string>;
 
-/** Each context's engine, kept out of its public type. */
-export const contextEngines = new WeakMap<object, Engine>();
-
-export function engineOf(context: object): Engine {
-  return contextEngines.get(context) as Engine;
-}
-
-/** Where RDDs come from. */
-export class ContextSources {
-  /**
-   * The number of partitions that `parallelize` and `range` make when none is given.
-   * @example sc.parallelize(items, 4 * sc.defaultParallelism);
-   */
-  get defaultParallelism(): number {
-    return engineOf(this).backend.platform.defaultPartitions;
-  }
-
-  /**
-   * A copy of the items, cut into even slices.
-   * @example sc.parallelize([["a", 1], ["b", 2]], 2);
-   */
-  parallelize<T extends Value>(items: Iterable<T>, partitions: number = this.defaultParallelism): Rdd<T> {
-    const call = new Call(engineOf(this), "parallelize");
-    if (typeof items !== "object" || !items?.[Symbol.iterator])
-      throw badArgument("parallelize's items", "an array or other iterable", items);
-    const all = Array.isArray(items) ? items : [...items];
-    const startOf = (slice: number): number => sliceStart(slice, all.length, partitions);
-    const slices = Array.from({ length: partitionCount("parallelize", partitions) }, (_, slice) =>
-      encodeBlocks(all.slice(startOf(slice), startOf(slice + 1)), call.engine.shipping.classes),
-    );
-    return rddOf(call, sources.items(call.origin, slices));
-  }
-
-  /**
-   * The numbers from `start` up to, but not including, `end`.
-   * @example sc.range(0, 1_000_000, 1, 8);
-   */
-  range(start: number, end: number, step = 1, partitions: number = this.defaultParallelism): Rdd<number> {
-    const call = new Call(engineOf(this), "range");
-    for (const [name, value] of Object.entries({ start, end, step })) finiteNumber(`range's ${name}`, value);
-    if (step === 0) throw badArgument("range's step", "above or below 0", step);
-    wholeNumber("range's length", Math.max(0, Math.ceil((end - start) / step)), 0);
-    return rddOf(call, sources.range(call.origin, start, end, step, partitionCount("range", partitions)));
-  }
-
-  /**
-   * No records and no partitions.
-   * @example let seen = sc.emptyRdd<string>();
-   */
-  emptyRdd<T = never>(): Rdd<T> {
-    const call = new Call(engineOf(this), "emptyRdd");
-    return rddOf(call, sources.items(call.origin, []));
-  }
-
-  /**
-   * The records of all the RDDs, duplicates kept.
-   * @example sc.union(days.map((day) => sc.textFile(`logs/${day}`)));
-   */
-  union<T extends Value>(rdds: readonly Rdd<T>[]): Rdd<T> {
-    const call = new Call(engineOf(this), "union");
-    if (!Array.isArray(rdds)) throw badArgument("union's argument", "an array of RDDs", rdds);
-    const nodes = rdds.map((rdd) => call.nodeOf(rdd));
-    return rddOf(call, union(call.outer, nodes));
-  }
-
+/** The RDDs that read data from outside the program. */
+export class ContextSources extends ContextCollections {
   /**
    * Any other data. `read` may be an async generator; its `finally` runs on early exit and on cancellation.
    * @example sc.source({ partitions: 10, read: (part) => queryRows(part * 1000, (part + 1) * 1000) });
@@ -140,7 +66,7 @@ export class ContextSources {
     const data = described.map((partition) => ({
       kind: "items" as const,
       bytes: encodeBlocks([partition], call.engine.shipping.classes),
-      locations: definition.preferredLocations?.(partition),
+      locations: locationsOf(definition, partition),
     }));
     const read = callable("source's read", definition.read);
     // The rest of the definition may hold what cannot travel, so it goes only with a method that needs it.
@@ -196,7 +122,13 @@ export class ContextSources {
    */
   objectFile<T = unknown>(paths: Paths, options: FileOptions & ClassOptions & { withPath: true }): Rdd<[string, T]>;
   objectFile<T = unknown>(paths: Paths, options?: FileOptions & ClassOptions): Rdd<T>;
-  objectFile(paths: Paths, { classes, ...options }: FileOptions & ClassOptions = {}): Rdd<unknown> {
+  objectFile(paths: Paths, given: FileOptions & ClassOptions = {}): Rdd<unknown> {
+    const { classes, ...options } = optionsOf("objectFile", given, [
+      "splitBytes",
+      "minPartitions",
+      "withPath",
+      "classes",
+    ]);
     return files(this, "objectFile", "object", paths, options, classes);
   }
 
@@ -228,10 +160,12 @@ export class ContextSources {
   }
 }
 
-function rddOf<T>({ engine }: Call, node: PlanNode): Rdd<T> {
-  const rdd = new Rdd<T>();
-  rddInternals.set(rdd, { engine, node });
-  return rdd;
+function locationsOf<P>(definition: SourceDefinition<unknown, P>, partition: P): string[] | undefined {
+  if (definition.preferredLocations === undefined) return undefined;
+  const locations = callable("source's preferredLocations", definition.preferredLocations).call(definition, partition);
+  if (locations === undefined) return undefined;
+  if (Array.isArray(locations) && locations.every((each) => typeof each === "string")) return [...locations];
+  throw badArgument("What source's preferredLocations returns", "an array of strings", locations);
 }
 
 function files<T>(

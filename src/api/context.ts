@@ -6,10 +6,11 @@ import type { ContextOptions } from "../driver/options.ts";
 import { watchContext } from "../report/watch-context.ts";
 import { writeReport } from "../report/write-report.ts";
 import { resolveUrl } from "../storage/urls.ts";
-import { text } from "./arguments.ts";
+import { callable, oneOf, text } from "./arguments.ts";
 import { Call } from "./call.ts";
+import { contextEngines, engineOf } from "./context-collections.ts";
 import { resolveOptions } from "./context-options.ts";
-import { ContextSources, contextEngines, engineOf } from "./context-sources.ts";
+import { ContextSources } from "./context-sources.ts";
 import {
   type Accumulator,
   accumulator,
@@ -18,6 +19,8 @@ import {
   type PerWorker,
   perWorker,
 } from "./shared-variables.ts";
+
+const EVENTS: readonly (keyof ContextEvents)[] = ["jobStart", "stageStart", "taskEnd", "jobEnd"];
 
 /**
  * Starts a context: on local worker processes, or with `{ backend: "lambda" }` on a deployment.
@@ -69,7 +72,8 @@ export class Context extends ContextSources implements AsyncDisposable {
    */
   on<Event extends keyof ContextEvents>(event: Event, listener: (...args: ContextEvents[Event]) => void): () => void {
     const { events } = engineOf(this);
-    events.on(event, listener as never);
+    oneOf("on's event", event, EVENTS);
+    events.on(event, callable("on's listener", listener) as never);
     return () => void events.off(event, listener as never);
   }
 
@@ -120,8 +124,12 @@ export class Context extends ContextSources implements AsyncDisposable {
    * @example await sc.stop();
    */
   async stop(): Promise<void> {
-    await engineOf(this).stop();
-    for (const disposal of this.#disposals.splice(0)) await disposal();
+    const failures: unknown[] = [];
+    const note = (error: unknown): number => failures.push(error);
+    await engineOf(this).stop().catch(note);
+    // A client that is left open would keep the program from ending.
+    for (const disposal of this.#disposals.splice(0)) await disposal().catch(note);
+    if (failures.length > 0) throw failures[0];
   }
 
   [Symbol.asyncDispose](): Promise<void> {

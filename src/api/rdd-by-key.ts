@@ -161,6 +161,7 @@ export class RddByKey<out T> extends RddCombinations<T> {
       throw badArgument("sampleByKey's fractions", "a Map", fractions);
     const entries =
       Symbol.iterator in fractions ? [...(fractions as Iterable<Pair<K, number>>)] : Object.entries(fractions);
+    if (!entries.every(Array.isArray)) throw badArgument("sampleByKey's fractions", "[key, fraction] pairs", fractions);
     for (const [, fraction] of entries) numberIn("A fraction of sampleByKey", fraction, 0, repeats ? undefined : 1);
     const encoded = encodeValue(entries, call.engine.shipping.classes);
     const sampling = { type: "sampleByKey", fractions: encoded, repeats, seed: seedOf("sampleByKey", seed) } as const;

@@ -56,19 +56,20 @@ export function accumulator<T>(call: Call, zero: T, merge?: (a: T, b: T) => T): 
   const shippedMerge = merge && call.ship({ merge, kind: kindOf(zero) });
   if (!merge) addAmounts(zero, zero);
   let total = cloneValue(zero, classes);
-  const add = (amount: unknown): void => {
+  const credit = (amount: unknown): void => {
     total = mergeAmounts(total, amount);
   };
   const handle = {
     ...handleOf("accumulator"),
-    add,
+    // A copy, since `merge` may keep the amount and change it later.
+    add: (amount: T): void => credit(cloneValue(amount, classes)),
     get value(): T {
       return accumulators.partialAmounts(handle.id).reduce<T>(mergeAmounts, cloneValue(total, classes));
     },
   };
   call.engine.shipping.register(handle, {
     variable: { kind: "accumulator", id: handle.id, merge: shippedMerge },
-    account: { counted: new Set(), credit: add },
+    account: { counted: new Set(), credit },
   });
   return handle;
 }
@@ -88,7 +89,8 @@ export function perWorker<T>(
       if (made) return made.value;
       const value = create();
       made = { value };
-      onDriverUse(async () => dispose?.(await value));
+      // What could not be made needs no disposal, and its user has had the error.
+      if (dispose) onDriverUse(() => Promise.resolve(value).then(dispose, () => {}));
       return value;
     },
   };

@@ -133,6 +133,13 @@ test("collect refuses a large result early, and toLocalIterator does not", async
   expect(seen).toBe(50);
 });
 
+test("a histogram spans numbers whose distance overflows", async () => {
+  expect(await sc.parallelize([-1e308, 1, 1e308], 1).histogram(2)).toEqual([
+    [-1e308, 0, 1e308],
+    [1, 2],
+  ]);
+});
+
 test("a histogram of random values counts each of them", async () => {
   const [, counts] = await sc
     .range(0, 6, 1, 2)

@@ -102,5 +102,8 @@ function evenEdges({ min, max }: Moments, buckets: number): number[] {
     );
   }
   if (min === max) return [min, max];
-  return [...Array.from({ length: buckets }, (_, index) => min + (index * (max - min)) / buckets), max];
+  const overflows = !Number.isFinite(buckets * (max - min));
+  const edgeAt = (index: number): number =>
+    overflows ? min * (1 - index / buckets) + max * (index / buckets) : min + (index * (max - min)) / buckets;
+  return [...Array.from({ length: buckets }, (_, index) => edgeAt(index)), max];
 }

@@ -6,6 +6,7 @@ import { isPromiseLike } from "../../core/promise-like.ts";
 import { seededRandom } from "../../core/random.ts";
 import { type Ranked, Ranking } from "../../core/ranking.ts";
 import { estimateBytes } from "../../core/size-estimate.ts";
+import { MB } from "../../core/units.ts";
 import { asPair, preview } from "../../kernels/pair-check.ts";
 import type { DrawnSample } from "../../plan/sink.ts";
 import type { Task } from "../../plan/task.ts";
@@ -13,6 +14,9 @@ import type { UserFunction } from "../loaded-stage.ts";
 import { returnedPromise } from "./fold.ts";
 
 // A partition boiled down to what the driver needs for an action.
+
+const SAMPLED_KEY_BYTES = 2 * MB;
+const FEWEST_SAMPLED_KEYS = 8;
 
 export async function countRecords(records: Batches): Promise<number> {
   let count = 0;
@@ -90,12 +94,22 @@ export async function drawSample(
   { partition, continuation }: Task,
 ): Promise<DrawnSample> {
   const random = seededRandom(seed, partition, continuation?.piece ?? 0);
-  const ranking = new Ranking(count, false);
-  let [total, bytes] = [0, 0];
+  let ranking = new Ranking(count, false);
+  let [total, bytes, keyBytes, kept] = [0, 0, 0, count];
   for await (const batch of records) {
     total += batch.length;
     bytes += estimateBytes(batch);
-    for (const record of batch) ranking.add(random(), keysOnly ? asPair(record)[0] : record);
+    const candidates = keysOnly ? batch.map((record) => asPair(record)[0]) : batch;
+    for (const candidate of candidates) ranking.add(random(), candidate);
+    if (keysOnly) keyBytes += estimateBytes(candidates);
+    if (keyBytes <= SAMPLED_KEY_BYTES) continue;
+    // Bounds from fewer keys are less even, which is better than a sample that no memory holds.
+    const affordable = Math.max(FEWEST_SAMPLED_KEYS, Math.ceil((SAMPLED_KEY_BYTES * total) / keyBytes));
+    if (affordable > kept / 2) continue;
+    const drawn = ranking.best();
+    kept = affordable;
+    ranking = new Ranking(kept, false);
+    for (const [draw, key] of drawn) ranking.add(draw, key);
   }
   return { drawn: ranking.best(), records: total, bytes };
 }

@@ -8,10 +8,10 @@ export class ConsoleCapture {
   #chars = 0;
 
   /** Replaces the global console's methods. Lambda's own would write past the streams, straight to its log. */
-  install(): void {
+  install(isUnwanted: () => boolean): void {
     for (const stream of ["stdout", "stderr"] as const) {
       process[stream].write = (chunk: string | Uint8Array, ...rest: unknown[]): boolean => {
-        this.#add(stream, chunk.toString());
+        if (!isUnwanted()) this.#add(stream, chunk.toString());
         const done = rest.at(-1);
         if (typeof done === "function") process.nextTick(done);
         return true;

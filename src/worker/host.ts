@@ -8,6 +8,8 @@ export interface WorkerHost {
   /** A private folder on local disk, for spills and cached blocks. */
   readonly folder: string;
   readonly diskBytes: number;
+  /** Whether more than one context may send it work. */
+  readonly isShared: boolean;
 }
 
 // The rest is left to the runtime, the user's functions and garbage.

@@ -51,6 +51,7 @@ class Environment {
   readonly #store: AnyStore;
   readonly #guard = new StallGuard(__filename);
   readonly #worker: Worker;
+  #awsVariables?: string;
 
   constructor() {
     const folder = join(tmpdir(), "hibana");
@@ -59,10 +60,11 @@ class Environment {
     const { bavail, bsize } = statfsSync(tmpdir());
     const memoryBytes = Number(process.env.AWS_LAMBDA_FUNCTION_MEMORY_SIZE) * MB;
     this.#store = new AnyStore(Math.round(memoryBytes * UPLOAD_PART_MEMORY_SHARE));
-    this.#worker = new Worker({ store: this.#store, memoryBytes, folder, diskBytes: bavail * bsize });
+    this.#worker = new Worker({ store: this.#store, memoryBytes, folder, diskBytes: bavail * bsize, isShared: true });
   }
 
   async answer({ body, env }: LambdaRequest, lambda: LambdaContext): Promise<Body> {
+    this.#renewStoreFor(env);
     const invocation = { ...(await unpackBody<Invocation>(body, this.#store)), env };
     const { id, context } = invocation;
     const keys = new KeyLayout(context.workDir, context.id);
@@ -79,5 +81,14 @@ class Environment {
       });
     reply.usage.s3Gets += guardGets;
     return packBody(reply, this.#store, keys.shared(`reply-${id}`));
+  }
+
+  /** An S3 client reads its settings once, and one context's endpoint must not get the next one's data. */
+  #renewStoreFor(env: LambdaRequest["env"]): void {
+    const awsVariables = JSON.stringify(Object.entries(env).filter(([name]) => name.startsWith("AWS_")));
+    if (awsVariables === this.#awsVariables) return;
+    this.#awsVariables = awsVariables;
+    this.#worker.vacate();
+    this.#store.close();
   }
 }

@@ -22,7 +22,8 @@ const WATCH = `
 
 /** Makes this process a local worker. */
 export function serveDriver({ memoryBytes, folder, driverPid }: WorkerSettings): void {
-  const worker = new Worker({ store: new AnyStore(), memoryBytes, folder, diskBytes: Number.POSITIVE_INFINITY });
+  const diskBytes = Number.POSITIVE_INFINITY;
+  const worker = new Worker({ store: new AnyStore(), memoryBytes, folder, diskBytes, isShared: false });
   // Its process group, which takes in the programs that its tasks start.
   const self = process.platform === "win32" ? process.pid : -process.pid;
   const send = (message: FromProcess): unknown => process.send?.(message);

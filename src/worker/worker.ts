@@ -1,10 +1,11 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
 import { BlockCache } from "../cache/block-cache.ts";
 import { consultHiddenClasses } from "../codec/hidden-class.ts";
 import { type Invocation, noUsage, type Reply } from "../plan/invocation.ts";
 import type { TaskOutcome } from "../plan/task-outcome.ts";
 import { ConsoleCapture } from "./console-capture.ts";
-import { applyEnvironment } from "./environment.ts";
+import { Guests } from "./guests.ts";
 import { CACHE_MEMORY_SHARE, DISK_SHARE, TASK_MEMORY_SHARE, type WorkerHost } from "./host.ts";
 import { Interruption } from "./interruption.ts";
 import { outcomeOfError } from "./outcome-of-error.ts";
@@ -15,6 +16,8 @@ import { sharingReads } from "./shared-reads.ts";
 
 /** Contexts share warm functions, and one whose driver was killed never says goodbye. */
 const MAX_SESSIONS = 4;
+/** The longest that one context waits, and pays, for another's values to be disposed of. */
+const EVICTION_MS = 1000;
 /** Past this, the tasks left in a shared invocation are better off in their own. */
 const SHARED_INVOCATION = { mostMs: 2000, share: 0.1 };
 
@@ -28,8 +31,9 @@ export interface InvocationControl {
 export class Worker {
   readonly #host: WorkerHost;
   readonly #cache: BlockCache;
+  readonly #guests: Guests;
   readonly #console = new ConsoleCapture();
-  readonly #sessions = new LRUCache<string, Session>({ max: MAX_SESSIONS + 1 });
+  readonly #sessions = new LRUCache<string, Session>({ max: MAX_SESSIONS });
   #running?: Interruption;
   #cold = true;
 
@@ -40,9 +44,10 @@ export class Worker {
       diskBytes: host.diskBytes * DISK_SHARE,
       folder: host.folder,
     });
-    this.#console.install();
     installQuickSplit();
     consultHiddenClasses();
+    this.#guests = new Guests(host.isShared);
+    this.#console.install(() => this.#guests.isStrayCode);
     // Lambda's runtime has listeners of its own, which end the process.
     for (const event of ["unhandledRejection", "uncaughtException"]) {
       process.removeAllListeners(event).on(event, (error: unknown) => this.#onUnhandled(error));
@@ -53,8 +58,14 @@ export class Worker {
     const before = { ...this.#host.store.requests };
     const coldStart = this.#cold;
     this.#cold = false;
-    applyEnvironment(invocation);
-    const outcomes = await this.#runWithinLimits(invocation, control);
+    const { id } = invocation.context;
+    const endsAtMs = performance.now() + control.timeLeftMs;
+    if (invocation.work) await this.#makeRoomFor(id);
+    // What the last context printed after its reply is not for this one to see.
+    if (id !== this.#guests.present) this.#console.take();
+    this.#guests.expect(invocation);
+    const outcomes = await this.#guests.host(id, () => this.#runWithinLimits(invocation, control.signal, endsAtMs));
+    if (!this.#sessions.has(id)) this.#guests.forget(id);
 
     const usage = noUsage();
     for (const name of Object.keys(before) as (keyof typeof before)[]) {
@@ -63,18 +74,21 @@ export class Worker {
     return { outcomes, logs: this.#console.take(), usage, coldStart };
   }
 
+  /** Takes the last context's variables and globals out of the process, until it comes again. */
+  vacate(): void {
+    this.#guests.vacate();
+  }
+
   /** An error that user code leaves unhandled fails its task, with a stack, in place of ending the process. */
   #onUnhandled(error: unknown): void {
-    if (Interruption.causedEarlier(error)) return;
+    if (Interruption.causedEarlier(error) || this.#guests.isStrayCode) return;
     if (this.#running) this.#running.abort(error);
     else console.error("[hibana] A function failed after its task had ended. Await its promises.", error);
   }
 
-  async #runWithinLimits(invocation: Invocation, control: InvocationControl): Promise<TaskOutcome[]> {
-    const interruption = new Interruption(
-      control.signal,
-      Math.min(control.timeLeftMs, invocation.context.taskTimeoutMs),
-    );
+  async #runWithinLimits(invocation: Invocation, signal: AbortSignal, endsAtMs: number): Promise<TaskOutcome[]> {
+    const allowedMs = Math.min(endsAtMs - performance.now(), invocation.context.taskTimeoutMs);
+    const interruption = new Interruption(signal, allowedMs);
     const outcomes: TaskOutcome[] = [];
     this.#running = interruption;
     try {
@@ -93,7 +107,6 @@ export class Worker {
     await this.#cache.retainOnly(context.id, persisted);
     if (work) await this.#runTasks({ context, work }, interruption, outcomes);
     if (close) await this.#closeSession(context.id);
-    if (this.#sessions.size > MAX_SESSIONS) await this.#closeSession([...this.#sessions.keys()][MAX_SESSIONS]);
   }
 
   async #runTasks(
@@ -111,6 +124,14 @@ export class Worker {
       outcomes.push(await runTask(task, setting));
       if (signal.aborted || performance.now() - startedAtMs > sharedMs) return;
     }
+  }
+
+  async #makeRoomFor(contextId: string): Promise<void> {
+    if (this.#sessions.has(contextId) || this.#sessions.size < MAX_SESSIONS) return;
+    const [oldest] = this.#sessions.rkeys();
+    const closing = this.#guests.host(oldest, () => this.#closeSession(oldest)).catch(() => {});
+    await Promise.race([closing, sleep(EVICTION_MS)]);
+    this.#guests.forget(oldest);
   }
 
   #sessionOf(contextId: string): Session {

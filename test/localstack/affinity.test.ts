@@ -1,19 +1,11 @@
-import { execFile } from "node:child_process";
-import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { laterIterations } from "../../bench/affinity.ts";
-import { lastJob, newContext, newFolder } from "../support/contexts.ts";
+import { lastJob, newContext } from "../support/contexts.ts";
+import { deploy } from "./support/deploy.ts";
 import { watchRequests } from "./support/request-log.ts";
 
 // First, because it refuses to go on outside `npm run localstack`.
 watchRequests();
-
-async function deploy(name: string, ...settings: string[]) {
-  const context = [`name=${name}`, ...settings].flatMap((setting) => ["-c", setting]);
-  const options = ["--output", newFolder(), "--method", "direct", "--require-approval", "never", "--no-notices"];
-  const command = ["node_modules/aws-cdk/bin/cdk", "deploy", "--app", "node dist/cdk-app.js", ...context, ...options];
-  await promisify(execFile)(process.execPath, command, { env: { ...process.env, CDK_VALIDATION: "false" } });
-}
 
 test("later iterations find their partitions, and read under a tenth of the bytes that they do without", async () => {
   // Its own functions: those of other tests have several warm environments each, and Lambda picks any.

@@ -1,5 +1,5 @@
+import { PATCHABLE } from "../../plan/patchable.ts";
 import type { Trail } from "../refusal.ts";
-import { PATCHABLE } from "../runtime/built-ins.ts";
 import { ownerOf } from "../runtime/closure.ts";
 import { isNative } from "../syntax/function-facts.ts";
 import { encodeProperty } from "./encode-object.ts";

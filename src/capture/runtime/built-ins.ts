@@ -1,5 +1,6 @@
 // What a worker has too: JavaScript's globals and Node's modules. They travel as names.
 import { isBuiltin } from "node:module";
+import { PATCHABLE } from "../../plan/patchable.ts";
 import { isNative } from "../syntax/function-facts.ts";
 
 export interface BuiltInName {
@@ -15,11 +16,6 @@ const ENUMERABLE_GLOBALS = new Set(
 );
 /** The REPL and `node -e` add these, and a global for each of Node's modules. */
 const REPL_GLOBALS = new Set(["_", "_error", "module", "require"]);
-
-/** Where programs add methods of their own. */
-export const PATCHABLE: readonly object[] = [Object, Array, String, Number, BigInt, Date, Map, Set, RegExp, Promise]
-  .flatMap((type): object[] => [type, type.prototype])
-  .concat([Math, JSON]);
 
 export function isPlatformGlobal(name: string): boolean {
   if (ENUMERABLE_GLOBALS.has(name) || name === "process" || name === "console") return true;

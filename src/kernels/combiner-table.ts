@@ -35,17 +35,17 @@ export class CombinerTable {
 
   /** Takes pairs from `start` on, at least one, until `bytes` passes the limit. Gives the index of the next. */
   add(create: CombineFunctions["create"], batch: Batch, start: number, limitBytes: number): number {
-    const isFullAfter = (entry: number, isNumber: boolean): boolean => {
-      if (!isNumber) this.#noteUpdate(entry);
+    const isFullAfter = (entry: number, isNumber: boolean, added: unknown): boolean => {
+      if (!isNumber) this.#noteUpdate(entry, added);
       return this.bytes > limitBytes;
     };
     return this.#loop.run(batch, start, this.keys, this.#combiners, create, isFullAfter);
   }
 
-  #noteUpdate(entry: number): void {
+  #noteUpdate(entry: number, added: unknown): void {
     const combiner = this.#combiners[entry];
     if (combiner instanceof Promise) throw promiseRefused(combiner);
-    this.#census.noteUpdate(entry, this.#combiners);
+    this.#census.noteUpdate(entry, added, this.#combiners);
   }
 
   pairs(): Iterable<Batch<Pair>> {

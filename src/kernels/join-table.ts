@@ -17,8 +17,9 @@ export interface JoinRoles {
 /** The held side of a hash join, or as much of it as fits. Add to it, then probe it. */
 export class JoinTable {
   readonly #roles: JoinRoles;
-  readonly #keys: KeyTable;
-  readonly #lists: ValueLists;
+  readonly #budgetBytes: number;
+  #keys: KeyTable;
+  #lists: ValueLists;
   readonly #keySizer = new ValueSizer();
   readonly #streamedSizer = new ValueSizer();
   readonly #heldSizer = new ValueSizer();
@@ -30,6 +31,7 @@ export class JoinTable {
 
   constructor(roles: JoinRoles, budgetBytes: number) {
     this.#roles = roles;
+    this.#budgetBytes = budgetBytes;
     this.#keys = new KeyTable(budgetBytes);
     this.#lists = new ValueLists(this.#keys);
   }
@@ -40,11 +42,25 @@ export class JoinTable {
 
   /** Takes pairs from `start` on, at least one, until `bytes` passes the limit. Gives the index of the next. */
   add(batch: Batch, start: number, limitBytes: number): number {
-    return this.#lists.add(batch, start, limitBytes);
+    if (this.#needsValues) return this.#lists.add(batch, start, limitBytes);
+    for (let index = start; index < batch.length; index++) {
+      this.#keys.entryAt(batch, index, true);
+      if (this.bytes > limitBytes) return index + 1;
+    }
+    return batch.length;
   }
 
   contents(): Iterable<Batch<Pair>> {
-    return this.#lists.pairs();
+    if (this.#needsValues) return this.#lists.pairs();
+    const { keys } = this.#keys;
+    return outputBatches(keys.length, (entry): Pair => [keys[entry], null], pairSizer());
+  }
+
+  /** Frees the memory, which dropping the table would not: a paused generator may still refer to it. */
+  clear(): void {
+    this.#keys = new KeyTable(this.#budgetBytes);
+    this.#lists = new ValueLists(this.#keys);
+    this.#sealed = undefined;
   }
 
   /** For each pair, whether its key is held. */
@@ -72,6 +88,11 @@ export class JoinTable {
       return this.#alone(this.#keys.keys[entry], values[position++], this.#roles.heldIsLeft);
     };
     yield* outputBatches(count, nextOutput, pairSizer());
+  }
+
+  /** Of the right side of an anti join, the keys are enough. */
+  get #needsValues(): boolean {
+    return this.#roles.givesMatches || this.#roles.givesUnmatchedHeld;
   }
 
   #probeUntilFull(batch: Batch): Batch<Pair> {

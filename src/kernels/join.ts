@@ -29,9 +29,8 @@ async function* hashJoin(
   context: KernelContext,
 ): AsyncGenerator<Batch<Pair>> {
   const streamedSide = 1 - heldSide;
-  const newTable = (): JoinTable => new JoinTable(rolesOf(type, heldSide), context.memory.limitBytes);
   const lease = context.memory.lease();
-  let table = newTable();
+  const table = new JoinTable(rolesOf(type, heldSide), context.memory.limitBytes);
   let spill: HashSpill | undefined;
   try {
     for await (const batch of sides[heldSide]) {
@@ -44,7 +43,7 @@ async function* hashJoin(
         if (next === batch.length && table.bytes <= limitBytes) continue;
         spill = new HashSpill(sides.length, varyingBits, context);
         await moveContents(table, heldSide, spill);
-        table = newTable();
+        table.clear();
         lease.release();
       }
       await spill.write(heldSide, batch, next);
@@ -60,9 +59,10 @@ async function* hashJoin(
       const smaller = part.bytes[streamedSide] < part.bytes[heldSide] ? streamedSide : heldSide;
       yield* part.varyingBits !== 0
         ? hashJoin([part.read(LEFT), part.read(RIGHT)], type, smaller, part.varyingBits, context)
-        : joinInRounds(part, type, smaller, context);
+        : joinInRounds(part, type, type === "anti" ? RIGHT : smaller, context);
     }
   } finally {
+    table.clear();
     lease.release();
     await spill?.dispose();
   }
@@ -108,7 +108,7 @@ async function* joinInRounds(
 async function* tablefuls(input: Batches, roles: JoinRoles, context: KernelContext): AsyncGenerator<JoinTable> {
   const lease = context.memory.lease();
   try {
-    let table = new JoinTable(roles, context.memory.limitBytes);
+    const table = new JoinTable(roles, context.memory.limitBytes);
     for await (const batch of input) {
       for (let next = 0; next < batch.length; ) {
         const limitBytes = lease.allowanceBytes();
@@ -116,7 +116,7 @@ async function* tablefuls(input: Batches, roles: JoinRoles, context: KernelConte
         lease.usedBytes = table.bytes;
         if (table.bytes <= limitBytes) continue;
         yield table;
-        table = new JoinTable(roles, context.memory.limitBytes);
+        table.clear();
       }
     }
     yield table;

@@ -12,14 +12,17 @@ type Merge = (combiner: unknown, value: unknown) => unknown;
  */
 export interface MergeLoop {
   newCombiners(): unknown[];
-  /** `isFullAfter` hears of each combiner that is new or may have grown. Gives the index of the next pair. */
+  /**
+   * `isFullAfter` hears of each combiner that is new or may have grown, and of what was added: the combiner itself, or
+   * the value merged into it. Gives the index of the next pair.
+   */
   run(
     batch: Batch,
     start: number,
     keys: KeyTable,
     combiners: unknown[],
     create: ((value: unknown) => unknown) | undefined,
-    isFullAfter: (entry: number, isNumber: boolean) => boolean,
+    isFullAfter: (entry: number, isNumber: boolean, added: unknown) => boolean,
   ): number;
 }
 
@@ -37,11 +40,11 @@ const SOURCE = `return {
       if (entry < combiners.length) {
         const combiner = merge(combiners[entry], value);
         combiners[entry] = combiner;
-        if (typeof combiner !== "number" && isFullAfter(entry, false)) return index + 1;
+        if (typeof combiner !== "number" && isFullAfter(entry, false, value)) return index + 1;
       } else {
         const combiner = create === undefined ? value : create(value);
         combiners.push(combiner);
-        if (isFullAfter(entry, typeof combiner === "number")) return index + 1;
+        if (isFullAfter(entry, typeof combiner === "number", combiner)) return index + 1;
       }
     }
     return batch.length;

@@ -1,11 +1,10 @@
 import type { Pair } from "../core/batches.ts";
 import { estimateBytes } from "../core/size-estimate.ts";
+import { BULKY_BYTES, bulkOf } from "./bulk.ts";
 import { keyOfPair, valueOfPair } from "./pair-check.ts";
 
 const NUMBER_BYTES = 16;
 const STRING_HEADER_BYTES = 32;
-/** Past this, measuring an object costs little beside making it. */
-const LARGE_OBJECT_BYTES = 2048;
 const LONG_ARRAY_LENGTH = 64;
 
 /**
@@ -30,15 +29,14 @@ export class ValueSizer {
   }
 
   #bytesOfObject(value: object): number {
-    if (Array.isArray(value) ? value.length > LONG_ARRAY_LENGTH : ArrayBuffer.isView(value)) {
-      return estimateBytes(value);
-    }
+    const isLong = Array.isArray(value) ? value.length > LONG_ARRAY_LENGTH : ArrayBuffer.isView(value);
+    if (isLong || bulkOf(value) >= BULKY_BYTES) return estimateBytes(value);
     if (this.#objectsToSkip-- > 0) return this.#objectBytes;
     const bytes = estimateBytes(value);
     // A larger sample suggests that those skipped before it were larger too.
     const arrearsBytes = Math.max(0, bytes - this.#objectBytes) * this.#objectsSkipped;
     this.#objectBytes = bytes;
-    this.#objectsSkipped = bytes > LARGE_OBJECT_BYTES ? 0 : this.#nextGap();
+    this.#objectsSkipped = bytes > BULKY_BYTES ? 0 : this.#nextGap();
     this.#objectsToSkip = this.#objectsSkipped;
     return bytes + arrearsBytes;
   }

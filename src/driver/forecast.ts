@@ -1,10 +1,11 @@
 import { hasCode } from "../core/errors.ts";
 import { needsProbe } from "../formats/read/split-probes.ts";
+import { isMove } from "../operators/placement.ts";
 import { hashPartitionsFor, partitionsFor } from "../operators/shuffle-planner.ts";
-import { sizeFromInputs } from "../operators/sizes.ts";
+import { resized, sizeFromInputs } from "../operators/sizes.ts";
 import { lineageOf } from "../plan/lineage.ts";
 import type { Exchange } from "../plan/operation.ts";
-import type { Partitioning } from "../plan/partitioning.ts";
+import { expectedPartitioning, type Partitioning } from "../plan/partitioning.ts";
 import type { ExternalInput, NodeSize, PlanNode } from "../plan/plan-node.ts";
 import { readManifest } from "./checkpoints/manifest.ts";
 import type { Engine } from "./engine.ts";
@@ -19,8 +20,15 @@ export interface SizeForecast extends NodeSize {
 
 export type SizeOf = (node: PlanNode) => SizeForecast;
 
-/** The size of every node behind `root`, from listings and guesses alone. It runs no task and changes no plan. */
-export async function forecastSizes(engine: Engine, root: PlanNode): Promise<SizeOf> {
+/**
+ * The size of every node behind `root`, from listings and guesses alone. It runs no task and changes no plan.
+ * `settle` may change each unprepared node just before it is sized, inputs first.
+ */
+export async function forecastSizes(
+  engine: Engine,
+  root: PlanNode,
+  settle?: (node: PlanNode, sizeOf: SizeOf) => void,
+): Promise<SizeOf> {
   const listed = new Map<PlanNode, SizeForecast>();
   for (const node of lineageOf(root, sizedFrom)) {
     if (node.externalInput && !node.size) listed.set(node, await listedSize(engine, node, node.externalInput));
@@ -38,9 +46,13 @@ export async function forecastSizes(engine: Engine, root: PlanNode): Promise<Siz
   function forecast(node: PlanNode): SizeForecast {
     if (node.size) return { ...node.size, certain: true };
     if (node.externalInput) return listed.get(node) as SizeForecast;
+    settle?.(node, sizeOf);
     const inputs = node.inputs.map(sizeOf);
     if (node.operation.kind === "shuffle") return { ...inputs[0], probes: 0 };
-    if (node.operation.kind === "exchange") return { ...exchangeCount(node), estimatedBytes: inputs[0].estimatedBytes };
+    if (isMove(node)) {
+      const { partitions, certain } = exchangeCount(node);
+      return { ...resized(inputs[0], partitions), certain };
+    }
     const certain = inputs.every((input) => input.certain) && !mayBroadcast(node);
     return { ...sizeFromGuesses(node, inputs), certain };
   }
@@ -56,11 +68,13 @@ export async function forecastSizes(engine: Engine, root: PlanNode): Promise<Siz
   }
 
   function guessCount({ kind, basis = [] }: Partitioning): number {
-    const moved = basis.map(({ inputs }) => sizeOf(inputs[0]));
+    const placed = basis.filter(mayStayInPlace);
+    const inherited = placed.reduce((most, { inputs }) => Math.max(most, sizeOf(inputs[0]).partitions), 0);
+    const moved = basis.filter((move) => !placed.includes(move)).map(({ inputs }) => sizeOf(inputs[0]));
     const bytes = moved.reduce((sum, { estimatedBytes }) => sum + estimatedBytes, 0);
-    const maps = moved.reduce((most, { partitions }) => Math.max(most, partitions), 1);
-    if (kind === "range") return partitionsFor(bytes, maps, engine.economy);
-    return hashPartitionsFor(bytes, maps, Number.POSITIVE_INFINITY, engine.economy);
+    const maps = inherited > 0 ? 1 : moved.reduce((most, { partitions }) => Math.max(most, partitions), 1);
+    if (kind === "range") return Math.max(inherited, partitionsFor(bytes, maps, engine.economy));
+    return Math.max(inherited, hashPartitionsFor(bytes, maps, Number.POSITIVE_INFINITY, engine.economy));
   }
 
   return sizeOf;
@@ -72,9 +86,15 @@ export function mayBroadcast({ operation, partitioning }: PlanNode): boolean {
   return isJoin && partitioning?.kind === "provisional" && partitioning.state === "open";
 }
 
-/** An open partitioning is sized from its basis, which need not lie behind this exchange. */
-function sizedFrom({ operation, partitioning, inputs }: PlanNode): readonly PlanNode[] {
-  if (operation.kind !== "exchange" || partitioning?.kind === "provisional") return inputs;
+/** Whether this move may leave its input where it is, which takes an input that still has its partitioning. */
+export function mayStayInPlace({ operation, inputs }: PlanNode): boolean {
+  return operation.kind === "concat" && expectedPartitioning(inputs[0]) !== undefined;
+}
+
+/** An open partitioning is sized from its basis, which need not lie behind this move. */
+function sizedFrom(node: PlanNode): readonly PlanNode[] {
+  const { partitioning, inputs } = node;
+  if (!isMove(node) || partitioning?.kind === "provisional") return inputs;
   return [...inputs, ...(partitioning?.basis ?? []).flatMap((exchange) => exchange.inputs)];
 }
 

@@ -1,31 +1,19 @@
 import { MB } from "../core/units.ts";
-import { narrowLineageOf } from "../plan/lineage.ts";
 import type { JoinKernel, JoinSide } from "../plan/operation.ts";
-import { expectedPartitioning, isAutomaticHash } from "../plan/partitioning.ts";
-import { type PlanNode, sizeOf } from "../plan/plan-node.ts";
+import { expectedPartitioning, isAutomatic, type ProvisionalPartitioning } from "../plan/partitioning.ts";
+import { type NodeSize, type PlanNode, sizeOf } from "../plan/plan-node.ts";
+import { repartition } from "./keyed.ts";
+import { coalesce, inside } from "./narrow.ts";
 import { isMove } from "./placement.ts";
+import { likelyBytes } from "./sizes.ts";
 
 /** Each task builds a table of the whole side, at several times its raw size. */
 const MAX_BROADCAST_BYTES = 10 * MB;
-/** Each task reads every one of the small side's map outputs. */
+/** Each task reads every one of the small side's map outputs, so more than this many are first gathered into one. */
 const MAX_BROADCAST_MAPS = 64;
 /** A smaller shuffle is not worth giving up the join's partitioner for. */
 const MIN_SHUFFLE_WORTH_SKIPPING_BYTES = MB / 2;
 const MIN_SIZE_RATIO = 4;
-/**
- * What a side is taken to weigh after a function that may multiply its records. Only shuffling it would tell, and
- * a needless broadcast has a bounded cost where a needless shuffle has not.
- */
-const AFTER_GROWTH = { bytes: 16 * MB, bytesPerPartition: 4 * MB };
-const GROWING_OPERATIONS: ReadonlySet<string> = new Set([
-  "flatMap",
-  "flatMapValues",
-  "mapPartitions",
-  "mapPartitionsWithIndex",
-  "streamPartitions",
-  "mapBatches",
-  "pipe",
-]);
 
 export const positionOf = (side: JoinSide): number => (side === "left" ? 0 : 1);
 
@@ -36,44 +24,69 @@ export const isOwnMove = (input: PlanNode): boolean => input.internal && isMove(
 export function unmoved(input: PlanNode): PlanNode {
   if (!isOwnMove(input)) return input;
   const [behind] = input.inputs;
-  return behind.operation.kind === "shuffle" ? behind.inputs[0] : behind;
+  const { operation } = behind;
+  const isForSampling = behind.origin === input.origin && operation.kind === "concat" && operation.rereading;
+  return operation.kind === "shuffle" || isForSampling ? behind.inputs[0] : behind;
 }
 
-/** The side that looks small enough to send to every task, if the join's type allows and a shuffle is saved. */
-export function sideToBroadcast({ inputs, operation }: PlanNode): JoinSide | undefined {
-  const likely = inputs.map((input) => likelyBytes(unmoved(input)));
+/** The side that is worth measuring, as it may be small enough to send to every task and so save a shuffle. */
+export function sideToBroadcast(
+  { inputs, operation }: PlanNode,
+  sizeOfNode: (node: PlanNode) => NodeSize = sizeOf,
+): JoinSide | undefined {
+  const sizes = inputs.map((input) => sizeOfNode(unmoved(input)));
+  const likely = sizes.map(likelyBytes);
   const bySize: JoinSide[] = likely[0] < likely[1] ? ["left", "right"] : ["right", "left"];
   // Unmatched records of a broadcast side would come out once for each task.
   const { join } = operation as JoinKernel;
   const allowed: JoinSide[] = join === "inner" ? bySize : [join === "right" ? "left" : "right"];
-  return allowed.find((side) => {
-    const [small, large] = [positionOf(side), 1 - positionOf(side)];
-    const { partitions, estimatedBytes } = sizeOf(unmoved(inputs[small]));
-    // The estimate knows nothing of filters, so a side that is somewhat too large is measured all the same.
-    const mayFit = estimatedBytes <= MIN_SIZE_RATIO * MAX_BROADCAST_BYTES && partitions <= MAX_BROADCAST_MAPS;
-    const saves = likely[large] >= Math.max(MIN_SHUFFLE_WORTH_SKIPPING_BYTES, MIN_SIZE_RATIO * estimatedBytes);
-    return mayFit && saves && wouldBeShuffled(inputs[large]);
+  const saving = allowed.filter((side) => {
+    const large = 1 - positionOf(side);
+    return wouldBeShuffled(inputs[large]) && likely[large] >= MIN_SHUFFLE_WORTH_SKIPPING_BYTES;
   });
+  const looksSmall = (side: JoinSide): boolean => {
+    // Encoded records are often a good deal smaller than the guess.
+    const { estimatedBytes } = sizes[positionOf(side)];
+    const mayFit = estimatedBytes <= MIN_SIZE_RATIO * MAX_BROADCAST_BYTES;
+    return mayFit && likely[1 - positionOf(side)] >= MIN_SIZE_RATIO * estimatedBytes;
+  };
+  // A side that must be shuffled anyway costs nothing to measure.
+  const mayProveSmall = (side: JoinSide): boolean => {
+    const input = inputs[positionOf(side)];
+    return sizes[positionOf(side)].mayBeSmaller === true && wouldBeShuffled(input) && isByHash(input);
+  };
+  return saving.find(looksSmall) ?? saving.find(mayProveSmall);
 }
 
 /** Whether reading the measured side in every task is less work than shuffling the other. */
-export function isWorthBroadcasting(measuredBytes: number, large: PlanNode): boolean {
-  const bytesRead = measuredBytes * sizeOf(large).partitions;
+export function isWorthBroadcasting(measuredBytes: number, large: NodeSize): boolean {
+  const bytesRead = measuredBytes * large.partitions;
   return measuredBytes <= MAX_BROADCAST_BYTES && bytesRead <= MIN_SIZE_RATIO * likelyBytes(large);
+}
+
+/** The move to measure a side by. A move by hash serves the join too, if the side proves large. */
+export function moveToMeasure(join: PlanNode, side: JoinSide): PlanNode {
+  const input = join.inputs[positionOf(side)];
+  return isOwnMove(input) && isByHash(input) ? input : repartition(inside(join), unmoved(input), 1);
+}
+
+/** Has every task of the other side read `whole`, a shuffle of one partition with this many map outputs. */
+export function broadcast(join: PlanNode, build: JoinSide, whole: PlanNode, maps: number): void {
+  const large = unmoved(join.inputs[1 - positionOf(build)]);
+  const placing = inside(join);
+  const small = maps > MAX_BROADCAST_MAPS ? repartition(placing, coalesce(placing, whole, 1), 1) : whole;
+  join.inputs = build === "left" ? [small, large] : [large, small];
+  join.operation = { kind: "kernel", ...(join.operation as JoinKernel), build, broadcast: true };
+  (join.partitioning as ProvisionalPartitioning).state = "withdrawn";
 }
 
 export function smallerSide({ inputs: [left, right] }: PlanNode): JoinSide {
   return sizeOf(left).estimatedBytes < sizeOf(right).estimatedBytes ? "left" : "right";
 }
 
-function wouldBeShuffled(input: PlanNode): boolean {
-  const staysPut = isAutomaticHash(expectedPartitioning(unmoved(input))) && input.operation.kind !== "exchange";
-  return isOwnMove(input) && !staysPut;
-}
+const isByHash = ({ partitioning }: PlanNode): boolean => partitioning?.kind === "hash";
 
-function likelyBytes(side: PlanNode): number {
-  const { estimatedBytes, partitions } = sizeOf(side);
-  const grows = ({ operation }: PlanNode): boolean => "type" in operation && GROWING_OPERATIONS.has(operation.type);
-  if (!narrowLineageOf(side).some(grows)) return estimatedBytes;
-  return Math.max(estimatedBytes, AFTER_GROWTH.bytes, partitions * AFTER_GROWTH.bytesPerPartition);
+function wouldBeShuffled(input: PlanNode): boolean {
+  const staysPut = isAutomatic(expectedPartitioning(unmoved(input))) && input.operation.kind !== "exchange";
+  return isOwnMove(input) && !staysPut;
 }

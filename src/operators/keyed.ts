@@ -1,5 +1,5 @@
 import type { Combiner, JoinType } from "../plan/operation.ts";
-import { expectedPartitioning, type Partitioning, type RangePartitioning } from "../plan/partitioning.ts";
+import { expectedPartitioning, isAutomatic, type Partitioning, type RangePartitioning } from "../plan/partitioning.ts";
 import { type PlanNode, planNode } from "../plan/plan-node.ts";
 import { inside, kernel, type Placing, readableTwice, step } from "./narrow.ts";
 import { exchange, isPartitionedBy, placeTogether } from "./placement.ts";
@@ -49,7 +49,7 @@ export function join(
   // What an anti join gives is a part of its left side, which so stays where the user put it.
   const fixed = asked ?? (type === "anti" ? chosenByUser(left) : undefined);
   const { partitioning, placed } = placeTogether(placing, [left, right], fixed);
-  const mayBroadcast = !fixed && partitioning.kind !== "custom" && partitioning.automatic && type !== "full";
+  const mayBroadcast = !fixed && isAutomatic(partitioning) && type !== "full";
   const shuffles = placed[0] !== left || placed[1] !== right;
   return kernel(
     placing,
@@ -116,5 +116,5 @@ export function hashedLike(parent: PlanNode): Partitioning | undefined {
 
 function chosenByUser(node: PlanNode): Partitioning | undefined {
   const partitioning = expectedPartitioning(node);
-  return partitioning?.kind !== "custom" && partitioning?.automatic ? undefined : partitioning;
+  return isAutomatic(partitioning) ? undefined : partitioning;
 }

@@ -1,13 +1,15 @@
 import {
   expectedPartitioning,
   type HashPartitioning,
+  isAutomatic,
   isAutomaticHash,
   type Partitioning,
+  type RangePartitioning,
   relyOnPartitioning,
   samePartitioning,
 } from "../plan/partitioning.ts";
 import { type PlanNode, planNode } from "../plan/plan-node.ts";
-import { inside, type Placing } from "./narrow.ts";
+import { inside, type Placing, readableTwice } from "./narrow.ts";
 
 /** Inputs whose equal keys are in the same partition. One that was there already is the same node as before. */
 export interface Placement {
@@ -43,6 +45,10 @@ export function placeTogether(
 ): Placement {
   const partitioning = asked ?? inheritedBy(inputs);
   if (!partitioning) return placeBySize(placing, inputs, beforeMoving);
+  if (!asked && partitioning.kind === "range" && partitioning.automatic) {
+    const isJoinedByOthers = inputs.some((input) => !samePartitioning(expectedPartitioning(input), partitioning));
+    if (isJoinedByOthers) return placeInRanges(placing, inputs, partitioning, beforeMoving);
+  }
   const placed = inputs.map((input) =>
     isPartitionedBy(input, partitioning) ? input : exchange(inside(placing), beforeMoving(input), partitioning),
   );
@@ -56,8 +62,7 @@ function inheritedBy(inputs: readonly PlanNode[]): Partitioning | undefined {
     partitioning?.kind !== "provisional" || partitioning.state !== "open";
   if (inputs.every(isSettled) && expected.every((each) => samePartitioning(each, expected[0]))) return expected[0];
   // A sort's count may not be known yet, and the choice must not depend on whether it is.
-  const width = (each: Partitioning): number =>
-    (each.kind !== "custom" && each.automatic ? 0 : each.numPartitions) ?? 0;
+  const width = (each: Partitioning): number => (isAutomatic(each) ? 0 : each.numPartitions) ?? 0;
   const candidates = expected.flatMap((each) => (each && !isAutomaticHash(each) ? [each] : []));
   return candidates.sort((a, b) => width(b) - width(a))[0];
 }
@@ -72,8 +77,32 @@ function placeBySize(placing: Placing, inputs: readonly PlanNode[], beforeMoving
   const partitioning: HashPartitioning = { kind: "hash", automatic: true, follows };
   partitioning.basis = inputs.map((input, index) => {
     if (!follows || origins[index] !== follows) return exchange(inside(placing), beforeMoving(input), partitioning);
-    const operation = { kind: "concat", type: "aligned", mayMove: true } as const;
-    return planNode({ ...inside(placing), operation, inputs: [beforeMoving(input)], partitioning });
+    return moveIfNeeded(placing, beforeMoving(input), partitioning);
   });
   return { partitioning, placed: partitioning.basis };
+}
+
+/** Leaves the bounds open. They are those of the sort, whose records then stay put, unless the others need more. */
+function placeInRanges(
+  placing: Placing,
+  inputs: readonly PlanNode[],
+  sorted: RangePartitioning,
+  beforeMoving: BeforeMoving,
+): Placement {
+  const follows = sorted.follows ?? sorted;
+  const { ascending, asked } = sorted;
+  const partitioning: RangePartitioning = { kind: "range", ascending, automatic: true, asked, follows };
+  partitioning.basis = inputs.map((input) => {
+    const own = expectedPartitioning(input);
+    if (own?.kind === "range" && (own.follows ?? own) === follows && isPartitionedBy(input, own)) {
+      return moveIfNeeded(placing, beforeMoving(input), partitioning);
+    }
+    return exchange(inside(placing), readableTwice(placing, beforeMoving(input), "sameCalls"), partitioning);
+  });
+  return { partitioning, placed: partitioning.basis };
+}
+
+function moveIfNeeded(placing: Placing, input: PlanNode, partitioning: Partitioning): PlanNode {
+  const operation = { kind: "concat", type: "aligned", mayMove: true } as const;
+  return planNode({ ...inside(placing), operation, inputs: [input], partitioning });
 }

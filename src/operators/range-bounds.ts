@@ -1,4 +1,5 @@
 import { compareKeys } from "../core/key-order.ts";
+import { RangePartitioner } from "../core/partitioner.ts";
 import type { DrawnSample } from "../plan/sink.ts";
 
 const SAMPLES_PER_PARTITION = 60;
@@ -10,6 +11,8 @@ const FEWEST_MAPS_SAMPLED = 32;
 const LONGEST_STRIDE = 19;
 const MOST_SIZE_RATIO = 4;
 const MOST_MEDIAN_DRIFT = 0.25;
+/** A range may hold this many times an even share. */
+const MOST_CROWDING = 1.5;
 
 /** How many keys each map partition should give. The count of partitions is not always known yet. */
 export function samplesPerMap(maps: number, partitions = maps): number {
@@ -52,4 +55,21 @@ export function rangeBounds(samples: readonly DrawnSample[], partitions: number)
     if (isNew && passed >= share * (bounds.length + 1)) bounds.push(key);
   }
   return bounds;
+}
+
+/** The same bounds if they spread the sampled records about as well as `partitions` even parts; else more of them. */
+export function boundsWithRoomFor(
+  samples: readonly DrawnSample[],
+  partitions: number,
+  bounds: readonly unknown[],
+): readonly unknown[] {
+  const partitioner = new RangePartitioner(bounds);
+  const counts = new Float64Array(partitioner.numPartitions);
+  for (const { drawn, records } of samples) {
+    for (const [, key] of drawn) counts[partitioner.getPartition(key)] += records / drawn.length;
+  }
+  const share = samples.reduce((sum, { records }) => sum + records, 0) / partitions;
+  if (counts.every((count) => count <= MOST_CROWDING * share)) return bounds;
+  const all = [...bounds, ...rangeBounds(samples, partitions)].sort(compareKeys);
+  return all.filter((key, index) => index === 0 || compareKeys(key, all[index - 1]) > 0);
 }

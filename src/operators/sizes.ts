@@ -1,8 +1,54 @@
 import { HibanaError } from "../core/errors.ts";
+import { MB } from "../core/units.ts";
+import type { Kernel, Step } from "../plan/operation.ts";
 import type { NodeSize, PlanNode } from "../plan/plan-node.ts";
 
+/**
+ * What data is taken to weigh after a function that may multiply its records. Only shuffling it would tell, and a
+ * needless broadcast or merge level has a bounded cost where a needless shuffle or read has not.
+ */
+const AFTER_GROWTH = { bytes: 16 * MB, bytesPerPartition: 4 * MB };
+
+const GROWING: ReadonlySet<string> = new Set<(Step | Kernel)["type"]>([
+  "flatMap",
+  "flatMapValues",
+  "mapPartitions",
+  "mapPartitionsWithIndex",
+  "streamPartitions",
+  "mapBatches",
+  "pipe",
+]);
+const SHRINKING: ReadonlySet<string> = new Set<(Step | Kernel)["type"]>([
+  "filter",
+  "sampleSlice",
+  "sampleRepeats",
+  "sampleByKey",
+  "combinePartially",
+  "combine",
+]);
+
+/** The size to plan for where too small a guess costs more than too large a one. */
+export function likelyBytes({ estimatedBytes, partitions, mayBeLarger }: NodeSize): number {
+  if (!mayBeLarger) return estimatedBytes;
+  return Math.max(estimatedBytes, AFTER_GROWTH.bytes, partitions * AFTER_GROWTH.bytesPerPartition);
+}
+
+/** The same guess, for the data after a shuffle into this many partitions. */
+export function resized({ estimatedBytes, mayBeLarger, mayBeSmaller }: NodeSize, partitions: number): NodeSize {
+  return { partitions, estimatedBytes, mayBeLarger, mayBeSmaller };
+}
+
 /** The size of a node whose partitions follow from those of its inputs. */
-export function sizeFromInputs({ operation, origin }: PlanNode, inputs: readonly NodeSize[]): NodeSize {
+export function sizeFromInputs(node: PlanNode, inputs: readonly NodeSize[]): NodeSize {
+  const type = "type" in node.operation ? node.operation.type : "";
+  return {
+    ...countAndBytes(node, inputs),
+    mayBeLarger: GROWING.has(type) || inputs.some((input) => input.mayBeLarger),
+    mayBeSmaller: SHRINKING.has(type) || inputs.some((input) => input.mayBeSmaller),
+  };
+}
+
+function countAndBytes({ operation, origin }: PlanNode, inputs: readonly NodeSize[]): NodeSize {
   const estimatedBytes = inputs.reduce((sum, input) => sum + input.estimatedBytes, 0);
   const counts = inputs.map((input) => input.partitions);
   if (operation.kind === "concat" && operation.type === "union") {

@@ -21,7 +21,10 @@ export function items(origin: Origin, slices: readonly Uint8Array[]): PlanNode {
 }
 
 export function range(origin: Origin, start: number, end: number, step: number, partitions: number): PlanNode {
-  const count = Math.max(0, Math.ceil((end - start) / step));
+  const steps = Math.max(0, Math.ceil((end - start) / step));
+  // With a fractional step, rounding can make room for one more number, which is then the end itself.
+  const reachesEnd = steps > 0 && (start + (steps - 1) * step - end) * Math.sign(step) >= 0;
+  const count = steps - Number(reachesEnd);
   const size = { partitions, estimatedBytes: count * BYTES_PER_NUMBER };
   return planNode({ origin, operation: { kind: "source", type: "range", start, step, count }, size });
 }

@@ -24,8 +24,10 @@ export interface RangePartitioning {
   readonly automatic?: boolean;
   /** The user's arguments, as part of the RDD's identity. */
   readonly asked: unknown;
+  /** A sort's ranges, whose bounds this one takes unless other data would crowd them. */
+  readonly follows?: RangePartitioning;
   bounds?: readonly unknown[];
-  /** While open, the exchange whose keys are sampled. */
+  /** While open, the moves that it is for. The keys of those that are exchanges are sampled. */
   basis?: PlanNode[];
 }
 
@@ -61,6 +63,10 @@ export function expectedPartitioning({ partitioning }: PlanNode): Partitioning |
 
 export function isAutomaticHash(partitioning: Partitioning | undefined): partitioning is HashPartitioning {
   return partitioning?.kind === "hash" && partitioning.automatic;
+}
+
+export function isAutomatic(partitioning: Partitioning | undefined): boolean {
+  return partitioning?.kind !== "custom" && partitioning?.automatic === true;
 }
 
 export function samePartitioning(a: Partitioning | undefined, b: Partitioning | undefined): boolean {

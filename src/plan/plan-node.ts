@@ -54,6 +54,9 @@ export interface NodeSize {
   readonly partitions: number;
   /** A guess from the sources and shuffles behind it, which knows nothing of filters. */
   readonly estimatedBytes: number;
+  /** Since the last measurement, something may have made the data many times larger than the guess, or smaller. */
+  readonly mayBeLarger?: boolean;
+  readonly mayBeSmaller?: boolean;
   /** For a union, the first partition of each input. */
   readonly starts?: readonly number[];
 }

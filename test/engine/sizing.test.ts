@@ -40,6 +40,8 @@ test.each([
   ],
   ["a small side that came from reduceByKey", () => large().join(small().reduceByKey(add)), 50_000],
   ["a small side that came from sortByKey", () => large().join(small().sortByKey()), 50_000],
+  ["a small side that a filter left of a large one", () => large().join(large().filter(([, n]) => n < 5)), 50_000],
+  ["a small side in many partitions", () => large().join(sc.range(5, 15, 1, 70).map((key) => [key, key])), 50_000],
   ["a chain of joins", () => large().join(small()).leftOuterJoin(small()).join(small().reduceByKey(add)), 50_000],
   [
     "a join and then a reduce",
@@ -81,4 +83,60 @@ test("a large RDD is not squeezed into the count that the engine chose for a sma
     expect(await joined.keys().distinct().count()).toBe(15);
     expect(await joined.lookup(14)).toHaveLength(1);
   }
+});
+
+test("growth before a repartition, and an aggregation into a given count, do not hide a small side", async () => {
+  const sums = () =>
+    large()
+      .reduceByKey(add, 2)
+      .map((pair) => pair);
+  for (const [joined, count] of [
+    [grown().repartition(2).join(small()), 50_000],
+    [large().join(sums()), 100_000],
+  ] as [Rdd<unknown>, number][]) {
+    expect(await joined.count()).toBe(count);
+    expect(await joined.partitioner()).toBeUndefined();
+  }
+});
+
+test.each([true, false])("a large RDD is not squeezed into a small one's ranges (ascending: %s)", async (ascending) => {
+  const sorted = sc
+    .range(0, 15, 1, 1)
+    .map((key) => [key, key])
+    .sortByKey(ascending);
+  const joins = [sorted.fullOuterJoin(grown()), grown().cogroup(sorted), sorted.leftOuterJoin(grown())];
+  expect(await Promise.all(joins.map((joined) => joined.count()))).toEqual([100_005, 15, 100_005]);
+  for (const joined of joins as Rdd<[number, unknown]>[]) {
+    const keys = await joined.mapPartitions((pairs) => [[...new Set(pairs.map(([key]) => key))]]).collect();
+    expect(keys.filter((some) => some.length > 0).length).toBeGreaterThan(1);
+    const partitioner = await joined.partitioner();
+    expect(partitioner).toMatchObject({ ascending });
+    expect(keys.map((some) => some.map((key) => partitioner?.getPartition(key)))).toEqual(
+      keys.map((some, index) => some.map(() => index)),
+    );
+  }
+  expect(await sorted.getNumPartitions()).toBe(1);
+  expect(await joins[0].cogroup(joins[1]).count()).toBe(15);
+});
+
+test("a sorted RDD that has room for the other side keeps its ranges and is not shuffled again", async () => {
+  const sorted = grown().sortByKey();
+  await sorted.count();
+  const joined = sorted.fullOuterJoin(small());
+  await expectNoLargeShuffle(joined, 100_005);
+  await expectNoLargeShuffle(joined.cogroup(sorted.cogroup(small())), 15);
+  expect(await joined.partitioner()).toEqual(await sorted.partitioner());
+  expect(await kindsOf(joined)).toEqual(["narrow", "shuffle"]);
+});
+
+test("sampling the side that meets a sorted RDD repeats none of its calls", async () => {
+  const called = small().mapValues(async (value) => value);
+  expect(await small().sortByKey().cogroup(called).count()).toBe(10);
+  const operators = lastJob(sc).stages.flatMap((stage) => stage.operators);
+  expect(operators.filter(({ operator, skipped }) => operator === "mapValues" && !skipped)).toHaveLength(1);
+});
+
+test("a range with a fractional step stops before its end", async () => {
+  expect(await sc.range(1, 1.3, 0.1).collect()).toEqual([1, 1.1, 1.2]);
+  expect(await sc.range(-1, -1.3, -0.1).collect()).toEqual([-1, -1.1, -1.2]);
 });

@@ -1,5 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { gzipSync } from "node:zlib";
 import type { Context, Rdd } from "hibana";
 import { expect, test } from "vitest";
 import { lastJob, newContext, newFolder, shareContext } from "../support/contexts.ts";
@@ -42,12 +43,45 @@ test.each<[string, () => Rdd<unknown>]>([
   ["zipWithIndex", () => pairs(100, 3).groupByKey(2).zipWithIndex()],
   ["a shuffle read twice", () => ((grouped) => grouped.union(grouped))(pairs(100, 3).groupByKey(2))],
   ["a join", () => pairs(100, 3).join(pairs(10, 2), 5)],
+  ["a broadcast join", () => pairs(1e5, 3).join(pairs(10, 2))],
+  ["a chain of broadcast joins", () => pairs(10, 70).rightOuterJoin(pairs(1e5, 3)).join(pairs(5, 1))],
+  ["a cogroup with a sorted RDD", () => pairs(10, 1).sortByKey().cogroup(pairs(10, 1))],
   ["nothing", () => sc.parallelize([]).repartition(2)],
 ])("the tasks that explain expects for %s are those that run", async (_, make) => {
   const rdd = make();
   const [, tasks] = /(\d+) tasks/.exec(await rdd.explain()) ?? [];
   await rdd.collect();
   expect(Number(tasks)).toBe(lastJob(sc).tasksRun);
+});
+
+test("a join whose sizes are known is shown as the broadcast that it will be, and is left free to shuffle", async () => {
+  const joined = pairs(1e5, 3).join(pairs(10, 2));
+  expect(plain(await joined.explain())).toEqual([
+    "An action runs 2 stages and 5 tasks on local.",
+    "",
+    "Stage 1: shuffle for join, 2 partitions",
+    "  range",
+    "  map",
+    "",
+    "Stage 2: result, 3 partitions",
+    "  range",
+    "  map",
+    "  join  reads stage 1; broadcasts its right side",
+  ]);
+  expect(await joined.groupByKey().explain()).toContain("Stage 2: shuffle for groupByKey, 3 partitions");
+  expect(await joined.partitioner()).toBeDefined();
+  expect(await joined.explain()).not.toContain("broadcast");
+});
+
+test("a side whose size only running can tell is shown as a shuffle that may be spared", async () => {
+  const file = join(newFolder(), "keys.gz");
+  writeFileSync(file, gzipSync("1\n2\n"));
+  const sides = [pairs(10, 1).flatMap((pair) => [pair]), sc.textFile(file).map((line) => [Number(line), 0])];
+  for (const side of sides) {
+    const joined = pairs(1e5, 3).leftOuterJoin(side);
+    expect(await joined.explain()).toMatch(/3 stages[\s\S]*may broadcast/);
+    expect(await joined.getNumPartitions()).toBe(3);
+  }
 });
 
 test("guessed counts may meet in a zip or a join", async () => {

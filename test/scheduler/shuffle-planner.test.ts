@@ -1,6 +1,8 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { avalanche, bucketOfHash } from "../../src/core/key-hash.ts";
+import type { Job } from "../../src/driver/job.ts";
+import { lowerPrepared } from "../../src/driver/preparation/exchanges.ts";
 import {
   hashPartitionsFor,
   lowerExchange,
@@ -14,7 +16,7 @@ import { type PlanNode, partitionCount } from "../../src/plan/plan-node.ts";
 import type { ShuffleSink } from "../../src/plan/sink.ts";
 import { OutputTable } from "../../src/scheduler/output-table.ts";
 import { shuffleData } from "../../src/scheduler/shuffle-blocks.ts";
-import { exchangeOf, source } from "../simulation/nodes.ts";
+import { exchangeOf, narrow, source } from "../simulation/nodes.ts";
 import { bucketsOf, type Row } from "../simulation/rows.ts";
 
 const MB = 2 ** 20;
@@ -130,4 +132,15 @@ test("counts follow the size, and partitions are larger where reads are billed",
   expect(partitionsFor(640_000 * MB, 5000, onDisk)).toBe(10_000);
   expect(partitionsFor(640_000 * MB, 5000, onS3)).toBe(5000);
   expect(hashPartitionsFor(640_000 * MB, 5000, 512, onS3)).toBe(8192);
+});
+
+test("a wide shuffle into a given count gets a merge level if its small input may have grown", () => {
+  const levelsAfter = (input: PlanNode) => {
+    const exchange = { ...exchangeOf(input), operation: { kind: "exchange", spread: 1000 } } as const;
+    lowerPrepared(exchange, { engine: { economy: onS3 } } as Job);
+    return shufflesBehind(exchange).length;
+  };
+  const ids = source(400, 400 * 16);
+  expect(levelsAfter(ids)).toBe(1);
+  expect(levelsAfter(narrow({ kind: "kernel", type: "pipe", command: "rows-of", args: [] }, ids))).toBe(2);
 });

@@ -1,15 +1,23 @@
 import { encodeValue } from "../../codec/value.ts";
-import { isOwnMove, isWorthBroadcasting, positionOf, sideToBroadcast, unmoved } from "../../operators/join-strategy.ts";
-import { repartition } from "../../operators/keyed.ts";
-import { rangeBounds } from "../../operators/range-bounds.ts";
+import {
+  broadcast,
+  isWorthBroadcasting,
+  moveToMeasure,
+  positionOf,
+  sideToBroadcast,
+  unmoved,
+} from "../../operators/join-strategy.ts";
+import { boundsWithRoomFor, rangeBounds } from "../../operators/range-bounds.ts";
 import { hashPartitionsFor, lowerExchange, partitionsFor, writeBeforeSizing } from "../../operators/shuffle-planner.ts";
-import type { Exchange, JoinKernel, Routing } from "../../plan/operation.ts";
+import { likelyBytes, resized } from "../../operators/sizes.ts";
+import type { Exchange, Routing } from "../../plan/operation.ts";
 import {
   type HashPartitioning,
   isAutomaticHash,
   type Partitioning,
   type RangePartitioning,
   relyOnPartitioning,
+  samePartitioning,
 } from "../../plan/partitioning.ts";
 import { type PlanNode, partitionCount, sizeOf } from "../../plan/plan-node.ts";
 import type { MapOutput } from "../../plan/shuffle-output.ts";
@@ -23,6 +31,7 @@ const measuredBytes = new WeakMap<PlanNode, number>();
 export async function fixPartitioning(partitioning: Partitioning, job: Job): Promise<void> {
   if (!partitioning.basis) return;
   if (partitioning.kind === "hash") await countFromMapOutputs(partitioning, partitioning.basis, job);
+  else if (partitioning.follows) await boundsFromSortedInputs(partitioning, partitioning.basis, job);
   else await boundsFromSample(partitioning, partitioning.basis[0], job);
   partitioning.basis = undefined;
 }
@@ -30,34 +39,31 @@ export async function fixPartitioning(partitioning: Partitioning, job: Job): Pro
 /** Puts the shuffles behind a move whose partitioning is fixed, unless its input proves to be in place. */
 export function lowerPrepared(move: PlanNode, job: Job): void {
   const [input] = move.inputs;
-  const partitioning = relyOnPartitioning(move);
-  if (isAutomaticHash(partitioning) && countIfLeftInPlace(move) === partitioning.numPartitions) {
+  if (isInPlace(move)) {
     move.operation = { kind: "concat", type: "aligned", mayMove: true };
     move.size = sizeOf(input);
     return;
   }
   commitToMoving(move);
-  const bytes = measuredBytes.get(move) ?? sizeOf(input).estimatedBytes;
-  lowerExchange(move, routingOf(move, job), bytes, job.engine.economy);
+  const [measured, routing] = [measuredBytes.get(move), routingOf(move, job)];
+  lowerExchange(move, routing, measured ?? likelyBytes(sizeOf(input)), job.engine.economy);
+  if (measured === undefined) move.size = resized(sizeOf(input), routing.partitions);
 }
 
 /** If one side of a join proves small, every task of the other side reads all of it, and the other side stays put. */
 export async function broadcastIfSmall(join: PlanNode, job: Job): Promise<void> {
-  const { partitioning: provisional, origin } = join;
+  const { partitioning: provisional } = join;
   if (provisional?.kind !== "provisional" || provisional.state !== "open") return;
   const build = sideToBroadcast(join);
   if (build) {
-    const small = join.inputs[positionOf(build)];
     const large = unmoved(join.inputs[1 - positionOf(build)]);
-    const moved = isOwnMove(small) ? small : repartition({ origin, internal: true }, small, 1);
-    const { bytes } = await writeAndMeasure(moved, job);
+    const moved = moveToMeasure(join, build);
+    const { bytes, maps } = await writeAndMeasure(moved, job);
     // The program may have asked for the partitioner while that ran.
-    if (provisional.state === "open" && isWorthBroadcasting(bytes, large)) {
+    if (provisional.state === "open" && isWorthBroadcasting(bytes, sizeOf(large))) {
       const [whole] = moved.inputs;
       whole.size = { partitions: 1, estimatedBytes: bytes };
-      join.inputs = build === "left" ? [whole, large] : [large, whole];
-      join.operation = { kind: "kernel", ...(join.operation as JoinKernel), build, broadcast: true };
-      provisional.state = "withdrawn";
+      broadcast(join, build, whole, maps);
       return;
     }
   }
@@ -77,6 +83,12 @@ async function countFromMapOutputs(
   const maps = inherited > 0 ? 1 : written.reduce((most, each) => Math.max(most, each.maps), 1);
   const buckets = written.reduce((most, each) => Math.max(most, each.buckets), 1);
   partitioning.numPartitions ??= Math.max(inherited, hashPartitionsFor(bytes, maps, buckets, job.engine.economy));
+}
+
+function isInPlace(move: PlanNode): boolean {
+  const partitioning = relyOnPartitioning(move);
+  if (isAutomaticHash(partitioning)) return countIfLeftInPlace(move) === partitioning.numPartitions;
+  return move.operation.kind === "concat" && samePartitioning(relyOnPartitioning(move.inputs[0]), partitioning);
 }
 
 /** The count that the engine chose for a move's prepared input, if the move may leave it so. */
@@ -123,6 +135,27 @@ async function boundsFromSample(partitioning: RangePartitioning, exchange: PlanN
     samples,
     partitioning.numPartitions ?? partitionsFor(bytes, maps, job.engine.economy),
   );
+  partitioning.numPartitions = partitioning.bounds.length + 1;
+}
+
+/** Inputs that a sort placed lend their bounds. Those give way only to more data than they hold, since all must move. */
+async function boundsFromSortedInputs(
+  partitioning: RangePartitioning,
+  basis: readonly PlanNode[],
+  job: Job,
+): Promise<void> {
+  const sorted = basis.filter(({ operation }) => operation.kind === "concat").map(({ inputs }) => inputs[0]);
+  const widest = sorted.reduce((best, each) => (partitionCount(each) > partitionCount(best) ? each : best));
+  const { bounds = [] } = relyOnPartitioning(widest) as RangePartitioning;
+  const unplaced = basis.filter(({ operation }) => operation.kind === "exchange");
+  const sampled = await Promise.all(unplaced.map(({ inputs }) => sampleKeys(inputs[0], undefined, job)));
+  for (const [index, exchange] of unplaced.entries()) measuredBytes.set(exchange, sampled[index].bytes);
+  const bytes = sampled.reduce((sum, each) => sum + each.bytes, 0);
+  const samples = sampled.flatMap((each) => each.samples);
+  partitioning.bounds =
+    bytes > sizeOf(widest).estimatedBytes
+      ? boundsWithRoomFor(samples, partitionsFor(bytes, 1, job.engine.economy), bounds)
+      : bounds;
   partitioning.numPartitions = partitioning.bounds.length + 1;
 }
 

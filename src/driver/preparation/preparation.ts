@@ -10,6 +10,8 @@ import { inTurn } from "../turns.ts";
 import { broadcastIfSmall, fixPartitioning, lowerPrepared } from "./exchanges.ts";
 import { prepareRereading } from "./rereading.ts";
 
+const COMPRESSED_NAME = /\.(gz|parquet)$/;
+
 /**
  * Fixes what a plan depends on, from the sources up: listings, partition counts, sort bounds, join strategies.
  * Each is fixed once for its RDD, so a recomputed partition is the same partition. Branches go at the same time.
@@ -112,6 +114,8 @@ export class Preparation {
 const asData = (splits: readonly FileSplit[]): PartitionData => ({ kind: "splits", splits });
 
 export function sizeOfSplits(partitions: readonly (readonly FileSplit[])[]): NodeSize {
-  const estimatedBytes = partitions.flat().reduce((sum, { start, end }) => sum + end - start, 0);
-  return { partitions: partitions.length, estimatedBytes };
+  const splits = partitions.flat();
+  const estimatedBytes = splits.reduce((sum, { start, end }) => sum + end - start, 0);
+  const mayBeLarger = splits.some(({ path }) => COMPRESSED_NAME.test(path));
+  return { partitions: partitions.length, estimatedBytes, mayBeLarger };
 }

@@ -1,5 +1,5 @@
 import type { Engine } from "../../driver/engine.ts";
-import { forecastSizes, mayBroadcast, type SizeOf } from "../../driver/forecast.ts";
+import { mayBroadcast, type SizeOf } from "../../driver/forecast.ts";
 import { cachedPartitions, oneForEachCall, siteOf } from "../../driver/stage-outline.ts";
 import type { Platform } from "../../executors/executor.ts";
 import { noUsage, type Usage } from "../../plan/invocation.ts";
@@ -10,6 +10,7 @@ import { describePaths } from "../debug-string.ts";
 import { formatBytes, formatCount, formatCounted, formatDuration, formatUsd } from "../page/amounts.js";
 import { printable } from "../printable.ts";
 import { ASSUMED_PACE, Estimator } from "./estimate.ts";
+import { expectedPlan } from "./expected-plan.ts";
 import { type PlannedStage, plannedStages } from "./planned-stages.ts";
 
 interface Plan {
@@ -19,8 +20,8 @@ interface Plan {
   readonly writers: ReadonlyMap<PlanNode | undefined, number>;
 }
 
-export async function planText(engine: Engine, root: PlanNode): Promise<string> {
-  const sizeOf = await forecastSizes(engine, root);
+export async function planText(engine: Engine, node: PlanNode): Promise<string> {
+  const { root, sizeOf } = await expectedPlan(engine, node);
   const { platform } = engine.backend;
   const { table } = engine.dispatcher;
   const stages = plannedStages(root, sizeOf, table);

@@ -51,8 +51,8 @@ export function plannedStages(root: PlanNode, sizeOf: SizeOf, table: OutputTable
     if (operation.kind === "kernel" && operation.type === "zipWithIndex") {
       return [stage(inputs[0], "preparation: count for zipWithIndex")];
     }
-    const samples =
-      partitioning?.kind === "range" && partitioning.basis?.[0] === node && partitioning.numPartitions !== 1;
+    const isOpenRange = partitioning?.kind === "range" && partitioning.basis && partitioning.numPartitions !== 1;
+    const samples = isOpenRange && operation.kind === "exchange";
     return samples ? [stage(inputs[0], "preparation: sample sort keys")] : [];
   }
 

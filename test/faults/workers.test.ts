@@ -36,6 +36,16 @@ describe("a worker", () => {
     expect(lastJob(sc).stages[0].attempts.filter(({ status }) => status === "continued").length).toBeGreaterThan(4);
   });
 
+  test("cuts its batches short when records turn large", async () => {
+    const sc = await newContext({ workerMemoryMb: 128, parallelism: 1, maxAttempts: 1 });
+    const recordAt = (index: number) => (index < 20_000 ? "x" : Buffer.alloc(500_000, "a").toString("latin1"));
+    const mapped = sc.range(0, 20_400, 1, 1).map(recordAt);
+    const generated = sc.range(0, 1).mapPartitions(function* () {
+      for (let index = 0; index < 20_400; index++) yield recordAt(index);
+    });
+    for (const rdd of [mapped, generated]) expect(await rdd.filter(Boolean).count()).toBe(20_400);
+  });
+
   test("that crashes takes along the programs that it started", async () => {
     const [sc, file] = [await newContext({ maxAttempts: 1 }), join(newFolder(), "pid")];
     const crashing = sc.range(0, 1).foreach(() => {

@@ -5,6 +5,7 @@ import { asPair } from "../../kernels/pair-check.ts";
 import type { StageNode } from "../../plan/invocation.ts";
 import type { Step } from "../../plan/operation.ts";
 import type { LoadedStage } from "../loaded-stage.ts";
+import type { BatchGauge } from "./batch-gauge.ts";
 import { type Fold, mergeSource, returnedPromise } from "./fold.ts";
 import { checkIterable } from "./user-iterables.ts";
 
@@ -18,7 +19,8 @@ export interface Pending {
 }
 
 export interface LoopControl {
-  /** The most records in an output batch. */
+  readonly gauge: BatchGauge;
+  /** The most records to fold between pauses. */
   limit: number;
   /** Set to make the loop return before its next input record. */
   stop: boolean;
@@ -45,8 +47,8 @@ interface Ending {
 }
 
 const INTO_BATCHES: Ending = {
-  before: "let output = [];",
-  each: (value) => `if (output.push(${value}) >= control.limit) { yield output; output = []; }`,
+  before: "let output = []; const { gauge } = control; gauge.restart();",
+  each: (value) => `if (output.push(${value}) >= gauge.limit && gauge.isFull(output)) { yield output; output = []; }`,
   after: "if (output.length > 0) yield output;",
 };
 

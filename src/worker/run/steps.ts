@@ -3,10 +3,11 @@ import { asPair } from "../../kernels/pair-check.ts";
 import type { StageNode } from "../../plan/invocation.ts";
 import type { CallingStepType, Step } from "../../plan/operation.ts";
 import { type Call, callInOrder } from "./async-calls.ts";
+import { BatchGauge, FIRST_BATCH_RECORDS } from "./batch-gauge.ts";
 import type { Fold } from "./fold.ts";
 import { type FusedLoop, type LoopControl, loopFor, MAX_FUSED_STEPS } from "./fused-loop.ts";
 import type { TaskRun } from "./task-run.ts";
-import { batchesOf, batchLimitAfter, FIRST_BATCH_RECORDS } from "./user-iterables.ts";
+import { batchesOf } from "./user-iterables.ts";
 
 type CallingStep = Extract<Step, { type: CallingStepType }>;
 
@@ -48,7 +49,7 @@ async function* runLoop(
 ): AsyncGenerator<Batch> {
   const { stage } = run;
   const loop = loopFor(nodes, stage, fold);
-  const control: LoopControl = { limit: FIRST_BATCH_RECORDS, stop: false };
+  const control: LoopControl = { gauge: new BatchGauge(), limit: FIRST_BATCH_RECORDS, stop: false };
   const batches = input[Symbol.asyncIterator]();
   let running: ReturnType<typeof loop> | undefined;
   try {
@@ -58,10 +59,7 @@ async function* runLoop(
       while (!state.done) {
         const { value } = state;
         if (Array.isArray(value)) {
-          if (value.length > 0) {
-            control.limit = batchLimitAfter(value);
-            yield value;
-          }
+          if (value.length > 0) yield value;
           await run.breathe();
           state = resume.call(running);
         } else {

@@ -1,21 +1,13 @@
-import { BATCH_BYTES, BATCH_RECORDS, type Batch } from "../../core/batches.ts";
+import { BATCH_RECORDS, type Batch } from "../../core/batches.ts";
 import { HibanaError } from "../../core/errors.ts";
 import { isPromiseLike } from "../../core/promise-like.ts";
-import { estimateBytes } from "../../core/size-estimate.ts";
 import { preview } from "../../kernels/pair-check.ts";
 import type { StageNode } from "../../plan/invocation.ts";
+import { BatchGauge } from "./batch-gauge.ts";
 import type { TaskRun } from "./task-run.ts";
 
-/** The first batch is short, since nothing is known yet of how large the records are. */
-export const FIRST_BATCH_RECORDS = 16;
 /** A slow stream hands on what it has, so that a `take` need not wait for a full batch. */
 const MAX_BATCH_WAIT_MS = 50;
-
-/** How many records like these make a batch. */
-export function batchLimitAfter(batch: Batch): number {
-  const recordBytes = Math.max(estimateBytes(batch[0]), estimateBytes(batch[batch.length - 1]));
-  return Math.max(1, Math.min(BATCH_RECORDS, Math.floor(BATCH_BYTES / recordBytes)));
-}
 
 export function checkIterable(result: unknown, operator: string): Iterable<unknown> | AsyncIterable<unknown> {
   const candidate = result as Partial<Iterable<unknown> & AsyncIterable<unknown>> | null | undefined;
@@ -39,11 +31,13 @@ export async function* batchesOf(call: () => unknown, node: StageNode, run: Task
   let batch: Batch = [];
   const isStream = !(Symbol.iterator in Object(records));
   // A stream's next record may take a request or never come, so a `take` must not need many more than it asked for.
-  let limit = isStream ? 1 : FIRST_BATCH_RECORDS;
+  let streamLimit = 1;
+  const gauge = new BatchGauge();
   let startedAtMs = performance.now();
   const flush = async (): Promise<Batch> => {
     const full = batch;
-    limit = Math.min(batchLimitAfter(full), isStream ? 2 * limit : BATCH_RECORDS);
+    streamLimit = Math.min(2 * streamLimit, BATCH_RECORDS);
+    gauge.restart();
     [batch, startedAtMs] = [[], performance.now()];
     await run.breathe();
     return full;
@@ -54,11 +48,13 @@ export async function* batchesOf(call: () => unknown, node: StageNode, run: Task
         noteCalls(node, run);
         record = await record;
       }
-      if (batch.push(record) >= limit) yield await flush();
+      if (batch.push(record) >= gauge.limit && gauge.isFull(batch)) yield await flush();
     }
   } else {
     for await (const record of records) {
-      if (batch.push(record) >= limit || performance.now() - startedAtMs > MAX_BATCH_WAIT_MS) yield await flush();
+      const isFull = batch.push(record) >= gauge.limit && gauge.isFull(batch);
+      if (isFull || batch.length >= streamLimit || performance.now() - startedAtMs > MAX_BATCH_WAIT_MS)
+        yield await flush();
     }
   }
   if (batch.length > 0) yield batch;

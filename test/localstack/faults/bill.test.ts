@@ -83,6 +83,29 @@ describe("a shuffle", () => {
     expect(await oneKey.map(() => Math.random()).count()).toBe(16_000);
     expect(shuffleTraffic(log)).toMatchObject({ puts: 2, gets: 2 });
   });
+
+  test("that is sized after a flatMap makes M PUTs and at most M × R GETs", async () => {
+    const { sc, log } = await setUp();
+    const rowsOf = (id: number) => Array.from({ length: 10_000 }, (_, row) => [`${id}:${row}`, Math.sin(id + row)]);
+    const groups = sc.range(0, 30, 1, 3).flatMap(rowsOf).groupByKey();
+    expect(await groups.count()).toBe(300_000);
+
+    const { puts, gets } = shuffleTraffic(log);
+    expect([await groups.getNumPartitions(), puts]).toEqual([4, 3]);
+    expect(gets).toBeLessThanOrEqual(3 * 4);
+  });
+
+  test("of a join's small side alone is what explain prices", async () => {
+    const { sc, log } = await setUp();
+    const pairs = (count: number, maps: number) => sc.range(0, count, 1, maps).map((x) => [x, Math.sin(x)]);
+    const joined = pairs(400_000, 3).leftOuterJoin(pairs(10_000, 2));
+    expect(await joined.explain()).toContain("Estimated total: 5 invocations, 6 S3 GETs, 2 S3 PUTs");
+    expect(await joined.count()).toBe(400_000);
+
+    const { puts, requests } = shuffleTraffic(log);
+    expect([log.invocations().length, puts]).toEqual([5, 2]);
+    expect(requests.length).toBeGreaterThanOrEqual(2 + 6);
+  });
 });
 
 test("the report counts what LocalStack saw: failed and speculative attempts, and the driver's requests", async () => {

@@ -1,5 +1,6 @@
 import { compiledFor } from "../codec/generated-code.ts";
 import type { Batch } from "../core/batches.ts";
+import { BULKY_BYTES, bulkOf } from "./bulk.ts";
 import { ABSENT, type KeyTable } from "./key-table.ts";
 import { asPair } from "./pair-check.ts";
 import { unpinned } from "./pinned-strings.ts";
@@ -14,7 +15,7 @@ export interface MergeLoop {
   newCombiners(): unknown[];
   /**
    * `isFullAfter` hears of each combiner that is new or may have grown, and of what was added: the combiner itself, or
-   * the value merged into it. Gives the index of the next pair.
+   * a bulky value merged into it. Gives the index of the next pair.
    */
   run(
     batch: Batch,
@@ -35,12 +36,14 @@ const SOURCE = `return {
       const key = pair[0];
       let entry = typeof key === "number" ? keys.entryOfNumber(key, pair) : ${ABSENT};
       if (entry === ${ABSENT}) entry = keys.entryAt(batch, index, true);
+      const bulk = typeof pair[1] === "number" ? 0 : bulkOf(pair[1]);
       // The functions may keep any part of a value.
-      const value = typeof pair[1] === "number" ? pair[1] : unpinned(pair[1]);
+      const value = bulk === 0 ? pair[1] : unpinned(pair[1]);
       if (entry < combiners.length) {
         const combiner = merge(combiners[entry], value);
         combiners[entry] = combiner;
-        if (typeof combiner !== "number" && isFullAfter(entry, false, value)) return index + 1;
+        if (typeof combiner === "number") continue;
+        if (isFullAfter(entry, false, bulk < ${BULKY_BYTES} ? undefined : value)) return index + 1;
       } else {
         const combiner = create === undefined ? value : create(value);
         combiners.push(combiner);
@@ -51,4 +54,4 @@ const SOURCE = `return {
   },
 };`;
 
-export const mergeLoopFor: (merge: Merge) => MergeLoop = compiledFor({ asPair, unpinned }, SOURCE);
+export const mergeLoopFor: (merge: Merge) => MergeLoop = compiledFor({ asPair, bulkOf, unpinned }, SOURCE);

@@ -2,7 +2,7 @@ import type { Batch } from "../core/batches.ts";
 import { detachString } from "../core/detach-string.ts";
 
 /** V8 copies a shorter substring. A longer one points into its parent, and keeps all of it alive. */
-const SHORTEST_SLICE_CHARS = 13;
+export const SHORTEST_SLICE_CHARS = 13;
 const MOST_FIELDS_VISITED = 512;
 const MOST_LEVELS_VISITED = 4;
 

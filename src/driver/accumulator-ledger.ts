@@ -11,12 +11,27 @@ export interface Account {
   credit(amount: unknown): void;
 }
 
+/** What a pass has added since the start of its partition. */
+interface Progress {
+  readonly pieces: readonly Uint8Array[];
+  readonly adds: number;
+}
+
+/** The passes of one operator over one partition that stopped early. */
+interface Unfinished {
+  furthest: Progress;
+  /** Where each task that runs in pieces goes on from. */
+  readonly byTask: Map<string, Progress>;
+}
+
+const NO_PROGRESS: Progress = { pieces: [], adds: 0 };
+
 /** Counts each operator's work on each partition once, however often it is done. */
 export class AccumulatorLedger {
   readonly #classes: ClassRegistry;
   readonly #accountOf: (accumulator: number) => Account | undefined;
-  /** From passes that stopped early. A whole pass over the same partition replaces them. */
-  readonly #partial = new Map<string, Uint8Array[]>();
+  /** A whole pass over the same partition replaces them. */
+  readonly #unfinished = new Map<string, Unfinished>();
 
   constructor(classes: ClassRegistry, accountOf: (accumulator: number) => Account | undefined) {
     this.#classes = classes;
@@ -24,29 +39,37 @@ export class AccumulatorLedger {
   }
 
   record(tallies: readonly Tally[]): void {
-    for (const { key, complete, continues, sums } of tallies) {
-      const pieces = [...((continues && this.#partial.get(key)) || []), sums];
-      if (!complete) {
-        this.#partial.set(key, pieces);
-        continue;
-      }
-      this.#partial.delete(key);
-      const fresh = this.#uncounted(key, pieces);
-      for (const [accumulator, amount] of fresh) {
-        const account = this.#accountOf(accumulator);
-        account?.counted.add(key);
-        account?.credit(amount);
-      }
+    for (const { key, complete, continues, pieceOf, adds, sums } of tallies) {
+      const earlier = (continues && pieceOf && this.#unfinished.get(key)?.byTask.get(pieceOf)) || NO_PROGRESS;
+      const progress = { pieces: [...earlier.pieces, sums], adds: earlier.adds + adds };
+      if (complete) this.#credit(key, progress);
+      else this.#hold(key, progress, pieceOf);
     }
   }
 
   /** What has been added to an accumulator but not yet credited. Fresh copies, which the caller may change. */
   partialAmounts(accumulator: number): unknown[] {
-    const sums = [...this.#partial].flatMap(([key, pieces]) => this.#uncounted(key, pieces));
+    const sums = [...this.#unfinished].flatMap(([key, { furthest }]) => this.#uncounted(key, furthest));
     return sums.filter(([id]) => id === accumulator).map(([, amount]) => amount);
   }
 
-  #uncounted(key: string, pieces: readonly Uint8Array[]): Sum[] {
+  #credit(key: string, progress: Progress): void {
+    this.#unfinished.delete(key);
+    for (const [accumulator, amount] of this.#uncounted(key, progress)) {
+      const account = this.#accountOf(accumulator);
+      account?.counted.add(key);
+      account?.credit(amount);
+    }
+  }
+
+  #hold(key: string, progress: Progress, pieceOf: string | undefined): void {
+    const unfinished = this.#unfinished.get(key) ?? { furthest: progress, byTask: new Map() };
+    this.#unfinished.set(key, unfinished);
+    if (progress.adds > unfinished.furthest.adds) unfinished.furthest = progress;
+    if (pieceOf) unfinished.byTask.set(pieceOf, progress);
+  }
+
+  #uncounted(key: string, { pieces }: Progress): Sum[] {
     const sums = pieces.flatMap((bytes) => decodeBlocks(bytes, this.#classes) as Sum[]);
     return sums.filter(([accumulator]) => !this.#accountOf(accumulator)?.counted.has(key));
   }

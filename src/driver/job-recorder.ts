@@ -1,7 +1,7 @@
 import type { EventEmitter } from "node:events";
 import { inspect } from "node:util";
 import { noUsage, type Reply, type Usage } from "../plan/invocation.ts";
-import { emptyMetrics, type TaskOutcome } from "../plan/task-outcome.ts";
+import { emptyMetrics, type SourceRead, type TaskOutcome } from "../plan/task-outcome.ts";
 import type { OutputTable } from "../scheduler/output-table.ts";
 import type { LaunchCommand } from "../scheduler/protocol.ts";
 import type { Stage } from "../scheduler/stage.ts";
@@ -41,6 +41,8 @@ export class JobRecorder {
   readonly #skipped = new Set<number>();
   readonly #launches = new Set<number>();
   readonly #labels = new Map<number, StageLabel>();
+  /** The longest reading of each source partition. */
+  readonly #reads = new Map<string, SourceRead>();
   #announced = false;
 
   constructor(
@@ -94,7 +96,8 @@ export class JobRecorder {
       const outcome = outcomes[index];
       const status = statusOf(outcome, committed.has(id), aborted);
       if (!status) continue;
-      const metrics = outcome.status === "succeeded" && committed.has(id) ? outcome.metrics : undefined;
+      const { metrics, reads = [] } = outcome.status === "succeeded" && committed.has(id) ? outcome : {};
+      for (const read of reads) this.#countOnce(read);
       const error = status === "failed" ? errorOf(outcome) : undefined;
       this.#note(stage, { partition, attempt, lane, startMs, endMs, status, speculative, coldStart, error, metrics });
     }
@@ -115,9 +118,24 @@ export class JobRecorder {
     return Math.round((atMs - this.#startedAtMs) * 1000) / 1000;
   }
 
+  /** A stage's totals say what its tasks read. The job's count each input record once, however often it is read. */
+  #countOnce(read: SourceRead): void {
+    const earlier = this.#reads.get(read.key);
+    const longest = { ...read };
+    for (const name of ["recordsRead", "badRecords"] as const) {
+      const counted = earlier?.[name] ?? 0;
+      longest[name] = Math.max(counted, read[name]);
+      this.report[name] += longest[name] - counted;
+    }
+    this.#reads.set(read.key, longest);
+  }
+
   #note(stage: StageReport, attempt: AttemptReport): void {
     const { status, metrics } = attempt;
-    if (metrics) this.#add(stage, metrics);
+    if (metrics) {
+      addTo(stage, metrics);
+      addTo(this.report, { ...metrics, recordsRead: 0, badRecords: 0 });
+    }
     this.#add(stage, { tasksRun: Number(status === "succeeded"), attemptsFailed: Number(status === "failed") });
     stage.attempts.push(attempt);
     this.#tell("taskEnd", this.report, stage, attempt);

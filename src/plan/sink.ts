@@ -27,7 +27,7 @@ export type ResultSink =
   | { readonly type: "lookup"; readonly maxBytes: number; readonly key: Uint8Array }
   /** Writes the records to an object, for the driver to stream. */
   | { readonly type: "spool" }
-  | { readonly type: "count"; readonly measuresOnly?: boolean }
+  | { readonly type: "count" }
   | { readonly type: "sum" | "stats" | "sketchSchema" }
   | { readonly type: "fold"; readonly merge: ShippedValue; readonly zero?: ShippedValue }
   | { readonly type: "histogram"; readonly edges: readonly number[] }
@@ -43,12 +43,6 @@ export interface DrawnSample {
   readonly records: number;
   /** A guess at the size of all the records. */
   readonly bytes: number;
-}
-
-/** Whether the job will go through the same records again, to use them. */
-export function isFirstOfTwoReadings(sink: Sink): boolean {
-  if (sink.type === "count") return sink.measuresOnly === true;
-  return sink.type === "sketchSchema" || (sink.type === "drawSample" && sink.keysOnly);
 }
 
 export function resultTooLarge(maxBytes: number): HibanaError {

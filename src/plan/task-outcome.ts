@@ -27,6 +27,7 @@ export interface Succeeded {
   readonly madeCalls: boolean;
   /** The nodes whose functions did. */
   readonly promiseMakers?: readonly number[];
+  readonly reads?: readonly SourceRead[];
   readonly metrics: TaskMetrics;
 }
 
@@ -52,8 +53,20 @@ export interface Tally {
   readonly complete: boolean;
   /** It covers only the records after those of the task's earlier pieces. */
   readonly continues: boolean;
+  /** Names the task, if it runs in several pieces. */
+  readonly pieceOf?: string;
+  /** The calls of `add`. Of two passes that stopped early, the one with more got further. */
+  readonly adds: number;
   /** Encoded `[accumulator id, sum]` pairs. */
   readonly sums: Uint8Array;
+}
+
+/** How far a task got through one partition of a source, from its start. */
+export interface SourceRead {
+  /** Names the source and the partition. */
+  readonly key: string;
+  recordsRead: number;
+  badRecords: number;
 }
 
 export interface TaskMetrics {

@@ -11,9 +11,10 @@ interface Amounts {
   readonly sums: Map<number, unknown>;
   /** Those that only the driver can merge, into its total. */
   readonly unmerged: [accumulator: number, amount: unknown][];
+  adds: number;
 }
 
-const noAmounts = (): Amounts => ({ sums: new Map(), unmerged: [] });
+const noAmounts = (): Amounts => ({ sums: new Map(), unmerged: [], adds: 0 });
 
 /** Some operators at work on one partition. The same partition may be worked through twice in one task. */
 interface Pass {
@@ -40,6 +41,7 @@ export function addToTally(
   const key = owner ?? pass.lastOwner;
   const amounts = pass.byOwner.get(key) ?? noAmounts();
   pass.byOwner.set(key, amounts);
+  amounts.adds++;
   const { sums, unmerged } = amounts;
   // What is kept is copied, since `merge` may change its left argument, and the caller its own.
   if (kind && kindOf(amount) !== kind) unmerged.push([accumulator, cloneValue(amount, pass.classes)]);
@@ -79,16 +81,18 @@ export class Tallies {
   }
 
   /** When the task ended early, `cutShort`, nothing in it has seen the end of its partition. */
-  report(cutShort: boolean): Tally[] {
+  report(task: string, cutShort: boolean): Tally[] {
     return this.#passes.flatMap(({ partition, continues, complete, byOwner }) => {
-      const all = [...byOwner].map(([owner, { sums, unmerged }]) => ({ owner, amounts: [...sums, ...unmerged] }));
+      const isPiece = continues || cutShort;
       // An empty tally matters only as one of a task's several pieces.
-      const reported = all.filter(({ amounts }) => amounts.length > 0 || continues || cutShort);
-      return reported.map(({ owner, amounts }) => ({
+      const reported = [...byOwner].filter(([, { adds }]) => adds > 0 || isPiece);
+      return reported.map(([owner, { sums, unmerged, adds }]) => ({
         key: `${owner}:${partition}`,
         complete: complete && !cutShort,
         continues,
-        sums: encodeBlocks(amounts, this.#classes),
+        pieceOf: isPiece ? task : undefined,
+        adds,
+        sums: encodeBlocks([...sums, ...unmerged], this.#classes),
       }));
     });
   }

@@ -33,6 +33,22 @@ test.each<[string, (pairs: Pairs) => Promise<unknown>]>([
   expect(seen.value).toBe(100);
 });
 
+test("a shorter take does not take back what a longer one added", async () => {
+  const [seen, debt] = [sc.accumulator(0), sc.accumulator(0)];
+  const numbers = sc.range(0, 100_000, 1, 1).map((n) => {
+    seen.add(1);
+    debt.add(-1);
+    return n;
+  });
+  await numbers.filter((n) => n === 5000).first();
+  const furthest = seen.value;
+  expect(furthest).toBeGreaterThan(5000);
+  await numbers.take(10);
+  expect([seen.value, debt.value]).toEqual([furthest, -furthest]);
+  await numbers.count();
+  expect([seen.value, debt.value]).toEqual([100_000, -100_000]);
+});
+
 test("a straggler's copy counts once", async () => {
   const seen = sc.accumulator(0);
   const slow = sc.range(0, 8, 1, 4).mapPartitions(async (xs, { partition, attempt, signal }) => {

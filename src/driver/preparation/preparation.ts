@@ -100,7 +100,7 @@ export class Preparation {
 
   async #positions({ inputs }: PlanNode): Promise<PartitionData[]> {
     const counts = await this.#job.results<number>(
-      this.#job.stage(inputs[0], { type: "count", measuresOnly: true }, "count for zipWithIndex"),
+      this.#job.stage(inputs[0], { type: "count" }, "count for zipWithIndex"),
     );
     let passed = 0;
     return counts.map((pieces) => {

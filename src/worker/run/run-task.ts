@@ -51,9 +51,10 @@ async function compute(run: TaskRun, stored: StoredPartitions): Promise<Succeede
     output,
     resumeAt,
     kept: resumeAt ? [] : stored.kept,
-    tallies: tallies.report(resumeAt !== undefined),
+    tallies: tallies.report(`${stage.plan.id}:${task.partition}`, resumeAt !== undefined),
     madeCalls: run.madeCalls,
     promiseMakers: [...stage.promiseMakers],
+    reads: run.reads,
     metrics,
   };
 }

@@ -9,7 +9,7 @@ import { sketchSchema } from "../../formats/write/schema-sketch.ts";
 import { writePart } from "../../formats/write/write-part.ts";
 import { asPair } from "../../kernels/pair-check.ts";
 import type { StoredCopy } from "../../plan/persistence.ts";
-import { type CopySink, isFirstOfTwoReadings, type ResultSink, resultTooLarge, type Sink } from "../../plan/sink.ts";
+import { type CopySink, type ResultSink, resultTooLarge, type Sink } from "../../plan/sink.ts";
 import type { TaskOutput } from "../../plan/task-outcome.ts";
 import { Fold } from "./fold.ts";
 import { writeShuffle } from "./shuffle-sink.ts";
@@ -29,16 +29,9 @@ export async function drainInto(sink: Sink, records: Batches, run: TaskRun): Pro
       return collect(valuesOf(decodeValue(sink.key, run.classes), records), sink, run);
     default: {
       const summary = await summarize(sink, records, run);
-      // Input that will be read again is counted then.
-      if (isFirstOfTwoReadings(sink) && !storesRecords(run))
-        Object.assign(run.metrics, { recordsRead: 0, badRecords: 0 });
       return { kind: "result", bytes: encodeBlocks(summary, run.classes), heapBytes: 0 };
     }
   }
-}
-
-function storesRecords({ task, madeCalls }: TaskRun): boolean {
-  return task.recipes.some(({ keep }) => keep && (!keep.onlyAfterCalls || madeCalls));
 }
 
 async function summarize(sink: SummarySink, records: Batches, run: TaskRun): Promise<unknown[]> {

@@ -11,6 +11,7 @@ import { sliceStart } from "../../plan/lineage.ts";
 import type { Source } from "../../plan/operation.ts";
 import type { StoredCopy } from "../../plan/persistence.ts";
 import type { PartitionData, Recipe } from "../../plan/task.ts";
+import type { SourceRead } from "../../plan/task-outcome.ts";
 import { ShuffleBlockLost } from "../../shuffle/block-lost.ts";
 import { readShuffle } from "../../shuffle/read-shuffle.ts";
 import type { UserFunction } from "../loaded-stage.ts";
@@ -22,14 +23,21 @@ import { batchesOf } from "./user-iterables.ts";
 export async function* readSource(node: StageNode, recipe: Recipe, run: TaskRun): AsyncGenerator<Batch> {
   const { data, partition } = recipe;
   const isShuffle = data?.kind === "shuffle";
-  for await (const batch of isShuffle ? readShuffled(node, partition, data, run) : open(node, recipe, run)) {
-    if (!isShuffle) run.metrics.recordsRead += batch.length;
+  // What a probe gives is not a record of its file.
+  const isInput = !isShuffle && (node.operation as Source).type !== "probe";
+  const read: SourceRead = { key: `${node.id}:${partition}`, recordsRead: 0, badRecords: 0 };
+  if (isInput) run.reads.push(read);
+  for await (const batch of isShuffle ? readShuffled(node, partition, data, run) : open(node, recipe, run, read)) {
+    if (isInput) {
+      read.recordsRead += batch.length;
+      run.metrics.recordsRead += batch.length;
+    }
     await run.breathe();
     yield batch;
   }
 }
 
-function open(node: StageNode, { data, partition }: Recipe, run: TaskRun): Batches | Iterable<Batch> {
+function open(node: StageNode, { data, partition }: Recipe, run: TaskRun, read: SourceRead): Batches | Iterable<Batch> {
   // Checked first: a node may have been checkpointed after its stage's plan was sent.
   if (data?.kind === "part") return readCheckpointPart(data.copy, classesFor(node, run), run);
   const source = node.operation as Source;
@@ -50,6 +58,7 @@ function open(node: StageNode, { data, partition }: Recipe, run: TaskRun): Batch
       run.currentFile = path;
     },
     onBadRecord: () => {
+      read.badRecords++;
       run.metrics.badRecords++;
     },
   };

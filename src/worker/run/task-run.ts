@@ -6,7 +6,7 @@ import { MemoryBudget } from "../../kernels/memory-budget.ts";
 import { SpillSpace } from "../../kernels/spill-space.ts";
 import type { ContextSettings } from "../../plan/invocation.ts";
 import type { Task, TaskInfo } from "../../plan/task.ts";
-import { emptyMetrics } from "../../plan/task-outcome.ts";
+import { emptyMetrics, type SourceRead } from "../../plan/task-outcome.ts";
 import type { ShuffleStore } from "../../shuffle/block-fetcher.ts";
 import { KeyLayout } from "../../storage/key-layout.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
@@ -44,6 +44,7 @@ export class TaskRun implements KernelContext {
   readonly spill: SpillSpace;
   readonly tallies: Tallies;
   readonly metrics = emptyMetrics();
+  readonly reads: SourceRead[] = [];
   /** A user function returned a promise. */
   madeCalls = false;
   currentFile?: string;

@@ -3,7 +3,7 @@
  * that takes each worker about a second, and gains nothing. Later releases do not have these flags.
  */
 const OPTIMIZE_ONLY_HOT_CODE = process.versions.node.startsWith("20.")
-  ? ["--interrupt-budget=2000000", "--ticks-before-optimization=1"]
+  ? ["--interrupt-budget=1000000", "--ticks-before-optimization=1"]
   : [];
 
 /** How V8 is set up in a local worker with this much memory. */

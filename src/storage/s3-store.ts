@@ -1,4 +1,4 @@
-import { HibanaError } from "../core/errors.ts";
+import { HibanaError, hasCode } from "../core/errors.ts";
 import type { StagedObject } from "../core/staged-object.ts";
 import { MB } from "../core/units.ts";
 import { HedgedReads } from "./hedged-reads.ts";
@@ -15,7 +15,15 @@ import { deleteObjects } from "./s3-delete.ts";
 import { download } from "./s3-download.ts";
 import { listPages, listUploads } from "./s3-listing.ts";
 import { DEFAULT_PATIENCE, type S3Patience, S3Requester } from "./s3-requester.ts";
-import { abortUpload, completeUpload, headObject, lengthOf, putObject, putObjectIfAbsent } from "./s3-uploads.ts";
+import {
+  abortUpload,
+  beginUpload,
+  completeUpload,
+  headObject,
+  lengthOf,
+  putObject,
+  putObjectIfAbsent,
+} from "./s3-uploads.ts";
 import { S3Writer } from "./s3-writer.ts";
 import { byUrl, splitS3Url } from "./urls.ts";
 import { writeObject } from "./write-object.ts";
@@ -67,7 +75,12 @@ export class S3Store implements ObjectStore {
 
   async writePieces(url: string, pieces: readonly Uint8Array[], signal?: AbortSignal): Promise<void> {
     if (lengthOf(pieces) > LARGEST_PUT_BYTES) return writeObject(this, url, pieces, signal);
-    return putObject(this.#s3, writable(url), pieces, signal);
+    try {
+      await putObject(this.#s3, writable(url), pieces, signal);
+    } catch (error) {
+      if (hasCode(error, "STORAGE")) await this.#throwIfDenied(url);
+      throw error;
+    }
   }
 
   async writeIfAbsent(url: string, bytes: Uint8Array): Promise<boolean> {
@@ -101,6 +114,15 @@ export class S3Store implements ObjectStore {
 
   close(): void {
     this.#s3.close();
+  }
+
+  /** S3 may hang up on a long PUT that it refuses before its answer can be read. A request with no body gets one. */
+  async #throwIfDenied(url: string): Promise<void> {
+    try {
+      await abortUpload(this.#s3, url, await beginUpload(this.#s3, url));
+    } catch (error) {
+      if (hasCode(error, "ACCESS_DENIED")) throw error;
+    }
   }
 
   async *#streamLarge(url: string, options: ReadOptions): AsyncGenerator<Buffer> {

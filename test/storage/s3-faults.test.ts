@@ -56,6 +56,13 @@ describe("requests", () => {
     await eventually(() => expect(uploads.map(({ socket }) => socket.destroyed)).toEqual([true]));
   });
 
+  test("name the missing grant when S3 hangs up on every try at a long PUT", async () => {
+    const hangUpOnPut: Reply = (response, request) =>
+      (request.method === "PUT" ? reset : fail(403, "AccessDenied"))(response, request);
+    const { store } = await scriptedS3([hangUpOnPut]);
+    await expect(store.writePieces(URL, [BYTES, BYTES])).rejects.toMatchObject({ code: "ACCESS_DENIED" });
+  });
+
   test("give up after a bounded number of tries, naming the object", async () => {
     const { store, seen } = await scriptedS3([fail(503, "SlowDown")]);
     await expect(store.read(URL)).rejects.toMatchObject({ code: "STORAGE", message: expect.stringContaining(URL) });

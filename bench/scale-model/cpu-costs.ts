@@ -8,5 +8,5 @@ export interface CpuCosts {
   readonly storedShare: number;
 }
 
-// `node --import tsx bench/scale-model/measure-cpu.ts` prints these.
-export const CPU_COSTS: CpuCosts = { sample: 1.8, map: 17.4, merge: 14.6, reduce: 14.5, storedShare: 0.75 };
+// `node --import tsx bench/scale-model/measure-cpu.ts` prints these. Each is the median of three runs.
+export const CPU_COSTS: CpuCosts = { sample: 1.9, map: 18.7, merge: 15.5, reduce: 15.8, storedShare: 0.75 };

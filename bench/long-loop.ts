@@ -1,14 +1,15 @@
 // Whether a long loop stays flat: the end of 1,000 iterations against their beginning.
+
 import { mkdtempSync, readdirSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { type Context, createContext, type Rdd } from "hibana";
+import { MB } from "../src/core/units.ts";
 
 const ITERATIONS = 1000;
 const KEYS = 2000;
-const MB = 1024 * 1024;
 /** Each window spans several automatic checkpoints. The first is after the warm-up. */
 const WINDOWS = { early: [100, 300], late: [800, 1000] } as const;
 const STAGES_BETWEEN_SAMPLES = 7;

@@ -1,3 +1,4 @@
+import { MB } from "../../src/core/units.ts";
 import { lowerExchange, writeBeforeSizing } from "../../src/operators/shuffle-planner.ts";
 import type { PlanNode } from "../../src/plan/plan-node.ts";
 import type { SchedulerSettings } from "../../src/scheduler/protocol.ts";
@@ -6,7 +7,6 @@ import { exchangeOf, narrow, source } from "../../test/simulation/nodes.ts";
 import { ECONOMY } from "./modelled-sort.ts";
 import { VirtualJob } from "./virtual-job.ts";
 
-const MB = 2 ** 20;
 const MAP_OUTPUT_BYTES = 64 * MB;
 const LAUNCHES_BETWEEN_SAMPLES = 500;
 

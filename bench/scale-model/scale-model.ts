@@ -1,3 +1,4 @@
+import { MB } from "../../src/core/units.ts";
 import { costOf } from "../../src/plan/prices.ts";
 import { partBytesAt } from "../../src/storage/s3-writer.ts";
 import { UPLOAD_PART_MEMORY_SHARE } from "../../src/worker/host.ts";
@@ -6,7 +7,6 @@ import { CPU_COSTS } from "./cpu-costs.ts";
 import { driverLoad } from "./driver-load.ts";
 import { modelSort, type SortScenario } from "./modelled-sort.ts";
 
-const MB = 2 ** 20;
 const TB = 1e12;
 const CLOUDSORT_USD_PER_TB = 0.97;
 

@@ -9,3 +9,8 @@ const USUAL: Backoff = { firstBackoffMs: 50, longestBackoffMs: 5000 };
 export function backoffMs(failures: number, { firstBackoffMs, longestBackoffMs }: Backoff = USUAL): number {
   return Math.min(longestBackoffMs, firstBackoffMs * 2 ** (failures - 1));
 }
+
+/** From half of `backoffMs` to all of it, so that those who failed together do not try again together. */
+export function jitteredBackoffMs(failures: number, backoff?: Backoff): number {
+  return backoffMs(failures, backoff) * (0.5 + Math.random() / 2);
+}

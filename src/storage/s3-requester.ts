@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { S3Client } from "@aws-sdk/client-s3";
-import { type Backoff, backoffMs } from "../core/backoff.ts";
+import { type Backoff, jitteredBackoffMs } from "../core/backoff.ts";
 import type { RequestCounts } from "./object-store.ts";
 import { S3Clients } from "./s3-clients.ts";
 import { bucketRegionOf, droppedCredentials, isPassing, type S3Verb, s3Error, statusOf } from "./s3-errors.ts";
@@ -82,8 +82,8 @@ export class S3Requester {
     if (failures === 1 && droppedCredentials(error)) return;
     if (!isPassing(error)) throw s3Error(verb, url, error);
 
-    const ceilingMs = backoffMs(failures, this.#patience);
-    await sleep(ceilingMs * (0.5 + Math.random() / 2), undefined, { signal }).catch(() => signal?.throwIfAborted());
+    const waitMs = jitteredBackoffMs(failures, this.#patience);
+    await sleep(waitMs, undefined, { signal }).catch(() => signal?.throwIfAborted());
   }
 
   close(): void {

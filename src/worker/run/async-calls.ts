@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
-import { backoffMs } from "../../core/backoff.ts";
+import { jitteredBackoffMs } from "../../core/backoff.ts";
 import type { Batches } from "../../core/batches.ts";
 import { isPromiseLike } from "../../core/promise-like.ts";
 import type { CallLimits } from "../../plan/operation.ts";
@@ -72,8 +72,7 @@ async function withRetries(call: () => unknown, retries: number, run: TaskRun): 
       return await result;
     } catch (error) {
       if (failures >= retries) throw error;
-      const jitter = 0.5 + Math.random() / 2;
-      await sleep(backoffMs(failures + 1) * jitter, undefined, { signal: run.signal });
+      await sleep(jitteredBackoffMs(failures + 1), undefined, { signal: run.signal });
     }
   }
 }

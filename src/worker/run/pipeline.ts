@@ -1,4 +1,4 @@
-import type { Batch, Batches, LoopInput } from "../../core/batches.ts";
+import type { Batch, Batches, LazyBatch, LoopInput } from "../../core/batches.ts";
 import type { StageNode } from "../../plan/invocation.ts";
 import type { Recipe } from "../../plan/task.ts";
 import type { Fold } from "./fold.ts";
@@ -34,7 +34,7 @@ export class Pipeline {
     const compute = (): Batches => this.#compute(position, unwinds ? 1 : depth + 1);
     const own = recipe.stored || recipe.keep ? this.#stored.open(recipe, compute) : lazily(compute);
     const records = this.#shared.has(position) ? this.#shared.read(position, own) : own;
-    const sliced = position === this.#slicer.position ? this.#slicer.slice(records) : records;
+    const sliced = this.#sliced(position, records);
     return unwinds ? onFreshStack(sliced) : sliced;
   }
 
@@ -55,7 +55,11 @@ export class Pipeline {
 
   #openLazily(position: number): LoopInput | undefined {
     const records = this.#stored.openLazily(this.#run.task.recipes[position]);
-    return records && position === this.#slicer.position ? this.#slicer.slice(records) : records;
+    return records && this.#sliced(position, records);
+  }
+
+  #sliced<B extends Batch | LazyBatch>(position: number, records: AsyncIterable<B>): AsyncIterable<B | Batch> {
+    return position === this.#slicer.position ? this.#slicer.slice(records) : records;
   }
 
   /** The stage's fold, if nothing else needs to see this recipe's records, or to tell the fold's work from theirs. */

@@ -84,6 +84,16 @@ describe("a shuffle", () => {
     expect(shuffleTraffic(log)).toMatchObject({ puts: 2, gets: 2 });
   });
 
+  test("that is wide goes through a merge level, and makes a fraction of M × R GETs", async () => {
+    const { sc, log } = await setUp();
+    const pairs = sc.range(0, 520_000, 1, 260).map((x): [number, number] => [x, Math.sin(x)]);
+    const intact = pairs.partitionBy(260).filter(([x, value]) => value === Math.sin(x));
+    expect(await intact.keys().sum()).toBe((520_000 * 519_999) / 2);
+
+    expect(lastJob(sc).stages).toHaveLength(3);
+    expect(shuffleTraffic(log).gets).toBeLessThan((260 * 260) / 10);
+  }, 600_000);
+
   test("that is sized after a flatMap makes M PUTs and at most M × R GETs", async () => {
     const { sc, log } = await setUp();
     const rowsOf = (id: number) => Array.from({ length: 10_000 }, (_, row) => [`${id}:${row}`, Math.sin(id + row)]);

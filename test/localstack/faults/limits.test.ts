@@ -111,6 +111,26 @@ test("a function that runs out of memory is tried twice, and the error says what
   expect(lastJob(sc).attemptsFailed).toBe(2);
 });
 
+test("a small function spills to reduce, group, join, sort and find distinct records", async () => {
+  const { name } = await newDeployment({ memoryMb: 512 });
+  const sc = await newContext({ name });
+  const [keys, chars] = [100_000, 1000];
+  const pairs = sc.range(0, 2 * keys, 1, 4).map((x): [number, string] => [x % keys, String(x).padEnd(chars, ".")]);
+  const placed = pairs.partitionBy(1);
+  const lengthOf = (texts: string[]) => texts.join("").length;
+  const totals = [
+    placed.reduceByKey((a, b) => a + b).map(([, text]) => text.length),
+    placed.groupByKey().map(([, texts]) => lengthOf(texts)),
+    placed.join(placed).map(([, texts]) => lengthOf(texts) / 4),
+    placed.sortByKey(true, 1).map(([, text]) => text.length),
+    placed.distinct(1).map(([, text]) => text.length),
+  ];
+  for (const total of totals) {
+    expect(await total.sum()).toBe(2 * keys * chars);
+    expect(lastJob(sc).spilledBytes).toBeGreaterThan(0);
+  }
+}, 600_000);
+
 test("take(1) sixty times on one warm function leaves no read open", async () => {
   const { name, bucket, watch } = await newDeployment();
   const log = watch();

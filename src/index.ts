@@ -15,15 +15,9 @@ export type {
   StageReport,
 } from "./driver/job-report.ts";
 export type { ContextOptions } from "./driver/options.ts";
-export type {
-  CsvOptions,
-  CsvRow,
-  CsvSchema,
-  FileOptions,
-  JsonOptions,
-  ParquetOptions,
-  TextOptions,
-} from "./plan/file-scan.ts";
+export type { CsvOptions, CsvRow, CsvSchema } from "./plan/csv-options.ts";
+export type { FileOptions, JsonOptions, TextOptions } from "./plan/file-options.ts";
+export type { ParquetOptions } from "./plan/parquet-options.ts";
 export type { CheckpointState, StorageLevel } from "./plan/persistence.ts";
 export type {
   ColumnType,

@@ -3,16 +3,10 @@ import { sequence } from "../core/sequence.ts";
 import { fileScan } from "../formats/read/scan-options.ts";
 import { union } from "../operators/narrow.ts";
 import * as sources from "../operators/sources.ts";
-import type {
-  CsvOptions,
-  CsvRow,
-  CsvSchema,
-  FileFormat,
-  FileOptions,
-  JsonOptions,
-  ParquetOptions,
-  TextOptions,
-} from "../plan/file-scan.ts";
+import type { CsvOptions, CsvRow, CsvSchema } from "../plan/csv-options.ts";
+import type { FileOptions, JsonOptions, TextOptions } from "../plan/file-options.ts";
+import type { FileFormat } from "../plan/file-scan.ts";
+import type { ParquetOptions } from "../plan/parquet-options.ts";
 import type { ShippedValue } from "../plan/shipped-value.ts";
 import type { TaskInfo } from "../plan/task.ts";
 import { resolveUrl } from "../storage/urls.ts";

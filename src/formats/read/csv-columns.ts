@@ -1,5 +1,5 @@
 import { HibanaError } from "../../core/errors.ts";
-import type { CsvSchema, CsvType } from "../../plan/file-scan.ts";
+import type { CsvSchema, CsvType } from "../../plan/csv-options.ts";
 import { type CsvHead, comparableName } from "./csv-sample.ts";
 import { badInput, quoted, quotedList } from "./input-errors.ts";
 

@@ -1,4 +1,4 @@
-import type { CsvOptions, CsvSchema, CsvType } from "../../plan/file-scan.ts";
+import type { CsvOptions, CsvSchema, CsvType } from "../../plan/csv-options.ts";
 import { type CsvColumn, columnsOf } from "./csv-columns.ts";
 import { dateOrderOf } from "./csv-dates.ts";
 import { decimalMarkOf } from "./csv-numbers.ts";

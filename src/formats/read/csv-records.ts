@@ -1,4 +1,5 @@
-import type { CsvOptions, PartitionColumns } from "../../plan/file-scan.ts";
+import type { CsvOptions } from "../../plan/csv-options.ts";
+import type { PartitionColumns } from "../../plan/file-scan.ts";
 import type { CsvDialect } from "./csv-dialect.ts";
 import { CsvParser, type CsvRecord, isBlank } from "./csv-parser.ts";
 import { rowBuilder } from "./csv-rows.ts";

@@ -1,4 +1,5 @@
-import type { CsvOptions, PartitionColumns } from "../../plan/file-scan.ts";
+import type { CsvOptions } from "../../plan/csv-options.ts";
+import type { PartitionColumns } from "../../plan/file-scan.ts";
 import { type CsvDialect, LOOSE_TEXT } from "./csv-dialect.ts";
 import { type CsvRecord, isEmptyCell } from "./csv-parser.ts";
 import { cellConverter, Misfit } from "./csv-values.ts";

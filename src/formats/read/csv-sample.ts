@@ -1,4 +1,4 @@
-import type { CsvOptions } from "../../plan/file-scan.ts";
+import type { CsvOptions } from "../../plan/csv-options.ts";
 import { CsvParser, type CsvRecord, type CsvSyntax, isBlank, isEmptyCell } from "./csv-parser.ts";
 import { badInput, quoted } from "./input-errors.ts";
 

@@ -1,4 +1,4 @@
-import type { CsvType } from "../../plan/file-scan.ts";
+import type { CsvType } from "../../plan/csv-options.ts";
 import { type DateOrder, dateReadings, dependsOnOrder } from "./csv-dates.ts";
 import { type DecimalMark, plainNumber } from "./csv-numbers.ts";
 

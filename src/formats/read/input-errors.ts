@@ -1,6 +1,6 @@
 import { type ErrorCode, HibanaError } from "../../core/errors.ts";
 import { MB } from "../../core/units.ts";
-import type { TextOptions } from "../../plan/file-scan.ts";
+import type { TextOptions } from "../../plan/file-options.ts";
 
 const DEFAULT_RECORD_BYTES = 64 * MB;
 const SHOWN_CHARACTERS = 60;

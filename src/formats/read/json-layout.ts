@@ -1,5 +1,5 @@
 import { MB } from "../../core/units.ts";
-import type { JsonOptions } from "../../plan/file-scan.ts";
+import type { JsonOptions } from "../../plan/file-options.ts";
 import type { FileBytes } from "./file-bytes.ts";
 import { badInput } from "./input-errors.ts";
 import { ValueScanner } from "./json-scanner.ts";

@@ -1,6 +1,7 @@
 import { BATCH_BYTES, BATCH_RECORDS } from "../../core/batches.ts";
 import { messageOf } from "../../core/errors.ts";
-import type { JsonOptions, PartitionColumns } from "../../plan/file-scan.ts";
+import type { JsonOptions } from "../../plan/file-options.ts";
+import type { PartitionColumns } from "../../plan/file-scan.ts";
 import { joined } from "./byte-stream.ts";
 import { addColumns } from "./hive-columns.ts";
 import { invalidBytes, RecordFault, type RejectRecord, recordTooLong } from "./input-errors.ts";

@@ -1,5 +1,5 @@
 import { MAX_NESTING } from "../../core/value-kind.ts";
-import type { JsonOptions } from "../../plan/file-scan.ts";
+import type { JsonOptions } from "../../plan/file-options.ts";
 import { spellsDouble } from "./double-spelling.ts";
 import { setField } from "./hive-columns.ts";
 

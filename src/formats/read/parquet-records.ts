@@ -1,7 +1,8 @@
 import { parquetSchema, type RowGroup, type SchemaTree } from "hyparquet";
 import { BATCH_BYTES, BATCH_RECORDS } from "../../core/batches.ts";
 import { HibanaError } from "../../core/errors.ts";
-import type { FileSplit, ParquetOptions } from "../../plan/file-scan.ts";
+import type { FileSplit } from "../../plan/file-scan.ts";
+import type { ParquetOptions } from "../../plan/parquet-options.ts";
 import type { FileBytes } from "./file-bytes.ts";
 import { badInput, quoted, quotedList } from "./input-errors.ts";
 import { type FieldReader, fieldReader, leafPaths } from "./parquet-assembly.ts";

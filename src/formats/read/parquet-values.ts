@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import type { SchemaElement, TimeUnit } from "hyparquet";
 import { DEFAULT_PARSERS, parseFloat16 } from "hyparquet/src/convert.js";
-import type { ParquetOptions } from "../../plan/file-scan.ts";
+import type { ParquetOptions } from "../../plan/parquet-options.ts";
 import { badInput, quoted } from "./input-errors.ts";
 import { parseExactJson } from "./json-values.ts";
 

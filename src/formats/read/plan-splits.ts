@@ -1,7 +1,8 @@
 import pLimit from "p-limit";
 import { HibanaError } from "../../core/errors.ts";
 import { MB } from "../../core/units.ts";
-import type { FileOptions, FileScan, FileSplit } from "../../plan/file-scan.ts";
+import type { FileOptions } from "../../plan/file-options.ts";
+import type { FileScan, FileSplit } from "../../plan/file-scan.ts";
 import { REQUESTS_IN_FLIGHT } from "../../storage/in-parallel.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
 import { located } from "./fault-position.ts";

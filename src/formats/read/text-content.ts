@@ -1,4 +1,5 @@
-import type { FileScan, TextOptions } from "../../plan/file-scan.ts";
+import type { TextOptions } from "../../plan/file-options.ts";
+import type { FileScan } from "../../plan/file-scan.ts";
 import { ByteStream, type Chunks } from "./byte-stream.ts";
 import { compressionOf, decompress, MAGIC_BYTES } from "./compression.ts";
 import type { FileBytes } from "./file-bytes.ts";

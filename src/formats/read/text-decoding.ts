@@ -1,5 +1,5 @@
 import { isAscii, isUtf8 } from "node:buffer";
-import type { TextOptions } from "../../plan/file-scan.ts";
+import type { TextOptions } from "../../plan/file-options.ts";
 
 /** Turns whole lines into text. */
 export interface Decoder {

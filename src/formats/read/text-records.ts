@@ -1,4 +1,4 @@
-import type { TextOptions } from "../../plan/file-scan.ts";
+import type { TextOptions } from "../../plan/file-options.ts";
 import { invalidBytes, type RejectRecord } from "./input-errors.ts";
 import { CR, type LineBlock, lineBlocks, linesOf } from "./line-blocks.ts";
 import { type Decoder, decoderFor } from "./text-decoding.ts";

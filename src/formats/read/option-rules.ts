@@ -1,0 +1,52 @@
+import { MB } from "../../core/units.ts";
+import type { ScanOptions } from "../../plan/file-scan.ts";
+import { encodingNamed } from "./text-decoding.ts";
+
+export interface Rule {
+  readonly expected: string;
+  accepts(value: unknown): boolean;
+}
+
+export type Rules = { readonly [Name in keyof ScanOptions]?: Rule };
+
+/** A record becomes one string, and V8's strings end near 512 MiB. */
+const LARGEST_RECORD_BYTES = 500 * MB;
+
+export function oneOf(...choices: unknown[]): Rule {
+  return {
+    expected: choices.map((choice) => JSON.stringify(choice)).join(" or "),
+    accepts: (value) => choices.includes(value),
+  };
+}
+
+export function wholeNumber(least: number, most: number = Number.POSITIVE_INFINITY): Rule {
+  return {
+    expected: `a whole number from ${least}${Number.isFinite(most) ? ` to ${most}` : " up"}`,
+    accepts: (value) => Number.isSafeInteger(value) && (value as number) >= least && (value as number) <= most,
+  };
+}
+
+function isEncoding(label: unknown): boolean {
+  try {
+    return typeof label === "string" && Boolean(encodingNamed(label));
+  } catch {
+    return false;
+  }
+}
+
+export const FLAG = oneOf(true, false);
+export const STRINGS: Rule = {
+  expected: "an array of strings",
+  accepts: (value) => Array.isArray(value) && value.every((item) => typeof item === "string"),
+};
+export const FILE_RULES: Rules = { splitBytes: wholeNumber(1), minPartitions: wholeNumber(1), withPath: FLAG };
+export const TEXT_RULES: Rules = {
+  ...FILE_RULES,
+  encoding: {
+    expected: 'the name of a text encoding, such as "windows-1252" or "utf-16le"',
+    accepts: isEncoding,
+  },
+  onInvalidBytes: oneOf("fail", "replace"),
+  onBadRecord: oneOf("fail", "skip"),
+  maxRecordBytes: wholeNumber(1, LARGEST_RECORD_BYTES),
+};

@@ -1,0 +1,9 @@
+import { FILE_RULES, oneOf, type Rules, STRINGS, TEXT_RULES } from "./option-rules.ts";
+
+export const PARQUET_RULES: Rules = {
+  ...FILE_RULES,
+  columns: STRINGS,
+  onInvalidBytes: TEXT_RULES.onInvalidBytes,
+  decimals: oneOf("exact", "number"),
+  timestamps: oneOf("exact", "date", "string"),
+};

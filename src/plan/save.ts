@@ -68,13 +68,17 @@ export interface Field {
   readonly type: FieldType;
 }
 
-/** All that a worker needs to write its part of a save. */
-export interface SaveSpec {
-  readonly format: SaveFormat;
+/** Where a save's tasks write, as its committer decides. */
+export interface SaveTarget {
   /** Where workers write: the output folder, or the relay folder. */
   readonly folder: string;
   /** The driver copies the parts out of `folder`, so they are finished there under each attempt's own name. */
   readonly isRelayed: boolean;
+}
+
+/** All that a worker needs to write its part of a save. */
+export interface SaveSpec extends SaveTarget {
+  readonly format: SaveFormat;
   readonly compression: ParquetCompression;
   readonly partitionBy: readonly string[];
   /** The files' columns, so without those of `partitionBy`. Absent where records need no schema. */

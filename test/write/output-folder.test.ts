@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { mkdir, readdir, readFile, symlink } from "node:fs/promises";
 import { describe, expect, test, vi } from "vitest";
-import { encodePublication } from "../../src/driver/output/publication.ts";
+import { encodePublication } from "../../src/driver/commit/publication.ts";
 import { thisMachine } from "../../src/executors/lease.ts";
 import { scratchFolder } from "../storage/scratch.ts";
 import { saveContract } from "./save-contract.ts";

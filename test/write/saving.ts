@@ -1,6 +1,8 @@
 import { inBatches } from "../../src/core/batches.ts";
 import { NO_CLASSES } from "../../src/core/class-registry.ts";
-import { Save } from "../../src/driver/output/save.ts";
+import { FolderCommitter } from "../../src/driver/commit/folder-committer.ts";
+import { checkSaveOptions } from "../../src/driver/output/save-options.ts";
+import { checkedFiles, needsSchema, saveSpec } from "../../src/driver/output/save-spec.ts";
 import { sketchSchema } from "../../src/formats/write/schema-sketch.ts";
 import { writePart } from "../../src/formats/write/write-part.ts";
 import { AnyStore } from "../../src/storage/any-store.ts";
@@ -9,8 +11,18 @@ import { scratchFolder } from "../storage/scratch.ts";
 export const store = new AnyStore();
 let attempts = 0;
 
-export const begin = (format, dir, options = {}, more = {}) =>
-  Save.begin({ store, format, dir, options, listInputs: async () => [], ...more });
+/** Begins a save, and gives the driver's remaining steps. */
+export async function begin(format, dir, options = {}, more = {}) {
+  const settings = checkSaveOptions(format, options);
+  const committer = new FolderCommitter({ store, dir, mode: settings, listInputs: async () => [], ...more });
+  const target = await committer.begin();
+  return {
+    needsSchema: needsSchema(settings),
+    spec: (sketches) => saveSpec(settings, target, sketches),
+    publish: async (parts) => committer.commit(checkedFiles(settings, parts)),
+    abort: () => committer.abort(),
+  };
+}
 
 /** One attempt. What would cross between driver and worker is cloned. */
 export async function attempt(spec, partition, records, { piece = 0, signal = new AbortController().signal } = {}) {

@@ -3,8 +3,10 @@ import { lineageOf } from "../../plan/lineage.ts";
 import type { Origin, PlanNode } from "../../plan/plan-node.ts";
 import type { AnySaveOptions, SaveFormat, SchemaSketch, WrittenPart } from "../../plan/save.ts";
 import { isS3Url, resolveUrl } from "../../storage/urls.ts";
+import { FolderCommitter } from "../commit/folder-committer.ts";
 import type { Job } from "../job.ts";
-import { Save } from "../output/save.ts";
+import { checkSaveOptions } from "../output/save-options.ts";
+import { checkedFiles, needsSchema, saveSpec } from "../output/save-spec.ts";
 
 export interface SaveCall {
   readonly origin: Origin;
@@ -21,23 +23,26 @@ export async function save(job: Job, node: PlanNode, { origin, format, dir, opti
   const listInputs = async (): Promise<string[]> =>
     (await Promise.all(inputs.map((input) => inputFiles.list(input)))).flat().map(({ url }) => url);
   const relayFolder = platform.reachesLocalFiles || isS3Url(resolveUrl(dir)) ? undefined : keys.shared("output");
-  const output = await Save.begin({ store, format, dir, options, listInputs, relayFolder });
-  const records = output.needsSchema ? readableTwice({ origin }, node, "sameRecords") : node;
+  // These two come before any await, since the caller may go on to change the options or its directory.
+  const settings = checkSaveOptions(format, options);
+  const committer = new FolderCommitter({ store, dir, mode: settings, listInputs, relayFolder });
+  const target = await committer.begin();
+  const records = needsSchema(settings) ? readableTwice({ origin }, node, "sameRecords") : node;
   try {
     await job.prepare(records);
-    const sketching = output.needsSchema && job.stage(records, { type: "sketchSchema" }, "infer the schema");
+    const sketching = needsSchema(settings) && job.stage(records, { type: "sketchSchema" }, "infer the schema");
     const sketches = sketching ? (await job.results<SchemaSketch>(sketching)).flat() : [];
-    const parts = await job.run<WrittenPart>(records, { type: "save", spec: output.spec(sketches) });
+    const parts = await job.run<WrittenPart>(records, { type: "save", spec: saveSpec(settings, target, sketches) });
     // A losing attempt that is still writing would leave its upload behind.
     await job.drained();
     job.signal.throwIfAborted();
     // Parts may still have to be downloaded, and until they are the old data can be kept.
-    job.signal.addEventListener("abort", () => output.abort());
-    await output.publish(parts);
+    job.signal.addEventListener("abort", () => committer.abort());
+    await committer.commit(checkedFiles(settings, parts));
   } catch (error) {
     job.abort(error);
     await job.drained();
-    await output.abort();
+    await committer.abort();
     throw error;
   } finally {
     if (records !== node) await job.engine.unpersist(records);

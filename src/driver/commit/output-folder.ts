@@ -5,15 +5,20 @@ import type { ObjectInfo, ObjectStore } from "../../storage/object-store.ts";
 import { baseName, joinUrl, namesBelow, parentUrl } from "../../storage/urls.ts";
 import { claimsIn, refuseIfLive } from "./folder-claim.ts";
 import { folderOfPath, kindOfFile } from "./output-names.ts";
-import type { SaveSettings } from "./save-options.ts";
+
+/** The options of a save that say what it may replace. */
+export interface SaveMode {
+  readonly overwrite: boolean | "all";
+  readonly partitionBy: readonly string[];
+}
 
 /** Decides whether a save may use a folder, and what it replaces there. It changes nothing. */
 export class OutputFolder {
   readonly #store: ObjectStore;
   readonly #url: string;
-  readonly #settings: SaveSettings;
+  readonly #settings: SaveMode;
 
-  constructor(store: ObjectStore, url: string, settings: SaveSettings) {
+  constructor(store: ObjectStore, url: string, settings: SaveMode) {
     this.#store = store;
     this.#url = url;
     this.#settings = settings;

@@ -1,33 +1,22 @@
 import { randomUUID } from "node:crypto";
 import { HibanaError, messageOf } from "../../core/errors.ts";
 import { PENDING } from "../../formats/folder-names.ts";
-import { unwritable } from "../../formats/write/field-errors.ts";
-import type {
-  AnySaveOptions,
-  RelayedFile,
-  SaveFormat,
-  SaveSpec,
-  SchemaSketch,
-  StagedFile,
-  WrittenPart,
-} from "../../plan/save.ts";
+import type { RelayedFile, SaveTarget, StagedFile, WrittenFile } from "../../plan/save.ts";
 import { inParallel } from "../../storage/in-parallel.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
 import { joinUrl, namesBelow, resolveUrl } from "../../storage/urls.ts";
 import { copyingWriter } from "../relay.ts";
+import type { Committer } from "./committer.ts";
 import { FolderClaim } from "./folder-claim.ts";
-import { inferFields } from "./inferred-schema.ts";
 import { missingFolders, refuseOverlap, removeEmptyPartitionFolders, removeIfEmpty } from "./local-folders.ts";
-import { OutputFolder } from "./output-folder.ts";
+import { OutputFolder, type SaveMode } from "./output-folder.ts";
 import { kindOfFile } from "./output-names.ts";
 import { brokenFolder, carryOut, checkFoldersOf, encodePublication, type Publication, repair } from "./publication.ts";
-import { checkSaveOptions, type SaveSettings } from "./save-options.ts";
 
 export interface SaveRequest {
   readonly store: ObjectStore;
-  readonly format: SaveFormat;
   readonly dir: string;
-  readonly options: AnySaveOptions;
+  readonly mode: SaveMode;
   /** The job's input files, which the save must not replace. */
   readonly listInputs: () => Promise<readonly string[]>;
   /** A scratch folder for workers that cannot reach `dir`. */
@@ -38,11 +27,12 @@ export interface SaveRequest {
  * The driver's side of one save. It holds its folder from `begin` until `publish` or `abort` has ended.
  * Nothing old is touched until `_PENDING` lists all the new data; from then on the save only goes forward.
  */
-export class Save {
+export class FolderCommitter implements Committer {
+  readonly #listInputs: SaveRequest["listInputs"];
   readonly #store: ObjectStore;
   readonly #url: string;
   readonly #relayUrl: string | undefined;
-  readonly #settings: SaveSettings;
+  readonly #settings: SaveMode;
   readonly #folder: OutputFolder;
   readonly #cancellation = new AbortController();
   #createdFolders: string[] = [];
@@ -52,44 +42,23 @@ export class Save {
   #publishing: Promise<void> | undefined;
   #closing: Promise<void> | undefined;
 
-  private constructor({ store, format, dir, options, relayFolder }: SaveRequest) {
+  constructor({ store, dir, mode, listInputs, relayFolder }: SaveRequest) {
+    this.#listInputs = listInputs;
     this.#store = store;
     this.#url = resolveUrl(dir);
     this.#relayUrl = relayFolder === undefined ? undefined : joinUrl(relayFolder, randomUUID());
-    this.#settings = checkSaveOptions(format, options);
+    this.#settings = mode;
     this.#folder = new OutputFolder(store, this.#url, this.#settings);
   }
 
   /** Checks options and the folder before any task runs; repairs an interrupted publish. */
-  static async begin(request: SaveRequest): Promise<Save> {
-    // Before anything is awaited: the caller may go on to change the options, or its directory.
-    const save = new Save(request);
-    await save.#open(await request.listInputs());
-    return save;
-  }
-
-  /** Whether `spec` needs a sketch of every partition. */
-  get needsSchema(): boolean {
-    const { format, fields } = this.#settings;
-    return fields === undefined && (format === "csv" || format === "parquet");
-  }
-
-  spec(sketches: readonly SchemaSketch[]): SaveSpec {
-    const { format, compression, partitionBy, delimiter, header = true, forSpreadsheet } = this.#settings;
-    const fields = this.needsSchema ? inferFields(sketches, this.#settings) : this.#settings.fields;
-    return {
-      format,
-      folder: this.#relayUrl ?? this.#url,
-      isRelayed: this.#relayUrl !== undefined,
-      compression,
-      partitionBy,
-      ...(fields && { fields }),
-      ...(format === "csv" && { csv: { delimiter, header, forSpreadsheet } }),
-    };
+  async begin(): Promise<SaveTarget> {
+    await this.#open(await this.#listInputs());
+    return { folder: this.#relayUrl ?? this.#url, isRelayed: this.#relayUrl !== undefined };
   }
 
   /** Makes the winning attempts' parts the folder's content, and discards what other attempts staged. */
-  publish(parts: readonly WrittenPart[]): Promise<void> {
+  commit(parts: readonly WrittenFile[]): Promise<void> {
     this.#publishing ??= this.#publish(parts).finally(() => this.#close());
     return this.#publishing;
   }
@@ -118,7 +87,7 @@ export class Save {
     }
   }
 
-  async #publish(parts: readonly WrittenPart[]): Promise<void> {
+  async #publish(parts: readonly WrittenFile[]): Promise<void> {
     const publication = await this.#prepare(parts);
     const overtaken = new HibanaError("OUTPUT_EXISTS", `Another save has taken over ${this.#url}. Run one at a time.`);
     this.#cancellation.signal.throwIfAborted();
@@ -137,15 +106,9 @@ export class Save {
     }
   }
 
-  async #prepare(parts: readonly WrittenPart[]): Promise<Publication> {
+  async #prepare(written: readonly WrittenFile[]): Promise<Publication> {
     this.#cancellation.signal.throwIfAborted();
-    const seen = new Set(parts.flatMap((part) => part.partitionFieldsSeen));
-    const unseen = this.#settings.partitionBy.find((field) => !seen.has(field));
-    if (unseen !== undefined && parts.some((part) => part.records > 0)) {
-      throw unwritable(unseen, "it is in partitionBy, but no record has it. Check its spelling.");
-    }
     const files: StagedFile[] = [];
-    const written = parts.flatMap((part) => part.files);
     await inParallel(written, async (file) => {
       files.push("staged" in file ? file : await this.#fetchRelayed(file));
     });

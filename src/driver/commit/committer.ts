@@ -1,0 +1,11 @@
+import type { SaveTarget, WrittenFile } from "../../plan/save.ts";
+
+/** Makes the files that a job's tasks write visible all together, or not at all. A committer serves one save. */
+export interface Committer {
+  /** Checks and reserves the destination before any task runs, and says where tasks write. */
+  begin(): Promise<SaveTarget>;
+  /** Makes the winning attempts' files visible, and discards those of other attempts. */
+  commit(files: readonly WrittenFile[]): Promise<void>;
+  /** Leaves the destination as it was, unless the commit has already taken effect. It may be repeated, and never throws. */
+  abort(): Promise<void>;
+}

@@ -5,6 +5,7 @@ export type { Accumulator, Broadcast, PerWorker } from "./api/shared-variables.t
 export type { CallOptions, Pair, PartitionFunctionOptions, PartitionInfo, Partitions, Stats } from "./api/types.ts";
 export { type ErrorCode, HibanaError } from "./core/errors.ts";
 export { HashPartitioner, type Partitioner, RangePartitioner } from "./core/partitioner.ts";
+export { PreciseDate } from "./core/precise-date.ts";
 export { ValueMap } from "./core/value-map.ts";
 export type {
   AttemptReport,

@@ -1,5 +1,6 @@
 import { HibanaError } from "./errors.ts";
 import { bytesFamily, checkKeyDepth, elementsOf } from "./key-parts.ts";
+import { extraNanosecondsOf } from "./precise-date.ts";
 import { describeType, typeOfObject } from "./value-kind.ts";
 
 /** Keys of different types sort in this order. */
@@ -32,7 +33,7 @@ function compare(a: unknown, b: unknown, depth: number): number {
     case Rank.string:
       return comparePrimitives(a as Comparable, b as Comparable);
     case Rank.date:
-      return compare((a as Date).getTime(), (b as Date).getTime(), depth);
+      return compareDates(a as Date, b as Date);
     case Rank.bytes:
       return compareBytes(a as object, b as object);
     case Rank.array:
@@ -45,6 +46,10 @@ function compare(a: unknown, b: unknown, depth: number): number {
 function comparePrimitives(a: Comparable, b: Comparable): number {
   if (a < b) return -1;
   return a > b ? 1 : 0;
+}
+
+function compareDates(a: Date, b: Date): number {
+  return compare(a.getTime(), b.getTime(), 0) || comparePrimitives(extraNanosecondsOf(a), extraNanosecondsOf(b));
 }
 
 function compareBytes(a: object, b: object): number {

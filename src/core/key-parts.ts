@@ -1,4 +1,5 @@
 import { HibanaError } from "./errors.ts";
+import { extraNanosecondsOf } from "./precise-date.ts";
 import { privateFieldsOfKey } from "./private-fields.ts";
 import { bytesOf, describeType, MAX_NESTING, type ValueType } from "./value-kind.ts";
 
@@ -29,7 +30,7 @@ function builtInParts(key: object, type: ValueType): KeyParts {
     case "array":
       return inOrder("Array", key as unknown[]);
     case "date":
-      return inOrder("Date", [(key as Date).getTime()]);
+      return inOrder("Date", timeParts(key as Date));
     case "bytes":
       return inOrder(bytesFamily(type), elementsOf(key));
     case "regexp":
@@ -43,6 +44,12 @@ function builtInParts(key: object, type: ValueType): KeyParts {
     case "opaque":
       throw unsupportedKey(key);
   }
+}
+
+/** A whole millisecond has one part, whatever the date's class: stored partitions were placed by that hash. */
+function timeParts(date: Date): number[] {
+  const extra = extraNanosecondsOf(date);
+  return extra === 0 ? [date.getTime()] : [date.getTime(), extra];
 }
 
 function inOrder(family: string, ordered: ArrayLike<unknown>): KeyParts {

@@ -1,4 +1,5 @@
 import { URL } from "node:url";
+import { isPreciseDatePrototype } from "./precise-date.ts";
 
 /** How many containers deep a record or a key may be. Keeps every recursive walk well inside the stack. */
 export const MAX_NESTING = 500;
@@ -40,6 +41,8 @@ const NAMES_BY_KIND = {
 
 const NATIVE_CONSTRUCTOR = /^function (\w+)\(\) \{\s*\[native code\]\s*\}$/;
 const PLAIN: ValueType = { kind: "object", builtIn: "Object", isInstance: false, name: "Object" };
+/** Counts as a built-in, since every process has the class and none needs it sent. */
+export const PRECISE_DATE: ValueType = { kind: "date", builtIn: "Date", isInstance: false, name: "PreciseDate" };
 const typesByPrototype = new WeakMap<object, ValueType>();
 
 export function typeOfObject(value: object): ValueType {
@@ -57,6 +60,7 @@ export function typeOfPrototype(prototype: object | null): ValueType {
 }
 
 function classify(prototype: object): ValueType {
+  if (isPreciseDatePrototype(prototype)) return PRECISE_DATE;
   const builtIn = builtInName(prototype);
   if (builtIn !== undefined) {
     const match = Object.entries(NAMES_BY_KIND).find(([, names]) => names.test(builtIn));

@@ -1,6 +1,7 @@
 import type { ClassCodec } from "../core/class-registry.ts";
 import { HibanaError } from "../core/errors.ts";
 import { HashPartitioner, RangePartitioner } from "../core/partitioner.ts";
+import { PreciseDate } from "../core/precise-date.ts";
 import { typeOfPrototype } from "../core/value-kind.ts";
 import { ValueMap } from "../core/value-map.ts";
 import type { PrivateFields } from "./shipped-graph.ts";
@@ -12,6 +13,7 @@ export const HIBANA_EXPORTS: Readonly<Record<string, object>> = {
   HashPartitioner,
   RangePartitioner,
   ValueMap,
+  PreciseDate,
   HibanaError,
 };
 

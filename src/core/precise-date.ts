@@ -1,0 +1,123 @@
+import { HibanaError } from "./errors.ts";
+
+/** Marks the class's prototype. The driver, a worker and a bundled package may each hold a copy of the class. */
+const PRECISE_DATE = Symbol.for("hibana.preciseDate");
+
+const NANOSECONDS_PER_MS = 1_000_000n;
+/** A `Date` reaches this many milliseconds to either side of 1970. */
+export const LAST_DATE_MS = 8.64e15;
+
+/**
+ * A `Date` that also holds the digits below a millisecond, as a Parquet or CSV timestamp may. They count in keys and
+ * sorts, and are saved. `getTime()`, `<` and `-` go by whole milliseconds, as they do for any `Date`.
+ *
+ * @example
+ * const at = PreciseDate.fromEpochNanoseconds(1_767_225_600_123_456_000n);
+ * at.toISOString(); // "2026-01-01T00:00:00.123456Z"
+ * PreciseDate.epochNanoseconds(at); // 1767225600123456000n
+ */
+export class PreciseDate extends Date {
+  // The constructor stays that of Date, because libraries copy a date with `new date.constructor(time)`.
+
+  /** The nanoseconds after `getTime()`, from 0 to 999,999. Setting the milliseconds resets them to 0. */
+  readonly extraNanoseconds: number = 0;
+
+  /** The date at so many nanoseconds since 1970. It is a plain `Date` if that is a whole millisecond. */
+  static fromEpochNanoseconds(nanoseconds: bigint): Date {
+    return dateFromEpochNanoseconds(nanoseconds);
+  }
+
+  /** The nanoseconds since 1970 of any `Date`. */
+  static epochNanoseconds(date: Date): bigint {
+    return epochNanosecondsOf(date);
+  }
+
+  /** ISO 8601 text with three, six or nine decimals. `toJSON` gives the same. */
+  override toISOString(): string {
+    return isoTextOf(this);
+  }
+}
+
+// A date that `setUTCHours(0, 0, 0, 0)` has cut to its day must equal the other dates of that day.
+const ARGUMENTS_TO_SET_MS = {
+  setTime: 1,
+  setMilliseconds: 1,
+  setUTCMilliseconds: 1,
+  setSeconds: 2,
+  setUTCSeconds: 2,
+  setMinutes: 3,
+  setUTCMinutes: 3,
+  setHours: 4,
+  setUTCHours: 4,
+};
+
+for (const [name, count] of Object.entries(ARGUMENTS_TO_SET_MS)) {
+  defineOnPrototype(name, function (this: PreciseDate, ...parts: number[]): number {
+    if (parts.length >= count) setExtraNanoseconds(this, 0);
+    return Reflect.apply(Reflect.get(Date.prototype, name), this, parts);
+  });
+}
+defineOnPrototype(PRECISE_DATE, true);
+defineOnPrototype(Symbol.for("nodejs.util.inspect.custom"), function (this: Date): string {
+  return Number.isNaN(this.getTime()) ? "Invalid Date" : isoTextOf(this);
+});
+
+function defineOnPrototype(key: string | symbol, value: unknown): void {
+  Object.defineProperty(PreciseDate.prototype, key, { value, writable: true, configurable: true });
+}
+
+function setExtraNanoseconds(date: { extraNanoseconds: number }, nanoseconds: number): void {
+  date.extraNanoseconds = nanoseconds;
+}
+
+/** Whether this is the prototype of any copy of `PreciseDate`, and not that of a subclass. */
+export function isPreciseDatePrototype(prototype: object): boolean {
+  return Object.hasOwn(prototype, PRECISE_DATE);
+}
+
+/** The nanoseconds after a date's millisecond, which are 0 for a plain `Date`. */
+export function extraNanosecondsOf(date: Date): number {
+  return (date as Partial<PreciseDate>).extraNanoseconds ?? 0;
+}
+
+/** A `PreciseDate`, or a plain `Date` if `extraNanoseconds`, an integer from 0 to 999,999, is 0. */
+export function dateAt(epochMs: number, extraNanoseconds: number): Date {
+  return extraNanoseconds === 0 ? new Date(epochMs) : preciseDateAt(epochMs, extraNanoseconds);
+}
+
+export function preciseDateAt(epochMs: number, extraNanoseconds: number): PreciseDate {
+  const date = new PreciseDate(epochMs);
+  setExtraNanoseconds(date, extraNanoseconds);
+  return date;
+}
+
+export function epochNanosecondsOf(date: Date): bigint {
+  const epochMs = Date.prototype.getTime.call(date);
+  if (Number.isNaN(epochMs)) throw new HibanaError("BAD_ARGUMENT", "An invalid Date has no time. Leave it out.");
+  return BigInt(epochMs) * NANOSECONDS_PER_MS + BigInt(extraNanosecondsOf(date));
+}
+
+export function dateFromEpochNanoseconds(nanoseconds: bigint): Date {
+  if (typeof nanoseconds !== "bigint") {
+    throw new HibanaError("BAD_ARGUMENT", `Nanoseconds since 1970 must be a bigint, not ${typeof nanoseconds}.`);
+  }
+  const { epochMs, extraNanoseconds } = splitNanoseconds(nanoseconds);
+  if (Math.abs(Number(epochMs)) > LAST_DATE_MS) {
+    throw new HibanaError("BAD_ARGUMENT", `No Date lies ${nanoseconds} nanoseconds from 1970. Check the unit.`);
+  }
+  return dateAt(Number(epochMs), extraNanoseconds);
+}
+
+/** Rounds down, so that the nanoseconds left over are never negative. */
+export function splitNanoseconds(nanoseconds: bigint): { epochMs: bigint; extraNanoseconds: number } {
+  let extra = nanoseconds % NANOSECONDS_PER_MS;
+  if (extra < 0n) extra += NANOSECONDS_PER_MS;
+  return { epochMs: (nanoseconds - extra) / NANOSECONDS_PER_MS, extraNanoseconds: Number(extra) };
+}
+
+/** The ISO 8601 text of any valid `Date`, with six or nine decimals where it needs them. */
+export function isoTextOf(date: Date): string {
+  const text = Date.prototype.toISOString.call(date);
+  const extra = extraNanosecondsOf(date);
+  return extra === 0 ? text : `${text.slice(0, -1)}${String(extra).padStart(6, "0").replace(/000$/, "")}Z`;
+}

@@ -53,6 +53,7 @@ export class ContextSources extends ContextCollections {
     const call = new Call(engineOf(this), "source");
     if (typeof definition !== "object" || definition === null)
       throw badArgument("source's argument", "{ partitions, read }", definition);
+    refuseUnknownOptions(definition);
     const { partitions } = definition;
     const described: readonly P[] = Array.isArray(partitions)
       ? partitions
@@ -152,6 +153,17 @@ export class ContextSources extends ContextCollections {
     const nodes = urlsOf(call, paths).map((path) => sources.checkpointFile(call.origin, path, classes));
     return rddOf(call, nodes.length === 1 ? nodes[0] : union(call.outer, nodes));
   }
+}
+
+/** A source may have members of its own: the fields of a class, or those that its methods name. */
+function refuseUnknownOptions(definition: object): void {
+  if (Object.getPrototypeOf(definition) !== Object.prototype) return;
+  const methods = Object.values(definition)
+    .filter((member) => typeof member === "function")
+    .map(String);
+  const named = new Set(methods.filter((text) => /\bthis\b/.test(text)).flatMap((text) => text.match(/[\w$]+/g) ?? []));
+  const options = Object.fromEntries(Object.entries(definition).filter(([name]) => !named.has(name)));
+  optionsOf("source", options, ["partitions", "read", "preferredLocations"]);
 }
 
 function locationsOf<P>(definition: SourceDefinition<unknown, P>, partition: P): string[] | undefined {

@@ -214,7 +214,8 @@ function partitionFunction<R>(
   options: PartitionFunctionOptions = {},
 ): R {
   const [call, node] = callOn(rdd, type);
-  const { preservesPartitioning = false } = optionsOf(type, options, ["preservesPartitioning"]);
+  const { preservesPartitioning = false, speculate } = optionsOf(type, options, ["preservesPartitioning", "speculate"]);
+  if (speculate !== undefined) flag(`${type}'s speculate`, speculate);
   const partitioning = flag("preservesPartitioning", preservesPartitioning) ? node.partitioning : undefined;
-  return derive(rdd, narrow.kernel(call.outer, [node], { type, fn: call.shipFunction(f) }, partitioning));
+  return derive(rdd, narrow.kernel(call.outer, [node], { type, fn: call.shipFunction(f), speculate }, partitioning));
 }

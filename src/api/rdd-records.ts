@@ -5,7 +5,7 @@ import * as records from "../driver/actions/records.ts";
 import { countEach } from "../operators/keyed.ts";
 import { kernel, step } from "../operators/narrow.ts";
 import type { TaskInfo } from "../plan/task.ts";
-import { badArgument, flag, keyFunction, seedOf, wholeNumber } from "./arguments.ts";
+import { badArgument, flag, keyFunction, optionsOf, seedOf, wholeNumber } from "./arguments.ts";
 import { callOn } from "./call.ts";
 import type { Rdd } from "./rdd.ts";
 import { RddByKey } from "./rdd-by-key.ts";
@@ -161,6 +161,7 @@ export class RddRecords<out T> extends RddByKey<T> {
     options?: Pick<CallOptions, "maxTasks" | "speculate">,
   ): Promise<void> {
     const [call, node] = callOn(this, "foreachPartition");
+    optionsOf("foreachPartition", options ?? {}, ["maxTasks", "speculate"]);
     const fn = call.shipFunction(f);
     const calling = kernel(call.inner, [node], {
       type: "foreachPartition",

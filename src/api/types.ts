@@ -28,6 +28,8 @@ export interface CallOptions {
 export interface PartitionFunctionOptions {
   /** Promises that the function keeps each pair's key, so that the RDD keeps its partitioner. */
   readonly preservesPartitioning?: boolean;
+  /** Lets a straggling task get a copy, which repeats whatever the function does. */
+  readonly speculate?: boolean;
 }
 
 export interface PartitionInfo {

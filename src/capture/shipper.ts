@@ -1,6 +1,7 @@
 import type { ClassCodec, ClassRegistry } from "../core/class-registry.ts";
 import { HibanaError } from "../core/errors.ts";
 import type { SharedHandle } from "../core/shared-handle.ts";
+import { combineEffects, type Effects, NO_EFFECTS } from "../plan/effects.ts";
 import { RecentMemo } from "../plan/shipped-memo.ts";
 import type { ShippedClass, ShippedValue } from "../plan/shipped-value.ts";
 import { callSite } from "./call-site.ts";
@@ -23,6 +24,10 @@ export class Shipper {
   readonly #repeats = new RecentMemo<string, ShippedValue>(REPEATS_REMEMBERED);
   /** Looked at since the last ship, in this turn of the event loop. `codecOf` may be asked for every record. */
   readonly #recentCodecs = new Map<object, ClassCodec | undefined>();
+  /** What any function may do without capturing it: through its records' methods, or what `workerInit` left. */
+  #sharedEffects = NO_EFFECTS;
+  /** The same for the functions that merge accumulators, which `add` runs. */
+  #mergeEffects = NO_EFFECTS;
 
   /** `codecOf` registers one of the user's classes on first sight, and throws if the class cannot be shipped. */
   readonly classes: ClassRegistry = {
@@ -45,7 +50,11 @@ export class Shipper {
       return shipped;
     };
     const key = repeatKey(value);
-    return key === undefined ? ship() : this.#repeats.get(key, ship);
+    const shipped = key === undefined ? ship() : this.#repeats.get(key, ship);
+    if (operator === "workerInit") this.#share(shipped.effects);
+    if (operator === "accumulator") this.#mergeEffects = combineEffects(this.#mergeEffects, possible(shipped.effects));
+    for (const id of shipped.classIds) this.#share(this.#table.byId(id)?.snapshot?.value.effects);
+    return this.#withSharedEffects(shipped);
   }
 
   /** These classes, with those that they need. */
@@ -64,6 +73,18 @@ export class Shipper {
   /** A worker's stack, with the frames of shipped code pointing into the user's source files. */
   mapStack(stack: string): string {
     return mapFrames(stack);
+  }
+
+  #share(effects = NO_EFFECTS): void {
+    this.#sharedEffects = combineEffects(this.#sharedEffects, possible(effects));
+  }
+
+  #withSharedEffects(shipped: ShippedValue): ShippedValue {
+    const adds = shipped.handles.some(({ kind }) => kind === "accumulator");
+    const effects = [shipped.effects, this.#sharedEffects, adds ? this.#mergeEffects : NO_EFFECTS].reduce(
+      combineEffects,
+    );
+    return effects === shipped.effects ? shipped : { ...shipped, effects };
   }
 
   #job(operator: string): Job {
@@ -88,10 +109,11 @@ export class Shipper {
   }
 
   #snapshot(classes: readonly UserClass[]): void {
-    snapshotClasses(
+    const walked = snapshotClasses(
       this.#job("a record"),
       new Map(classes.map((userClass) => [userClass, { label: userClass.codec.name }])),
     );
+    for (const { userClass } of walked) this.#share(userClass.snapshot?.value.effects);
   }
 
   /** `(p) => p.scaled()` captures no class, yet expects today's statics of whichever class its records have. */
@@ -99,6 +121,11 @@ export class Shipper {
     const named = new Set([...propertyNames].flatMap((name) => this.#table.withMember(name)));
     this.#snapshot([...named].filter(({ id, snapshot }) => snapshot && !classIds.includes(id)));
   }
+}
+
+/** The effects on a function of code that it may or may not call. Reuse looks at what such code reads by itself. */
+function possible({ mayWrite }: Effects): Effects {
+  return mayWrite ? { ...NO_EFFECTS, mayWrite } : NO_EFFECTS;
 }
 
 function refusing<T>(subject: string, run: () => T): T {

@@ -1,20 +1,15 @@
 import { createHash } from "node:crypto";
-import { isShipped, reachesOutside, shippedIn } from "./operation.ts";
+import { combineEffects, type Effects, effectsOf } from "./effects.ts";
+import { isShipped } from "./operation.ts";
 import type { ExternalInput, NodeDefinition, PlanNode } from "./plan-node.ts";
-import type { ShippedValue } from "./shipped-value.ts";
-
-const SYNCHRONOUS_READERS = [
-  ...["readFileSync", "readSync", "readvSync", "readdirSync", "opendirSync", "globSync", "readlinkSync"],
-  ...["existsSync", "accessSync", "statSync", "createReadStream"],
-  ...["execSync", "execFileSync", "spawnSync", "DatabaseSync"],
-];
 
 /** What a node's records follow from. It outlives the lineage, so a cut does not change it. */
 export interface Identity {
   /** Of the code, captured values and arguments of the whole lineage. */
   readonly hash: string;
   readonly externalInputs: readonly ExternalInput[];
-  readonly reachesOutside: boolean;
+  /** Of the whole lineage. */
+  readonly effects: Effects;
 }
 
 export function identityOf(definition: NodeDefinition): Identity {
@@ -22,12 +17,11 @@ export function identityOf(definition: NodeDefinition): Identity {
   const placement = operation.kind === "exchange" ? askedFor(partitioning) : undefined;
   // A checkpoint's version stands for outside data, so whatever is made from it changes with it.
   const parents = inputs.map(({ identity, checkpoint }) => identity.hash + (checkpoint?.version ?? ""));
-  const readsOutside = reachesOutside(operation) || shippedIn(operation).some(readsSynchronously);
   const inherited = inputs.length === 1 ? inputs[0].identity.externalInputs : externalInputsOf(inputs);
   return {
     hash: digestOf([operation, placement, externalInput, data, size?.partitions, parents]),
     externalInputs: externalInput ? [externalInput] : inherited,
-    reachesOutside: readsOutside || inputs.some((input) => input.identity.reachesOutside),
+    effects: inputs.map(({ identity }) => identity.effects).reduce(combineEffects, effectsOf(operation)),
   };
 }
 
@@ -47,17 +41,6 @@ export function digestOf(description: unknown): string {
   }
   const text = JSON.stringify(abridge(description));
   return hash.update(text).digest("hex");
-}
-
-/**
- * Whether code can bring in outside data without a promise: through a worker's own client, a file or a program.
- * Code that only writes, to a log for instance, gives the same records every day.
- */
-export function readsSynchronously({ handles, readsOutside, payload }: ShippedValue): boolean {
-  if (handles.some(({ kind }) => kind === "perWorker")) return true;
-  if (!readsOutside) return false;
-  const code = Buffer.from(payload.buffer, payload.byteOffset, payload.length);
-  return SYNCHRONOUS_READERS.some((name) => code.includes(name, "latin1") || code.includes(name, "utf16le"));
 }
 
 /** A count that the engine chose may or may not be known yet, so it is no part of an identity. */

@@ -55,7 +55,11 @@ export interface JoinKernel {
 
 /** Works on a whole partition of each input. */
 export type Kernel = { readonly kind: "kernel" } & (
-  | { readonly type: "mapPartitions" | "mapPartitionsWithIndex" | "streamPartitions"; readonly fn: ShippedValue }
+  | {
+      readonly type: "mapPartitions" | "mapPartitionsWithIndex" | "streamPartitions";
+      readonly fn: ShippedValue;
+      readonly speculate?: boolean;
+    }
   | { readonly type: "mapBatches"; readonly fn: ShippedValue; readonly size: number; readonly limits: CallLimits }
   | { readonly type: "foreachPartition"; readonly fn: ShippedValue; readonly limits: CallLimits }
   | { readonly type: "pipe"; readonly command: string; readonly args: readonly string[] }
@@ -135,16 +139,4 @@ export function shippedIn(description: object): ShippedValue[] {
 
 export function limitsOf(operation: Operation): CallLimits | undefined {
   return "limits" in operation ? operation.limits : undefined;
-}
-
-/** Whether it can bring in data that no file listing or captured value shows. */
-export function reachesOutside(operation: Operation): boolean {
-  const opaque = "type" in operation && (operation.type === "custom" || operation.type === "pipe");
-  return opaque || shippedIn(operation).some((shipped) => shipped.isAsync);
-}
-
-/** Whether running it twice may give other records, or repeat something that the world can see. */
-export function hasEffects(operation: Operation): boolean {
-  if (reachesOutside(operation) || limitsOf(operation)?.makesCalls) return true;
-  return shippedIn(operation).some((shipped) => shipped.isRandom || shipped.readsOutside);
 }

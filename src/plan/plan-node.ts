@@ -1,5 +1,6 @@
+import { effectsOf, isUnrepeatable } from "./effects.ts";
 import { type Identity, identityOf } from "./identity.ts";
-import { hasEffects, type Operation } from "./operation.ts";
+import type { Operation } from "./operation.ts";
 import type { Partitioning, ProvisionalPartitioning } from "./partitioning.ts";
 import type { Checkpoint, Persistence } from "./persistence.ts";
 import type { PartitionData } from "./task.ts";
@@ -76,7 +77,7 @@ export function planNode(definition: NodeDefinition): PlanNode {
     inputs,
     identity: identityOf(definition),
     dependencies: inputs.flatMap((input) => dependenciesOn(input, moves)),
-    hasEffects: !moves && (hasEffects(operation) || inputs.some((input) => input.hasEffects)),
+    hasEffects: !moves && (isUnrepeatable(effectsOf(operation)) || inputs.some((input) => input.hasEffects)),
   };
 }
 

@@ -12,6 +12,27 @@ export interface PackageImport {
   readonly inlinedIn?: string;
 }
 
+/**
+ * What running some code does besides computing its result. `plan/effects.ts` answers the engine's questions with it.
+ *
+ * The first three say what the code is known to do, and unread code may do more. The `may` fields are false only
+ * when all that the code can reach has been read, or is known to be harmless.
+ */
+export interface Effects {
+  readonly usesRandom: boolean;
+  readonly readsClock: boolean;
+  /** It calls the outside world: it is async, or uses `fetch`, files, sockets, programs or a service's client. */
+  readonly makesCalls: boolean;
+  /** Its result may depend on something that is not an input of the job. */
+  readonly mayRead: boolean;
+  /** It may change something outside its worker. */
+  readonly mayWrite: boolean;
+  /** It reaches a package, a `perWorker` value or other code that may do anything, such as draw random numbers. */
+  readonly runsUnreadCode: boolean;
+  /** The first thing that set `readsClock` or `mayRead`, worded to follow "uses": "the package lodash". */
+  readonly cause?: string;
+}
+
 /** A user function, or any value that may hold functions, with all that it captured at one moment. */
 export interface ShippedValue {
   /** Of the code and the captured values: equal in another run of an unchanged program. */
@@ -24,10 +45,7 @@ export interface ShippedValue {
   readonly classIds: readonly string[];
   /** The value is an `async` function or an async generator function. */
   readonly isAsync: boolean;
-  /** It mentions a clock or a source of randomness, so two runs may differ. */
-  readonly isRandom: boolean;
-  /** It mentions a way to the outside world: files, sockets, processes, `fetch`. */
-  readonly readsOutside: boolean;
+  readonly effects: Effects;
 }
 
 /** One of the user's classes, for workers that meet its instances without having captured it. */

@@ -1,5 +1,6 @@
+import { effectsOf, isSafeToCopy } from "../plan/effects.ts";
 import { narrowLineageOf } from "../plan/lineage.ts";
-import { limitsOf } from "../plan/operation.ts";
+import { limitsOf, type Operation } from "../plan/operation.ts";
 import type { PlanNode } from "../plan/plan-node.ts";
 import type { Sink } from "../plan/sink.ts";
 
@@ -11,7 +12,7 @@ export interface Stage {
   /** For a map stage, the shuffle that it fills. */
   readonly shuffle?: PlanNode;
   readonly maxTasks: number;
-  /** False when a second copy of a task would repeat outside calls that the user has not agreed to repeat. */
+  /** False when a second copy of a task might repeat effects that the user has not agreed to repeat. */
   readonly speculable: boolean;
   /** The user agreed to that, so calls that show only at run time change nothing. */
   readonly speculationAsked: boolean;
@@ -20,14 +21,20 @@ export interface Stage {
 let nextStageId = 0;
 
 export function stageOf(node: PlanNode, sink: Sink, shuffle?: PlanNode): Stage {
-  const limits = narrowLineageOf(node).flatMap(({ operation }) => limitsOf(operation) ?? []);
+  const operations = narrowLineageOf(node).map(({ operation }) => operation);
+  const limits = operations.flatMap((operation) => limitsOf(operation) ?? []);
+  const unasked = operations.filter((operation) => !asksForCopies(operation));
   return {
     id: nextStageId++,
     node,
     sink,
     shuffle,
     maxTasks: limits.reduce((most, { maxTasks = most }) => Math.min(most, maxTasks), Number.POSITIVE_INFINITY),
-    speculable: limits.every(({ makesCalls, speculate }) => speculate || !makesCalls),
-    speculationAsked: limits.some(({ speculate }) => speculate),
+    speculable: [...unasked, sink].map(effectsOf).every(isSafeToCopy),
+    speculationAsked: unasked.length < operations.length,
   };
+}
+
+function asksForCopies(operation: Operation): boolean {
+  return ("speculate" in operation ? operation.speculate : limitsOf(operation)?.speculate) === true;
 }

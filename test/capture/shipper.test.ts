@@ -1,4 +1,3 @@
-import { readFileSync } from "node:fs";
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import fc from "fast-check";
@@ -95,17 +94,6 @@ describe("the hash", () => {
     expect(using(1).hash).not.toBe(using(2).hash);
     expect(using(1).classIds).toEqual(using(2).classIds);
   });
-});
-
-test("says what a function may do", () => {
-  const traits = (fn) => Object.entries(ship(fn)).flatMap(([key, value]) => (value === true ? [key] : []));
-  const jitter = () => Math.random();
-  expect(traits((row) => new Date(row.now))).toEqual([]);
-  expect(traits(async function* () {})).toEqual(["isAsync"]);
-  expect(traits((x) => x + jitter())).toEqual(["isRandom"]);
-  expect(traits(() => new Date())).toEqual(["isRandom"]);
-  expect(traits((path) => readFileSync(path))).toEqual(["readsOutside"]);
-  expect(traits(async (url) => fetch(url))).toEqual(["isAsync", "readsOutside"]);
 });
 
 test("reports the shared variables that a function or its classes capture", () => {

@@ -51,11 +51,14 @@ test("a shorter take does not take back what a longer one added", async () => {
 
 test("a straggler's copy counts once", async () => {
   const seen = sc.accumulator(0);
-  const slow = sc.range(0, 8, 1, 4).mapPartitions(async (xs, { partition, attempt, signal }) => {
-    seen.add(xs.length);
-    if (partition === 3 && attempt === 0) await new Promise((aborted) => signal.addEventListener("abort", aborted));
-    return xs;
-  });
+  const slow = sc.range(0, 8, 1, 4).mapPartitions(
+    async (xs, { partition, attempt, signal }) => {
+      seen.add(xs.length);
+      if (partition === 3 && attempt === 0) await new Promise((aborted) => signal.addEventListener("abort", aborted));
+      return xs;
+    },
+    { speculate: true },
+  );
   expect([await slow.count(), seen.value]).toEqual([8, 8]);
   expect(lastJob(sc).speculativeAttempts).toBeGreaterThan(0);
 });

@@ -44,10 +44,13 @@ describe("a task", () => {
     ],
   ])("that %s for ever is overtaken by its copy", async (_, stall) => {
     const sc = await newContext();
-    const numbers = sc.range(0, 40, 1, 4).mapPartitions(async (records, { partition, attempt }) => {
-      if (partition === 2 && attempt === 0) await stall();
-      return records;
-    });
+    const numbers = sc.range(0, 40, 1, 4).mapPartitions(
+      async (records, { partition, attempt }) => {
+        if (partition === 2 && attempt === 0) await stall();
+        return records;
+      },
+      { speculate: true },
+    );
     expect(await numbers.sum()).toBe(780);
     await sc.stop();
     expect(lastJob(sc)).toMatchObject({ tasksRun: 4, attemptsFailed: 0 });

@@ -1,7 +1,8 @@
 import { existsSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Context, ContextOptions, Rdd } from "hibana";
-import { describe, expect, test } from "vitest";
+import lodash from "lodash";
+import { describe, expect, test, vi } from "vitest";
 import { lastJob, newContext, newFolder } from "../support/contexts.ts";
 import { add, filesIn, newCounter } from "./observe.ts";
 
@@ -127,6 +128,7 @@ describe("a lineage that reads the outside world is reused only with an equal ve
     ["an async function", (sc, table) => one(sc).map(async () => readLater(table))],
     ["pipe", (sc, table) => one(sc).pipe("cat", ["--", table])],
     ["a synchronous read", (sc, table) => one(sc).map(() => readNow(table))],
+    ["getBuiltinModule", (sc, table) => one(sc).map(() => process.getBuiltinModule("fs").readFileSync(table, "utf8"))],
     [
       "a promise behind a shuffle",
       (sc, table) =>
@@ -150,6 +152,31 @@ describe("a lineage that reads the outside world is reused only with an equal ve
     }
     expect([await runOn("mon"), await runOn("tue")]).toEqual(["mon", "tue"]);
     expect([await runOn("wed", "1"), await runOn("thu", "1"), await runOn("fri", "2")]).toEqual(["wed", "wed", "fri"]);
+  });
+
+  test.each<[string, () => unknown]>([
+    ["the clock", () => Date.now()],
+    ["the package lodash", () => lodash.now()],
+  ])("%s, which a warning names", async (cause, now) => {
+    const dir = newFolder();
+    const warn = vi.spyOn(process, "emitWarning").mockImplementation(() => {});
+    const program: Program = (sc) => one(sc).map(now).checkpoint("now");
+    const [first, second] = [await run(dir, program), await run(dir, program)];
+    expect(second.records[0]).toBeGreaterThan(first.records[0] as number);
+    expect(warn).toHaveBeenCalledWith(
+      expect.stringContaining(`"now" is computed again by every run, because its lineage uses ${cause} `),
+    );
+    warn.mockRestore();
+  });
+
+  test("random numbers do not count", async () => {
+    const dir = newFolder();
+    const program: Program = (sc) =>
+      one(sc)
+        .map(() => Math.random())
+        .checkpoint("drawn");
+    const { records } = await run(dir, program);
+    expect(await run(dir, program)).toEqual({ records, reused: 1 });
   });
 
   test("a promise before the checkpoint counts, whatever comes after it", async () => {

@@ -1,5 +1,7 @@
 import { expect, test } from "vitest";
-import { mapStep, source } from "../simulation/nodes.ts";
+import { NO_EFFECTS, outsideCalls, unreadCode } from "../../src/plan/effects.ts";
+import { stageOf } from "../../src/scheduler/stage.ts";
+import { mapStep, narrow, source } from "../simulation/nodes.ts";
 import { corrupt, counting, Harness, persisted, reset, throttled, timedOut } from "./harness.ts";
 
 /** Launch 0 is done, and launch 1 lags. */
@@ -31,6 +33,29 @@ test("a task that takes three times the median gets one copy, and the first to f
 test("a task that makes calls is copied only if the user asked", () => {
   expect(withStraggler(mapStep(source(2), { makesCalls: true })).after(9000)).toEqual([]);
   expect(withStraggler(mapStep(source(2), { makesCalls: true, speculate: true })).after(9000)).toHaveLength(1);
+});
+
+const doing = (effects) => ({ ...mapStep(source(2), {}).operation.fn, effects });
+
+test.each([
+  ["an async partition function", { kind: "kernel", type: "mapPartitions", fn: doing(outsideCalls("async")) }],
+  ["a stream through a package", { kind: "kernel", type: "streamPartitions", fn: doing(unreadCode("a package")) }],
+  ["a combiner that writes", { kind: "kernel", type: "combine", merge: doing({ ...NO_EFFECTS, mayWrite: true }) }],
+  ["a custom source", { kind: "source", type: "custom", read: doing(NO_EFFECTS) }],
+  ["pipe", { kind: "kernel", type: "pipe", command: "cat", args: [] }],
+])("%s gets no copy, even if a later step asks for one", (_, operation) => {
+  const node = mapStep(narrow(operation, source(2)), { speculate: true });
+  expect(stageOf(node, { type: "count" }).speculable).toBe(false);
+});
+
+test("the functions of an action and of a partitioner count too", () => {
+  const sinksWith = (fn) => [
+    { type: "fold", merge: fn },
+    { type: "shuffle", shuffleId: 0, maps: 2, routing: { by: "custom", partitions: 2, partitioner: fn } },
+  ];
+  const speculable = (effects) => sinksWith(doing(effects)).map((sink) => stageOf(source(2), sink).speculable);
+  expect(speculable(unreadCode("a package"))).toEqual([false, false]);
+  expect(speculable({ ...NO_EFFECTS, readsClock: true })).toEqual([true, true]);
 });
 
 test("a copy that was throttled is made again", () => {

@@ -9,6 +9,19 @@ shareContext((context) => (sc = context));
 
 const numbers = () => sc.parallelize([1, 2, 3, 4], 2);
 
+test("an option that a method does not have is refused", async () => {
+  expect(() => sc.source({ partitions: 1, read: () => [1], maxTask: 1 })).toThrow(/no option "maxTask"/);
+  await expect(numbers().foreachPartition(() => {}, { retries: 2 })).rejects.toThrow(/no option "retries"/);
+  const withField = {
+    partitions: 1,
+    start: 7,
+    read() {
+      return [this.start];
+    },
+  };
+  expect(await sc.source(withField).collect()).toEqual([7]);
+});
+
 describe("memos", () => {
   test("may be computed by a loop", async () => {
     const memo = new Map();

@@ -1,4 +1,5 @@
 import { sizeFromInputs } from "../../src/operators/sizes.ts";
+import { NO_EFFECTS } from "../../src/plan/effects.ts";
 import type { CallLimits, Operation } from "../../src/plan/operation.ts";
 import { type PlanNode, planNode, sizeOf } from "../../src/plan/plan-node.ts";
 import type { ShippedValue } from "../../src/plan/shipped-value.ts";
@@ -11,8 +12,7 @@ const PLAIN_FUNCTION: ShippedValue = {
   handles: [],
   classIds: [],
   isAsync: false,
-  isRandom: false,
-  readsOutside: false,
+  effects: NO_EFFECTS,
 };
 
 /** Prepared plan nodes, made without a context. Their functions are never run. */
@@ -27,7 +27,7 @@ export function narrow(operation: Operation, ...inputs: PlanNode[]) {
 }
 
 export function mapStep(input: PlanNode, { isRandom = false, ...asked }: Partial<CallLimits> & { isRandom?: boolean }) {
-  const fn = { ...PLAIN_FUNCTION, isRandom };
+  const fn = { ...PLAIN_FUNCTION, effects: { ...NO_EFFECTS, usesRandom: isRandom } };
   const limits = { concurrency: 1, retries: 0, speculate: false, makesCalls: false, ...asked };
   return narrow({ kind: "step", type: "map", fn, limits }, input);
 }

@@ -2,19 +2,21 @@
 
 import type { AnyNode } from "acorn";
 import { typeOfObject } from "../../core/value-kind.ts";
+import { unreadCode } from "../../plan/effects.ts";
 import type { Ref } from "../../plan/shipped-graph.ts";
 import { refuseIgnoredWrites } from "../checks/broadcast-writes.ts";
 import { isUninitialized } from "../checks/dead-zone.ts";
 import { lazyFieldsOf } from "../checks/lazy-fields.ts";
 import { findChange } from "../checks/mutation.ts";
-import { encodeImport, isByReference, isOutsideGlobal } from "../packages/encode-import.ts";
+import { encodeImport, isByReference } from "../packages/encode-import.ts";
 import { type Import, importOfVariable, mayBeImport } from "../packages/imports.ts";
 import { hasInlinedPackages } from "../packages/inlined-regions.ts";
+import { effectsOfBuiltIn, isOnlyInspected, mayRead, RANDOM } from "../packages/known-effects.ts";
 import { Refusal, type Trail } from "../refusal.ts";
 import { builtInName, dataAt, isPlatformGlobal } from "../runtime/built-ins.ts";
 import { type Located, ownerOf } from "../runtime/closure.ts";
 import { isDriverOnly, isMarked, isModule, isObject, ownProperty } from "../runtime/members.ts";
-import { FILES_REMEDY, isNative } from "../syntax/function-facts.ts";
+import { FILES_REMEDY, type FunctionFacts, isNative } from "../syntax/function-facts.ts";
 import { stringOf } from "../syntax/syntax-tree.ts";
 import { RESULT, type Use } from "../syntax/uses.ts";
 import { IMPORT_STAND_IN } from "../syntax/wrap-code.ts";
@@ -38,7 +40,6 @@ export function encodeBindings(builder: GraphBuilder, code: Located, trail: Trai
   const { facts } = code;
   const at = (node: AnyNode): Trail => ({ parent: trail, label: "", place: () => code.placeOf(node) });
   if (facts.obstacle) throw new Refusal(at(facts.obstacle.node), facts.obstacle.reason, facts.obstacle.remedy);
-  builder.findings.isRandom ||= facts.isRandom;
   builder.environment.noteWords(facts.strings);
   builder.environment.noteWords(facts.propertyNames);
   for (const name of facts.propertyNames) builder.findings.propertyNames.add(name);
@@ -58,7 +59,16 @@ export function encodeBindings(builder: GraphBuilder, code: Located, trail: Trai
       encodeLoader(builder, code, sources, loading, { ...at(sources[0]), label: "import()" }),
     );
   }
+  noteEffects(builder, facts);
   return bindings;
+}
+
+/** The effects that the text shows by itself. Those of its free names are noted as each is encoded. */
+function noteEffects({ findings }: GraphBuilder, facts: FunctionFacts): void {
+  if (facts.looksRandom) findings.note(RANDOM);
+  if (facts.formatsNow) findings.note(mayRead("format() with no date, which may read the clock,"));
+  if (facts.hasAsyncCode) findings.note({ ...unreadCode("an async function"), runsUnreadCode: false });
+  findings.catchesErrors ||= facts.catchesErrors;
 }
 
 /** Nothing, when the worker's own global will do. */
@@ -95,7 +105,7 @@ function encodeName(builder: GraphBuilder, code: Located, uses: readonly Use[], 
   const imported = !found || !isSameFromAnywhere(value) ? importOf(code, name, value) : undefined;
   if (imported && isByReference(imported, code.script)) {
     checkEnvironment(builder, code, uses, trail);
-    return encodeImport(builder, imported, code, trail);
+    return encodeImport(builder, imported, code, trail, uses);
   }
   if (builder.options.rebuilding) checkUnchanged(code, trail);
   if (!found) return builder.add(encodeRebuilt(builder, declarationOf(code, name), trail));
@@ -167,6 +177,8 @@ function encodeGlobal(builder: GraphBuilder, code: Located, uses: readonly Use[]
   if (!isPlatformGlobal(name) || isReplacedGlobal(name)) {
     if (name in globalThis)
       return encodeCaptured(builder, code, uses, { ...named, value: Reflect.get(globalThis, name) });
+    if (!uses.every((use) => isOnlyInspected(code.facts.tree, use)))
+      builder.findings.note(unreadCode(`the global ${name}`));
     if (!builder.job.isWorkerInit)
       refuseChanges(
         code,
@@ -181,7 +193,7 @@ function encodeGlobal(builder: GraphBuilder, code: Located, uses: readonly Use[]
     checkEnvironment(builder, code, uses, { ...named, value: isGlobalObject ? globalThis : process });
   }
   const globalNames = isGlobalObject ? uses.flatMap(({ path }) => path[0] ?? []) : [name];
-  builder.findings.touchesOutside ||= globalNames.some(isOutsideGlobal);
+  builder.findings.noteBuiltIn(effectsOfBuiltIn(undefined, [name], { tree: code.facts.tree, uses }));
   const added = globalNames.find((key) => Object.hasOwn(globalThis, key) && !isPlatformGlobal(key));
   if (added && !builder.job.isWorkerInit) {
     throw new Refusal(
@@ -216,5 +228,6 @@ function encodeLoader(
     const reason = "can load only an installed package or one of Node's modules, by a literal name";
     throw new Refusal({ ...trail, label }, reason, "Import it at the top of the file instead.");
   });
+  builder.findings.note(unreadCode(loading.style === "import" ? "import()" : "require()"));
   return builder.add({ kind: "loader", modules, isAsync: loading.style === "import" });
 }

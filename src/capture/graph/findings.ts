@@ -1,4 +1,5 @@
 import type { SharedHandle } from "../../core/shared-handle.ts";
+import { combineEffects, type Effects, NO_EFFECTS } from "../../plan/effects.ts";
 import type { PackageImport } from "../../plan/shipped-value.ts";
 import type { UserClass } from "../classes/class-table.ts";
 import type { Trail } from "../refusal.ts";
@@ -12,18 +13,27 @@ export class Findings {
   /** The objects that its code fills as caches, and the fields that it fills lazily. */
   readonly caches: Set<object> = new Set();
   readonly cacheFields: Set<string> = new Set();
-  isRandom = false;
-  /** Through Node's own modules and globals. */
-  touchesOutside = false;
-  /** Through a package that is known to be a client. */
-  usesService = false;
+  effects: Effects = NO_EFFECTS;
+  /** Whether it makes calls through Node's own modules and globals. Merely making a package's client calls nothing. */
+  callsThroughNode = false;
+  /** With this, code that only writes can learn about the outside from a write that fails. */
+  catchesErrors = false;
+
+  note(effects: Effects): void {
+    this.effects = combineEffects(this.effects, effects);
+  }
+
+  noteBuiltIn(effects: Effects): void {
+    this.note(effects);
+    this.callsThroughNode ||= effects.makesCalls;
+  }
 
   /** Takes in what a whole task needs, but the classes. */
   absorb(other: Findings): void {
     for (const [key, module] of other.packages) this.packages.set(key, module);
     for (const [object, handle] of other.handles) this.handles.set(object, handle);
-    this.isRandom ||= other.isRandom;
-    this.touchesOutside ||= other.touchesOutside;
-    this.usesService ||= other.usesService;
+    this.note(other.effects);
+    this.catchesErrors ||= other.catchesErrors;
+    this.callsThroughNode ||= other.callsThroughNode;
   }
 }

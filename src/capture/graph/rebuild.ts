@@ -171,8 +171,9 @@ export function encodeRebuilt(builder: GraphBuilder, declaration: Declaration | 
     },
     { rebuilding: [...outer, declaration] },
   );
-  if (inner.findings.isRandom) refuse("it is made from the clock or from random numbers");
-  if (inner.findings.touchesOutside) refuse("making it touches files or the network");
+  const { usesRandom, readsClock } = inner.findings.effects;
+  if (usesRandom || readsClock) refuse("it is made from the clock or from random numbers");
+  if (inner.findings.callsThroughNode) refuse("making it touches files or the network");
   builder.findings.absorb(inner.findings);
   for (const [userClass, classTrail] of inner.findings.classes) builder.findings.classes.set(userClass, classTrail);
 

@@ -1,9 +1,11 @@
 import { Serializer } from "node:v8";
+import { combineEffects, type Effects, outsideCalls, unreadCode } from "../../plan/effects.ts";
 import type { GraphNode, Ref, ShippedGraph } from "../../plan/shipped-graph.ts";
 import type { ShippedValue } from "../../plan/shipped-value.ts";
 import type { UserClass } from "../classes/class-table.ts";
 import { constructsInIsolation } from "../classes/construction.ts";
 import { encodeClass } from "../classes/encode-class.ts";
+import { mayRead } from "../packages/known-effects.ts";
 import { Refusal, type Trail } from "../refusal.ts";
 import { Closure, ownerOf } from "../runtime/closure.ts";
 import { findProperty, isObject } from "../runtime/members.ts";
@@ -66,8 +68,8 @@ export function snapshotClasses(job: Job, roots: ReadonlyMap<UserClass, Trail>):
   return walked;
 }
 
-function hasNoEffects({ touchesOutside, usesService, handles }: Findings): boolean {
-  return !touchesOutside && !usesService && [...handles.values()].every(({ kind }) => kind === "broadcast");
+function hasNoEffects({ effects, handles }: Findings): boolean {
+  return !effects.makesCalls && [...handles.values()].every(({ kind }) => kind === "broadcast");
 }
 
 /** Workers call these methods of a partitioner or a source, each worker on a copy of its own. */
@@ -132,9 +134,16 @@ function toShipped(
     handles: [...findings.handles.values()],
     classIds: classes.map(({ id }) => id),
     isAsync,
-    isRandom: findings.isRandom,
-    readsOutside: findings.touchesOutside || findings.usesService,
+    effects: effectsIn(findings, isAsync),
   };
+}
+
+function effectsIn({ effects, handles, catchesErrors }: Findings, isAsync: boolean): Effects {
+  const all = [effects];
+  if (isAsync) all.push(outsideCalls("an async function"));
+  if ([...handles.values()].some(({ kind }) => kind === "perWorker")) all.push(unreadCode("a perWorker value"));
+  if (effects.mayWrite && catchesErrors) all.push(mayRead("a write whose failure it may catch"));
+  return all.reduce(combineEffects);
 }
 
 /** The plain `Serializer`, unlike `v8.serialize`, gives each revived typed array memory of its own. */

@@ -6,22 +6,26 @@ import type { Located } from "../runtime/closure.ts";
 import type { Script } from "../runtime/scripts.ts";
 import { shortPlace, sourcePlace } from "../runtime/source-maps.ts";
 import { isRandomName } from "../syntax/function-facts.ts";
+import type { Use } from "../syntax/uses.ts";
 import type { Import } from "./imports.ts";
+import { effectsOfBuiltIn, effectsOfPackage, RANDOM, type Usage } from "./known-effects.ts";
 import { hasRunBefore, setUpOf } from "./package-set-up.ts";
 import { findPackage, type PackageExport, packageNameOf } from "./packages.ts";
-
-const OUTSIDE_MODULE = /^node:(fs|net|tls|dgram|dns|http|https|http2|child_process|worker_threads|sqlite)\b/;
-const OUTSIDE_PACKAGE =
-  /^(@aws-sdk|@google-cloud|@azure|@prisma|@elastic|@anthropic-ai)\/|^(aws-sdk|axios|got|ky|undici|node-fetch|superagent|pg|postgres|mysql2?|mssql|mongodb|mongoose|(io)?redis|knex|kafkajs|openai|fs-extra|execa|ws)$/;
-const RANDOM_PACKAGE = /^(uuid|nanoid|ulid|chance|@faker-js\/faker|@paralleldrive\/cuid2)$/;
 
 export function isByReference(imported: Import, script: Script): boolean {
   return isBuiltin(imported.specifier) || findPackage(imported, script.folder) !== undefined;
 }
 
-/** `imported` must be by reference. `user` is the code that needs it. */
-export function encodeImport(builder: GraphBuilder, imported: Import, user: Located, trail: Trail): Ref {
-  if (!isNodes(imported)) replaySetUp(builder, packageNameOf(imported.specifier), user, trail);
+/** `imported` must be by reference. `user` is the code that needs it, and `uses` what that code does with it. */
+export function encodeImport(
+  builder: GraphBuilder,
+  imported: Import,
+  user: Located,
+  trail: Trail,
+  uses?: readonly Use[],
+): Ref {
+  if (isNodes(imported)) return encodeBuiltIn(builder, imported, uses && { tree: user.facts.tree, uses });
+  replaySetUp(builder, packageNameOf(imported.specifier), user, trail);
   return addImport(builder, imported, user.script);
 }
 
@@ -31,19 +35,14 @@ export function encodeExport(builder: GraphBuilder, { module, packageName, path 
   return addPath(builder, builder.add({ kind: "package", key: module.key, interop: "none" }), path);
 }
 
-export function encodeBuiltIn(builder: GraphBuilder, name: Pick<Import, "path"> & Partial<Import>): Ref {
+export function encodeBuiltIn(builder: GraphBuilder, name: Pick<Import, "path"> & Partial<Import>, usage?: Usage): Ref {
+  builder.findings.noteBuiltIn(effectsOfBuiltIn(name.specifier, name.path, usage));
   if (name.specifier === undefined) {
-    builder.findings.touchesOutside ||= isOutsideGlobal(name.path[0]);
     return addPath(builder, builder.add({ kind: "global" }), name.path);
   }
   const specifier = name.specifier.replace(/^(node:)?/, "node:");
-  builder.findings.touchesOutside ||= OUTSIDE_MODULE.test(specifier);
   const interop = name.style === "import" ? "node" : (name.interop ?? "none");
   return addPath(builder, builder.add({ kind: "builtIn", specifier, interop }), name.path);
-}
-
-export function isOutsideGlobal(name: string | undefined): boolean {
-  return name === "fetch" || name === "WebSocket" || name === "EventSource";
 }
 
 function isNodes({ specifier, inlined }: Import): boolean {
@@ -58,7 +57,7 @@ function addImport(builder: GraphBuilder, imported: Import, script: Script): Ref
 }
 
 function addPath(builder: GraphBuilder, root: Ref, path: readonly string[]): Ref {
-  builder.findings.isRandom ||= path.some(isRandomName);
+  if (builder.nodeAt(root).kind === "package" && path.some(isRandomName)) builder.findings.note(RANDOM);
   return path.reduce((of, key) => builder.add({ kind: "member", of, key }), root);
 }
 
@@ -66,8 +65,7 @@ function replaySetUp(builder: GraphBuilder, packageName: string, user: Located |
   const { findings, job } = builder;
   if (builder.packageNames.has(packageName)) return;
   builder.packageNames.add(packageName);
-  findings.usesService ||= OUTSIDE_PACKAGE.test(packageName);
-  findings.isRandom ||= RANDOM_PACKAGE.test(packageName);
+  findings.note(effectsOfPackage(packageName));
   if (job.isWorkerInit) job.setUpByWorkerInit.add(packageName);
 
   for (const setUp of setUpOf(packageName).filter((candidate) => hasRunBefore(candidate, user))) {

@@ -55,7 +55,12 @@ export class FunctionFacts {
   /** Why it cannot be compiled apart from its surroundings. */
   obstacle: Obstacle | undefined;
   dependsOnStrictness = false;
-  isRandom = false;
+  /** It calls something with a name such as `shuffle` or `now`. That is a hint about code that cannot be read. */
+  looksRandom = false;
+  hasAsyncCode = false;
+  catchesErrors = false;
+  /** It calls `format()` with no date, which makes an `Intl.DateTimeFormat` read the clock. */
+  formatsNow = false;
 
   constructor(text: string) {
     this.text = text;
@@ -129,22 +134,21 @@ export class FunctionFacts {
     if (node.type === "MemberExpression") {
       const name = keyOf(node.property, node.computed) ?? "";
       this.propertyNames.add(name);
-      this.isRandom ||=
-        isRandomName(name) && this.tree.parentOf(node).type !== "MemberExpression" && this.#isCalled(node);
+      const isClock = /^(globalThis\.)?(Date|performance|process)\./.test(this.tree.textOf(node));
+      this.looksRandom ||= isRandomName(name) && !isClock && this.#isCalled(node);
+      const parent = this.tree.parentOf(node);
+      this.formatsNow ||= /^format(ToParts)?$/.test(name) && isCall(parent) && parent.arguments.length === 0;
     }
     if (isCall(node) && node.callee.type === "Identifier" && this.free.has(node.callee.name)) {
-      const readsClock = node.callee.name === "Date" && (node.type === "CallExpression" || node.arguments.length === 0);
-      this.isRandom ||= readsClock || isRandomName(node.callee.name);
+      this.looksRandom ||= isRandomName(node.callee.name);
     }
+    this.hasAsyncCode ||= isFunction(node) && node.async;
+    this.catchesErrors ||= node.type === "CatchClause";
   }
 
   #isCalled(node: AnyNode): boolean {
     const parent = this.tree.parentOf(node);
-    return (
-      (isCall(parent) && parent.callee === node) ||
-      parent.type === "SequenceExpression" ||
-      /^(Math|Date|crypto)\b/.test(this.tree.textOf(node))
-    );
+    return (isCall(parent) && parent.callee === node) || parent.type === "SequenceExpression";
   }
 
   #obstacleAt(node: AnyNode): Obstacle | undefined {

@@ -1,5 +1,6 @@
 import { hasCode } from "../../core/errors.ts";
-import { digestOf, readsSynchronously } from "../../plan/identity.ts";
+import { combineEffects, dependsOnInputsAlone, type Effects } from "../../plan/effects.ts";
+import { digestOf } from "../../plan/identity.ts";
 import { isShipped } from "../../plan/operation.ts";
 import type { Checkpoint } from "../../plan/persistence.ts";
 import type { PlanNode } from "../../plan/plan-node.ts";
@@ -37,11 +38,12 @@ export class Reuse {
     const path = joinUrl(checkpoint.dir, folderName(checkpoint.name as string), fingerprint);
     const folder = { path, fingerprint };
     const vouchedFor = checkpoint.version !== undefined;
-    if (!vouchedFor && this.#reachesOutside(node)) return { ...folder, offLimits: true };
+    const effects = this.#effectsBehind(node);
+    if (!vouchedFor && !dependsOnInputsAlone(effects)) return withoutReuse(folder, checkpoint, effects.cause);
     try {
       const manifest = await readManifest(this.#engine.backend.store, path);
       if (manifest.fingerprint !== fingerprint) return folder;
-      if (manifest.madeCalls && !vouchedFor) return { ...folder, offLimits: true };
+      if (manifest.madeCalls && !vouchedFor) return withoutReuse(folder, checkpoint, "a promise");
       return this.#hasSameClasses(manifest) ? { ...folder, reusable: manifest } : folder;
     } catch (error) {
       if (!hasCode(error, "NOT_FOUND", "CORRUPT", "BAD_INPUT")) throw error;
@@ -57,15 +59,24 @@ export class Reuse {
   }
 
   /** Any function may call a record's method, or use what `workerInit` left for it. */
-  #reachesOutside(node: PlanNode): boolean {
+  #effectsBehind(node: PlanNode): Effects {
     const classes = this.#engine.shipping.shippedClasses().map(({ value }) => value);
     const aroundFunctions = [...classes, ...this.#surroundings.filter(isShipped)];
-    return node.identity.reachesOutside || aroundFunctions.some((code) => code.isAsync || readsSynchronously(code));
+    return aroundFunctions.map(({ effects }) => effects).reduce(combineEffects, node.identity.effects);
   }
 
   #hasSameClasses({ classes }: Manifest): boolean {
     return this.#engine.shipping.shippedClasses().every(({ id, value }) => (classes[id] ?? value.hash) === value.hash);
   }
+}
+
+/** The user gave a name in order to reuse the checkpoint, so is told why that cannot be. */
+function withoutReuse(folder: SharedFolder, { name }: Checkpoint, cause?: string): SharedFolder {
+  process.emitWarning(
+    `The checkpoint "${name}" is computed again by every run, because its lineage uses ${cause} ` +
+      `and so may give other records. To reuse it, give it a version: checkpoint("${name}", { version: 1 }).`,
+  );
+  return { ...folder, offLimits: true };
 }
 
 /** Whatever the name holds, it stays one folder inside the checkpoint directory. */

@@ -1,23 +1,17 @@
+import { type Effects, effectsOf, isUnrepeatable } from "../../plan/effects.ts";
 import { lineageOf } from "../../plan/lineage.ts";
-import {
-  hasEffects,
-  limitsOf,
-  type Operation,
-  type Rereading,
-  reachesOutside,
-  shippedIn,
-} from "../../plan/operation.ts";
+import { type Rereading, shippedIn } from "../../plan/operation.ts";
 import { persistenceAt } from "../../plan/persistence.ts";
 import type { PlanNode } from "../../plan/plan-node.ts";
 import type { Job } from "../job.ts";
 import { inTurn } from "../turns.ts";
 
 /** Whether running an operation twice would break what the readings need. */
-const BREAKS: Record<Rereading, (operation: Operation) => boolean> = {
-  sameCalls: makesCalls,
-  sameRecords: hasEffects,
+const BREAKS: Record<Rereading, (effects: Effects) => boolean> = {
+  sameCalls: (effects) => effects.makesCalls,
+  sameRecords: isUnrepeatable,
   // Nothing would notice overlapping splits, so code that cannot be read is not trusted either.
-  sameRecordsAtOnce: (operation) => hasEffects(operation) || runsUnseenCode(operation),
+  sameRecordsAtOnce: (effects) => isUnrepeatable(effects) || effects.runsUnreadCode,
 };
 
 const computedAhead = new WeakSet<PlanNode>();
@@ -33,7 +27,7 @@ export async function prepareRereading(node: PlanNode, job: Job): Promise<void> 
     each.operation.kind === "shuffle" || isKeptByUser(each) ? [] : each.inputs,
   );
   const recomputed = behind.filter((each) => !isKeptByUser(each)).map(({ operation }) => operation);
-  const mustStore = recomputed.some(BREAKS[rereading]);
+  const mustStore = recomputed.map(effectsOf).some(BREAKS[rereading]);
   // A plain function shows only on a worker that it returns promises, and a worker cannot tell whose they were.
   const mayCall = recomputed.some((operation) => shippedIn(operation).length > 0) && !behind.some(isKeptByUser);
   if (mustStore || (mayCall && !node.persistence)) {
@@ -54,15 +48,4 @@ function computeAhead(node: PlanNode, job: Job): Promise<void> {
 /** What is held in memory alone may be evicted. */
 function isKeptByUser({ internal, persistence }: PlanNode): boolean {
   return !internal && (persistence?.replicated === true || persistence?.holding?.disk === true);
-}
-
-function makesCalls(operation: Operation): boolean {
-  const declared = reachesOutside(operation) || limitsOf(operation)?.makesCalls === true;
-  return declared || shippedIn(operation).some(({ readsOutside }) => readsOutside);
-}
-
-function runsUnseenCode(operation: Operation): boolean {
-  return shippedIn(operation).some(
-    ({ packages, handles }) => packages.length > 0 || handles.some(({ kind }) => kind === "perWorker"),
-  );
 }

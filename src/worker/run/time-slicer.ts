@@ -1,7 +1,8 @@
 import type { Batch, Batches, LazyBatch } from "../../core/batches.ts";
 import { estimateBytes } from "../../core/size-estimate.ts";
 import { MB } from "../../core/units.ts";
-import { hasEffects, type Operation } from "../../plan/operation.ts";
+import { effectsOf, isUnrepeatable } from "../../plan/effects.ts";
+import type { Operation } from "../../plan/operation.ts";
 import type { Recipe, ResumePoint, Task } from "../../plan/task.ts";
 import type { TaskRun } from "./task-run.ts";
 
@@ -141,7 +142,7 @@ function cutPosition({ task: { recipes }, stage }: TaskRun): number {
     if (isStored || inputs.length !== 1 || !worksRecordByRecord(operation)) return beforeEffects ?? position;
     const leadsToEffects = position === beforeEffects && operation.kind === "step" && ONE_TO_ONE.has(operation.type);
     [position] = inputs;
-    if (leadsToEffects || hasEffects(operation)) beforeEffects = position;
+    if (leadsToEffects || isUnrepeatable(effectsOf(operation))) beforeEffects = position;
   }
 }
 

@@ -120,11 +120,14 @@ describe("a shuffle", () => {
 
 test("the report counts what LocalStack saw: failed and speculative attempts, and the driver's requests", async () => {
   const { sc, log, bucket } = await setUp({ speculation: true });
-  const troubled = sc.range(0, 40_000, 1, 4).mapPartitions(async (records, { partition, attempt, signal }) => {
-    if (attempt === 0 && partition === 1) throw new Error("once");
-    if (attempt === 0 && partition === 2) await new Promise((done) => signal.addEventListener("abort", done));
-    return records;
-  });
+  const troubled = sc.range(0, 40_000, 1, 4).mapPartitions(
+    async (records, { partition, attempt, signal }) => {
+      if (attempt === 0 && partition === 1) throw new Error("once");
+      if (attempt === 0 && partition === 2) await new Promise((done) => signal.addEventListener("abort", done));
+      return records;
+    },
+    { speculate: true },
+  );
   await troubled
     .map((x) => [x, Math.sin(x)])
     .partitionBy(2)

@@ -2,10 +2,14 @@ import type { StagedObject } from "../core/staged-object.ts";
 
 export type SaveFormat = "text" | "csv" | "json" | "parquet" | "object";
 
-/** `"integer"` is a whole `number` and `"date"` an instant. In Parquet, `"integer"` has 32 bits and `"bigint"` 64. */
-export type ScalarType = "string" | "number" | "integer" | "bigint" | "boolean" | "date" | "bytes";
+/**
+ * `"integer"` is a whole `number`. In Parquet it has 32 bits, and `"bigint"` has 64. A `"day"` is a `Date` at midnight
+ * UTC. `"date"` is an instant, which Parquet holds in milliseconds; the two `timestamp` types hold finer digits.
+ */
+export type ScalarType =
+  "string" | "number" | "integer" | "bigint" | "boolean" | "day" | "date" | "timestamp(us)" | "timestamp(ns)" | "bytes";
 
-/** A column's type. Any column may also hold `null`. Decimals are given as strings, such as `"12.50"`. */
+/** A column's type. Any column may also hold `null`. A decimal takes numbers, bigints and strings such as `"12.50"`. */
 export type ColumnType =
   | ScalarType
   | `decimal(${number},${number})`
@@ -31,11 +35,15 @@ export interface SaveOptions {
 export interface JsonSaveOptions extends SaveOptions {
   /** The fields that a record may have, and their types. A record that does not fit fails the save. */
   readonly schema?: SaveSchema;
+  /** The types of some fields, such as `{ shipped: "day" }`. The other fields are written as they are. */
+  readonly types?: SaveSchema;
 }
 
 export interface CsvSaveOptions extends SaveOptions {
   /** The columns and their types. Without it, a pass over the data finds the columns first. */
   readonly schema?: SaveSchema;
+  /** The types of some columns, such as `{ shipped: "day" }`. The other columns are inferred. */
+  readonly types?: SaveSchema;
   /** One character: `","` by default. */
   readonly delimiter?: string;
   /** Whether each file starts with the column names. By default it does, unless rows are arrays with no `schema`. */
@@ -49,16 +57,49 @@ export type ParquetCompression = "none" | "snappy" | "gzip";
 export interface ParquetSaveOptions extends Omit<SaveOptions, "compression"> {
   /** The columns and their types. Without it, a pass over the data infers them first. */
   readonly schema?: SaveSchema;
+  /** The types of some columns, such as `{ shipped: "day" }`. The other columns are inferred. */
+  readonly types?: SaveSchema;
   /** Of the pages inside each file: `"snappy"` by default. */
   readonly compression?: ParquetCompression;
 }
 
 export type AnySaveOptions = SaveOptions | JsonSaveOptions | CsvSaveOptions | ParquetSaveOptions;
 
-/** A column as workers get it. `"any"` stands for a CSV column whose type was not declared. */
+export type TimeUnit = "ms" | "us" | "ns";
+
+/** An `"integer"` takes whole numbers, and a `"bigint"` also bigints. CSV and JSON set no limit of `bits`. */
+export interface IntegerType {
+  readonly kind: "integer" | "bigint";
+  readonly bits?: 8 | 16 | 32 | 64;
+  readonly isSigned: boolean;
+}
+
+export interface DecimalType {
+  readonly kind: "decimal";
+  readonly precision: number;
+  readonly scale: number;
+}
+
+/** A timestamp without a `unit` takes any `Date`. One that is not UTC holds a clock's reading, in no time zone. */
+export interface TimestampType {
+  readonly kind: "timestamp";
+  readonly unit?: TimeUnit;
+  readonly isUtc: boolean;
+}
+
+/** A type that has no fields or elements. `"any"` stands for a CSV column whose values are written as they are. */
+export type LeafType =
+  | { readonly kind: "any" | "string" | "enum" | "uuid" | "json" | "boolean" | "day" | "interval" }
+  | { readonly kind: "number"; readonly bits: 16 | 32 | 64 }
+  | { readonly kind: "time"; readonly unit: TimeUnit; readonly isUtc: boolean }
+  | { readonly kind: "bytes"; readonly length?: number }
+  | IntegerType
+  | DecimalType
+  | TimestampType;
+
+/** A column's type as workers get it. Inputs bring more types than a user can declare. */
 export type FieldType =
-  | { readonly kind: ScalarType | "any" }
-  | { readonly kind: "decimal"; readonly precision: number; readonly scale: number }
+  | LeafType
   | { readonly kind: "list"; readonly element: FieldType }
   | { readonly kind: "struct"; readonly fields: readonly Field[] }
   | { readonly kind: "map"; readonly key: FieldType; readonly value: FieldType };
@@ -66,6 +107,14 @@ export type FieldType =
 export interface Field {
   readonly name: string;
   readonly type: FieldType;
+}
+
+/** What is known of a save's columns before any record is seen. */
+export interface KnownSchemas {
+  /** The different schemas of the job's Parquet and CSV inputs. Their types hold only while the values fit. */
+  readonly inputs: readonly (readonly Field[])[];
+  /** The columns whose types the user has declared. */
+  readonly declared: readonly Field[];
 }
 
 /** Where a save's tasks write, as its committer decides. */
@@ -83,6 +132,10 @@ export interface SaveSpec extends SaveTarget {
   readonly partitionBy: readonly string[];
   /** The files' columns, so without those of `partitionBy`. Absent where records need no schema. */
   readonly fields?: readonly Field[];
+  /** The fields of the `types` option, which each record is checked against. */
+  readonly typedFields: readonly Field[];
+  /** Tells a JSON save which fields are days. */
+  readonly known?: KnownSchemas;
   readonly csv?: { readonly delimiter: string; readonly header: boolean; readonly forSpreadsheet: boolean };
 }
 
@@ -106,12 +159,16 @@ export interface WrittenPart {
   readonly files: readonly WrittenFile[];
   /** The `partitionBy` fields that some record had. One that no record has is a typing error. */
   readonly partitionFieldsSeen: readonly string[];
+  /** The same, for the fields of the `types` option. */
+  readonly typedFieldsSeen: readonly string[];
 }
 
 /** The kinds of value seen at one place in some records. Sketches of partitions merge into the save's schema. */
 export interface SchemaSketch {
-  /** Scalar types, and the names of kinds that no column can hold. */
+  /** The kinds of scalar, and the names of kinds that no column can hold. */
   scalars: string[];
+  /** The kinds of those types, among the inputs' for this place, that some value does not keep. */
+  misfits: string[];
   /** Present once an object was seen here: its fields, in order of first sight. */
   fields?: [name: string, sketch: SchemaSketch][];
   /** Present once an array was seen here. */

@@ -2,7 +2,7 @@ import { HibanaError } from "../core/errors.ts";
 import type { Ranked } from "../core/ranking.ts";
 import { MB } from "../core/units.ts";
 import type { MergeLayout, Routing } from "./operation.ts";
-import type { SaveSpec } from "./save.ts";
+import type { KnownSchemas, SaveSpec } from "./save.ts";
 import type { ShippedValue } from "./shipped-value.ts";
 
 /** What a stage's tasks do with their records. */
@@ -28,7 +28,8 @@ export type ResultSink =
   /** Writes the records to an object, for the driver to stream. */
   | { readonly type: "spool" }
   | { readonly type: "count" }
-  | { readonly type: "sum" | "stats" | "sketchSchema" }
+  | { readonly type: "sum" | "stats" }
+  | { readonly type: "sketchSchema"; readonly known: KnownSchemas }
   | { readonly type: "fold"; readonly merge: ShippedValue; readonly zero?: ShippedValue }
   | { readonly type: "histogram"; readonly edges: readonly number[] }
   | { readonly type: "countDistinct"; readonly precision: number }

@@ -1,6 +1,7 @@
 import { inBatches } from "../../src/core/batches.ts";
 import { NO_CLASSES } from "../../src/core/class-registry.ts";
 import { FolderCommitter } from "../../src/driver/commit/folder-committer.ts";
+import { knownSchemas } from "../../src/driver/output/known-schemas.ts";
 import { checkSaveOptions } from "../../src/driver/output/save-options.ts";
 import { checkedFiles, needsSchema, saveSpec } from "../../src/driver/output/save-spec.ts";
 import { sketchSchema } from "../../src/formats/write/schema-sketch.ts";
@@ -16,9 +17,11 @@ export async function begin(format, dir, options = {}, more = {}) {
   const settings = checkSaveOptions(format, options);
   const committer = new FolderCommitter({ store, dir, mode: settings, listInputs: async () => [], ...more });
   const target = await committer.begin();
+  const known = await knownSchemas(settings, store, more.scans ?? []);
   return {
+    known,
     needsSchema: needsSchema(settings),
-    spec: (sketches) => saveSpec(settings, target, sketches),
+    spec: (sketches) => saveSpec(settings, target, known, sketches),
     publish: async (parts) => committer.commit(checkedFiles(settings, parts)),
     abort: () => committer.abort(),
   };
@@ -36,7 +39,7 @@ export async function save(format, dir, partitions, options = {}, more = {}) {
   const saving = await begin(format, dir, options, more);
   try {
     const sketches = saving.needsSchema
-      ? await Promise.all(partitions.map((rows) => sketchSchema(inBatches(rows))))
+      ? await Promise.all(partitions.map((rows) => sketchSchema(inBatches(rows), structuredClone(saving.known))))
       : [];
     const spec = saving.spec(structuredClone(sketches));
     const parts = [];
@@ -49,9 +52,9 @@ export async function save(format, dir, partitions, options = {}, more = {}) {
 }
 
 /** Saves to a new local folder, and gives it. */
-export async function saved(format, partitions, options = {}) {
+export async function saved(format, partitions, options = {}, more = {}) {
   const dir = `${await scratchFolder()}/out`;
-  await save(format, dir, partitions, options);
+  await save(format, dir, partitions, options, more);
   return dir;
 }
 

@@ -5,6 +5,7 @@ import type { AnySaveOptions, SaveFormat, SchemaSketch, WrittenPart } from "../.
 import { isS3Url, resolveUrl } from "../../storage/urls.ts";
 import { FolderCommitter } from "../commit/folder-committer.ts";
 import type { Job } from "../job.ts";
+import { knownSchemas } from "../output/known-schemas.ts";
 import { checkSaveOptions } from "../output/save-options.ts";
 import { checkedFiles, needsSchema, saveSpec } from "../output/save-spec.ts";
 
@@ -20,6 +21,11 @@ export async function save(job: Job, node: PlanNode, { origin, format, dir, opti
   const { backend, inputFiles } = job.engine;
   const { store, platform, keys } = backend;
   const inputs = lineageOf(node).flatMap(({ externalInput }) => externalInput ?? []);
+  const scans = lineageOf(node).flatMap(({ operation, externalInput }) =>
+    operation.kind === "source" && operation.type === "files" && externalInput
+      ? [{ scan: operation.scan, listFiles: () => inputFiles.list(externalInput) }]
+      : [],
+  );
   const listInputs = async (): Promise<string[]> =>
     (await Promise.all(inputs.map((input) => inputFiles.list(input)))).flat().map(({ url }) => url);
   const relayFolder = platform.reachesLocalFiles || isS3Url(resolveUrl(dir)) ? undefined : keys.shared("output");
@@ -29,10 +35,14 @@ export async function save(job: Job, node: PlanNode, { origin, format, dir, opti
   const target = await committer.begin();
   const records = needsSchema(settings) ? readableTwice({ origin }, node, "sameRecords") : node;
   try {
+    const known = await knownSchemas(settings, store, scans, job.signal);
     await job.prepare(records);
-    const sketching = needsSchema(settings) && job.stage(records, { type: "sketchSchema" }, "infer the schema");
+    const sketching = needsSchema(settings) && job.stage(records, { type: "sketchSchema", known }, "infer the schema");
     const sketches = sketching ? (await job.results<SchemaSketch>(sketching)).flat() : [];
-    const parts = await job.run<WrittenPart>(records, { type: "save", spec: saveSpec(settings, target, sketches) });
+    const parts = await job.run<WrittenPart>(records, {
+      type: "save",
+      spec: saveSpec(settings, target, known, sketches),
+    });
     // A losing attempt that is still writing would leave its upload behind.
     await job.drained();
     job.signal.throwIfAborted();

@@ -1,48 +1,81 @@
 import { HibanaError } from "../../core/errors.ts";
 import { fieldPath, isRow } from "../../formats/write/field-errors.ts";
-import { MAX_SCHEMA_DEPTH } from "../../formats/write/schema-sketch.ts";
-import type { Field, FieldType, SaveFormat, ScalarType } from "../../plan/save.ts";
+import { MAX_SCHEMA_DEPTH, MAX_SCHEMA_FIELDS } from "../../formats/write/schema-sketch.ts";
+import type { Field, FieldType, LeafType, SaveFormat, ScalarType } from "../../plan/save.ts";
 
-const TEXT_SCALARS: readonly string[] = ["string", "number", "integer", "bigint", "boolean", "date"];
-const MAX_PRECISION = 38;
+/** What each name of a type means in Parquet. */
+export const SCALAR_TYPES: Readonly<Record<ScalarType, LeafType>> = {
+  string: { kind: "string" },
+  number: { kind: "number", bits: 64 },
+  integer: { kind: "integer", bits: 32, isSigned: true },
+  bigint: { kind: "bigint", bits: 64, isSigned: true },
+  boolean: { kind: "boolean" },
+  day: { kind: "day" },
+  date: { kind: "timestamp", unit: "ms", isUtc: true },
+  "timestamp(us)": { kind: "timestamp", unit: "us", isUtc: true },
+  "timestamp(ns)": { kind: "timestamp", unit: "ns", isUtc: true },
+  bytes: { kind: "bytes" },
+};
 
-/** Checks the user's `schema` option, and that the format can hold its types. */
-export function parseSchema(schema: unknown, format: SaveFormat): Field[] {
-  return parseFields(schema, "", format, 1);
-}
+/** Text holds integers of any size and dates with any digits, but no bytes. */
+const TEXT_SCALAR_TYPES: Readonly<Record<ScalarType, LeafType | undefined>> = {
+  ...SCALAR_TYPES,
+  integer: { kind: "integer", isSigned: true },
+  bigint: { kind: "bigint", isSigned: true },
+  date: { kind: "timestamp", isUtc: true },
+  "timestamp(ns)": { kind: "timestamp", isUtc: true },
+  bytes: undefined,
+};
 
-function parseFields(schema: unknown, parent: string, format: SaveFormat, depth: number): Field[] {
-  if (!isRow(schema) || Object.keys(schema).length === 0) {
-    throw badSchema(parent, 'must be an object that names at least one column, such as { age: "number" }');
+export const MAX_PRECISION = 38;
+/** A schema may be far wider than inference allows. The limit stops one that holds the same part over and over. */
+const MAX_DECLARED_TYPES = 100 * MAX_SCHEMA_FIELDS;
+
+/** Checks the user's `schema` or `types` option, and that the format can hold its types. */
+export function parseSchema(option: "schema" | "types", schema: unknown, format: SaveFormat): Field[] {
+  const scalarTypes = Object.entries(format === "parquet" ? SCALAR_TYPES : TEXT_SCALAR_TYPES);
+  const scalars = new Map(scalarTypes.filter(([, type]) => type !== undefined));
+  let typeCount = 0;
+
+  function parseFields(fields: unknown, parent: string, depth: number): Field[] {
+    if (!isRow(fields) || Object.keys(fields).length === 0) {
+      throw refusal(parent, 'must be an object that names at least one column, such as { age: "number" }');
+    }
+    return Object.entries(fields).map(([name, type]) => ({
+      name,
+      type: parseType(type, fieldPath(parent, name), depth),
+    }));
   }
-  return Object.entries(schema).map(([name, type]) => ({
-    name,
-    type: parseType(type, fieldPath(parent, name), format, depth),
-  }));
-}
 
-function parseType(type: unknown, field: string, format: SaveFormat, depth: number): FieldType {
-  if (depth > MAX_SCHEMA_DEPTH) throw badSchema(field, `is over ${MAX_SCHEMA_DEPTH} levels deep`);
-  if (typeof type === "string") {
-    if (TEXT_SCALARS.includes(type) || (type === "bytes" && format === "parquet")) return { kind: type as ScalarType };
-    if (type.startsWith("decimal")) return parseDecimal(type, field);
-  } else if (format !== "csv" && isRow(type) && Object.keys(type).length === 1) {
-    const inner = (child: unknown): FieldType => parseType(child, `${field}[]`, format, depth + 1);
-    if ("list" in type) return { kind: "list", element: inner(type.list) };
-    if ("struct" in type) return { kind: "struct", fields: parseFields(type.struct, field, format, depth + 1) };
-    if (Array.isArray(type.map)) return { kind: "map", key: inner(type.map[0]), value: inner(type.map[1]) };
+  function parseType(type: unknown, field: string, depth: number): FieldType {
+    if (depth > MAX_SCHEMA_DEPTH) throw refusal(field, `is over ${MAX_SCHEMA_DEPTH} levels deep`);
+    if (++typeCount > MAX_DECLARED_TYPES) throw refusal("", `has over ${MAX_DECLARED_TYPES} fields`);
+    if (typeof type === "string") {
+      const scalar = scalars.get(type);
+      if (scalar !== undefined) return scalar;
+      if (type.startsWith("decimal")) return parseDecimal(type, field);
+    } else if (format !== "csv" && isRow(type) && Object.keys(type).length === 1) {
+      const inner = (child: unknown): FieldType => parseType(child, `${field}[]`, depth + 1);
+      if ("list" in type) return { kind: "list", element: inner(type.list) };
+      if ("struct" in type) return { kind: "struct", fields: parseFields(type.struct, field, depth + 1) };
+      if (Array.isArray(type.map)) return { kind: "map", key: inner(type.map[0]), value: inner(type.map[1]) };
+    }
+    const names = [...scalars.keys(), "decimal(p,s)"].map((name) => `"${name}"`);
+    const nested = format === "csv" ? "" : ", { list: type }, { struct: schema }, { map: [key, value] }";
+    throw refusal(field, `must be one of ${names.join(", ")}${nested}`);
   }
-  const scalars = [...TEXT_SCALARS, "decimal(p,s)", ...(format === "parquet" ? ["bytes"] : [])];
-  const nested = format === "csv" ? "" : ", { list: type }, { struct: schema }, { map: [key, value] }";
-  throw badSchema(field, `must be one of ${scalars.map((name) => `"${name}"`).join(", ")}${nested}`);
-}
 
-function parseDecimal(type: string, field: string): FieldType {
-  const [precision, scale] = (/^decimal\((\d+), ?(\d+)\)$/.exec(type) ?? []).slice(1).map(Number);
-  if (precision >= 1 && precision <= MAX_PRECISION && scale <= precision) return { kind: "decimal", precision, scale };
-  throw badSchema(field, `must be like "decimal(12,2)": up to ${MAX_PRECISION} digits, then those after the point`);
-}
+  function parseDecimal(type: string, field: string): FieldType {
+    const [precision, scale] = (/^decimal\((\d+), ?(\d+)\)$/.exec(type) ?? []).slice(1).map(Number);
+    if (precision >= 1 && precision <= MAX_PRECISION && scale <= precision)
+      return { kind: "decimal", precision, scale };
+    throw refusal(field, `must be like "decimal(12,2)": up to ${MAX_PRECISION} digits, then those after the point`);
+  }
 
-function badSchema(field: string, fault: string): HibanaError {
-  return new HibanaError("BAD_ARGUMENT", `The schema${field === "" ? "" : `'s type for "${field}"`} ${fault}.`);
+  function refusal(field: string, fault: string): HibanaError {
+    const subject = option === "schema" ? "The schema" : "The types option";
+    return new HibanaError("BAD_ARGUMENT", `${subject}${field === "" ? "" : `'s type for "${field}"`} ${fault}.`);
+  }
+
+  return parseFields(schema, "", 1);
 }

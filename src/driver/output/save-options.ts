@@ -11,6 +11,8 @@ export interface SaveSettings {
   readonly partitionBy: readonly string[];
   /** The declared columns, without those of `partitionBy`. */
   readonly fields: readonly Field[] | undefined;
+  /** The columns of the `types` option. */
+  readonly typedFields: readonly Field[];
   readonly delimiter: string;
   readonly header: boolean | undefined;
   readonly forSpreadsheet: boolean;
@@ -20,9 +22,9 @@ const COMMON_OPTIONS = ["overwrite", "compression", "partitionBy"];
 const OPTIONS: Record<SaveFormat, readonly string[]> = {
   text: COMMON_OPTIONS,
   object: COMMON_OPTIONS,
-  json: [...COMMON_OPTIONS, "schema"],
-  parquet: [...COMMON_OPTIONS, "schema"],
-  csv: [...COMMON_OPTIONS, "schema", "delimiter", "header", "forSpreadsheet"],
+  json: [...COMMON_OPTIONS, "schema", "types"],
+  parquet: [...COMMON_OPTIONS, "schema", "types"],
+  csv: [...COMMON_OPTIONS, "schema", "types", "delimiter", "header", "forSpreadsheet"],
 };
 
 export function checkSaveOptions(format: SaveFormat, given: AnySaveOptions): SaveSettings {
@@ -35,7 +37,10 @@ export function checkSaveOptions(format: SaveFormat, given: AnySaveOptions): Sav
   const options = given as CsvSaveOptions;
   const compressions: ParquetCompression[] = format === "parquet" ? ["snappy", "gzip", "none"] : ["none", "gzip"];
   const partitionBy = checkPartitionBy(options.partitionBy ?? []);
-  const declared = options.schema === undefined ? undefined : parseSchema(options.schema, format);
+  if (options.schema !== undefined && options.types !== undefined) {
+    throw badOption("A save takes schema, which names every column, or types, which names some. Give only one.");
+  }
+  const declared = options.schema === undefined ? undefined : parseSchema("schema", options.schema, format);
   const fields = declared?.filter(({ name }) => !partitionBy.includes(name));
   if (fields?.length === 0) throw badOption("The schema needs a column that is not in partitionBy.");
   return {
@@ -44,6 +49,7 @@ export function checkSaveOptions(format: SaveFormat, given: AnySaveOptions): Sav
     compression: oneOf("compression", options.compression, compressions),
     partitionBy,
     fields,
+    typedFields: options.types === undefined ? [] : parseSchema("types", options.types, format),
     delimiter: checkDelimiter(options.delimiter ?? ","),
     header: oneOf("header", options.header, [undefined, true, false]),
     forSpreadsheet: oneOf("forSpreadsheet", options.forSpreadsheet, [false, true]),

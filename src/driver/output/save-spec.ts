@@ -1,5 +1,5 @@
-import { unwritable } from "../../formats/write/field-errors.ts";
-import type { SaveSpec, SaveTarget, SchemaSketch, WrittenFile, WrittenPart } from "../../plan/save.ts";
+import { fieldNotSeen } from "../../formats/write/field-errors.ts";
+import type { KnownSchemas, SaveSpec, SaveTarget, SchemaSketch, WrittenFile, WrittenPart } from "../../plan/save.ts";
 import { inferFields } from "./inferred-schema.ts";
 import type { SaveSettings } from "./save-options.ts";
 
@@ -8,25 +8,33 @@ export function needsSchema({ format, fields }: SaveSettings): boolean {
   return fields === undefined && (format === "csv" || format === "parquet");
 }
 
-export function saveSpec(settings: SaveSettings, target: SaveTarget, sketches: readonly SchemaSketch[]): SaveSpec {
-  const { format, compression, partitionBy, delimiter, header = true, forSpreadsheet } = settings;
-  const fields = needsSchema(settings) ? inferFields(sketches, settings) : settings.fields;
+export function saveSpec(
+  settings: SaveSettings,
+  target: SaveTarget,
+  known: KnownSchemas,
+  sketches: readonly SchemaSketch[],
+): SaveSpec {
+  const { format, compression, partitionBy, typedFields, delimiter, header = true, forSpreadsheet } = settings;
+  const fields = needsSchema(settings) ? inferFields(sketches, known, settings) : settings.fields;
   return {
     ...target,
     format,
     compression,
     partitionBy,
+    typedFields,
+    ...(format === "json" && { known }),
     ...(fields && { fields }),
     ...(format === "csv" && { csv: { delimiter, header, forSpreadsheet } }),
   };
 }
 
-/** Gives the files to commit. A `partitionBy` field that no record had is refused, as a likely typing error. */
-export function checkedFiles({ partitionBy }: SaveSettings, parts: readonly WrittenPart[]): WrittenFile[] {
-  const seen = new Set(parts.flatMap((part) => part.partitionFieldsSeen));
-  const unseen = partitionBy.find((field) => !seen.has(field));
-  if (unseen !== undefined && parts.some((part) => part.records > 0)) {
-    throw unwritable(unseen, "it is in partitionBy, but no record has it. Check its spelling.");
+/** Gives the files to commit. A field of `partitionBy` or `types` that no record had is refused, as a likely typo. */
+export function checkedFiles({ partitionBy, typedFields }: SaveSettings, parts: readonly WrittenPart[]): WrittenFile[] {
+  if (parts.some((part) => part.records > 0)) {
+    const partitionFieldsSeen = new Set(parts.flatMap((part) => part.partitionFieldsSeen));
+    const typedFieldsSeen = new Set(parts.flatMap((part) => part.typedFieldsSeen));
+    for (const name of partitionBy) if (!partitionFieldsSeen.has(name)) throw fieldNotSeen(name, "partitionBy");
+    for (const { name } of typedFields) if (!typedFieldsSeen.has(name)) throw fieldNotSeen(name, "types");
   }
   return parts.flatMap((part) => part.files);
 }

@@ -75,7 +75,7 @@ function onlyChildReader(node: SchemaTree, cursors: Cursors, levels: Levels): Fi
 }
 
 /** In lists from older writers the repeated field is itself the element. These are the format's rules for telling. */
-function isElementWrapper({ children, element }: SchemaTree, list: SchemaTree): boolean {
+export function isElementWrapper({ children, element }: SchemaTree, list: SchemaTree): boolean {
   if (children.length !== 1 || children[0].element.repetition_type === "REPEATED") return false;
   return element.name !== "array" && element.name !== `${list.element.name}_tuple`;
 }

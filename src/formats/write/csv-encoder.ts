@@ -1,9 +1,11 @@
 import { describeType } from "../../core/value-kind.ts";
-import type { Field, SaveSpec } from "../../plan/save.ts";
+import type { Field, FieldType, SaveSpec } from "../../plan/save.ts";
+import { decimalText } from "./decimals.ts";
 import { checkedText, unwritable } from "./field-errors.ts";
 import { type FileEncoder, lineEncoder } from "./file-encoder.ts";
 import { rowReader, typeChecker } from "./fit-schema.ts";
 import { scalarText } from "./scalar-text.ts";
+import { dayText } from "./times.ts";
 
 type CsvDialect = NonNullable<SaveSpec["csv"]>;
 
@@ -44,9 +46,18 @@ function namedRow(fields: readonly Field[]): (record: unknown) => unknown[] {
     if (values.length !== fields.length) {
       throw unwritable("", `it has ${values.length} values, and the schema has ${fields.length} columns.`);
     }
-    for (let column = 0; column < values.length; column++) checks[column](values[column]);
-    return values;
+    return values.map((value, column) => {
+      checks[column](value);
+      return spelled(value, fields[column].type);
+    });
   };
+}
+
+/** Gives the text of a day or a decimal, which their types decide. Any other value is left as it is. */
+function spelled(value: unknown, type: FieldType): unknown {
+  if (value === null || value === undefined) return value;
+  if (type.kind === "day") return dayText(value as Date);
+  return type.kind === "decimal" ? decimalText(value, type) : value;
 }
 
 function cell(value: unknown, field: string, { delimiter, forSpreadsheet }: CsvDialect): string {

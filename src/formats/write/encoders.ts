@@ -1,12 +1,13 @@
 import type { ClassRegistry } from "../../core/class-registry.ts";
 import { MB } from "../../core/units.ts";
-import type { Field, SaveSpec } from "../../plan/save.ts";
+import type { SaveSpec } from "../../plan/save.ts";
 import { objectFileEncoder } from "../object-file.ts";
 import { csvEncoder } from "./csv-encoder.ts";
 import { isRow, notARow } from "./field-errors.ts";
 import { type FileEncoder, lineEncoder } from "./file-encoder.ts";
 import { typeChecker } from "./fit-schema.ts";
 import { jsonText } from "./json-text.ts";
+import { KnownTypes, NO_SCHEMAS } from "./known-types.ts";
 import { textEncoder } from "./text-lines.ts";
 
 const ROW_GROUP_BYTES = 64 * MB;
@@ -20,8 +21,10 @@ export async function loadEncoder(spec: SaveSpec, classes: ClassRegistry): Promi
   switch (spec.format) {
     case "text":
       return () => textEncoder(isPartitioned);
-    case "json":
-      return () => lineEncoder(spec.fields === undefined ? jsonText : checkedJson(spec.fields), "\n");
+    case "json": {
+      const lineOf = jsonLine(spec);
+      return () => lineEncoder(lineOf, "\n");
+    }
     case "csv":
       return () => csvEncoder(spec.fields, spec.csv ?? PLAIN_CSV);
     case "object":
@@ -34,11 +37,13 @@ export async function loadEncoder(spec: SaveSpec, classes: ClassRegistry): Promi
   }
 }
 
-function checkedJson(fields: readonly Field[]): (record: unknown) => string {
+function jsonLine({ fields, known = NO_SCHEMAS }: SaveSpec): (record: unknown) => string {
+  const knownTypes = KnownTypes.of(known);
+  if (fields === undefined) return (record) => jsonText(record, knownTypes);
   const check = typeChecker({ kind: "struct", fields }, "");
   return (record) => {
     if (!isRow(record)) throw notARow("", record);
     check(record);
-    return jsonText(record);
+    return jsonText(record, knownTypes);
   };
 }

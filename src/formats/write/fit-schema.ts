@@ -1,18 +1,8 @@
 import { types } from "node:util";
-import { describeType } from "../../core/value-kind.ts";
-import type { Field, FieldType, ScalarType } from "../../plan/save.ts";
-import { checkedDate, fieldPath, isRow, notARow, unwritable } from "./field-errors.ts";
-
-const FITS: Record<ScalarType, (value: unknown) => boolean> = {
-  string: (value) => typeof value === "string",
-  number: (value) => typeof value === "number",
-  integer: (value) => Number.isSafeInteger(value),
-  bigint: (value) => typeof value === "bigint" || Number.isSafeInteger(value),
-  boolean: (value) => typeof value === "boolean",
-  date: types.isDate,
-  bytes: types.isUint8Array,
-};
-const DECIMAL_TEXT = /^([-+]?)(\d+)(?:\.(\d*))?$/;
+import type { Batch } from "../../core/batches.ts";
+import type { Field, FieldType } from "../../plan/save.ts";
+import { fieldPath, isRow, notARow, unwritable } from "./field-errors.ts";
+import { misfitOf, wrongType } from "./leaf-types.ts";
 
 /** Gives a row's values in the order of `fields`; a missing one is `undefined`. An unknown field is refused. */
 export function rowReader(fields: readonly Field[], parent: string): (row: unknown) => unknown[] {
@@ -41,10 +31,6 @@ export function typeChecker(type: FieldType, field: string): (value: unknown) =>
 
 function presentValueChecker(type: FieldType, field: string): (value: unknown) => void {
   switch (type.kind) {
-    case "any":
-      return () => {};
-    case "decimal":
-      return (value) => unscaledDecimal(value, type, field);
     case "list": {
       const checkElement = typeChecker(type.element, `${field}[]`);
       return (value) => {
@@ -68,42 +54,41 @@ function presentValueChecker(type: FieldType, field: string): (value: unknown) =
         for (const [position, child] of valuesOf(value).entries()) checks[position](child);
       };
     }
-    default: {
-      const fits = FITS[type.kind];
+    default:
       return (value) => {
-        if (!fits(value)) throw misfit(field, value, type.kind);
-        if (type.kind === "date") checkedDate(value as Date, field);
+        const misfit = misfitOf(value, type);
+        if (misfit !== undefined) throw unwritable(field, misfit);
       };
-    }
   }
 }
 
 export function listItems(value: unknown, field: string): unknown[] {
-  if (!Array.isArray(value)) throw misfit(field, value, "list");
+  if (!Array.isArray(value)) throw unwritable(field, wrongType(value, "list"));
   return value;
 }
 
 export function mapEntries(value: unknown, field: string): [unknown, unknown][] {
   if (isRow(value)) return Object.entries(value);
-  if (!types.isMap(value)) throw misfit(field, value, "map");
+  if (!types.isMap(value)) throw unwritable(field, wrongType(value, "map"));
   return [...value];
 }
 
-/** The decimal's digits as a whole number: 1250n for "12.5" at a scale of 2. Nothing is rounded. */
-export function unscaledDecimal(value: unknown, type: { precision: number; scale: number }, field: string): bigint {
-  const { precision, scale } = type;
-  const name = `decimal(${precision},${scale})`;
-  const isNumeric = typeof value === "string" || typeof value === "bigint" || typeof value === "number";
-  const [, sign, whole, fraction = ""] = (isNumeric && DECIMAL_TEXT.exec(String(value))) || [];
-  if (whole === undefined) throw misfit(field, value, name);
-  const digits = whole.replace(/^0+/, "") + fraction.slice(0, scale).padEnd(scale, "0");
-  if (digits.length > precision || /[1-9]/.test(fraction.slice(scale))) {
-    throw unwritable(field, `it has more digits than ${name} holds. Round it, or widen the schema.`);
-  }
-  return BigInt(`${sign}0${digits}`);
-}
+/** Checks records against the `types` option, and notes which of its fields they have. */
+export class TypedFields {
+  readonly seen = new Set<string>();
+  readonly #checks: readonly (readonly [name: string, check: (value: unknown) => void])[];
 
-function misfit(field: string, value: unknown, typeName: string): Error {
-  const reason = `it is ${describeType(value)} that does not fit the schema's type, ${typeName}.`;
-  return unwritable(field, `${reason} Convert it, or change the schema.`);
+  constructor(fields: readonly Field[]) {
+    this.#checks = fields.map(({ name, type }) => [name, typeChecker(type, name)]);
+  }
+
+  check(records: Batch): void {
+    for (const [name, check] of this.#checks) {
+      for (const record of records) {
+        if (!isRow(record) || !Object.hasOwn(record, name)) continue;
+        this.seen.add(name);
+        check(record[name]);
+      }
+    }
+  }
 }

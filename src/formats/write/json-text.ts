@@ -1,10 +1,18 @@
 import { HibanaError } from "../../core/errors.ts";
+import { isoTextOf } from "../../core/precise-date.ts";
 import { describeType, MAX_NESTING, typeOfObject } from "../../core/value-kind.ts";
 import { checkedDate, fieldPath, isRow, unwritable } from "./field-errors.ts";
+import { KnownTypes, NO_SCHEMAS } from "./known-types.ts";
+import { dayText, isDay } from "./times.ts";
 
-/** JSON that keeps every digit of a bigint, and refuses what `JSON.stringify` would drop or turn into `null` or `{}`. */
-export function jsonText(record: unknown): string {
-  return isPlainJson(record, 0) ? JSON.stringify(record) : exactJson(record, "", 0);
+const NOTHING_KNOWN = KnownTypes.of(NO_SCHEMAS);
+
+/**
+ * Gives JSON that keeps every digit of a bigint, and refuses what `JSON.stringify` would drop or turn into `null` or
+ * `{}`. A date is written as a day where its field is `known` to hold days, unless it has a time of day.
+ */
+export function jsonText(record: unknown, known: KnownTypes = NOTHING_KNOWN): string {
+  return isPlainJson(record, 0) ? JSON.stringify(record) : exactJson(record, "", known, 0);
 }
 
 /** Whether the built-in, which is several times faster, writes the value exactly. */
@@ -21,7 +29,7 @@ function isPlainJson(value: unknown, depth: number): boolean {
   return true;
 }
 
-function exactJson(value: unknown, field: string, depth: number): string {
+function exactJson(value: unknown, field: string, known: KnownTypes, depth: number): string {
   if (value === null || value === undefined) return "null";
   if (typeof value === "string" || typeof value === "boolean") return JSON.stringify(value);
   if (typeof value === "bigint") return String(value);
@@ -33,22 +41,34 @@ function exactJson(value: unknown, field: string, depth: number): string {
     );
   }
   if (Array.isArray(value)) {
-    return `[${Array.from(value, (item) => exactJson(item, `${field}[]`, depth + 1)).join(",")}]`;
+    return `[${Array.from(value, (item) => exactJson(item, `${field}[]`, known.element, depth + 1)).join(",")}]`;
   }
-  if (isRow(value)) return objectJson(value, field, depth);
+  if (isRow(value)) return objectJson(value, field, known, depth);
   const kind = typeof value === "object" ? typeOfObject(value).kind : undefined;
-  if (kind === "date") return JSON.stringify(checkedDate(value as Date, field));
+  if (kind === "date") return dateJson(checkedDate(value as Date, field), known);
   if (kind === "url") return JSON.stringify(value);
   const remedy = "Convert it to a string, an array or an object, or use saveAsObjectFile.";
   throw unwritable(field, `JSON cannot hold ${describeType(value)}. ${remedy}`);
 }
 
-function objectJson(row: Record<string, unknown>, field: string, depth: number): string {
-  if (typeof row.toJSON === "function") return exactJson(row.toJSON(), field, depth + 1);
+function objectJson(row: Record<string, unknown>, field: string, known: KnownTypes, depth: number): string {
+  if (typeof row.toJSON === "function") return exactJson(row.toJSON(), field, known, depth + 1);
   const members = Object.entries(row)
     .filter(([, value]) => value !== undefined)
-    .map(([name, value]) => `${JSON.stringify(name)}:${exactJson(value, fieldPath(field, name), depth + 1)}`);
+    .map(([name, value]) => {
+      const json = exactJson(value, fieldPath(field, name), known.field(name), depth + 1);
+      return `${JSON.stringify(name)}:${json}`;
+    });
+  if (typeOfObject(row).isInstance && Object.keys(row).length === 0) {
+    const remedy = "Give its class a toJSON method, or map it to a plain object.";
+    throw unwritable(field, `it is ${describeType(row)} with no public field, so only {} would be saved. ${remedy}`);
+  }
   return `{${members.join(",")}}`;
+}
+
+function dateJson(date: Date, known: KnownTypes): string {
+  const isKnownDay = isDay(date) && known.leaves.some(({ kind }) => kind === "day");
+  return `"${isKnownDay ? dayText(date) : isoTextOf(date)}"`;
 }
 
 function numberJson(value: number, field: string): string {

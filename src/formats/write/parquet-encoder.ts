@@ -2,11 +2,13 @@ import { gzipSync } from "node:zlib";
 import { ByteWriter, ParquetWriter } from "hyparquet-writer";
 import type { Batch } from "../../core/batches.ts";
 import { estimateBytes } from "../../core/size-estimate.ts";
-import type { Field, ParquetCompression } from "../../plan/save.ts";
+import type { Field, FieldType, ParquetCompression } from "../../plan/save.ts";
 import type { FileEncoder } from "./file-encoder.ts";
 import { rowReader } from "./fit-schema.ts";
+import { withDescendants } from "./leaf-types.ts";
 import { addPageChecksums } from "./parquet-checksums.ts";
-import { type ColumnNotes, type Converter, converter, parquetSchema } from "./parquet-columns.ts";
+import { type ColumnNotes, type Converter, converter } from "./parquet-columns.ts";
+import { type SchemaElement, schemaElements } from "./parquet-schema.ts";
 
 const CODECS = { none: "UNCOMPRESSED", snappy: "SNAPPY", gzip: "GZIP" } as const;
 const ROW_GROUP_ROWS = 250_000;
@@ -14,12 +16,15 @@ const SLOT_BYTES = 8;
 
 interface Column extends ColumnNotes {
   readonly name: string;
+  /** The kinds of type in the column, at any depth. */
+  readonly kinds: ReadonlySet<FieldType["kind"]>;
   data: unknown[];
 }
 
 /** Holds one row group at a time: `rowGroupBytes` of records, as they weigh on the heap. */
 export class ParquetEncoder implements FileEncoder {
   readonly #output = new ByteWriter();
+  readonly #schema: SchemaElement[];
   readonly #writer: ParquetWriter;
   readonly #valuesOf: (record: unknown) => unknown[];
   readonly #columns: Column[];
@@ -29,14 +34,21 @@ export class ParquetEncoder implements FileEncoder {
   #bytes = 0;
 
   constructor(fields: readonly Field[], compression: ParquetCompression, rowGroupBytes: number) {
+    this.#schema = schemaElements(fields);
     this.#writer = new ParquetWriter({
       writer: this.#output,
-      schema: parquetSchema(fields),
+      schema: this.#schema.map(withJsonAsText),
       codec: CODECS[compression],
       compressors: { GZIP: (page) => gzipSync(page) },
     });
     this.#valuesOf = rowReader(fields, "");
-    this.#columns = fields.map(({ name }) => ({ name, data: [], hasNegativeZero: false, hasNaN: false }));
+    this.#columns = fields.map(({ name, type }) => ({
+      name,
+      kinds: new Set(withDescendants(type).map(({ kind }) => kind)),
+      data: [],
+      hasNegativeZero: false,
+      hasNaN: false,
+    }));
     this.#converters = fields.map(({ name, type }, index) => converter(type, name, this.#columns[index]));
     this.#rowGroupBytes = rowGroupBytes;
   }
@@ -62,18 +74,20 @@ export class ParquetEncoder implements FileEncoder {
 
   end(): Uint8Array {
     if (this.#rows > 0) this.#writeRowGroup();
+    this.#writer.schema = this.#schema;
     this.#writer.finish();
     return this.#takeOutput();
   }
 
   #writeRowGroup(): void {
-    const columnData = this.#columns.map(({ name, data, hasNegativeZero, hasNaN }) => ({
+    const columnData = this.#columns.map(({ name, kinds, data, hasNegativeZero, hasNaN }) => ({
       name,
       data,
-      // The library's dictionaries take -0 for 0.
-      encoding: hasNegativeZero ? ("PLAIN" as const) : undefined,
+      // The library's dictionaries take -0 for 0. It would write booleans as RLE, which some readers fail on.
+      encoding: hasNegativeZero || kinds.has("boolean") ? ("PLAIN" as const) : undefined,
       // Spark puts NaN above every number, and would skip a row group by bounds that leave it out.
-      statistics: !hasNaN,
+      // Intervals have no order, and the bounds of JSON would be whole documents.
+      statistics: !hasNaN && !kinds.has("interval") && !kinds.has("json"),
       offsetIndex: false,
     }));
     this.#writer.write({ columnData, rowGroupSize: this.#rows });
@@ -89,4 +103,9 @@ export class ParquetEncoder implements FileEncoder {
     this.#output.index = 0;
     return bytes;
   }
+}
+
+/** The library would make JSON text itself, and round bigints. So only the footer says that a column is JSON. */
+function withJsonAsText(element: SchemaElement): SchemaElement {
+  return element.converted_type === "JSON" ? { ...element, converted_type: "UTF8" } : element;
 }

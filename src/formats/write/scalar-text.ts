@@ -1,4 +1,5 @@
 import { types } from "node:util";
+import { isoTextOf } from "../../core/precise-date.ts";
 import { checkedDate } from "./field-errors.ts";
 
 /** Text from which the value can be had again. Nothing for a container, or for `null` and `undefined`. */
@@ -12,6 +13,6 @@ export function scalarText(value: unknown, field: string): string | undefined {
     case "boolean":
       return String(value);
     default:
-      return types.isDate(value) ? checkedDate(value, field).toISOString() : undefined;
+      return types.isDate(value) ? isoTextOf(checkedDate(value, field)) : undefined;
   }
 }

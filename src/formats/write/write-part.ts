@@ -3,6 +3,7 @@ import type { ClassRegistry } from "../../core/class-registry.ts";
 import type { SaveSpec, WrittenPart } from "../../plan/save.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
 import { loadEncoder } from "./encoders.ts";
+import { TypedFields } from "./fit-schema.ts";
 import { PartFiles, type PartId } from "./part-files.ts";
 import { PartitionedFiles } from "./partitioned-files.ts";
 
@@ -21,18 +22,25 @@ export async function writePart(
 ): Promise<WrittenPart> {
   const files = new PartFiles(spec, part, store, await loadEncoder(spec, classes));
   const partitioned = spec.partitionBy.length > 0 ? new PartitionedFiles(spec, files, classes) : undefined;
+  const typedFields = new TypedFields(spec.typedFields);
   try {
     let records = 0;
     for await (const batch of input) {
       signal.throwIfAborted();
       records += batch.length;
+      typedFields.check(batch);
       if (batch.length > 0) await (partitioned?.write(batch) ?? files.write("", batch));
     }
     signal.throwIfAborted();
     if (partitioned !== undefined) await partitioned.finish(signal);
     else if (records > 0 || writesEmptyPart(spec, part)) await files.close("");
     signal.throwIfAborted();
-    return { records, files: files.written, partitionFieldsSeen: [...(partitioned?.fieldsSeen ?? [])] };
+    return {
+      records,
+      files: files.written,
+      partitionFieldsSeen: [...(partitioned?.fieldsSeen ?? [])],
+      typedFieldsSeen: [...typedFields.seen],
+    };
   } catch (error) {
     await files.abort();
     throw error;

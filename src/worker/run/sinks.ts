@@ -61,7 +61,7 @@ async function summarize(sink: SummarySink, records: Batches, run: TaskRun): Pro
       return run.fold.finish(records);
     }
     case "sketchSchema":
-      return [await sketchSchema(records)];
+      return [await sketchSchema(records, sink.known)];
     case "save": {
       const attemptId = `${run.setting.context.id}-${task.id}`;
       const part = { partition: task.partition, piece: task.continuation?.piece ?? 0, attemptId };

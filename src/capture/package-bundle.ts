@@ -6,6 +6,7 @@ import type { PackageImport } from "../plan/shipped-value.ts";
 import { digest } from "./graph/fingerprint.ts";
 import { cutOut } from "./packages/inlined-packages.ts";
 import { type Script, scriptById } from "./runtime/scripts.ts";
+import { withDriverLocale } from "./syntax/locale-edits.ts";
 
 const NAMESPACE = "hibana";
 const KNOWS_ITS_FOLDER = /\b__dirname\b|\bimport\.meta\.(url|dirname)\b/;
@@ -55,7 +56,7 @@ export async function bundlePackages(imports: readonly PackageImport[]): Promise
       logLevel: "silent",
       plugins: [entries(sorted), refuseFileUsers],
     });
-    const code = outputFiles[0].text;
+    const code = withDriverLocale(outputFiles[0].text);
     return { hash: digest(code), code };
   } catch (error) {
     const cause = (error as BuildFailure).errors?.[0]?.text ?? messageOf(error);

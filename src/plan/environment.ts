@@ -5,3 +5,16 @@ const PLATFORM_VARIABLES = ["PATH", "HOME", "TMPDIR", "LD_LIBRARY_PATH", "NODE_E
 export function isPlatformVariable(name: string): boolean {
   return name.startsWith("AWS_") || PLATFORM_VARIABLES.includes(name);
 }
+
+/** The default locale of every worker: Lambda's, and Node's when no variable names one. */
+export const WORKER_LOCALE = "en-US";
+
+/** The built-in methods that use the default locale, each with the position of its `locales` argument. */
+export const LOCALE_METHODS: ReadonlyMap<string, number> = new Map([
+  ["toLocaleString", 0],
+  ["toLocaleDateString", 0],
+  ["toLocaleTimeString", 0],
+  ["toLocaleLowerCase", 0],
+  ["toLocaleUpperCase", 0],
+  ["localeCompare", 1],
+]);

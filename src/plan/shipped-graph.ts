@@ -119,6 +119,8 @@ export type GraphNode =
   | { readonly kind: "global" }
   /** The worker's faster equal of `Number(x)`. */
   | { readonly kind: "quickNumber" }
+  /** The stand-ins that give code the driver's locale. */
+  | { readonly kind: "locale"; readonly locale: string }
   | { readonly kind: "hibana"; readonly name: string }
   | { readonly kind: "builtIn"; readonly specifier: string; readonly interop: Interop }
   | { readonly kind: "package"; readonly key: string; readonly interop: Interop }

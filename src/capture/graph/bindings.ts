@@ -8,7 +8,7 @@ import { refuseIgnoredWrites } from "../checks/broadcast-writes.ts";
 import { isUninitialized } from "../checks/dead-zone.ts";
 import { lazyFieldsOf } from "../checks/lazy-fields.ts";
 import { findChange } from "../checks/mutation.ts";
-import { encodeImport, isByReference } from "../packages/encode-import.ts";
+import { encodeBuiltIn, encodeImport, isByReference } from "../packages/encode-import.ts";
 import { type Import, importOfVariable, mayBeImport } from "../packages/imports.ts";
 import { hasInlinedPackages } from "../packages/inlined-regions.ts";
 import { effectsOfBuiltIn, isOnlyInspected, mayRead, RANDOM } from "../packages/known-effects.ts";
@@ -17,6 +17,7 @@ import { builtInName, dataAt, isPlatformGlobal } from "../runtime/built-ins.ts";
 import { type Located, ownerOf } from "../runtime/closure.ts";
 import { isDriverOnly, isMarked, isModule, isObject, ownProperty } from "../runtime/members.ts";
 import { FILES_REMEDY, type FunctionFacts, isNative } from "../syntax/function-facts.ts";
+import { LOCALE_STAND_INS, localeToShip } from "../syntax/locale-edits.ts";
 import { stringOf } from "../syntax/syntax-tree.ts";
 import { RESULT, type Use } from "../syntax/uses.ts";
 import { IMPORT_STAND_IN } from "../syntax/wrap-code.ts";
@@ -59,6 +60,8 @@ export function encodeBindings(builder: GraphBuilder, code: Located, trail: Trai
       encodeLoader(builder, code, sources, loading, { ...at(sources[0]), label: "import()" }),
     );
   }
+  const locale = facts.localeMembers.length > 0 && localeToShip();
+  if (locale) bindings.set(LOCALE_STAND_INS, builder.add({ kind: "locale", locale }));
   noteEffects(builder, facts);
   return bindings;
 }
@@ -188,6 +191,7 @@ function encodeGlobal(builder: GraphBuilder, code: Located, uses: readonly Use[]
     return undefined;
   }
 
+  if (name === "Intl" && localeToShip()) return encodeBuiltIn(builder, { path: [name] });
   const isGlobalObject = name === "globalThis" || name === "global";
   if (isGlobalObject || name === "process") {
     checkEnvironment(builder, code, uses, { ...named, value: isGlobalObject ? globalThis : process });

@@ -6,10 +6,11 @@ import type { Located } from "../runtime/closure.ts";
 import type { Script } from "../runtime/scripts.ts";
 import { shortPlace, sourcePlace } from "../runtime/source-maps.ts";
 import { isRandomName } from "../syntax/function-facts.ts";
+import { localeToShip } from "../syntax/locale-edits.ts";
 import type { Use } from "../syntax/uses.ts";
 import type { Import } from "./imports.ts";
 import { effectsOfBuiltIn, effectsOfPackage, RANDOM, type Usage } from "./known-effects.ts";
-import { hasRunBefore, setUpOf } from "./package-set-up.ts";
+import { hasRunBefore, isConditional, setUpOf } from "./package-set-up.ts";
 import { findPackage, type PackageExport, packageNameOf } from "./packages.ts";
 
 export function isByReference(imported: Import, script: Script): boolean {
@@ -38,7 +39,8 @@ export function encodeExport(builder: GraphBuilder, { module, packageName, path 
 export function encodeBuiltIn(builder: GraphBuilder, name: Pick<Import, "path"> & Partial<Import>, usage?: Usage): Ref {
   builder.findings.noteBuiltIn(effectsOfBuiltIn(name.specifier, name.path, usage));
   if (name.specifier === undefined) {
-    return addPath(builder, builder.add({ kind: "global" }), name.path);
+    const locale = name.path[0] === "Intl" && localeToShip();
+    return addPath(builder, builder.add(locale ? { kind: "locale", locale } : { kind: "global" }), name.path);
   }
   const specifier = name.specifier.replace(/^(node:)?/, "node:");
   const interop = name.style === "import" ? "node" : (name.interop ?? "none");
@@ -70,7 +72,12 @@ function replaySetUp(builder: GraphBuilder, packageName: string, user: Located |
 
   for (const setUp of setUpOf(packageName).filter((candidate) => hasRunBefore(candidate, user))) {
     const { script, target } = setUp;
-    if (setUp.kind === "other" || ![target, ...setUp.with].every((imported) => isByReference(imported, script))) {
+    const isUncertain = setUp.kind === "call" && isConditional(setUp, user);
+    if (
+      setUp.kind === "other" ||
+      isUncertain ||
+      ![target, ...setUp.with].every((imported) => isByReference(imported, script))
+    ) {
       if (job.setUpByWorkerInit.has(packageName)) continue;
       const place = shortPlace(sourcePlace(script, script.positionOf(setUp.node.start)));
       const remedy = "Do the same set-up in createContext({ workerInit: () => { ... } }).";

@@ -2,16 +2,18 @@
 import type { AnyNode } from "acorn";
 import type { Located } from "../runtime/closure.ts";
 import { loadedScripts, type Script } from "../runtime/scripts.ts";
-import { descendants, isFunction, mentionsOf, type SyntaxTree, splitPath } from "../syntax/syntax-tree.ts";
+import { contains, descendants, isFunction, mentionsOf, type SyntaxTree, splitPath } from "../syntax/syntax-tree.ts";
 import { usesOf } from "../syntax/uses.ts";
 import { type Import, importOfExpression } from "./imports.ts";
 import { hasInlinedPackages, inlinedPackageAt } from "./inlined-regions.ts";
-import { packageNameOf } from "./packages.ts";
+import { findPackage, packageNameOf } from "./packages.ts";
 
-export interface SetUp {
+interface Place {
   readonly script: Script;
   readonly node: AnyNode;
+}
 
+export interface SetUp extends Place {
   readonly target: Import;
   /** A `load` or a `call` can be done again on a worker. */
   readonly kind: "load" | "call" | "other";
@@ -20,42 +22,98 @@ export interface SetUp {
 
 const CONFIGURES =
   /^(extend|use|mixin|locale|plugin|init|config(ure)?|set|(set|register|add|update|enable|disable|define)[A-Z]\w*)$/;
-/** These change their first argument, not their package. */
-const LODASH_LIKE = /^(lodash|underscore|ramda)/;
+/** In these packages, functions with such names make a value or change their argument, apart from the exceptions. */
+const MAKES_VALUES =
+  /^(lodash|underscore|ramda|remeda|es-toolkit|date-fns|immutable|zod|valibot|superstruct|joi|ky|got)\b/;
+const EXCEPTIONS = /^(mixin|config|setDefaultOptions|setErrorMap|set(Global|Schema|Specific)\w+)$/;
+/** Given nothing, these return the current setting. */
+const GETTERS = /^(locale|config)$/;
+/** A package's file of translations, which registers itself when it is loaded. */
+const LOCALE_FILE = /\/locales?\//;
+const BRANCHES = /^(IfStatement|ConditionalExpression|LogicalExpression|SwitchStatement|CatchClause)$/;
+const OBJECT_WRITERS = /^(Object\.(assign|definePropert(y|ies))|Reflect\.(set|defineProperty))$/;
 
 const byScript = new WeakMap<Script, SetUp[]>();
 
 export function setUpOf(packageName: string): SetUp[] {
   const isMentioned = (source: string): boolean =>
     source.includes(`"${packageName}`) || source.includes(`'${packageName}`);
-  return loadedScripts()
-    .filter(
-      (script) =>
-        script.owner === "user" &&
-        !script.info.url.endsWith("-wrapper") &&
-        (isMentioned(script.source) || hasInlinedPackages(script)),
-    )
+  return userScripts()
+    .filter((script) => isMentioned(script.source) || hasInlinedPackages(script))
     .flatMap(setUpIn)
     .filter(({ target }) => packageNameOf(target.specifier) === packageName);
 }
 
-/** Whether it stands on the way to the shipped code, or in a function that is called from there. */
-export function hasRunBefore({ script, node }: SetUp, user: Located | undefined): boolean {
-  const { tree } = script;
-  const userStart = script === user?.script ? user.start : -1;
-  const isOnTheWay = (statement: AnyNode): boolean => {
-    const within = enclosingFunction(tree, statement);
-    return !within || (within.start < userStart && statement.end <= userStart && userStart < within.end);
-  };
-  const within = enclosingFunction(tree, node);
-  if (!within || isOnTheWay(node)) return true;
-  if (within.start === userStart) return false;
+function userScripts(): Script[] {
+  return loadedScripts().filter((script) => script.owner === "user" && !script.info.url.endsWith("-wrapper"));
+}
 
-  const declarator = [...tree.ancestorsOf(within)].slice(0, 2).find(({ type }) => type === "VariableDeclarator");
-  const declaration = within.type === "FunctionDeclaration" ? within : declarator;
+/** Whether it stands on the way to the shipped code, or in a function that is called from there, however indirectly. */
+export function hasRunBefore(setUp: SetUp, user: Located | undefined): boolean {
+  const seen = new Set<AnyNode>();
+  const waiting: Place[] = [setUp];
+  for (const { script, node } of waiting) {
+    const userStart = script === user?.script ? user.start : -1;
+    if (userStart >= 0 && runsOnWorkers(node, script, user as Located)) continue;
+    const within = enclosingFunction(script.tree, node);
+    if (!within || (within.start < userStart && node.end <= userStart && userStart < within.end)) return true;
+    if (!seen.has(within)) waiting.push(...callsOf(script, within));
+    seen.add(within);
+  }
+  return false;
+}
+
+/** A shipped function or rebuilt declaration does its own set-up. A class's static blocks do not run again. */
+function runsOnWorkers(node: AnyNode, { tree }: Script, { start, facts }: Located): boolean {
+  // A declaration's text is a little longer than its place in the script, so the position alone is not enough.
+  const isInside = contains({ start, end: start + facts.text.length }, node) && facts.text.includes(tree.textOf(node));
+  return isInside && !facts.isClass;
+}
+
+/** Whether the driver may have passed it by on its way to the shipped code. Doing it on workers would be a guess. */
+export function isConditional({ script, node }: SetUp, user: Located | undefined): boolean {
+  let branch = node;
+  for (const above of script.tree.ancestorsOf(node)) {
+    const holdsUser = script === user?.script && branch.start <= user.start && user.start < branch.end;
+    if (holdsUser) return false;
+    if (BRANCHES.test(above.type)) return true;
+    branch = above;
+  }
+  return false;
+}
+
+/** The places that run a function: calls by its name, here or where it is imported, or the call that it is written in. */
+function callsOf(script: Script, fn: AnyNode): Place[] {
+  const { tree } = script;
+  const parent = tree.parentOf(fn);
+  if (parent.type === "CallExpression") {
+    const { root, path } = splitPath(parent.callee);
+    const runsAtOnce = root === fn || root.type === "ArrayExpression" || path.at(-1) === "forEach";
+    if (runsAtOnce) return [{ script, node: parent }];
+  }
+  const declarator = [...tree.ancestorsOf(fn)].slice(0, 2).find(({ type }) => type === "VariableDeclarator");
+  const declaration = fn.type === "FunctionDeclaration" ? fn : declarator;
   const variable = declaration && "id" in declaration && declaration.id ? tree.variableOf(declaration.id) : undefined;
-  const uses = usesOf(tree, variable ? mentionsOf(variable) : []);
-  return uses.some(({ kind, path, node: callee }) => kind === "call" && path.length === 0 && isOnTheWay(callee));
+  if (!variable) return [];
+  const local = usesOf(tree, mentionsOf(variable))
+    .filter(({ kind, path }) => kind === "call" && path.length === 0)
+    .map(({ node }) => ({ script, node }));
+  const mayImportIt = (other: Script): boolean =>
+    other !== script && other.source.includes(variable.name) && !enclosingFunction(tree, fn);
+  return [
+    ...local,
+    ...userScripts()
+      .filter(mayImportIt)
+      .flatMap((other) => importedCalls(other, variable.name)),
+  ];
+}
+
+function importedCalls(script: Script, name: string): Place[] {
+  const callsIt = (node: AnyNode): boolean => {
+    const imported = node.type === "CallExpression" ? importOfExpression(script, node.callee) : undefined;
+    return imported?.path.at(-1) === name && !findPackage(imported, script.folder);
+  };
+  return [...descendants(script.tree.program)].filter(callsIt).map((node) => ({ script, node }));
 }
 
 function setUpIn(script: Script): SetUp[] {
@@ -70,7 +128,7 @@ function setUpIn(script: Script): SetUp[] {
       .filter(isUsers)
       .flatMap((part) => [...descendants(part)])
       .flatMap((node) => {
-        const setUp = isStatement(tree, node) ? classify(script, node) : undefined;
+        const setUp = classify(script, node);
         return setUp ? [{ ...setUp, script, node }] : [];
       })
       .sort((a, b) => a.node.start - b.node.start);
@@ -88,24 +146,50 @@ export function isStatement(tree: SyntaxTree, node: AnyNode): boolean {
 }
 
 function classify(script: Script, node: AnyNode): Pick<SetUp, "target" | "kind" | "with"> | undefined {
-  if (node.type === "ImportDeclaration") {
-    const target: Import = { specifier: String(node.source.value), style: "import", interop: "none", path: [] };
-    return node.specifiers.length === 0 ? { target, kind: "load", with: [] } : undefined;
-  }
-  if (node.type === "AssignmentExpression") {
-    const target = node.left.type === "MemberExpression" ? importOfExpression(script, node.left) : undefined;
+  const { tree } = script;
+  const changed = changedBy(tree, node);
+  if (changed) {
+    const target = importOfExpression(script, changed);
     return target && { target, kind: "other", with: [] };
   }
-  const loaded = importOfExpression(script, node);
-  if (loaded?.path.length === 0) return { target: loaded, kind: "load", with: [] };
+  const loaded = loadedBy(script, node);
+  if (loaded) {
+    const isBare = node.type === "ImportDeclaration" ? node.specifiers.length === 0 : isStatement(tree, node);
+    const registersItself = LOCALE_FILE.test(loaded.specifier) && !MAKES_VALUES.test(loaded.specifier);
+    return isBare || registersItself ? { target: loaded, kind: "load", with: [] } : undefined;
+  }
   if (node.type !== "CallExpression") return undefined;
 
   const target = importOfExpression(script, node.callee);
-  const method = target?.path.at(-1) ?? "";
-  if (!target || !CONFIGURES.test(method) || (LODASH_LIKE.test(target.specifier) && method !== "mixin"))
-    return undefined;
+  if (!target) return undefined;
+  const isIndirect = /^(call|apply|bind)$/.test(target.path.at(-1) ?? "");
+  const method = target.path.at(isIndirect ? -2 : -1) ?? "";
+  if (!(MAKES_VALUES.test(target.specifier) ? EXCEPTIONS : CONFIGURES).test(method)) return undefined;
+  if (node.arguments.length === 0 && GETTERS.test(method) && !isStatement(tree, node)) return undefined;
   const imports = node.arguments.flatMap((argument) => importOfExpression(script, argument) ?? []);
-  return { target, kind: imports.length === node.arguments.length ? "call" : "other", with: imports };
+  // In `dayjs.extend(a).extend(b)`, the second call is not made on an import.
+  const isChained = tree.parentOf(node).type === "MemberExpression";
+  const canRepeat = imports.length === node.arguments.length && !isIndirect && !isChained;
+  return { target, kind: canRepeat ? "call" : "other", with: imports };
+}
+
+/** The member or object that the node changes, as in `Big.DP = 40` and `Object.assign(axios.defaults, options)`. */
+function changedBy(tree: SyntaxTree, node: AnyNode): AnyNode | undefined {
+  if (node.type === "CallExpression") {
+    const writes = node.callee.type === "MemberExpression" && OBJECT_WRITERS.test(tree.textOf(node.callee));
+    return writes ? node.arguments[0] : undefined;
+  }
+  const isUnary = node.type === "UpdateExpression" || (node.type === "UnaryExpression" && node.operator === "delete");
+  const target = node.type === "AssignmentExpression" ? node.left : isUnary ? node.argument : undefined;
+  return target?.type === "MemberExpression" ? target.object : undefined;
+}
+
+function loadedBy(script: Script, node: AnyNode): Import | undefined {
+  if (node.type === "ImportDeclaration") {
+    return { specifier: String(node.source.value), style: "import", interop: "none", path: [] };
+  }
+  const loaded = /^(Call|Await)Expression$/.test(node.type) ? importOfExpression(script, node) : undefined;
+  return loaded?.path.length === 0 ? loaded : undefined;
 }
 
 function enclosingFunction(tree: SyntaxTree, node: AnyNode): AnyNode | undefined {

@@ -1,6 +1,7 @@
 import type { AnyNode, Identifier } from "acorn";
 import { RecentMemo } from "../../plan/shipped-memo.ts";
 import { droppedParts } from "../classes/class-source.ts";
+import { readsLocaleMember } from "./locale-edits.ts";
 import {
   type ClassSyntax,
   contains,
@@ -50,6 +51,8 @@ export class FunctionFacts {
   readonly propertyNames: Set<string> = new Set();
   readonly strings: Set<string> = new Set();
   readonly dynamicImports: (AnyNode & { type: "ImportExpression" })[] = [];
+  /** Where it reads a member that depends on the default locale. */
+  readonly localeMembers: (AnyNode & { type: "MemberExpression" })[] = [];
   /** What Istanbul adds to measure coverage: `cov_1a2b().s[0]++`. Workers leave them out. */
   readonly coverageCounters: AnyNode[] = [];
   /** Why it cannot be compiled apart from its surroundings. */
@@ -144,6 +147,7 @@ export class FunctionFacts {
     }
     this.hasAsyncCode ||= isFunction(node) && node.async;
     this.catchesErrors ||= node.type === "CatchClause";
+    if (readsLocaleMember(this.tree, node)) this.localeMembers.push(node);
   }
 
   #isCalled(node: AnyNode): boolean {

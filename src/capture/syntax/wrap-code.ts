@@ -3,6 +3,7 @@ import type { Edit } from "../classes/class-source.ts";
 import type { Located } from "../runtime/closure.ts";
 import { frameName, type Shift } from "../runtime/frame-names.ts";
 import { advance, type Position } from "../runtime/scripts.ts";
+import { localeEdits } from "./locale-edits.ts";
 
 /** Takes the place of the keyword in `import(...)`, and is as long. */
 export const IMPORT_STAND_IN = "$imp0r";
@@ -42,6 +43,7 @@ function commonEdits({ facts }: Located): Edit[] {
     text: IMPORT_STAND_IN,
   }));
   for (const { start, end } of facts.coverageCounters) edits.push({ start, end, text: "0" });
+  edits.push(...localeEdits(facts.tree, facts.localeMembers));
   const method = facts.tree.parentOf(facts.node);
   // The property's real key travels with the object that holds it.
   if (method.type === "Property" && method.computed)

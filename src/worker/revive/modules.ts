@@ -1,6 +1,7 @@
 import { compileFunction } from "node:vm";
 import { HibanaError } from "../../core/errors.ts";
 import type { Interop } from "../../plan/shipped-graph.ts";
+import { localeStandIns } from "../locale-stand-ins.ts";
 
 type Exports = Record<string, unknown>;
 
@@ -27,8 +28,10 @@ export class Modules {
 
 function evaluateBundle(code: string): Record<string, () => unknown> {
   const module = { exports: {} };
-  const run = compileFunction(code, ["module", "exports", "require"], { filename: "hibana-packages.js" });
-  run(module, module.exports, requireBuiltIn);
+  const run = compileFunction(code, ["module", "exports", "require", "localeStandIns"], {
+    filename: "hibana-packages.js",
+  });
+  run(module, module.exports, requireBuiltIn, localeStandIns);
   return module.exports;
 }
 

@@ -4,6 +4,7 @@ import type { GraphNode, Ref, SetUpStep, ShippedGraph } from "../../plan/shipped
 import { HIBANA_EXPORTS } from "../../plan/shipped-instance.ts";
 import { DRIVER_ONLY_REMEDY } from "../../plan/shipped-names.ts";
 import type { ShippedValue } from "../../plan/shipped-value.ts";
+import { localeStandIns } from "../locale-stand-ins.ts";
 import { quickNumber } from "../quick-text.ts";
 import { freshGraph } from "./fresh-graph.ts";
 import type { RealmState } from "./realm-state.ts";
@@ -78,6 +79,8 @@ export class Revival {
         return globalThis;
       case "quickNumber":
         return quickNumber;
+      case "locale":
+        return localeStandIns(node.locale);
       case "hibana":
         return HIBANA_EXPORTS[node.name];
       case "builtIn":

@@ -22,6 +22,7 @@ test.each([
   [() => process.env.SET_NOWHERE, []],
   [(date) => days.format(date), []],
   [(x) => x + jitter(), ["usesRandom"]],
+  [(name) => Math[name](1), ["runsUnreadCode"]],
   [() => randomUUID(), ["usesRandom"]],
   [() => new Date(), ["readsClock"]],
   [() => globalThis.Date.now() + performance.now(), ["readsClock"]],

@@ -81,11 +81,17 @@ function effectsOfGlobal([name, ...path]: readonly Step[], call?: AnyNode): Effe
   const [member] = path;
   if ((name === "globalThis" || name === "global") && member !== undefined) return effectsOfGlobal(path, call);
   if (PURE_GLOBALS.has(name) || (member === "prototype" && (name === "Function" || name === "Date"))) return NO_EFFECTS;
-  if (name === "Math") return member === undefined || member === "random" ? RANDOM : NO_EFFECTS;
+  if (name === "Math") return effectsOfRandomSource(member, /^random$/);
   if (name === "Date") return effectsOfDate(path, call);
   if (name === "performance") return CLOCK;
   if (name === "crypto" || name === "process") return effectsOfModule(name, path);
   return CALLING_GLOBALS.has(name) ? outsideCalls(`${name}`) : unreadCode(name ?? "globalThis");
+}
+
+/** With a computed member, as in `Math[name]`, random numbers are possible but not known. */
+function effectsOfRandomSource(member: Step, randomMembers: RegExp): Effects {
+  if (member === undefined) return { ...NO_EFFECTS, runsUnreadCode: true };
+  return randomMembers.test(member) ? RANDOM : NO_EFFECTS;
 }
 
 function effectsOfDate(path: readonly Step[], call?: AnyNode): Effects {
@@ -104,7 +110,7 @@ function effectsOfModule(name: string, path: readonly Step[]): Effects {
   if (PURE_MODULES.has(name) || PURE_MEMBERS.get(name)?.has(member)) return NO_EFFECTS;
   if (name === "path" && (member === "posix" || member === "win32")) return effectsOfModule(name, path.slice(1));
   if (name.startsWith("path")) return mayRead(label);
-  if (name === "crypto") return member === undefined || RANDOM_IN_CRYPTO.test(member) ? RANDOM : NO_EFFECTS;
+  if (name === "crypto") return effectsOfRandomSource(member, RANDOM_IN_CRYPTO);
   if (name === "perf_hooks" || member === "hrtime" || member === "uptime") return CLOCK;
   if (name === "process" && member === "env") return effectsOfVariable(path[1]);
   if (name === "fs" && FILE_WRITERS.has(member)) return { ...NO_EFFECTS, makesCalls: true, mayWrite: true };

@@ -123,6 +123,8 @@ export interface SaveTarget {
   readonly folder: string;
   /** The driver copies the parts out of `folder`, so they are finished there under each attempt's own name. */
   readonly isRelayed: boolean;
+  /** Part names have this text between their number and their extension. */
+  readonly partSuffix: string;
 }
 
 /** All that a worker needs to write its part of a save. */

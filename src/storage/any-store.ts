@@ -1,6 +1,7 @@
 import type { StagedObject } from "../core/staged-object.ts";
 import { DiskStore } from "./disk-store.ts";
 import type {
+  DeleteOptions,
   FolderListing,
   ObjectInfo,
   ObjectStore,
@@ -78,14 +79,17 @@ export class AnyStore implements ObjectStore {
     return (await this.#storeOf(staged.url)).discard(staged);
   }
 
-  async listStaged(folder: string): Promise<StagedObject[]> {
-    return (await this.#storeOf(folder)).listStaged(folder);
+  async listStaged(folder: string, namePrefix?: string): Promise<StagedObject[]> {
+    return (await this.#storeOf(folder)).listStaged(folder, namePrefix);
   }
 
-  async delete(urls: readonly string[]): Promise<void> {
-    await this.#disk.delete(urls.filter((url) => !isS3Url(url)));
+  async delete(urls: readonly string[], options?: DeleteOptions): Promise<void> {
+    await this.#disk.delete(
+      urls.filter((url) => !isS3Url(url)),
+      options,
+    );
     const onS3 = urls.filter(isS3Url);
-    if (onS3.length > 0) await (await this.#storeOf(onS3[0])).delete(onS3);
+    if (onS3.length > 0) await (await this.#storeOf(onS3[0])).delete(onS3, options);
   }
 
   async deleteFolder(folder: string): Promise<void> {

@@ -1,12 +1,20 @@
 import { closeSync, fstatSync, openSync, readSync } from "node:fs";
 import { link, open, rename, rm, unlink, writeFile } from "node:fs/promises";
+import path from "node:path";
 import { HibanaError } from "../core/errors.ts";
 import type { StagedObject } from "../core/staged-object.ts";
 import { MB } from "../core/units.ts";
 import { briefly, diskError, hasErrno, onDisk, unlessMissing } from "./disk-errors.ts";
 import { identityOf, infoOf, readLevel, readTree, statIfPresent, versionOf } from "./disk-listing.ts";
 import { DiskWriter, destinationOf } from "./disk-writer.ts";
-import type { FolderListing, ObjectInfo, ObjectStore, ObjectWriter, ReadOptions } from "./object-store.ts";
+import type {
+  DeleteOptions,
+  FolderListing,
+  ObjectInfo,
+  ObjectStore,
+  ObjectWriter,
+  ReadOptions,
+} from "./object-store.ts";
 import { inputChanged, stagedObjectLost } from "./store-errors.ts";
 import { byUrl } from "./urls.ts";
 import { writeObject } from "./write-object.ts";
@@ -69,6 +77,8 @@ export class DiskStore implements ObjectStore {
       return true;
     } catch (error) {
       if (hasErrno(error, "EEXIST")) return false;
+      // Another process swept the temporary file away as a leftover.
+      if (hasErrno(error, "ENOENT")) return await this.writeIfAbsent(url, bytes);
       throw diskError("write", url, error);
     } finally {
       await this.discard(staged);
@@ -93,16 +103,24 @@ export class DiskStore implements ObjectStore {
     return this.delete([staged.token]);
   }
 
-  async listStaged(folder: string): Promise<StagedObject[]> {
-    const files = await onDisk("list", folder, () => readTree(folder));
+  async listStaged(folder: string, namePrefix?: string): Promise<StagedObject[]> {
+    const files = await onDisk("list", folder, async () =>
+      namePrefix === undefined ? readTree(folder) : (await readLevel(folder, `.${namePrefix}`)).objects,
+    );
     return files.flatMap((file) => {
       const url = destinationOf(file.url);
       return url === undefined ? [] : [{ url, bytes: file.bytes, token: file.url, parts: [] }];
     });
   }
 
-  async delete(urls: readonly string[]): Promise<void> {
-    for (const url of urls) await onDisk("delete", url, () => unlink(url).catch(unlessMissing));
+  async delete(urls: readonly string[], { through }: DeleteOptions = {}): Promise<void> {
+    const remove = async (url: string): Promise<void> => {
+      if (through === undefined) return unlink(url);
+      const moved = path.join(through, "deleted");
+      await rename(url, moved);
+      await unlink(moved);
+    };
+    for (const url of urls) await onDisk("delete", url, () => remove(url).catch(unlessMissing));
   }
 
   deleteFolder(folder: string): Promise<void> {

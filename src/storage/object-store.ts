@@ -24,6 +24,14 @@ export interface ReadOptions {
   readonly signal?: AbortSignal;
 }
 
+/** Each store has one way to make a delete that arrives late do nothing. */
+export interface DeleteOptions {
+  /** On disk, each file is first moved into this folder, so nothing is deleted once the folder has gone. */
+  readonly through?: string;
+  /** On S3, an object is deleted only if it still has this ETag. */
+  readonly etag?: string;
+}
+
 /** One object being written in bounded memory. End it with exactly one of `finish`, `stage` and `abort`. */
 export interface ObjectWriter {
   /** The caller must not change `chunk` afterwards. */
@@ -68,10 +76,10 @@ export interface ObjectStore {
   publish(staged: StagedObject): Promise<void>;
   /** Safe to repeat. */
   discard(staged: StagedObject): Promise<void>;
-  /** Unfinished writes under the folder, whoever began them, for `discard`. */
-  listStaged(folder: string): Promise<StagedObject[]>;
+  /** Unfinished writes under the folder, whoever began them, for `discard`. A prefix keeps to one level's names. */
+  listStaged(folder: string, namePrefix?: string): Promise<StagedObject[]>;
   /** A missing object is no error. */
-  delete(urls: readonly string[]): Promise<void>;
+  delete(urls: readonly string[], options?: DeleteOptions): Promise<void>;
   /** With its unfinished writes. */
   deleteFolder(folder: string): Promise<void>;
 }

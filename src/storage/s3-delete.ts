@@ -8,9 +8,16 @@ const KEYS_PER_REQUEST = 1000;
 const REQUESTS_IN_FLIGHT = 4;
 /** What XML cannot hold, or would trim. */
 const UNFIT_FOR_XML = /[\p{Cc}\ufffe\uffff]|^\s|\s$/u;
-const PASSING_CODES = new Set(["InternalError", "SlowDown", "ServiceUnavailable", "OperationAborted"]);
+const PASSING_CODES = new Set([
+  "InternalError",
+  "SlowDown",
+  "ServiceUnavailable",
+  "OperationAborted",
+  "ConditionalRequestConflict",
+]);
+const NOTHING_TO_DELETE = new Set(["NoSuchKey", "PreconditionFailed"]);
 
-export async function deleteObjects(s3: S3Requester, urls: readonly string[]): Promise<void> {
+export async function deleteObjects(s3: S3Requester, urls: readonly string[], etag?: string): Promise<void> {
   const groups: string[][] = [];
   const openGroups = new Map<string, string[]>();
   for (const url of urls) {
@@ -27,22 +34,31 @@ export async function deleteObjects(s3: S3Requester, urls: readonly string[]): P
       openGroups.set(bucket, groups[groups.length - 1]);
     }
   }
-  const deleteGroup = (group: string[]): Promise<void> =>
-    group.length === 1 ? deleteOne(s3, group[0]) : deleteMany(s3, group);
+  const deleteGroup = (group: string[]): Promise<void> => {
+    if (UNFIT_FOR_XML.test(splitS3Url(group[0]).key)) return deleteOne(s3, group[0], etag);
+    // LocalStack refuses a condition on a single delete, and passes over one in a batch.
+    return group.length === 1 && etag === undefined ? deleteOne(s3, group[0]) : deleteMany(s3, group, etag);
+  };
   await inParallel(groups, deleteGroup, REQUESTS_IN_FLIGHT);
 }
 
-async function deleteOne(s3: S3Requester, url: string): Promise<void> {
-  await s3.send({ verb: "delete", url }, ({ client, object }) => client.send(new DeleteObjectCommand(object)));
+function deleteOne(s3: S3Requester, url: string, etag?: string): Promise<void> {
+  return s3.send({ verb: "delete", url }, async ({ client, object }) => {
+    try {
+      await client.send(new DeleteObjectCommand({ ...object, IfMatch: etag }));
+    } catch (error) {
+      if (!NOTHING_TO_DELETE.has((error as Error).name)) throw error;
+    }
+  });
 }
 
 /** The request succeeds even when keys fail. Those that failed for a passing reason are asked for again. */
-function deleteMany(s3: S3Requester, urls: string[]): Promise<void> {
+function deleteMany(s3: S3Requester, urls: string[], ETag?: string): Promise<void> {
   let keys = urls.map((url) => splitS3Url(url).key);
   return s3.send({ verb: "delete", url: urls[0] }, async ({ client, object: { Bucket } }) => {
-    const Delete = { Objects: keys.map((Key) => ({ Key })), Quiet: true };
+    const Delete = { Objects: keys.map((Key) => ({ Key, ETag })), Quiet: true };
     const { Errors = [] } = await client.send(new DeleteObjectsCommand({ Bucket, Delete }));
-    const failures = Errors.filter(({ Code }) => Code !== "NoSuchKey");
+    const failures = Errors.filter(({ Code = "" }) => !NOTHING_TO_DELETE.has(Code));
     if (failures.length === 0) return;
 
     const lasting = failures.find(({ Code = "" }) => !PASSING_CODES.has(Code));

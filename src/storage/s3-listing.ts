@@ -34,14 +34,15 @@ export async function* listPages(
   } while (nextPage !== undefined);
 }
 
-export async function listUploads(s3: S3Requester, folder: string): Promise<StagedObject[]> {
-  const { bucket, key } = splitS3Url(`${folder}/`);
+export async function listUploads(s3: S3Requester, folder: string, namePrefix?: string): Promise<StagedObject[]> {
+  const { bucket, key } = splitS3Url(`${folder}/${namePrefix ?? ""}`);
   const uploads: StagedObject[] = [];
   let markers: { KeyMarker?: string; UploadIdMarker?: string } | undefined = {};
   while (markers !== undefined) {
     const command: ListMultipartUploadsCommand = new ListMultipartUploadsCommand({
       Bucket: bucket,
       Prefix: key,
+      Delimiter: namePrefix === undefined ? undefined : "/",
       ...markers,
     });
     const page = await s3.send({ verb: "list", url: folder }, ({ client }) => client.send(command));

@@ -4,6 +4,7 @@ import { MB } from "../core/units.ts";
 import { HedgedReads } from "./hedged-reads.ts";
 import { inParallel } from "./in-parallel.ts";
 import type {
+  DeleteOptions,
   FolderListing,
   ObjectInfo,
   ObjectStore,
@@ -99,12 +100,12 @@ export class S3Store implements ObjectStore {
     return abortUpload(this.#s3, staged.url, staged.token);
   }
 
-  listStaged(folder: string): Promise<StagedObject[]> {
-    return listUploads(this.#s3, folder);
+  listStaged(folder: string, namePrefix?: string): Promise<StagedObject[]> {
+    return listUploads(this.#s3, folder, namePrefix);
   }
 
-  delete(urls: readonly string[]): Promise<void> {
-    return deleteObjects(this.#s3, urls);
+  delete(urls: readonly string[], { etag }: DeleteOptions = {}): Promise<void> {
+    return deleteObjects(this.#s3, urls, etag);
   }
 
   async deleteFolder(folder: string): Promise<void> {

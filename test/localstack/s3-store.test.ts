@@ -4,6 +4,7 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { storeContract } from "../storage/store-contract.ts";
 import { saveContract } from "../write/save-contract.ts";
 import { store } from "../write/saving.ts";
+import { takeoverContract } from "../write/takeover-contract.ts";
 
 if (!process.env.AWS_ENDPOINT_URL?.startsWith("http://127.0.0.1:")) {
   throw new Error("These tests need LocalStack: npm run localstack -- vitest run --project localstack");
@@ -18,6 +19,7 @@ afterAll(() => store.close());
 
 describe("the store's contract", () => storeContract(store, newFolder));
 describe("a save's contract", () => saveContract(newFolder));
+describe("a takeover's contract", () => takeoverContract(newFolder));
 
 test("folder markers are not listed, but go with their folder", async () => {
   for (const Key of ["marked/", "marked/sub/", "marked//odd"]) {

@@ -298,6 +298,15 @@ describe("listings and deletes", () => {
     expect(seen.map(({ body }) => body.toString().match(/(?<=<Key>)\w/g))).toEqual([["a", "b"], ["b"]]);
   });
 
+  test("send a delete's ETag, and take a changed object as nothing to delete", async () => {
+    const { store, seen } = await scriptedS3([keyError("a", "PreconditionFailed"), fail(412, "PreconditionFailed")]);
+    await store.delete(["s3://bucket/a"], { etag: '"v1"' });
+    await store.delete(["s3://bucket/line\nbreak"], { etag: '"v1"' });
+    expect(seen).toHaveLength(2);
+    expect(seen[0].body.toString()).toContain("<ETag>&quot;v1&quot;</ETag>");
+    expect(seen[1].headers["if-match"]).toBe('"v1"');
+  });
+
   test("report a key that may not be deleted", async () => {
     const { store } = await scriptedS3([keyError("b", "AccessDenied")]);
     await expect(store.delete(["s3://bucket/a", "s3://bucket/b"])).rejects.toMatchObject({

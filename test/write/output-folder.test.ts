@@ -2,7 +2,8 @@ import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { mkdir, readdir, readFile, symlink } from "node:fs/promises";
 import { describe, expect, test, vi } from "vitest";
-import { encodePublication } from "../../src/driver/commit/publication.ts";
+import { Fence } from "../../src/driver/commit/fence.ts";
+import { Publisher } from "../../src/driver/commit/publication.ts";
 import { thisMachine } from "../../src/executors/lease.ts";
 import { scratchFolder } from "../storage/scratch.ts";
 import { saveContract } from "./save-contract.ts";
@@ -42,6 +43,7 @@ test("a long save renews its claim", async ({ onTestFinished }) => {
   onTestFinished(() => void vi.useRealTimers().restoreAllMocks());
   const dir = await scratchFolder();
   const saving = await begin("text", dir);
+  write.mockClear();
   vi.advanceTimersByTime(15_000);
   await saving.abort();
   expect(write.mock.calls.map(([url]) => url)).toEqual([`${dir}/_SAVING-1`]);
@@ -69,9 +71,16 @@ test("never replaces files through a linked partition folder", async () => {
 
 test("_PENDING keeps its stored form", async () => {
   const staged = { url: "s3://b/out/part-00000", bytes: 4, token: "write:upload", parts: ['"etag" NSRBwg=='] };
-  const encoded = encodePublication({ files: [{ path: "part-00000", staged }], stale: ["part-00001"], isFirst: false });
+  const dir = await scratchFolder();
+  const fence = new Fence(store, dir);
+  await fence.create();
+  await new Publisher(store, dir, fence).record({
+    files: [{ path: "part-00000", staged }],
+    stale: ["part-00001"],
+    isFirst: false,
+  });
   const fixture = await readFile(new URL("fixtures/pending-v1.json", import.meta.url), "utf8");
-  expect(JSON.parse(encoded.toString())).toEqual(JSON.parse(fixture));
+  expect(JSON.parse(await readFile(`${dir}/_PENDING`, "utf8"))).toEqual({ ...JSON.parse(fixture), id: fence.id });
 });
 
 test.each([

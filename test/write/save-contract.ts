@@ -1,11 +1,20 @@
+import { readFile } from "node:fs/promises";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { read } from "../read/reading.ts";
 import { scratchFolder } from "../storage/scratch.ts";
-import { attempt, begin, contents, dyingStore, put, save, store } from "./saving.ts";
+import { attempt, begin, contents, put, save, store } from "./saving.ts";
 
 const refused = (pattern: RegExp) => ({ code: "OUTPUT_EXISTS", message: expect.stringMatching(pattern) });
 const byDay = (overwrite: boolean | "all" = false) => ({ partitionBy: ["day"], overwrite });
 const rows = (...pairs: [unknown, string][]) => pairs.map(([day, line]) => ({ day, line }));
+
+/** Leaves out the save's id, which part names and `_SUCCESS` hold on S3. */
+async function plainContents(dir: string) {
+  const files = Object.entries(await contents(dir));
+  const plain = files.map(([path, text]) => [path.replace(/-[0-9a-f]{32}/, ""), text.replace(/^[0-9a-f]{32}$/, "")]);
+  expect(new Set(plain.map(([path]) => path)).size).toBe(files.length);
+  return Object.fromEntries(plain);
+}
 
 /** How saves treat a folder, on any store. */
 export function saveContract(newFolder: () => Promise<string>) {
@@ -13,7 +22,7 @@ export function saveContract(newFolder: () => Promise<string>) {
   let dir = "";
   const OLD = { _SUCCESS: "", "part-00000": "old 0\n", "part-00001": "old 1\n", "part-00002": "old 2\n" };
   const expectOnly = async (files: object) => {
-    expect(await contents(dir)).toEqual(files);
+    expect(await plainContents(dir)).toEqual(files);
     expect(await store.listStaged(dir)).toEqual([]);
   };
   const letClaimsLapse = () => vi.spyOn(Date, "now").mockReturnValue(Date.now() + 90_000);
@@ -38,13 +47,13 @@ export function saveContract(newFolder: () => Promise<string>) {
     const unreported = store.openWriter(`${dir}/part-00000`);
     await unreported.write(Buffer.alloc(8 * 1024 * 1024));
     await vi.waitFor(async () => expect(await store.listStaged(dir)).toHaveLength(3), { timeout: 30_000 });
-    expect(Object.keys(await contents(dir))).toEqual(["_SAVING-1"]);
+    expect(Object.keys(await plainContents(dir))).toEqual(["_FENCE/held", "_SAVING-1"]);
     await saving.publish([winner]);
     await expectOnly({ _SUCCESS: "", "part-00000": "winner\n" });
 
     await unreported.abort();
     await attempt(spec, 0, ["late loser"]);
-    expect(await contents(dir)).toEqual({ _SUCCESS: "", "part-00000": "winner\n" });
+    expect(await plainContents(dir)).toEqual({ _SUCCESS: "", "part-00000": "winner\n" });
   });
 
   test("a failed overwrite leaves the old data and no upload", async () => {
@@ -147,26 +156,29 @@ export function saveContract(newFolder: () => Promise<string>) {
     await expectOnly({ _SUCCESS: "", "part-00000": "second\n" });
   });
 
-  test.each([0, 1, 2, 3, 4, 5, 6])("a driver that dies at step %i of publishing never shows a mix", async (step) => {
-    vi.spyOn(process, "emitWarning").mockImplementation(() => {});
+  test("finishes a _PENDING of format version 1", async () => {
     await put(dir, OLD);
-    const { dying, life } = dyingStore();
-    const saving = await begin("text", dir, { overwrite: true }, { store: dying });
-    const parts = [await attempt(saving.spec([]), 0, ["new 0"]), await attempt(saving.spec([]), 1, ["new 1"])];
-    life.changesLeft = step;
-    await expect(saving.publish(parts)).rejects.toThrow("died");
-    if (step > 0) await expect(read("text", dir, {}, store)).rejects.toThrow("_PENDING");
+    const writer = store.openWriter(`${dir}/part-00000`);
+    await writer.write(Buffer.from("new\n"));
+    const pending = JSON.parse(await readFile(new URL("fixtures/pending-v1.json", import.meta.url), "utf8"));
+    Object.assign(pending.files[0].staged, await writer.stage());
+    await put(dir, { _PENDING: JSON.stringify(pending) });
+    await expect(begin("text", dir)).rejects.toMatchObject(refused(/already exists/));
+    await expectOnly({ _SUCCESS: "", "part-00000": "new\n", "part-00002": "old 2\n" });
+  });
 
-    letClaimsLapse();
-    await (await begin("text", dir, { overwrite: true })).abort();
-    await expectOnly(step === 0 ? OLD : { _SUCCESS: "", "part-00000": "new 0\n", "part-00001": "new 1\n" });
+  test("removes the markers that a killed driver had half written", async () => {
+    for (const name of ["_PENDING", "_SUCCESS", "_SAVING-1"]) await store.openWriter(`${dir}/${name}`).stage();
+    await save("text", dir, [["new"]]);
+    await expectOnly({ _SUCCESS: "", "part-00000": "new\n" });
   });
 
   test("an abort after an interrupted publish keeps what the repair needs", async () => {
     await put(dir, OLD);
     const saving = await begin("text", dir, { overwrite: true });
     const part = await attempt(saving.spec([]), 0, ["new"]);
-    vi.spyOn(store, "publish").mockRejectedValueOnce(new Error("outage"));
+    const publish = store.publish.bind(store);
+    vi.spyOn(store, "publish").mockImplementationOnce(publish).mockRejectedValueOnce(new Error("outage"));
     await expect(saving.publish([part])).rejects.toThrow(/run again.*outage/);
     await saving.abort();
     await expect(begin("text", dir)).rejects.toMatchObject(refused(/already exists/));

@@ -10,8 +10,8 @@ const RENEW_EVERY_MS = 15_000;
 const LAPSES_AFTER_MS = 60_000;
 
 /**
- * A save's sole right to its folder, from before its first task until after its clean-up. So a second save is
- * refused before it costs anything, and whatever is staged in the folder is this save's to discard.
+ * A claim tells other saves that a folder is in use, so that they are refused before they cost anything. It goes by
+ * the clock, so it decides only when a save may begin. The `Fence` is what keeps data safe.
  *
  * It is a small file, `_SAVING-n`, that lapses when its process dies or stops renewing it. A successor takes the next
  * number with a conditional write, so only one of several can.

@@ -1,12 +1,12 @@
-// What a disk has and S3 lacks: links, names that ignore case, and empty folders.
-import { readdir, realpath, rmdir } from "node:fs/promises";
+// This file deals with what a disk has and S3 lacks: links, renames, names that ignore case, and empty folders.
+import { readdir, realpath, rename, rmdir } from "node:fs/promises";
 import path from "node:path";
 import { HibanaError } from "../../core/errors.ts";
 import { isPartitionFolder } from "../../formats/folder-names.ts";
 import { onDisk, unlessMissing } from "../../storage/disk-errors.ts";
 import { isInside, isS3Url } from "../../storage/urls.ts";
 
-/** The same for every path that leads to one file or folder. */
+/** Gives the same URL for every path that leads to one file or folder. */
 async function trueUrl(url: string): Promise<string> {
   return isS3Url(url) ? url : ((await onDisk("read", url, () => realpath(url).catch(unlessMissing))) ?? url);
 }
@@ -38,7 +38,7 @@ export async function refuseAliases(folder: string, partitionFolders: Iterable<s
   }
 }
 
-/** The folders that writing to this one would create, innermost first. */
+/** Gives the folders that writing to this one would create, innermost first. */
 export async function missingFolders(folder: string): Promise<string[]> {
   const missing: string[] = [];
   for (let next = folder; !isS3Url(next) && next !== path.dirname(next); next = path.dirname(next)) {
@@ -56,6 +56,10 @@ export async function removeEmptyPartitionFolders(folder: string): Promise<void>
     await removeEmptyPartitionFolders(child);
     await removeIfEmpty([child]);
   }
+}
+
+export function renameIfPresent(from: string, to: string): Promise<void> {
+  return onDisk("delete", from, () => rename(from, to).catch(unlessMissing));
 }
 
 export async function removeIfEmpty(folders: readonly string[]): Promise<void> {

@@ -1,38 +1,51 @@
-import { isPartitionFolder, PENDING } from "../../formats/folder-names.ts";
+import { isPartitionFolder, PENDING, SUCCESS } from "../../formats/folder-names.ts";
 
-// What an output folder holds, whether Hibana, Spark or Hadoop wrote it.
+// These names tell what an output folder holds, whether Hibana, Spark or Hadoop wrote it.
 
 export const CLAIM_PREFIX = "_SAVING-";
+export const FENCE_PREFIX = "_FENCE-";
 
 const EXTENSIONS = "c\\d+|txt|csv|tsv|jsonl?|parquet|orc|avro|objects|gz|snappy|zstd?|bz2|lz4(?:raw|hadoop)?|deflate";
 const PART = new RegExp(`^part-(?:[mr]-)?x*\\d{5,}(?:[-_][\\w-]+)?(?:\\.(?:${EXTENSIONS}))*$`);
-const MARK = /^(?:_SUCCESS|_metadata|_common_metadata|_(?:started|committed)_\w+|.*_\$folder\$)$/;
+const SIDECAR = /^(?:_SUCCESS|_metadata|_common_metadata|_(?:started|committed)_\w+|.*_\$folder\$)$/;
 const CHECKSUM = /^\.(.+)\.crc$/;
+const FENCE = /^_FENCE-[0-9a-f]{32}$/;
 const CLAIM = /^_SAVING-\d+$/;
 
 export type OutputFileKind =
   | "part"
-  /** Describes the parts beside it, and goes when they go. */
-  | "mark"
+  /** A sidecar, such as `_SUCCESS` or a checksum, describes the parts beside it and goes when they go. */
+  | "sidecar"
   | "pending"
   | "claim"
-  /** A file manager's, and of no weight. */
-  | "litter"
+  | "fence"
+  /** A file manager leaves such files, and a save passes over them. */
+  | "ignored"
   | "foreign";
 
 /** `names` lead from the output folder to the file. */
 export function kindOfFile(names: readonly string[]): OutputFileKind {
   const name = names[names.length - 1];
+  if (isFence(names.at(-2) ?? "") && names.slice(0, -2).every(isPartitionFolder)) return "fence";
   if (!names.slice(0, -1).every(isPartitionFolder)) return "foreign";
   if (PART.test(name)) return "part";
   if (name === PENDING) return "pending";
   if (CLAIM.test(name)) return "claim";
-  if (name === ".DS_Store") return "litter";
+  if (name === ".DS_Store") return "ignored";
   const described = CHECKSUM.exec(name)?.[1] ?? name;
-  return MARK.test(described) || PART.test(described) ? "mark" : "foreign";
+  return SIDECAR.test(described) || PART.test(described) ? "sidecar" : "foreign";
 }
 
-/** The `name=value/` folders in a path below the output folder; empty for a file at the top. */
+export function isFence(folderName: string): boolean {
+  return FENCE.test(folderName);
+}
+
+/** The markers are the two files that every save writes under the same names. */
+export function isMarker(name: string): boolean {
+  return name === SUCCESS || name === PENDING;
+}
+
+/** Gives the `name=value/` folders in a path below the output folder, or "" for a file at the top. */
 export function folderOfPath(path: string): string {
   return path.slice(0, path.lastIndexOf("/") + 1);
 }

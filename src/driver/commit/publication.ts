@@ -5,61 +5,87 @@ import { destinationOf } from "../../storage/disk-writer.ts";
 import { inParallel } from "../../storage/in-parallel.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
 import { isS3Url, joinUrl } from "../../storage/urls.ts";
+import type { Fence } from "./fence.ts";
 import { readIfPresent } from "./folder-claim.ts";
 import { refuseAliases } from "./local-folders.ts";
 import { folderOfPath, kindOfFile } from "./output-names.ts";
 
 const FORMAT_VERSION = 1;
 
-/** What `_PENDING` holds: enough for anyone to finish the publishing. */
+/** A publication is one change to a folder. `_PENDING` holds it, so that any driver can finish it. */
 export interface Publication {
   readonly files: readonly StagedFile[];
-  /** Paths of the earlier output to delete. */
+  /** These paths, below the folder, are deleted once the files are in place. */
   readonly stale: readonly string[];
-  /** The folder held no earlier output. */
+  /** This is true if the folder held no earlier output. */
   readonly isFirst?: boolean;
 }
 
-export function encodePublication(publication: Publication): Buffer {
-  return Buffer.from(JSON.stringify({ version: FORMAT_VERSION, ...publication }));
-}
+/** Applies publications to one folder, through the fence of the driver that holds it. */
+export class Publisher {
+  readonly #store: ObjectStore;
+  readonly #folder: string;
+  readonly #fence: Fence;
 
-export function checkFoldersOf(folder: string, { files, stale }: Publication): Promise<void> {
-  return refuseAliases(folder, new Set([...files.map(({ path }) => path), ...stale].map(folderOfPath)));
-}
+  constructor(store: ObjectStore, folder: string, fence: Fence) {
+    this.#store = store;
+    this.#folder = folder;
+    this.#fence = fence;
+  }
 
-/** Everything after `_PENDING` is written. Each step is safe to repeat. */
-export async function carryOut(store: ObjectStore, folder: string, { files, stale }: Publication): Promise<void> {
-  await store.delete([joinUrl(folder, SUCCESS)]);
-  await inParallel(files, ({ staged }) => store.publish(staged));
-  await store.delete(stale.map((path) => joinUrl(folder, path)));
-  await store.write(joinUrl(folder, SUCCESS), new Uint8Array(0));
-  await store.delete([joinUrl(folder, PENDING)]);
-}
+  checkFolders({ files, stale }: Publication): Promise<void> {
+    return refuseAliases(this.#folder, new Set([...files.map(({ path }) => path), ...stale].map(folderOfPath)));
+  }
 
-/** Leaves the folder as it was before a first save. What is still staged is left to the next save's sweep. */
-async function takeBack(store: ObjectStore, folder: string, { files }: Publication): Promise<void> {
-  await store.delete([joinUrl(folder, SUCCESS)]);
-  await store.delete(files.map(({ path }) => joinUrl(folder, path)));
-  await store.delete([joinUrl(folder, PENDING)]);
-}
+  /** Writes `_PENDING`, which is the moment of the commit. */
+  record(publication: Publication): Promise<void> {
+    const content = JSON.stringify({ version: FORMAT_VERSION, id: this.#fence.id, ...publication });
+    return this.#fence.write(PENDING, Buffer.from(content));
+  }
 
-/**
- * Finishes what a dead driver began. The folder is "broken" if that cannot be done: old and new parts are mixed.
- * Without `overwrite`, a first save is taken back instead, or its own rerun would be refused.
- */
-export async function repair(store: ObjectStore, folder: string, overwrite: boolean): Promise<"sound" | "broken"> {
-  const pending = await readIfPresent(store, joinUrl(folder, PENDING));
-  if (pending === undefined) return "sound";
-  const publication = decodePublication(pending, folder);
-  if (publication === undefined) return "broken";
-  try {
-    await checkFoldersOf(folder, publication);
-    await (publication.isFirst && !overwrite ? takeBack : carryOut)(store, folder, publication);
+  /** Carries out a recorded publication. Each step is safe to repeat. */
+  async apply({ files, stale, isFirst }: Publication): Promise<void> {
+    if (!isFirst) await this.#fence.delete([SUCCESS]);
+    // Publishing needs no fence: a later save first publishes or discards these same staged files.
+    await inParallel(files, ({ staged }) => this.#store.publish(staged));
+    await this.#fence.delete(stale);
+    await this.#fence.writeSuccess();
+    await this.#fence.delete([PENDING]);
+  }
+
+  /**
+   * Finishes what an earlier driver began. The folder is "broken" if that cannot be done: old and new parts are mixed.
+   * Without `overwrite`, a first save is rolled back instead, or its own rerun would be refused.
+   */
+  async repair(overwrite: boolean): Promise<"sound" | "broken"> {
+    const pending = await readIfPresent(this.#store, joinUrl(this.#folder, PENDING));
+    if (pending === undefined) return "sound";
+    await this.#fence.check();
+    const publication = decodePublication(pending, this.#folder);
+    if (publication === undefined) return "broken";
+    await this.checkFolders(publication);
+    if (overwrite || !publication.isFirst) {
+      try {
+        await this.apply(publication);
+        return "sound";
+      } catch (error) {
+        if (!hasCode(error, "NOT_FOUND")) throw error;
+        if (!publication.isFirst) return "broken";
+      }
+    }
+    await this.#rollBack(publication);
     return "sound";
-  } catch (error) {
-    if (hasCode(error, "NOT_FOUND")) return "broken";
-    throw error;
+  }
+
+  /** Leaves the folder as it was before a first save. */
+  async #rollBack({ files, stale }: Publication): Promise<void> {
+    // The save's own driver may only be paused, and must find nothing left to publish.
+    await inParallel(files, ({ staged }) => this.#store.discard(staged));
+    // The decision is recorded first, so that no later repair keeps the parts that this one may still delete.
+    const published = [...stale, ...files.map(({ path }) => path)];
+    await this.record({ files: [], stale: published, isFirst: true });
+    await this.#fence.delete([SUCCESS, ...published]);
+    await this.#fence.delete([PENDING]);
   }
 }
 
@@ -74,7 +100,7 @@ export function brokenFolder(folder: string): HibanaError {
 /** The file is only data from a folder, which may have been copied: it is obeyed for that folder's own output alone. */
 function decodePublication(bytes: Buffer, folder: string): Publication | undefined {
   const isOutput = (path: string): boolean =>
-    !path.includes("\\") && ["part", "mark"].includes(kindOfFile(path.split("/")));
+    !path.includes("\\") && ["part", "sidecar"].includes(kindOfFile(path.split("/")));
   const isStagedHere = ({ path, staged }: StagedFile): boolean =>
     isOutput(path) &&
     staged.url === joinUrl(folder, path) &&

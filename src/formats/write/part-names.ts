@@ -23,7 +23,7 @@ export function isGzipped({ format, compression }: SaveSpec): boolean {
 /** Names sort as text in the order of their records: `part-00007.csv`, `part-00007_00001.csv`, `part-00008.csv`. */
 export function partName(spec: SaveSpec, partition: number, piece: number): string {
   const continuation = piece > 0 ? `_${sortable(piece)}` : "";
-  return `part-${sortable(partition)}${continuation}${EXTENSIONS[spec.format]}${isGzipped(spec) ? ".gz" : ""}`;
+  return `part-${sortable(partition)}${continuation}${spec.partSuffix}${EXTENSIONS[spec.format]}${isGzipped(spec) ? ".gz" : ""}`;
 }
 
 /** An `x` for each digit past five puts 100000 after 99999. */

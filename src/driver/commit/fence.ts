@@ -1,0 +1,123 @@
+import { randomUUID } from "node:crypto";
+import { HibanaError } from "../../core/errors.ts";
+import type { StagedObject } from "../../core/staged-object.ts";
+import { SUCCESS } from "../../formats/folder-names.ts";
+import { inParallel } from "../../storage/in-parallel.ts";
+import type { ObjectStore } from "../../storage/object-store.ts";
+import { baseName, isS3Url, joinUrl, parentUrl } from "../../storage/urls.ts";
+import { renameIfPresent } from "./local-folders.ts";
+import { FENCE_PREFIX, isMarker } from "./output-names.ts";
+
+const FENCE_FILE = "held";
+
+/**
+ * A driver makes its changes to an output folder through its fence, a folder named `_FENCE-<id>`. A later save revokes
+ * the fence before it begins. From then on the store itself refuses whatever could harm that save, so it does not
+ * matter where, or for how long, the first driver was paused.
+ *
+ * - A write is staged before the fence is checked, and revoking discards what is staged.
+ * - On disk, a delete moves the file into the fence's folder, which revoking removes.
+ * - On S3, no two saves give a part the same name, and a marker is deleted only if its ETag is unchanged.
+ */
+export class Fence {
+  readonly id = newId();
+  readonly #store: ObjectStore;
+  readonly #folder: string;
+  readonly #url: string;
+
+  constructor(store: ObjectStore, folder: string) {
+    this.#store = store;
+    this.#folder = folder;
+    this.#url = joinUrl(folder, FENCE_PREFIX + this.id);
+  }
+
+  /** Part names end with this text. S3 cannot revoke a delete, so a name there must never be used twice. */
+  get partSuffix(): string {
+    return isS3Url(this.#folder) ? `-${this.id}` : "";
+  }
+
+  /** The fence is created once and never written again, so a revoked one cannot come back. */
+  create(): Promise<void> {
+    return this.#store.write(joinUrl(this.#url, FENCE_FILE), new Uint8Array(0));
+  }
+
+  async isHeld(): Promise<boolean> {
+    return (await this.#store.stat(joinUrl(this.#url, FENCE_FILE))) !== undefined;
+  }
+
+  /** Whatever was read or listed before a check that passes cannot be a later save's. */
+  async check(): Promise<void> {
+    if (!(await this.isHeld())) throw takenOver(this.#folder);
+  }
+
+  /** Revokes other drivers' fences, and then discards the markers that those drivers were about to publish. */
+  async revoke(fences: readonly string[], listStaged: () => Promise<StagedObject[]>): Promise<void> {
+    for (const url of fences) {
+      if (url === this.#url) continue;
+      // A rename takes effect at once, whereas a folder that is half deleted could still take files.
+      const revoked = isS3Url(url) ? url : joinUrl(parentUrl(url), FENCE_PREFIX + newId());
+      if (revoked !== url) await renameIfPresent(url, revoked);
+      await this.#store.deleteFolder(revoked);
+    }
+    const markers = (await listStaged()).filter(({ url }) => isMarker(baseName(url)));
+    await this.check();
+    await inParallel(markers, (staged) => this.#store.discard(staged));
+  }
+
+  /** Writes a marker in the output folder. Its content must be this save's alone, so that its ETag is too. */
+  async write(name: string, content: Uint8Array): Promise<void> {
+    const writer = this.#store.openWriter(joinUrl(this.#folder, name));
+    await writer.write(content);
+    const staged = await writer.stage();
+    try {
+      await this.check();
+      await this.#store.publish(staged);
+    } catch (error) {
+      await this.#store.discard(staged).catch(() => {});
+      throw error;
+    }
+  }
+
+  /** `_SUCCESS` is empty on disk, where no ETag is needed. */
+  writeSuccess(): Promise<void> {
+    return this.write(SUCCESS, Buffer.from(isS3Url(this.#folder) ? this.id : ""));
+  }
+
+  /** Deletes files by their paths below the output folder. It throws if the fence was revoked meanwhile. */
+  async delete(paths: readonly string[]): Promise<void> {
+    if (paths.length === 0) return;
+    const urls = paths.map((path) => joinUrl(this.#folder, path));
+    if (isS3Url(this.#folder)) {
+      const markers = urls.filter((url) => isMarker(baseName(url)));
+      await inParallel(markers, (url) => this.#deleteMarker(url));
+      await this.#store.delete(urls.filter((url) => !isMarker(baseName(url))));
+    } else {
+      await this.#store.delete(urls, { through: this.#url });
+    }
+    await this.check();
+  }
+
+  remove(): Promise<void> {
+    if (isS3Url(this.#url)) return this.#store.delete([joinUrl(this.#url, FENCE_FILE)]);
+    return this.#store.deleteFolder(this.#url);
+  }
+
+  async #deleteMarker(url: string): Promise<void> {
+    const marker = await this.#store.stat(url);
+    if (marker === undefined) return;
+    await this.check();
+    await this.#store.delete([url], { etag: marker.version });
+  }
+}
+
+export function takenOver(folder: string): HibanaError {
+  return new HibanaError(
+    "OUTPUT_EXISTS",
+    `Another save has taken over ${folder}, because this one seemed to have died. ` +
+      "The folder holds what that save left. Run one save to a folder at a time.",
+  );
+}
+
+function newId(): string {
+  return randomUUID().replaceAll("-", "");
+}

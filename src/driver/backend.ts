@@ -8,6 +8,7 @@ import { localPlatform, ProcessExecutor } from "../executors/process-executor.ts
 import { workerScript } from "../executors/worker-script.ts";
 import { CHECKPOINT_PREFIX, WORK_PREFIX } from "../plan/deployment.ts";
 import { AnyStore } from "../storage/any-store.ts";
+import { onDisk } from "../storage/disk-errors.ts";
 import { KeyLayout } from "../storage/key-layout.ts";
 import { isS3Url, resolveUrl } from "../storage/urls.ts";
 import type { ContextOptions } from "./options.ts";
@@ -89,7 +90,7 @@ function checkLambdaOptions({ workDir, env = {} }: ContextOptions): void {
 /** Shuffled records are the user's data, and the temporary folder is shared with the machine's other users. */
 async function privateFolder(contextId: string): Promise<string> {
   const folder = join(tmpdir(), `${TEMPORARY_FOLDER_PREFIX}${contextId}`);
-  await mkdir(folder, { mode: 0o700 });
+  await onDisk("write", folder, () => mkdir(folder, { mode: 0o700 }));
   return folder;
 }
 

@@ -1,4 +1,4 @@
-import { HibanaError, hasCode, messageOf } from "../core/errors.ts";
+import { HibanaError, messageOf } from "../core/errors.ts";
 import { type ContextSettings, type Invocation, noUsage, type Reply } from "../plan/invocation.ts";
 import type { PlanNode } from "../plan/plan-node.ts";
 import { costOf } from "../plan/prices.ts";
@@ -13,6 +13,7 @@ import {
 } from "../scheduler/protocol.ts";
 import { Scheduler } from "../scheduler/scheduler.ts";
 import type { Stage } from "../scheduler/stage.ts";
+import { isPassingFault } from "../storage/disk-errors.ts";
 import { isInside } from "../storage/urls.ts";
 import type { Backend } from "./backend.ts";
 import type { JobRecorder } from "./job-recorder.ts";
@@ -229,7 +230,7 @@ export class Dispatcher {
 }
 
 function outcomeOfDriverError(error: unknown): TaskOutcome {
-  if (hasCode(error, "STORAGE")) return { status: "lost", cause: "platform", message: error.message };
+  if (isPassingFault(error)) return { status: "lost", cause: "platform", message: error.message };
   const code = error instanceof HibanaError ? error.code : "TASK_FAILED";
   return {
     status: "threw",

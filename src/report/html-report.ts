@@ -1,8 +1,9 @@
 /// <reference path="./text-imports.d.ts" />
 import { createHash } from "node:crypto";
-import { mkdir, writeFile } from "node:fs/promises";
+import { writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { HibanaError, messageOf } from "../core/errors.ts";
+import { makeFolder } from "../storage/disk-writer.ts";
 import amounts from "./page/amounts.js?raw" with { type: "text" };
 import elements from "./page/elements.js?raw" with { type: "text" };
 import figures from "./page/figures.js?raw" with { type: "text" };
@@ -72,7 +73,7 @@ export function renderReport(record: RunRecord): string {
 export async function saveReport(record: RunRecord, path: string): Promise<void> {
   const html = renderReport(record);
   try {
-    await mkdir(dirname(path), { recursive: true });
+    makeFolder(dirname(path));
     await writeFile(path, html);
   } catch (cause) {
     const message = `The report could not be written to ${path} (${messageOf(cause)}). Choose another path.`;

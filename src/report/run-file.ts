@@ -1,8 +1,9 @@
-import { closeSync, mkdirSync, openSync, renameSync, writeFileSync, writeSync } from "node:fs";
+import { closeSync, openSync, renameSync, writeFileSync, writeSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { messageOf } from "../core/errors.ts";
 import type { Engine } from "../driver/engine.ts";
 import type { JobReport } from "../driver/job-report.ts";
+import { makeFolder } from "../storage/disk-writer.ts";
 import type { RunLog } from "./run-log.ts";
 
 /** How a record's JSON ends, since its jobs come last. */
@@ -56,7 +57,7 @@ export class RunFile {
 
   #replace(jobs?: readonly JobReport[]): void {
     const json = JSON.stringify(this.#log.record(jobs));
-    mkdirSync(dirname(this.#path), { recursive: true });
+    makeFolder(dirname(this.#path));
     writeFileSync(`${this.#path}.new`, json, { mode: 0o600 });
     renameSync(`${this.#path}.new`, this.#path);
     this.#bytes = Buffer.byteLength(json);

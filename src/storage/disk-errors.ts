@@ -1,8 +1,17 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { HibanaError, messageOf } from "../core/errors.ts";
+import { HibanaError, hasCode, messageOf } from "../core/errors.ts";
+
+/** Waiting cures none of these: the disk is full, or the path cannot be written. */
+const LASTING_ERRNOS = ["ENOSPC", "EDQUOT", "EFBIG", "ENAMETOOLONG", "ENOTDIR", "EISDIR", "EEXIST", "ELOOP"];
+const OTHER_DISK = "Temporary files go to the context's workDir, or else to TMPDIR.";
 
 export function hasErrno(error: unknown, ...codes: string[]): boolean {
   return codes.includes((error as NodeJS.ErrnoException | undefined)?.code ?? "");
+}
+
+/** Tells whether another attempt may get past an error of the store. */
+export function isPassingFault(error: unknown): error is HibanaError & { code: "STORAGE" } {
+  return hasCode(error, "STORAGE") && !hasErrno(error.cause, ...LASTING_ERRNOS);
 }
 
 /** For `catch`: a path that leads nowhere gives nothing, and any other fault is thrown on. */
@@ -14,14 +23,20 @@ export function unlessMissing(error: unknown): undefined {
 export function diskError(verb: string, path: string, cause: unknown): HibanaError {
   if (cause instanceof HibanaError) return cause;
   const failed = `Cannot ${verb} ${path}`;
-  if (hasErrno(cause, "EACCES", "EPERM", "EROFS")) {
+  if (hasErrno(cause, "EROFS")) {
+    const message = `${failed}: the disk is read-only (EROFS). Use a folder on another disk. ${OTHER_DISK}`;
+    return new HibanaError("ACCESS_DENIED", message, { cause });
+  }
+  if (hasErrno(cause, "EACCES", "EPERM")) {
     return new HibanaError("ACCESS_DENIED", `${failed}: ${messageOf(cause)}. Check its permissions.`, { cause });
   }
   if (verb === "read" && hasErrno(cause, "ENOENT", "ENOTDIR", "EISDIR", "ELOOP")) {
     return new HibanaError("NOT_FOUND", `${failed}: there is no such file.`, { cause });
   }
   if (hasErrno(cause, "ENOSPC", "EDQUOT")) {
-    return new HibanaError("STORAGE", `${failed}: the disk is full. Free some space, or use another disk.`, { cause });
+    const reason = hasErrno(cause, "ENOSPC") ? "the disk is full (ENOSPC)" : "your disk quota is full (EDQUOT)";
+    const message = `${failed}: ${reason}. Free some space, or use a folder on another disk. ${OTHER_DISK}`;
+    return new HibanaError("STORAGE", message, { cause });
   }
   return new HibanaError("STORAGE", `${failed}: ${messageOf(cause)}`, { cause });
 }

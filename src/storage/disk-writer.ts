@@ -1,5 +1,14 @@
 import { randomUUID } from "node:crypto";
-import { type BigIntStats, closeSync, fstatSync, mkdirSync, openSync, writeFileSync, writev } from "node:fs";
+import {
+  type BigIntStats,
+  closeSync,
+  existsSync,
+  fstatSync,
+  mkdirSync,
+  openSync,
+  writeFileSync,
+  writev,
+} from "node:fs";
 import { rename, unlink } from "node:fs/promises";
 import path from "node:path";
 import { promisify } from "node:util";
@@ -20,6 +29,17 @@ const TEMPORARY_NAME = /^\.(.*)\.[0-9a-f-]{36}\.hibana-tmp$/s;
 export function destinationOf(file: string): string | undefined {
   const name = TEMPORARY_NAME.exec(path.basename(file))?.[1];
   return name === undefined ? undefined : path.join(path.dirname(file), name);
+}
+
+/** Makes a folder and its parents. Node's own `recursive` option reports a full or read-only disk as ENOENT. */
+export function makeFolder(folder: string): void {
+  if (existsSync(folder)) return;
+  if (path.dirname(folder) !== folder) makeFolder(path.dirname(folder));
+  try {
+    mkdirSync(folder);
+  } catch (error) {
+    if (!hasErrno(error, "EEXIST")) throw error;
+  }
 }
 
 /** Writes a hidden file beside its destination, so that a rename makes it visible at once. */
@@ -103,7 +123,7 @@ export class DiskWriter implements ObjectWriter {
     if (this.#isAborted) throw new Error("the write was cancelled");
     for (let attempt = 1; this.#descriptor === undefined; attempt++) {
       try {
-        mkdirSync(path.dirname(this.#url), { recursive: true });
+        makeFolder(path.dirname(this.#url));
         this.#descriptor = openSync(this.#temporary, "wx");
       } catch (error) {
         if (!hasErrno(error, "ENOENT") || attempt === OPEN_ATTEMPTS) throw error;

@@ -1,6 +1,7 @@
 import { inspect, types } from "node:util";
-import { HibanaError, hasCode } from "../core/errors.ts";
+import { HibanaError } from "../core/errors.ts";
 import type { TaskOutcome } from "../plan/task-outcome.ts";
+import { isPassingFault } from "../storage/disk-errors.ts";
 import { InputMissing } from "./missing-input.ts";
 
 const MAX_ERROR_CHARS = 8000;
@@ -11,7 +12,7 @@ export class TaskTimedOut extends Error {}
 export function outcomeOfError(thrown: unknown, file?: string): TaskOutcome {
   if (thrown instanceof InputMissing) return { status: "inputMissing", missing: thrown.missing };
   if (thrown instanceof TaskTimedOut) return { status: "lost", cause: "timeout", message: thrown.message };
-  if (hasCode(thrown, "STORAGE")) return { status: "lost", cause: "platform", message: thrown.message };
+  if (isPassingFault(thrown)) return { status: "lost", cause: "platform", message: thrown.message };
   const isError = thrown instanceof Error || types.isNativeError(thrown);
   const { name, message, stack } = isError ? (thrown as Error) : { name: "Thrown value", message: inspect(thrown) };
   const error = {

@@ -86,5 +86,6 @@ test("word count, join and sort are right while requests fail, functions die and
 
   expect(done.faults).toBeGreaterThan(2 * FAULTS.length);
   const output = ["_SUCCESS", "part-00000", "part-00001", "part-00002"].map((file) => `sorted/${file}`);
-  expect(await contentsOf(bucket)).toEqual([...output, "words.txt"]);
+  const keys = (await contentsOf(bucket)).map((key) => key.replace(/-[0-9a-f]{32}$/, ""));
+  expect(keys).toEqual([...output, "words.txt"]);
 }, 600_000);

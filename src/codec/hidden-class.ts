@@ -19,12 +19,15 @@ const THROUGH_V8 = `return {
   areSame: (a, b) => %HaveSameMap(a, b),
 };`;
 
-/** For a worker's process only: a library must not change its host's V8 flags. */
-export function consultHiddenClasses(): void {
+/**
+ * V8 promises nothing about its natives, and a changed one may crash or mislead. So they are used only on the major
+ * versions of Node on which test/codec/hidden-class.test.ts runs.
+ */
+export const TESTED_NODE_MAJORS: readonly number[] = [20, 24];
+
+/** Only a worker's own process may call this, because it sets a V8 flag. */
+export function consultHiddenClasses(nodeVersion: string = process.versions.node): void {
+  if (!TESTED_NODE_MAJORS.includes(Number.parseInt(nodeVersion, 10))) return;
   setFlagsFromString("--allow-natives-syntax");
-  try {
-    Object.assign(hiddenClasses, new Function("isProxy", THROUGH_V8)(types.isProxy));
-  } catch {
-    // V8 does not promise these functions. Without them, records are stored just the same, only more slowly.
-  }
+  Object.assign(hiddenClasses, new Function("isProxy", THROUGH_V8)(types.isProxy));
 }

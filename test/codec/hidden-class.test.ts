@@ -1,40 +1,23 @@
-import { beforeAll, expect, test } from "vitest";
-import { decodeBlock, encodeBlock } from "../../src/codec/block.ts";
-import { consultHiddenClasses, hiddenClasses } from "../../src/codec/hidden-class.ts";
-import { NO_CLASSES } from "../../src/core/class-registry.ts";
+import { execFileSync } from "node:child_process";
+import { join } from "node:path";
+import { buildSync } from "esbuild";
+import { expect, test } from "vitest";
+import { consultHiddenClasses, hiddenClasses, TESTED_NODE_MAJORS } from "../../src/codec/hidden-class.ts";
+import { findNode24 } from "../capture/matrix-setup.ts";
 
-beforeAll(consultHiddenClasses);
-
-const many = (make) => Array.from({ length: 20 }, (_, index) => make(index));
-const vectors = () => many((index) => [index + 0.5, 1.5, 2.5]);
-const points = () => many((index) => ({ x: index, y: 1 }));
-const roundTrip = (records) => decodeBlock(encodeBlock(records, NO_CLASSES), NO_CLASSES);
-
-test("this Node answers the questions", () => {
-  const [first, second] = points();
-  expect(hiddenClasses.isTelling(first) && hiddenClasses.areSame(first, second)).toBe(true);
-  expect(hiddenClasses.areSame(first, { y: 1, x: 0 })).toBe(false);
-  expect(hiddenClasses.isTelling(new Array(3))).toBe(false);
-});
+const entryPoints = [join(import.meta.dirname, "hidden-class-cases.ts")];
+const [cases] = buildSync({ entryPoints, bundle: true, platform: "node", write: false }).outputFiles;
 
 test.each([
-  ["a named property", vectors, (last) => Object.assign(last, { unit: "m" })],
-  ["a hole", vectors, (last) => delete last[1]],
-  ["a greater length", vectors, (last) => Object.assign(last, { length: 5 })],
-  ["a numbered property", points, (last) => Object.assign(last, { 7: "seven" })],
-  ["a field less", points, (last) => delete last.y],
-])("the last of many alike keeps %s", (_, make, change) => {
-  const records = make();
-  change(records.at(-1));
-  expect(roundTrip(records)).toStrictEqual(records);
+  ["this Node", () => process.execPath],
+  ["Node 24", findNode24],
+])("on %s, records that only look alike are stored rightly", (_, findNode) => {
+  const { major, usesNatives } = JSON.parse(execFileSync(findNode(), { input: cases.text, encoding: "utf8" }));
+  expect(usesNatives).toBe(TESTED_NODE_MAJORS.includes(major));
 });
 
-test.each([points, vectors])("a symbol key on the last of many alike is refused", (make) => {
-  const records = make();
-  records[19][Symbol("tag")] = 1;
-  expect(() => roundTrip(records)).toThrow(/record\[19\]/);
-});
-
-test("a proxy among many alike is read through", () => {
-  expect(roundTrip([...points(), new Proxy({ x: 1, z: 2 }, {})]).at(-1)).toEqual({ x: 1, z: 2 });
+test.each(["22.12.0", "25.0.0", "200.0.0"])("Node %s is not asked, and no flag is set", (version) => {
+  consultHiddenClasses(version);
+  expect(hiddenClasses.isTelling({ x: 1 })).toBe(false);
+  expect(() => new Function("return %HaveSameMap({}, {})")).toThrow(SyntaxError);
 });

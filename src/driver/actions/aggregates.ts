@@ -2,6 +2,7 @@ import type { Pair } from "../../core/batches.ts";
 import { estimateDistinct, precisionFor } from "../../core/distinct-sketch.ts";
 import { HibanaError } from "../../core/errors.ts";
 import { type Moments, mergeMoments, noMoments } from "../../core/moments.ts";
+import { type Sum, totalOf } from "../../core/sum.ts";
 import { combineByKey } from "../../operators/keyed.ts";
 import { kernel, readableTwice } from "../../operators/narrow.ts";
 import type { Origin, PlanNode } from "../../plan/plan-node.ts";
@@ -24,16 +25,7 @@ export async function count(job: Job, node: PlanNode): Promise<number> {
 }
 
 export async function sum(job: Job, node: PlanNode): Promise<number | bigint> {
-  const sums = await job.run<number | bigint>(node, { type: "sum" });
-  const numbers = sums.filter((each) => typeof each === "number").reduce((a, b) => a + b, 0);
-  const bigints = sums.filter((each) => typeof each === "bigint");
-  if (bigints.length === 0) return numbers;
-  // A file's integers are numbers where they are safe and bigints where they are not.
-  if (Number.isSafeInteger(numbers)) return bigints.reduce((a, b) => a + b, BigInt(numbers));
-  throw new HibanaError(
-    "BAD_VALUE",
-    "sum cannot add bigints to these numbers exactly. Map all records with Number or BigInt.",
-  );
+  return totalOf(await job.run<Sum>(node, { type: "sum" }));
 }
 
 export async function moments(job: Job, node: PlanNode): Promise<Moments> {

@@ -6,6 +6,7 @@ import { isPromiseLike } from "../../core/promise-like.ts";
 import { seededRandom } from "../../core/random.ts";
 import { type Ranked, Ranking } from "../../core/ranking.ts";
 import { estimateBytes } from "../../core/size-estimate.ts";
+import { addBigint, addNumber, noSum, type Sum } from "../../core/sum.ts";
 import { MB } from "../../core/units.ts";
 import { asPair, preview } from "../../kernels/pair-check.ts";
 import type { DrawnSample } from "../../plan/sink.ts";
@@ -24,17 +25,15 @@ export async function countRecords(records: Batches): Promise<number> {
   return count;
 }
 
-/** The numbers' sum and the bigints' sum, each only if there were any. */
-export async function sumOf(records: Batches): Promise<(number | bigint)[]> {
-  let numbers: number | undefined;
-  let bigints: bigint | undefined;
+export async function sumOf(records: Batches): Promise<Sum[]> {
+  const sum = noSum();
   for await (const batch of records) {
     for (const record of batch) {
-      if (typeof record === "bigint") bigints = (bigints ?? 0n) + record;
-      else numbers = (numbers ?? 0) + asNumber(record);
+      if (typeof record === "bigint") addBigint(sum, record);
+      else addNumber(sum, asNumber(record));
     }
   }
-  return [numbers, bigints].filter((sum) => sum !== undefined);
+  return [sum];
 }
 
 export async function momentsOf(records: Batches): Promise<Moments> {

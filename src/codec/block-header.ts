@@ -6,7 +6,8 @@ export const HEADER_BYTES = 24;
 
 /** "HB", read as a little-endian number. */
 const MAGIC = 0x4248;
-const FORMAT_VERSION = 1;
+/** The newest version. A block carries the oldest that can hold its records, so older releases read all they can. */
+const FORMAT_VERSION = 2;
 const Offset = {
   magic: 0,
   version: 2,
@@ -19,6 +20,7 @@ const Offset = {
 };
 
 export interface BlockHeader {
+  readonly version: number;
   readonly isCompressed: boolean;
   /** Of the header and the body, as stored. */
   readonly blockBytes: number;
@@ -28,11 +30,14 @@ export interface BlockHeader {
 }
 
 /** Copies a body into a new block. It is taken to be compressed when it is shorter than `rawBodyBytes`. */
-export function frameBlock(body: Uint8Array, records: number, rawBodyBytes: number): Buffer {
+export function frameBlock(
+  body: Uint8Array,
+  { version, records, rawBodyBytes }: Pick<BlockHeader, "version" | "records" | "rawBodyBytes">,
+): Buffer {
   // Not from Node's shared pool: a cached block would keep the whole pool alive.
   const block = Buffer.allocUnsafeSlow(HEADER_BYTES + body.length);
   block.writeUInt16LE(MAGIC, Offset.magic);
-  block.writeUInt8(FORMAT_VERSION, Offset.version);
+  block.writeUInt8(version, Offset.version);
   block.writeUInt8(body.length < rawBodyBytes ? 1 : 0, Offset.compression);
   block.writeUInt32LE(body.length, Offset.bodyBytes);
   block.writeUInt32LE(rawBodyBytes, Offset.rawBodyBytes);
@@ -64,6 +69,7 @@ export function readHeader(bytes: Uint8Array): BlockHeader {
   }
   if (!isIntact) throw corruptBlock("its header fails its checksum");
   return {
+    version,
     isCompressed: view.getUint8(Offset.compression) === 1,
     blockBytes: HEADER_BYTES + view.getUint32(Offset.bodyBytes, true),
     rawBodyBytes: view.getUint32(Offset.rawBodyBytes, true),

@@ -34,9 +34,11 @@ export function encodeBlock(records: readonly unknown[], classes: ClassRegistry,
 
 export function encodeNamedRecords(records: Records, options: EncodeOptions = {}): Buffer {
   return ByteWriter.borrow((out) => {
-    new ColumnWriter(out, records).writeRecords(options.barePairs ?? false);
+    const writer = new ColumnWriter(out, records);
+    writer.writeRecords(options.barePairs ?? false);
     const body = out.written();
-    return frameBlock(options.compress ? compressIfUseful(body) : body, records.values.length, body.length);
+    const header = { version: writer.formatVersion, records: records.values.length, rawBodyBytes: body.length };
+    return frameBlock(options.compress ? compressIfUseful(body) : body, header);
   });
 }
 
@@ -59,7 +61,7 @@ export function compressBlock(block: Uint8Array): Buffer {
   const body = bodyOf(block, header, false);
   const stored = header.isCompressed ? body : compressIfUseful(body);
   if (stored === body) return Buffer.from(block.buffer, block.byteOffset, block.length);
-  return frameBlock(stored, header.records, body.length);
+  return frameBlock(stored, header);
 }
 
 export function blockRecordCount(block: Uint8Array): number {

@@ -1,6 +1,7 @@
 import { type Batch, LazyBatch } from "../core/batches.ts";
 import type { ClassCodec, ClassRegistry } from "../core/class-registry.ts";
 import { HibanaError } from "../core/errors.ts";
+import { preciseDateAt } from "../core/precise-date.ts";
 import { ValueMap } from "../core/value-map.ts";
 import { cursorOver, rowsColumn, valuesOf } from "./build-rows.ts";
 import { bytesMaker, copyContent, errorMaker, parseHexBigInt } from "./built-ins.ts";
@@ -88,6 +89,8 @@ class ColumnReader {
         return this.#withProperties(count);
       case Tag.date:
         return this.#mapped(count, (time: number) => new Date(time));
+      case Tag.preciseDate:
+        return this.#preciseDates(count);
       case Tag.bytes:
         return this.#bytes(count);
       case Tag.map:
@@ -205,6 +208,12 @@ class ColumnReader {
       }
     }
     return targets;
+  }
+
+  #preciseDates(count: number): Date[] {
+    const times = this.values<number>(count);
+    const nanoseconds = this.values<number>(count);
+    return generate(count, (row) => preciseDateAt(times[row], nanoseconds[row]));
   }
 
   #bytes(count: number): object[] {

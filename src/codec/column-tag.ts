@@ -28,6 +28,8 @@ export const Tag = {
   regexp: 25,
   url: 26,
   error: 27,
+  /** From format version 2. */
+  preciseDate: 28,
 } as const;
 
 /** The most values in one column. V8's arrays end a little past this. */

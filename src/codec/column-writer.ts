@@ -1,5 +1,6 @@
 import type { ClassRegistry } from "../core/class-registry.ts";
 import { HibanaError } from "../core/errors.ts";
+import { MB } from "../core/units.ts";
 import type { ByteWriter } from "./byte-writer.ts";
 import { MAX_COLUMN_LENGTH, Tag } from "./column-tag.ts";
 import { LayoutPicker } from "./layout-picker.ts";
@@ -15,15 +16,20 @@ export interface Records {
   nameOf(index: number): string;
 }
 
-// Columns are written level by level, so a cycle shows as great depth or as levels that keep multiplying.
+// Columns are written level by level, so a cycle or a tree of shared references shows as great depth, or as columns,
+// values or bytes that keep multiplying.
 const SUSPICIOUS_DEPTH = 32;
+const SUSPICIOUS_COLUMNS = 20_000;
 const SUSPICIOUS_NESTED_VALUES = 4_000_000;
+const SUSPICIOUS_BYTES = 32 * MB;
 
 /** Writes records as one column, and whatever they hold as columns inside it. */
 export class ColumnWriter implements ColumnSink {
   readonly out: ByteWriter;
+  formatVersion = 1;
   readonly #records: Records;
   #depth = 0;
+  #columns = 0;
   #nestedValues = 0;
   #isChecked = false;
 
@@ -63,12 +69,12 @@ export class ColumnWriter implements ColumnSink {
     }
     writeNumbers(this.out, lengths);
     const numbers = flattenNumbers(lists, total);
-    if (numbers === undefined) this.#watchForCycles(total);
+    if (numbers === undefined) this.#watchGrowth(total);
     this.column(numbers ?? flatten(lists, total));
   }
 
   #writeByLayout(values: readonly unknown[]): void {
-    this.#watchForCycles(values.length);
+    this.#watchGrowth(values.length);
     const picker = new LayoutPicker(this.#records.classes);
     const first = picker.pick(values[0]) ?? this.#refuse();
     let alike = 1;
@@ -102,9 +108,13 @@ export class ColumnWriter implements ColumnSink {
     this.#depth--;
   }
 
-  #watchForCycles(count: number): void {
+  #watchGrowth(count: number): void {
     if (this.#depth >= 2) this.#nestedValues += count;
-    if (this.#depth > SUSPICIOUS_DEPTH || this.#nestedValues > SUSPICIOUS_NESTED_VALUES) this.#checkRecords();
+    const isMultiplying =
+      this.out.length > SUSPICIOUS_BYTES ||
+      ++this.#columns > SUSPICIOUS_COLUMNS ||
+      this.#nestedValues > SUSPICIOUS_NESTED_VALUES;
+    if (isMultiplying || this.#depth > SUSPICIOUS_DEPTH) this.#checkRecords();
   }
 
   #checkRecords(): void {

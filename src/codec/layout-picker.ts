@@ -1,5 +1,5 @@
 import type { ClassCodec, ClassRegistry } from "../core/class-registry.ts";
-import { typeOfPrototype, type ValueKind, type ValueType } from "../core/value-kind.ts";
+import { PRECISE_DATE, typeOfPrototype, type ValueKind, type ValueType } from "../core/value-kind.ts";
 import { ValueMap } from "../core/value-map.ts";
 import { hiddenClasses } from "./hidden-class.ts";
 import * as layouts from "./layouts.ts";
@@ -139,7 +139,8 @@ function generalLayout(value: object, family: Family): Layout {
   return extraNames(value, kind).length === 0 ? wrapped.bare : wrapped.withProperties;
 }
 
-function baseLayout({ kind, builtIn }: ValueType, codec: ClassCodec | undefined): Layout {
+function baseLayout(type: ValueType, codec: ClassCodec | undefined): Layout {
+  const { kind, builtIn } = type;
   switch (kind) {
     case "array":
       return layouts.ARRAYS;
@@ -148,7 +149,7 @@ function baseLayout({ kind, builtIn }: ValueType, codec: ClassCodec | undefined)
     case "set":
       return layouts.SETS;
     case "date":
-      return layouts.DATES;
+      return type === PRECISE_DATE ? layouts.PRECISE_DATES : layouts.DATES;
     case "regexp":
       return layouts.REGEXPS;
     case "url":

@@ -1,4 +1,5 @@
 import type { ClassCodec } from "../core/class-registry.ts";
+import type { PreciseDate } from "../core/precise-date.ts";
 import { bytesOf, type ValueKind } from "../core/value-kind.ts";
 import type { ByteWriter } from "./byte-writer.ts";
 import { Tag } from "./column-tag.ts";
@@ -10,6 +11,8 @@ import { writeStrings, writeText } from "./string-column.ts";
 /** Where a layout puts its own bytes and the columns inside it. */
 export interface ColumnSink {
   readonly out: ByteWriter;
+  /** The oldest format version that has every layout written so far. */
+  formatVersion: number;
   column(values: Values): void;
   /** Writes each list's length, then one column of all their elements. */
   lists(lists: readonly (readonly unknown[])[]): void;
@@ -74,6 +77,12 @@ export const HOLES: Layout = tagged<unknown[]>(Tag.holes, (sink, arrays) => {
 
 export const DATES: Layout = tagged<Date>(Tag.date, (sink, dates) => {
   sink.column(numberColumnOf(dates, (date) => Date.prototype.getTime.call(date)));
+});
+
+export const PRECISE_DATES: Layout = tagged<PreciseDate>(Tag.preciseDate, (sink, dates) => {
+  sink.formatVersion = Math.max(sink.formatVersion, 2);
+  sink.column(numberColumnOf(dates, (date) => Date.prototype.getTime.call(date)));
+  sink.column(numberColumnOf(dates, (date) => date.extraNanoseconds));
 });
 
 export const URLS: Layout = tagged<URL>(Tag.url, (sink, urls) => sink.column(urls.map((url) => url.href)));

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import type { ValueKind } from "../core/value-kind.ts";
+import { PRECISE_DATE, typeOfObject, type ValueKind } from "../core/value-kind.ts";
 
 /** V8 keeps the names of small indices ready; past them, listing values is the cheaper way to count. */
 const MAX_LENGTH_TO_LIST = 64;
@@ -43,7 +43,9 @@ export function extraNames(value: object, kind: ValueKind): string[] {
     const isBare = elements.length > MAX_LENGTH_TO_LIST && isDeepStrictEqual(elements, elements.subarray());
     return isBare ? [] : Object.keys(elements).slice(elements.length);
   }
-  return Object.keys(value);
+  const names = Object.keys(value);
+  const isPreciseDate = kind === "date" && names.length > 0 && typeOfObject(value) === PRECISE_DATE;
+  return isPreciseDate ? names.filter((name) => name !== "extraNanoseconds") : names;
 }
 
 export function isEnumerable(value: object, name: string | symbol): boolean {

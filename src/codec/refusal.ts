@@ -1,6 +1,7 @@
 import type { ClassRegistry } from "../core/class-registry.ts";
 import { HibanaError } from "../core/errors.ts";
 import { DRIVER_ONLY } from "../core/shared-handle.ts";
+import { checkExpansion } from "../core/shared-references.ts";
 import { describeType, MAX_NESTING, typeOfObject, type ValueKind } from "../core/value-kind.ts";
 import { extraNames, hasHoles, symbolKeyOf } from "./own-properties.ts";
 
@@ -65,7 +66,12 @@ export function checkStorable(root: unknown, rootName: string, classes: ClassReg
     ancestors.delete(value);
   }
 
+  checkExpansion(root, `Cannot store ${rootName}`, (instance) => privateFieldsOf(instance, classes));
   visit(root);
+}
+
+function privateFieldsOf(instance: object, classes: ClassRegistry): unknown[] {
+  return classes.codecOf(Object.getPrototypeOf(instance))?.privateFields?.read(instance) ?? [];
 }
 
 function forEachChild(
@@ -87,8 +93,7 @@ function forEachChild(
     for (const member of Set.prototype.values.call(value)) visit(`.values()[${position++}]`, member);
   }
   for (const name of extraNames(value, kind)) visit(stepTo(name), Reflect.get(value, name));
-  const privateFields = isInstance ? classes.codecOf(Object.getPrototypeOf(value))?.privateFields : undefined;
-  for (const field of privateFields?.read(value) ?? []) visit(".#(a private field)", field);
+  if (isInstance) for (const field of privateFieldsOf(value, classes)) visit(".#(a private field)", field);
 }
 
 function stepTo(name: string): string {

@@ -1,6 +1,8 @@
 import { hashKey } from "./key-hash.ts";
-import { checkKeyDepth, keyParts, unsupportedKey } from "./key-parts.ts";
+import { checkKeyDepth, keyGuard, keyParts, unsupportedKey } from "./key-parts.ts";
 import { typeOfObject } from "./value-kind.ts";
+
+const guard = keyGuard();
 
 /**
  * Whether two keys are the same by value. `NaN` meets `NaN`, `0` meets `-0` and `5` meets `5n`. The order of an
@@ -27,6 +29,7 @@ function isNumeric(value: unknown): boolean {
 
 function objectsEqual(a: object, b: object, depth: number): boolean {
   checkKeyDepth(depth);
+  guard.enter(a, depth);
   if (Array.isArray(a) && Array.isArray(b) && a.constructor === Array && b.constructor === Array) {
     return sequencesEqual(a, b, depth + 1);
   }

@@ -1,4 +1,4 @@
-import { checkKeyDepth, keyParts, unsupportedKey } from "./key-parts.ts";
+import { checkKeyDepth, keyGuard, keyParts, unsupportedKey } from "./key-parts.ts";
 import { typeOfObject } from "./value-kind.ts";
 
 // Stored partitions were placed by this hash: none of its constants or steps may ever change.
@@ -15,6 +15,7 @@ const TRUE_HASH = 0x59f111f1;
 const NAN_HASH = 0x12835b01;
 
 const bits = new DataView(new ArrayBuffer(8));
+const guard = keyGuard();
 
 /** A well-mixed uint32, equal for keys that `keysEqual` calls equal, and the same on every machine and Node. */
 export function hashKey(key: unknown): number {
@@ -81,6 +82,7 @@ function hashValue(key: unknown, depth: number): number {
 
 function hashObject(key: object, depth: number): number {
   checkKeyDepth(depth);
+  guard.enter(key, depth);
   if (Array.isArray(key) && key.constructor === Array) return hashSequence(ARRAY_SEED, key, depth + 1);
   const type = typeOfObject(key);
   if (!type.isInstance && type.kind === "array") return hashSequence(ARRAY_SEED, key as unknown[], depth + 1);

@@ -1,5 +1,5 @@
 import { HibanaError } from "./errors.ts";
-import { bytesFamily, checkKeyDepth, elementsOf } from "./key-parts.ts";
+import { bytesFamily, checkKeyDepth, elementsOf, keyGuard } from "./key-parts.ts";
 import { extraNanosecondsOf } from "./precise-date.ts";
 import { describeType, typeOfObject } from "./value-kind.ts";
 
@@ -7,6 +7,8 @@ import { describeType, typeOfObject } from "./value-kind.ts";
 const Rank = { null: 0, undefined: 1, boolean: 2, number: 3, string: 4, date: 5, bytes: 6, array: 7, nan: 8 } as const;
 
 type Comparable = number | bigint | string | boolean;
+
+const guard = keyGuard();
 
 /**
  * A total order: -1, 0 or 1. Numbers and bigints go by size, strings by UTF-16 code unit, dates by time, arrays and
@@ -37,6 +39,7 @@ function compare(a: unknown, b: unknown, depth: number): number {
     case Rank.bytes:
       return compareBytes(a as object, b as object);
     case Rank.array:
+      guard.enter(a as object, depth);
       return compareSequences(a as unknown[], b as unknown[], depth);
     default:
       return 0;

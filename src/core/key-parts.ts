@@ -1,6 +1,7 @@
 import { HibanaError } from "./errors.ts";
 import { extraNanosecondsOf } from "./precise-date.ts";
 import { privateFieldsOfKey } from "./private-fields.ts";
+import { ExpansionGuard } from "./shared-references.ts";
 import { bytesOf, describeType, MAX_NESTING, type ValueType } from "./value-kind.ts";
 
 /** What makes an object the key that it is. Hash and equality both go by this, so they cannot disagree. */
@@ -68,6 +69,11 @@ export function elementsOf(bytes: object): ArrayLike<number | bigint> {
 export function unsupportedKey(key: unknown): HibanaError {
   const remedy = key instanceof Promise ? "Await it in an async map first." : "Key by plain data instead.";
   return new HibanaError("BAD_VALUE", `A key cannot be or hold ${describeType(key)}. ${remedy}`);
+}
+
+/** Each walk of keys has its own, since comparing two keys may hash their members. */
+export function keyGuard(): ExpansionGuard {
+  return new ExpansionGuard("Cannot use a value as a key", privateFieldsOfKey);
 }
 
 export function checkKeyDepth(depth: number): void {

@@ -4,7 +4,7 @@ import { crc32 } from "node:zlib";
 import { expect, it } from "vitest";
 import { blockRawBytes, blockRecordCount, compressBlock, decodeBlock, encodeBlock } from "../../src/codec/block.ts";
 import { decodeBlocks, encodeBlocks, readBlocks, splitBlocks } from "../../src/codec/block-stream.ts";
-import { classes, VERSION_1_BLOCKS } from "./sample-records.ts";
+import { classes, VERSION_1_BLOCKS, VERSION_2_BLOCK } from "./sample-records.ts";
 
 const corrupt = expect.objectContaining({ code: "CORRUPT" });
 const lines = Array.from({ length: 100 }, (_, i) => `a line, number ${i}`);
@@ -25,11 +25,22 @@ it("reads format version 1", () => {
   expect([blocks[7][1].cents, blocks[7][2].total, blocks[5][1].get([1])]).toEqual([250, 3, 2]);
 });
 
+it("reads format version 2", () => {
+  const stored = readFileSync(new URL("fixtures/version-2.blocks", import.meta.url));
+  assert.deepStrictEqual(decodeBlock(stored, classes), VERSION_2_BLOCK);
+});
+
+it("marks a block with the oldest version that holds its records", () => {
+  const precise = encodeBlock([...VERSION_2_BLOCK, ...lines], classes);
+  expect([encodeBlock([new Date(5)], classes)[2], precise[2], compressBlock(precise)[2]]).toEqual([1, 2, 2]);
+  assert.deepStrictEqual(decodeBlock(precise, classes), [...VERSION_2_BLOCK, ...lines]);
+});
+
 it("says when a block is from a newer version", () => {
   const block = encodeBlock([1], classes);
-  block[2] = 2;
+  block[2] = 3;
   block.writeUInt32LE(crc32(block.subarray(0, 20)), 20);
-  expect(() => decodeBlock(block, classes)).toThrow(/has format version 2.*Upgrade/);
+  expect(() => decodeBlock(block, classes)).toThrow(/has format version 3.*Upgrade/);
 });
 
 it("decodes at any alignment, into records that share no memory with the block", () => {

@@ -1,3 +1,4 @@
+import { preciseDateAt } from "../../src/core/precise-date.ts";
 import { ValueMap } from "../../src/core/value-map.ts";
 
 export class Point {
@@ -72,4 +73,12 @@ export const VERSION_1_BLOCKS = [
   [withFixedStack(new TypeError("wrong", { cause: 1 })), withFixedStack(new ParseError("bad"))],
   [new Point(1, 2), new Money(250), new Tally().set("a", 3), Path.of("a", "b")],
   Array.from({ length: 100 }, (_, i) => `a line that compresses well, number ${i}`),
+];
+
+/** What the version 2 fixture holds, in one block. Never change it. */
+export const VERSION_2_BLOCK = [
+  preciseDateAt(1_767_225_600_123, 456_000),
+  new Date(5),
+  { at: preciseDateAt(-1, 999_999) },
+  Object.assign(preciseDateAt(0, 1), { zone: "UTC" }),
 ];

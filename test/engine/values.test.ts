@@ -1,5 +1,5 @@
-import { type Context, type Rdd, ValueMap } from "hibana";
-import { expect, test } from "vitest";
+import { type Context, PreciseDate, type Rdd, ValueMap } from "hibana";
+import { describe, expect, test } from "vitest";
 import { shareContext } from "../support/contexts.ts";
 import { add } from "./support/records.ts";
 
@@ -28,6 +28,7 @@ const VALUES = [
     2n ** 70n,
     "\ud83d",
     new Date(5),
+    PreciseDate.fromEpochNanoseconds(5_000_001n),
     new Float32Array([1.5]),
     Buffer.from("a"),
   ],
@@ -119,4 +120,70 @@ test("the order puts null first and NaN last, and compares numbers with bigints"
 test("workers have the driver's time zone", async () => {
   const local = (ms: number) => new Date(ms).toString();
   expect(await sc.range(0, 1, 1, 1).map(local).first()).toBe(local(0));
+});
+
+describe("digits below a millisecond", () => {
+  const NANOS = [3000n, 0n, 1n, 3000n, -1n, 1_000_000n];
+  const dates = () => sc.parallelize(NANOS, 3).map((nanos) => PreciseDate.fromEpochNanoseconds(nanos));
+  const nanosOf = (values: Date[]) => values.map(PreciseDate.epochNanoseconds);
+
+  test("count in keys and in order", async () => {
+    const sorted = dates().sortBy((at) => at, true, 3);
+    expect(nanosOf(await sorted.collect())).toEqual([-1n, 0n, 1n, 3000n, 3000n, 1_000_000n]);
+    expect(await dates().distinct().count()).toBe(5);
+    const ofOneMs = dates().filter((at) => at.getTime() === 0);
+    expect(nanosOf([await ofOneMs.min(), await ofOneMs.max(), ...(await ofOneMs.top(3))])).toEqual([
+      0n,
+      3000n,
+      3000n,
+      3000n,
+      1n,
+    ]);
+  });
+
+  test("survive in captures, zeros, accumulators and the copies that a join makes", async () => {
+    const at = PreciseDate.fromEpochNanoseconds(1500n);
+    const holder = { list: [at] };
+    const seen = sc.accumulator<Date[]>([], (a, b) => a.concat(b));
+    const captured = sc.range(0, 1, 1, 1).map(() => {
+      seen.add([at]);
+      return [at instanceof PreciseDate, at.toISOString(), PreciseDate.epochNanoseconds(holder.list[0])];
+    });
+    expect(await captured.collect()).toEqual([[true, "1970-01-01T00:00:00.000001500Z", 1500n]]);
+    const twice = sc.parallelize<[number, number]>(
+      [
+        [1, 1],
+        [1, 2],
+      ],
+      1,
+    );
+    const joined = twice.join(sc.parallelize<[number, { at: Date }]>([[1, { at }]], 1)).map(([, [, row]]) => row.at);
+    const zeros = twice
+      .aggregateByKey(
+        { at },
+        (zero) => zero,
+        (zero) => zero,
+      )
+      .map(([, zero]) => zero.at);
+    expect(nanosOf([...seen.value, ...(await joined.collect()), ...(await zeros.collect())])).toEqual(
+      Array(4).fill(1500n),
+    );
+  });
+});
+
+test("a record of shared references is refused, as a record and as a key", async () => {
+  const trees = sc.range(0, 1, 1, 1).map(() => {
+    let tree: object = {};
+    for (let level = 0; level < 30; level++) tree = { l: tree, r: tree };
+    return tree;
+  });
+  await expect(trees.collect()).rejects.toThrow(/shared references/);
+  await expect(trees.distinct().count()).rejects.toThrow(/shared references/);
+});
+
+test("a sum of bigints and numbers is exact", async () => {
+  const most = Number.MAX_SAFE_INTEGER;
+  for (const partitions of [1, 4]) {
+    expect(await sc.parallelize([most, 2, -most, 1n], partitions).sum()).toBe(3n);
+  }
 });

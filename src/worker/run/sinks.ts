@@ -3,6 +3,7 @@ import { decodeBlocks, encodeBlocks } from "../../codec/block-stream.ts";
 import { decodeValue } from "../../codec/value.ts";
 import type { Batch, Batches } from "../../core/batches.ts";
 import { keysEqual } from "../../core/key-equality.ts";
+import { checkExpansion } from "../../core/shared-references.ts";
 import { estimateBytes } from "../../core/size-estimate.ts";
 import { CopyWriter } from "../../formats/stored-copy.ts";
 import { sketchSchema } from "../../formats/write/schema-sketch.ts";
@@ -83,7 +84,11 @@ async function collect(
     const wanted = batch.length > limit - count ? batch.slice(0, limit - count) : batch;
     count += wanted.length;
     heapBytes += estimateBytes(wanted);
-    if (heapBytes > maxBytes) throw resultTooLarge(maxBytes);
+    if (heapBytes > maxBytes) {
+      // A higher limit would be no remedy for a record that is large only through its shared references.
+      for (const record of wanted) checkExpansion(record, "Cannot return a record");
+      throw resultTooLarge(maxBytes);
+    }
     if (wanted.length > 0) blocks.push(encodeBlock(wanted, run.classes));
     if (count === limit) break;
   }

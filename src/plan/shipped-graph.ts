@@ -12,9 +12,12 @@ export interface ShippedGraph {
 
 /** What the code may change on a worker, because every worker fills it alike. */
 export interface Caches {
+  /** The tables of its memos. */
   readonly objects: readonly Ref[];
-  /** By name, in whichever object has them. */
+  /** The names of the fields that it fills lazily, in whichever object has them. */
   readonly fields: readonly string[];
+  /** The names of the fields that hold the table of a memo. */
+  readonly tables: readonly string[];
 }
 
 export type SetUpStep =
@@ -42,6 +45,8 @@ export interface Code {
   readonly site: Site;
   /** Of the captured variables. */
   readonly names: readonly string[];
+  /** The variables out of which the code takes only primitives. A worker need not watch their plain data. */
+  readonly readOnlyNames: readonly string[];
 }
 
 export interface Property {
@@ -138,6 +143,9 @@ export type GraphNode =
 
 /** The name under which a class's code finds its `ClassHooks`. */
 export const CLASS_HOOKS = "$hibana";
+
+/** The name of the function to which code hands each value that it memoizes. */
+export const MEMO_HOOK = "$memo";
 
 export interface PrivateFields {
   read(instance: object): unknown[];

@@ -1,22 +1,20 @@
 // Finds code that would change only the worker's copy of something that it captured.
 import { types } from "node:util";
 import type { AnyNode } from "acorn";
-import { builtInName } from "../runtime/built-ins.ts";
-import { Closure, type Located, ownerOf } from "../runtime/closure.ts";
-import { privateFieldsOf } from "../runtime/inspector.ts";
-import { findProperty, isMarked, isObject } from "../runtime/members.ts";
-import { isNative } from "../syntax/function-facts.ts";
-import { type CallSyntax, isFunction, splitPath } from "../syntax/syntax-tree.ts";
-import { RESULT, type Step, type Use } from "../syntax/uses.ts";
-import { isCacheWrite, pathOfCache } from "./cache-writes.ts";
+import { Closure, type Located } from "../runtime/closure.ts";
+import { findProperty } from "../runtime/members.ts";
+import { isPartOfFill, type Memo, memosIn, startsWith } from "../syntax/memos.ts";
+import { type CallSyntax, isFunction, type SyntaxTree, splitPath } from "../syntax/syntax-tree.ts";
+import { MUTATOR, RESULT, type Step, type Use } from "../syntax/uses.ts";
+import { isLibraryTable, isUsers, memberOf, valueOfName, valuesAt } from "./captured-values.ts";
+import { isRepeatable } from "./memos.ts";
 
 export interface Change {
   readonly code: Located;
   readonly node: AnyNode;
+  readonly isPatternPosition?: boolean;
 }
 
-const MUTATOR =
-  /^(push|pop|shift|unshift|splice|sort|reverse|fill|copyWithin|add|set|delete|clear|append|(set|write|swap)[A-Z\d]\w*|write)$/;
 const CHANGES_FIRST_ARGUMENT = new Set<unknown>([
   Object.assign,
   Object.defineProperty,
@@ -26,7 +24,7 @@ const CHANGES_FIRST_ARGUMENT = new Set<unknown>([
   Reflect.defineProperty,
   Reflect.deleteProperty,
 ]);
-const ITEMS_SAMPLED = 8;
+/** The search only refuses early. Past this many calls, the comparison on the worker finds the change. */
 const CALLS_FOLLOWED = 512;
 
 export interface SearchOptions {
@@ -46,6 +44,8 @@ export function findChange(
   return new ChangeSearch(caches).inUses(code, uses, value, self);
 }
 
+const fillersOf = new WeakMap<Set<object>, Map<object, unknown[]>>();
+
 class ChangeSearch {
   readonly #followed = new Map<object, Map<unknown, Set<string>>>();
   readonly #caches: Set<object> | undefined;
@@ -58,16 +58,32 @@ class ChangeSearch {
   inUses(code: Located, uses: readonly Use[], value: unknown, self: unknown): Change | undefined {
     for (const use of uses) {
       if (use.kind === "read") continue;
-      const change = this.#inUse(code, use, value, self) ?? growsLazyCollection(code, use, uses);
+      const change = this.#inUse(code, use, uses, value, self) ?? growsLazyCollection(code, use, uses);
       if (!change) continue;
-      if (change.node !== use.node || !isCacheWrite(code.facts.tree, use, uses)) return change;
-      for (const cache of valuesAt(value, pathOfCache(use)) ?? []) this.#caches?.add(cache);
+      const { tree } = code.facts;
+      const memo = memosIn(tree, uses).find((candidate) => isPartOfFill(tree, candidate, use));
+      if (!memo || !isRepeatable(code, memo) || !this.#claimTables(code, memo, value)) return change;
     }
     return undefined;
   }
 
-  #inUse(code: Located, use: Use, value: unknown, self: unknown): Change | undefined {
+  /** A table that two functions fill, or one method of two objects, could give one the other's values. */
+  #claimTables(code: Located, { entry }: Memo, value: unknown): boolean {
+    if (!this.#caches || !entry.key) return true;
+    const fillers = fillersOf.get(this.#caches) ?? new Map<object, unknown[]>();
+    fillersOf.set(this.#caches, fillers);
+    const filler = [code instanceof Closure ? code.fn : code.facts, value];
+    for (const table of valuesAt(value, entry.path) ?? []) {
+      if (fillers.get(table)?.some((part, index) => part !== filler[index])) return false;
+      fillers.set(table, filler);
+      this.#caches.add(table);
+    }
+    return true;
+  }
+
+  #inUse(code: Located, use: Use, uses: readonly Use[], value: unknown, self: unknown): Change | undefined {
     const here = { code, node: use.node };
+    if (changesLibraryMemo(value, use)) return here;
     if (use.kind === "argument") return this.#asArgument(here, valuesAt(value, use.path), self);
     if (use.path.length === 0) return use.kind === "write" && !use.isIndirect ? here : undefined;
 
@@ -82,6 +98,7 @@ class ChangeSearch {
     if (holders.length === 0 || isSuper)
       return MUTATOR.test(name ?? "") && (isSuper || holderPath.includes(undefined)) ? here : undefined;
     for (const holder of holders) {
+      if (carriesPosition(code.facts.tree, holder, use, uses)) return { ...here, isPatternPosition: true };
       const method = name === undefined ? undefined : findProperty(holder, name)?.value;
       if (typeof method !== "function") continue;
       const change = isUsers(method) ? this.#follow(method, "this", holder, holder) : mutates(holder, name) && here;
@@ -132,84 +149,41 @@ function growsLazyCollection(code: Located, use: Use, uses: readonly Use[]): Cha
   const isCollection = uses.some(({ kind, path, node }) => {
     const assignment = tree.parentOf(node);
     const isFilled = kind === "write" && path.length === 0 && assignment.type === "AssignmentExpression";
-    return isFilled && /(^|\*\/\s*)(\[|new (Map|Set|Array)\b)/.test(tree.textOf(assignment.right));
+    return isFilled && /(^|\*\/\s*)(\[|new ((Weak)?(Map|Set)|Array)\b)/.test(tree.textOf(assignment.right));
   });
   return isCollection ? { code, node: use.node } : undefined;
 }
 
-/** What a function such as `() => state` returns of the things that it captured. */
-function capturedResultsOf(fn: object): unknown[] {
-  if (typeof fn !== "function" || !isUsers(fn)) return [];
-  const callee = new Closure(fn);
-  const { tree, node: syntax, free } = callee.facts;
-  return [...free].flatMap(([name, uses]) => {
-    const found = callee.lookUp(name);
-    const returned = uses.filter(({ node, path }) => {
-      const parent = tree.parentOf(node);
-      const isReturned =
-        parent.type === "ReturnStatement"
-          ? [...tree.ancestorsOf(node)].find(isFunction) === syntax
-          : syntax.body === node;
-      return isReturned && !path.includes(RESULT);
-    });
-    return typeof found === "object" ? returned.flatMap(({ path }) => valuesAt(found.value, path) ?? []) : [];
-  });
-}
-
-function isUsers(fn: object): boolean {
-  return !isNative(fn) && !types.isProxy(fn) && ownerOf(fn) === "user";
-}
-
 function mutates(holder: object, method: Step): boolean {
+  if (isLibraryTable(holder)) return /^(set|add|delete|clear)$/.test(method ?? "");
   const isCollection =
     Array.isArray(holder) || types.isMap(holder) || types.isSet(holder) || ArrayBuffer.isView(holder);
   return (isCollection || types.isDate(holder) || holder instanceof URLSearchParams) && MUTATOR.test(method ?? "");
 }
 
-function valueOfName(code: Located, node: AnyNode): unknown {
-  if (node.type !== "Identifier" || code.facts.tree.variableOf(node)) return undefined;
-  const found = code.lookUp(node.name);
-  return typeof found === "object" ? found.value : Reflect.get(globalThis, node.name);
+/**
+ * `test` and `exec` start a global or sticky pattern where the last record left it. A failed match resets the
+ * position, so a comparison after the task may see nothing.
+ */
+function carriesPosition(tree: SyntaxTree, pattern: object, use: Use, uses: readonly Use[]): boolean {
+  const method = use.path.at(-1);
+  if (!types.isRegExp(pattern) || !(pattern.global || pattern.sticky) || (method !== "test" && method !== "exec")) {
+    return false;
+  }
+  const position = [...use.path.slice(0, -1), "lastIndex"];
+  if (uses.some(({ kind, path }) => kind === "write" && startsWith(path, position))) return false;
+  // A loop that runs until the match fails leaves the position at 0.
+  const ancestors = [...tree.ancestorsOf(use.node)];
+  return !ancestors
+    .slice(0, ancestors.findIndex(isFunction))
+    .some(({ type }) => /^(While|DoWhile|For)Statement$/.test(type));
 }
 
-function memberOf(value: unknown, key: string): unknown {
-  if (!isObject(value)) return undefined;
-  if (key.startsWith("#")) return privateFieldsOf(value).findLast(([name]) => name === key)?.[1];
-  if (value instanceof URL && key === "searchParams") return value.searchParams;
-  return findProperty(value, key)?.value;
-}
-
-/** The objects that a path may lead to. Nothing, when it leads into what a worker has its own of. */
-function valuesAt(root: unknown, path: readonly Step[]): object[] | undefined {
-  let values = [root].filter(isObject);
-  for (let depth = 0; ; depth++) {
-    if (values.some((value) => isMarked(value) || builtInName(value))) return undefined;
-    if (depth === path.length) return values;
-    const key = path[depth];
-    if (key === RESULT) {
-      values = values.flatMap(capturedResultsOf).filter(isObject);
-      if (values.length === 0) return undefined;
-      continue;
-    }
-    const next = values.flatMap((value) => (key === undefined ? someItemsOf(value) : [memberOf(value, key)]));
-    // Primitives have nothing to change, but an empty list is kept for "not known".
-    if (next.length > 0 && next.every((item) => item !== undefined && item !== null && !isObject(item)))
-      return undefined;
-    values = next.filter(isObject).slice(0, ITEMS_SAMPLED);
-  }
-}
-
-function someItemsOf(object: object): unknown[] {
-  if (ArrayBuffer.isView(object)) return [0];
-  if (Array.isArray(object)) return Array.prototype.slice.call(object, 0, ITEMS_SAMPLED);
-  if (!types.isMap(object) && !types.isSet(object)) {
-    return Object.keys(object)
-      .slice(0, ITEMS_SAMPLED)
-      .map((key) => memberOf(object, key));
-  }
-  const items: unknown[] = [];
-  for (const item of (types.isMap(object) ? Map : Set).prototype.values.call(object as never)) {
-    if (items.push(item) === ITEMS_SAMPLED) break;
-  }
-  return items;
+/** `listOf(key).push(x)`, where a library memoized `listOf`. */
+function changesLibraryMemo(value: unknown, { kind, path }: Use): boolean {
+  if (path[0] !== RESULT || typeof value !== "function" || !isLibraryTable(memberOf(value, "cache"))) return false;
+  return (
+    kind === "write" ||
+    (kind === "call" && /^(push|pop|shift|unshift|splice|sort|reverse|fill)$/.test(path.at(-1) ?? ""))
+  );
 }

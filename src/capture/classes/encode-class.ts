@@ -1,7 +1,7 @@
 import type { AnyNode } from "acorn";
 import type { ClassNode, Ref } from "../../plan/shipped-graph.ts";
 import { encodeBindings, refuseChanges } from "../graph/bindings.ts";
-import { isBornWith, nameOf } from "../graph/encode-function.ts";
+import { compileCode, isBornWith, nameOf } from "../graph/encode-function.ts";
 import { encodeMembers, encodePrivateValues } from "../graph/encode-object.ts";
 import type { GraphBuilder } from "../graph/graph-builder.ts";
 import { Refusal, step, type Trail } from "../refusal.ts";
@@ -11,7 +11,6 @@ import { privateFieldsOf } from "../runtime/inspector.ts";
 import { findProperty, isObject } from "../runtime/members.ts";
 import { textOf } from "../syntax/function-facts.ts";
 import { type ClassSyntax, keyOf, splitPath } from "../syntax/syntax-tree.ts";
-import { wrapCode } from "../syntax/wrap-code.ts";
 import { classEdits, computedKeys, constructorOf, privateFieldNames } from "./class-source.ts";
 
 /** A class, or a constructor function, with its statics and its prototype as they are now. */
@@ -30,7 +29,7 @@ export function encodeClass(builder: GraphBuilder, type: object, outer: Trail): 
   const isWritten = methodTest(closure, syntax);
   return {
     kind: "classDefinition",
-    code: wrapCode(closure, [...bindings.keys()], syntax ? classEdits(syntax) : []),
+    code: compileCode(builder, closure, [...bindings.keys()], trail, syntax ? classEdits(syntax) : []),
     name: nameOf(type),
     bindings: [...bindings.values()],
     parent:

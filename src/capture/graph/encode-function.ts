@@ -1,6 +1,9 @@
 import { types } from "node:util";
-import type { FunctionNode, GraphNode, Ref } from "../../plan/shipped-graph.ts";
+import type { Code, FunctionNode, GraphNode, Ref } from "../../plan/shipped-graph.ts";
+import { isOnlyRead } from "../checks/captured-values.ts";
+import { refuseFalseLibraryMemo } from "../checks/library-memos.ts";
 import { findChange } from "../checks/mutation.ts";
+import type { Edit } from "../classes/class-source.ts";
 import { encodeBuiltIn, encodeExport } from "../packages/encode-import.ts";
 import { findExport } from "../packages/packages.ts";
 import { Refusal, step, type Trail } from "../refusal.ts";
@@ -52,13 +55,29 @@ export function encodeCode(builder: GraphBuilder, code: Located, trail: Trail): 
   const bindings = encodeBindings(builder, code, trail);
   return {
     kind: "function",
-    code: wrapCode(code, [...bindings.keys()]),
+    code: compileCode(builder, code, [...bindings.keys()], trail),
     name: "",
     isMethod: code.facts.isMethod,
     bindings: [...bindings.values()],
     properties: [],
     isExtensible: true,
   };
+}
+
+/** The source that a worker compiles, with what the worker needs to know to watch its variables. */
+export function compileCode(
+  builder: GraphBuilder,
+  code: Located,
+  names: string[],
+  trail: Trail,
+  edits: Edit[] = [],
+): Code {
+  if (builder.options.rebuilding) refuseFalseLibraryMemo(code, trail);
+  const readOnlyNames = names.filter((name) => {
+    const [found, uses] = [code.lookUp(name), code.facts.free.get(name)];
+    return typeof found === "object" && typeof found.value === "object" && !!uses && isOnlyRead(found.value, uses);
+  });
+  return { ...wrapCode(code, names, [...edits, ...builder.memos.note(code, trail)]), readOnlyNames };
 }
 
 export function nameOf(fn: object): string {

@@ -5,6 +5,7 @@ import { HIBANA_EXPORTS } from "../../plan/shipped-instance.ts";
 import { DRIVER_ONLY_REMEDY } from "../../plan/shipped-names.ts";
 import { EnvironmentCheck } from "../checks/environment.ts";
 import { LazyVariables } from "../checks/lazy-variables.ts";
+import { MemoCheck } from "../checks/memos.ts";
 import type { ClassTable } from "../classes/class-table.ts";
 import { encodeBuiltIn } from "../packages/encode-import.ts";
 import { Refusal, type Trail } from "../refusal.ts";
@@ -67,6 +68,7 @@ export class GraphBuilder {
   readonly findings: Findings = new Findings();
   readonly environment: EnvironmentCheck;
   readonly lazyVariables: LazyVariables = new LazyVariables();
+  readonly memos: MemoCheck = new MemoCheck();
   readonly setUp: SetUpStep[] = [];
   readonly packageNames: Set<string> = new Set();
   readonly patchedNames: Set<string> = new Set();
@@ -76,6 +78,7 @@ export class GraphBuilder {
   readonly #plain: PlainData;
   #root: Ref = 0;
   #caches: Ref[] = [];
+  #memoFields: ReturnType<MemoCheck["fieldNames"]> = { fields: [], tables: [] };
 
   constructor(job: Job, options: GraphOptions) {
     this.job = job;
@@ -85,7 +88,8 @@ export class GraphBuilder {
   }
 
   get graph(): ShippedGraph {
-    const caches = { objects: this.#caches, fields: [...this.findings.cacheFields] };
+    const { fields, tables } = this.#memoFields;
+    const caches = { objects: this.#caches, fields: [...fields, ...this.findings.cacheFields], tables };
     return { nodes: this.#nodes, root: this.#root, setUp: this.setUp, caches };
   }
 
@@ -105,6 +109,8 @@ export class GraphBuilder {
     this.environment.noteWords(this.#strings());
     this.environment.finish();
     this.lazyVariables.finish();
+    this.#memoFields = this.memos.fieldNames();
+    this.memos.refuseOtherReaders(this.job, this.findings.caches);
   }
 
   add(node: GraphNode): Ref {

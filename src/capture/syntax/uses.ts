@@ -24,7 +24,13 @@ export interface Use {
   readonly node: AnyNode;
   /** Reached through a local variable or a call, after another use had already taken the value. */
   readonly isIndirect: boolean;
+  /** The part is only tested here, or all that happens to it next is among the other uses. */
+  readonly isFollowed: boolean;
 }
+
+/** The methods by which JavaScript's own collections, dates and buffers change. */
+export const MUTATOR =
+  /^(push|pop|shift|unshift|splice|sort|reverse|fill|copyWithin|add|set|delete|clear|append|(set|write|swap)[A-Z\d]\w*|write)$/;
 
 const GIVES_ITEM = new Set<Step>(["get", "at", "find", "findLast"]);
 const GIVES_SAME_ITEMS = new Set<Step>(["values"]);
@@ -62,29 +68,35 @@ class Tracer {
       this.trace(parent, path, isIndirect);
     } else {
       const kind = this.#kindOf(node, parent);
-      this.uses.push({ path, kind, node, isIndirect });
+      const use = { path, kind, node, isIndirect, isFollowed: false };
+      this.uses.push(use);
       if (isCall(parent)) this.#followCall(parent, node, path);
-      else this.#followValue(parent, node, path);
+      else use.isFollowed = this.#followValue(parent, node, path);
     }
   }
 
-  bind(pattern: AnyNode, path: readonly Step[]): void {
-    if (pattern.type === "AssignmentPattern") {
-      this.bind(pattern.left, path);
-    } else if (pattern.type === "ArrayPattern") {
+  /** Returns whether every use of what the pattern receives could be traced. */
+  bind(pattern: AnyNode, path: readonly Step[]): boolean {
+    if (pattern.type === "AssignmentPattern") return this.bind(pattern.left, path);
+    if (pattern.type === "ArrayPattern") {
       for (const item of pattern.elements) if (item) this.bind(item, [...path, undefined]);
-    } else if (pattern.type === "ObjectPattern") {
+      // A map gives pairs and not its values, so the paths above may be too short.
+      return false;
+    }
+    if (pattern.type === "ObjectPattern") {
       for (const property of pattern.properties) {
         if (property.type !== "Property") continue;
         const inner = [...path, keyOf(property.key, property.computed)];
-        this.uses.push({ path: inner, kind: "read", node: property, isIndirect: true });
-        this.bind(property.value, inner);
+        const use = { path: inner, kind: "read" as const, node: property, isIndirect: true, isFollowed: false };
+        this.uses.push(use);
+        use.isFollowed = this.bind(property.value, inner);
       }
-    } else {
-      const variable = this.#tree.variableOf(pattern);
-      if (!variable || isReassigned(variable) || ++this.#aliases > ALIAS_LIMIT) return;
-      for (const mention of mentionsOf(variable)) this.trace(mention, path, true);
+      return pattern.properties.every(({ type }) => type === "Property");
     }
+    const variable = this.#tree.variableOf(pattern);
+    if (!variable || isReassigned(variable) || ++this.#aliases > ALIAS_LIMIT) return false;
+    for (const mention of mentionsOf(variable)) this.trace(mention, path, true);
+    return true;
   }
 
   #kindOf(node: AnyNode, parent: AnyNode): Use["kind"] {
@@ -93,16 +105,16 @@ class Tracer {
     return isAssigned(this.#tree, node) ? "write" : "read";
   }
 
-  #followValue(parent: AnyNode, node: AnyNode, path: readonly Step[]): void {
-    if (parent.type === "VariableDeclarator" && parent.init === node) {
-      this.bind(parent.id, path);
-    } else if (parent.type === "AssignmentPattern" && parent.right === node) {
-      this.bind(parent.left, path);
-    } else if (parent.type === "ForOfStatement" && parent.right === node) {
+  #followValue(parent: AnyNode, node: AnyNode, path: readonly Step[]): boolean {
+    if (parent.type === "VariableDeclarator" && parent.init === node) return this.bind(parent.id, path);
+    if (parent.type === "AssignmentPattern" && parent.right === node) return this.bind(parent.left, path);
+    if (parent.type === "ForOfStatement" && parent.right === node) {
       if (parent.left.type === "VariableDeclaration") this.bind(parent.left.declarations[0].id, [...path, undefined]);
-    } else if (passesOn(parent, node)) {
-      this.trace(parent, path, true);
+      return false;
     }
+    if (!passesOn(parent, node)) return isOnlyTested(parent);
+    this.trace(parent, path, true);
+    return true;
   }
 
   #followCall(call: CallSyntax, node: AnyNode, path: readonly Step[]): void {
@@ -137,6 +149,11 @@ class Tracer {
 export function withoutNameHelper(node: AnyNode): AnyNode {
   const isHelper = node.type === "CallExpression" && node.callee.type === "Identifier" && node.callee.name === "__name";
   return isHelper ? node.arguments[0] : node;
+}
+
+function isOnlyTested(parent: AnyNode): boolean {
+  if (parent.type === "BinaryExpression") return /^[!=]==?$/.test(parent.operator);
+  return /^(UnaryExpression|IfStatement|ConditionalExpression|LogicalExpression)$/.test(parent.type);
 }
 
 function passesOn(parent: AnyNode, node: AnyNode): boolean {

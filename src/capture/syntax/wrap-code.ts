@@ -1,4 +1,4 @@
-import { CLASS_HOOKS, type Code } from "../../plan/shipped-graph.ts";
+import { CLASS_HOOKS, type Code, MEMO_HOOK } from "../../plan/shipped-graph.ts";
 import type { Edit } from "../classes/class-source.ts";
 import type { Located } from "../runtime/closure.ts";
 import { frameName, type Shift } from "../runtime/frame-names.ts";
@@ -11,7 +11,7 @@ export const IMPORT_STAND_IN = "$imp0r";
 const VALUES = "$hibanaValues";
 
 /** Puts the user's code in a generator that declares `names`. Every line keeps its number. */
-export function wrapCode(code: Located, names: readonly string[], edits: readonly Edit[] = []): Code {
+export function wrapCode(code: Located, names: readonly string[], edits: readonly Edit[]): Omit<Code, "readOnlyNames"> {
   const { facts, position } = code;
   const allEdits = [...edits, ...commonEdits(code)].map((edit) => {
     return { text: edit.text, start: edit.start - facts.start, end: edit.end - facts.start };
@@ -23,8 +23,9 @@ export function wrapCode(code: Located, names: readonly string[], edits: readonl
     return `${isWritten ? "let" : "const"} ${name}=${VALUES}[${index}];`;
   });
   const [open, close] = facts.isMethod ? ["({", "})"] : ["(", ")"];
+  const hooks = text.includes(MEMO_HOOK) ? `${CLASS_HOOKS},${MEMO_HOOK}` : CLASS_HOOKS;
   // Two yields, because V8 names an anonymous function after a variable that its statement declares.
-  const prefix = `(function*(${CLASS_HOOKS}){${code.isStrict ? '"use strict";' : ""}yield${open}`;
+  const prefix = `(function*(${hooks}){${code.isStrict ? '"use strict";' : ""}yield${open}`;
   return {
     source: `${prefix}${text}${close};const ${VALUES}=yield;${declarations.join("")}})`,
     names,

@@ -1,5 +1,7 @@
 // Lists the user's own objects in a revived graph. Packages, library objects and shared variables are not among them.
-import type { GraphNode, Members, Ref } from "../../plan/shipped-graph.ts";
+import { types } from "node:util";
+import { typeOfPrototype } from "../../core/value-kind.ts";
+import type { Code, GraphNode, Members, Ref } from "../../plan/shipped-graph.ts";
 import { labelOfKey } from "../../plan/shipped-names.ts";
 import { type Reader, readersOf } from "./contents.ts";
 import type { Revival } from "./revival.ts";
@@ -8,14 +10,14 @@ import type { Revival } from "./revival.ts";
 export interface Captured {
   readonly object: object;
   readonly holder: Captured | undefined;
-  /** The variable or field that holds it, if it has a name. */
+  /** The field that holds it, if it has a name. */
   readonly name: string | undefined;
   /** For messages. Empty inside plain data, whose keys may be secrets. */
   readonly label: string;
 }
 
-/** One side of an object, such as its fields or its entries, as it was revived. */
-export interface Sighting {
+/** What one reader saw of an object, such as its fields or its entries, before any task could change it. */
+export interface Baseline {
   readonly captured: Captured;
   readonly reader: Reader;
   contents: readonly unknown[];
@@ -25,36 +27,89 @@ interface Edge {
   readonly ref: Ref;
   readonly name?: string;
   readonly label: string;
+  /** The code takes only primitives out of what this edge leads to. */
+  readonly isOnlyRead?: boolean;
 }
 
-/** Nearest first: what the function names comes before what lies deep inside it. */
-export function* sightingsIn(revival: Revival): Generator<Sighting> {
+/** Lists every object that code could change, nearest first. Plain data that is only read is left out. */
+export function* baselinesOf(revival: Revival): Generator<Baseline> {
   const { nodes, root } = revival.graph;
   const waiting = new Map<object, [Captured, GraphNode | undefined]>();
-  const follow = ({ ref, name, label }: Edge, holder?: Captured): void => {
+  const follow = ({ ref, name, label, isOnlyRead }: Edge, holder?: Captured): void => {
     const node = nodes[ref];
+    if (isOnlyRead && isPlainData(node, nodes)) return;
     const object = /^(data|buffer|object|function|bound|classDefinition)$/.test(node.kind) && revival.get(ref);
     if (isObject(object) && !waiting.has(object)) waiting.set(object, [{ object, holder, name, label }, node]);
   };
   follow({ ref: root, label: rootLabel(nodes[root]) });
 
   for (const [captured, node] of waiting.values()) {
-    const isPlainData = node === undefined || node.kind === "data";
+    const isData = node === undefined || node.kind === "data";
+    if (!isData) revival.realm.memoHolders.add(captured.object);
     const hidden = node && privateReader(node, captured.object, revival);
-    const readers = readersOf(captured.object, isPlainData);
+    const readers = readersOf(captured.object, isData);
     if (hidden) readers.push(hidden);
     for (const reader of readers) {
-      const contents = reader.read(captured.object as never);
-      yield { captured, reader, contents };
-      for (let index = 0; isPlainData && index < contents.length; index++) {
-        const object = contents[index];
-        if (!isObject(object) || waiting.has(object)) continue;
-        const name = reader.isNamed ? (contents[index - 1] as string) : undefined;
-        waiting.set(object, [{ object, holder: captured, name, label: "" }, undefined]);
+      const baseline = { captured, reader, contents: reader.read(captured.object as never) };
+      yield baseline;
+      if (!isData) continue;
+      for (const inner of objectsIn(baseline)) {
+        if (!waiting.has(inner.object)) waiting.set(inner.object, [inner, undefined]);
       }
     }
     if (node) for (const edge of edgesOf(node)) follow(edge, captured);
   }
+}
+
+/** Lists the user's objects in a value that was made on the worker. */
+export function* baselinesOfValue(root: Captured, revival: Revival, seen: WeakSet<object>): Generator<Baseline> {
+  const waiting = [root];
+  for (const captured of waiting) {
+    const { object } = captured;
+    if (seen.has(object) || typeof object === "function" || types.isProxy(object)) continue;
+    seen.add(object);
+    const prototype = Object.getPrototypeOf(object) ?? Object.prototype;
+    const codec = revival.realm.classes.codecOf(prototype);
+    const { isInstance, kind } = typeOfPrototype(prototype);
+    if (!codec && (isInstance || kind === "opaque")) continue;
+
+    const fields = codec?.privateFields;
+    const readers = readersOf(object, false);
+    if (fields) readers.push({ read: () => fields.read(object), isPrivate: true });
+    const baselines = readers.map((reader) => ({ captured, reader, contents: reader.read(object as never) }));
+    if (!codec && baselines[0].contents.some((value) => isLibraryFunction(value, revival))) continue;
+    yield* baselines;
+    for (const baseline of baselines) for (const inner of objectsIn(baseline)) waiting.push(inner);
+  }
+}
+
+/** A plain object with a library's methods is that library's, as a client is, and may keep state of its own. */
+function isLibraryFunction(value: unknown, { graph }: Revival): boolean {
+  if (typeof value !== "function") return false;
+  const text = Function.prototype.toString.call(value);
+  return !graph.nodes.some((node) => "code" in node && node.code.source.includes(text));
+}
+
+function objectsIn({ captured, reader, contents }: Baseline): Captured[] {
+  const objects: Captured[] = [];
+  for (let index = 0; index < contents.length; index++) {
+    const object = contents[index];
+    const name = reader.isNamed ? contents[index - 1] : undefined;
+    if (!isObject(object)) continue;
+    objects.push({ object, holder: captured, name: typeof name === "string" ? name : undefined, label: "" });
+  }
+  return objects;
+}
+
+/** Whether the node holds no code, such as a getter, that could change it when it is read. */
+function isPlainData(node: GraphNode, nodes: readonly GraphNode[]): boolean {
+  const waiting = new Set([node]);
+  for (const inner of waiting) {
+    if (inner.kind === "data" || inner.kind === "buffer") continue;
+    if (inner.kind !== "object") return false;
+    for (const { ref } of edgesOf(inner)) waiting.add(nodes[ref]);
+  }
+  return true;
 }
 
 function isObject(value: unknown): value is object {
@@ -78,8 +133,7 @@ function privateReader(node: GraphNode, object: object, { realm }: Revival): Rea
 }
 
 function edgesOf(node: GraphNode): Edge[] {
-  const variable = (ref: Ref, name: string): Edge => ({ ref, name, label: name });
-  const variables = "code" in node ? node.bindings.map((ref, index) => variable(ref, node.code.names[index])) : [];
+  const variables = "code" in node ? variablesOf(node.code, node.bindings) : [];
   switch (node.kind) {
     case "function":
       return [...variables, ...edgeTo(node.thisValue, "this"), ...propertiesOf(node)];
@@ -99,6 +153,10 @@ function edgesOf(node: GraphNode): Edge[] {
     default:
       return [];
   }
+}
+
+function variablesOf({ names, readOnlyNames }: Code, bindings: readonly Ref[]): Edge[] {
+  return names.map((label, index) => ({ ref: bindings[index], label, isOnlyRead: readOnlyNames.includes(label) }));
 }
 
 function edgeTo(ref: Ref | undefined, label: string): Edge[] {

@@ -6,15 +6,15 @@ export interface Reader {
   read(object: never): unknown[];
   /** The list is of names and values in turn. */
   readonly isNamed?: boolean;
+  /** The list is of `#fields` whose names are not known. */
+  readonly isPrivate?: boolean;
 }
-
-const BYTES_PER_UNIT_OF_WORK = 64;
 
 const FIELDS: Reader = {
   isNamed: true,
   read(object: object) {
     const contents: unknown[] = [];
-    for (const key of Object.keys(object)) {
+    for (const key of Reflect.ownKeys(object)) {
       const descriptor = Object.getOwnPropertyDescriptor(object, key);
       contents.push(key, descriptor?.get ?? descriptor?.value);
     }
@@ -25,8 +25,8 @@ const FIELDS: Reader = {
 /** Faster, for objects that were revived without getters. */
 const PLAIN_FIELDS: Reader = {
   isNamed: true,
-  read(object: Record<string, unknown>) {
-    const keys = Object.keys(object);
+  read(object: Record<PropertyKey, unknown>) {
+    const keys = Reflect.ownKeys(object);
     const contents = new Array<unknown>(2 * keys.length);
     for (let index = 0; index < keys.length; index++) {
       contents[2 * index] = keys[index];
@@ -36,8 +36,6 @@ const PLAIN_FIELDS: Reader = {
   },
 };
 
-/** Of a large collection, whose items are compared less often. */
-export const SIZE: Reader = { read: (collection: object) => [sizeOf(collection)] };
 export const LAST_INDEX: Reader = { isNamed: true, read: (pattern: RegExp) => ["lastIndex", pattern.lastIndex] };
 
 // `Object.values` passes over holes: a sparse array may be billions long.
@@ -58,15 +56,10 @@ export function readersOf(object: object, isPlainData: boolean): Reader[] {
   if (isBytes(object)) return [BYTES];
   if (types.isMap(object)) return [ENTRIES, FIELDS];
   if (types.isSet(object)) return [MEMBERS, FIELDS];
-  if (types.isDate(object)) return [TIME];
+  if (types.isDate(object)) return [TIME, FIELDS];
   if (types.isRegExp(object)) return [LAST_INDEX];
   if (object instanceof URL) return [HREF];
   return object instanceof URLSearchParams ? [QUERY] : [FIELDS];
-}
-
-/** About how many values a comparison looks at. */
-export function workOf(object: object, contents: readonly unknown[]): number {
-  return 1 + (isBytes(object) ? object.byteLength / BYTES_PER_UNIT_OF_WORK : contents.length);
 }
 
 export function areSame(before: readonly unknown[], now: readonly unknown[]): boolean {
@@ -75,26 +68,20 @@ export function areSame(before: readonly unknown[], now: readonly unknown[]): bo
   return true;
 }
 
-/** The names that were added, removed or given another value. */
-export function changedNames(before: readonly unknown[], now: readonly unknown[]): string[] {
+/** The names that were added, removed or given another value, each with the value that it had. */
+export function changedFields(before: readonly unknown[], now: readonly unknown[]): [name: unknown, was: unknown][] {
   const [was, is] = [before, now].map((contents) => {
-    const values = new Map<string, unknown[]>();
+    const values = new Map<unknown, unknown[]>();
     // A class and its parent may each have a `#field` of one name.
     for (let index = 0; index < contents.length; index += 2) {
-      const name = contents[index] as string;
-      values.set(name, [...(values.get(name) ?? []), contents[index + 1]]);
+      values.set(contents[index], [...(values.get(contents[index]) ?? []), contents[index + 1]]);
     }
     return values;
   });
-  return [...new Set([...was.keys(), ...is.keys()])].filter((name) => {
-    return !areSame(was.get(name) ?? [], is.get(name) ?? []);
-  });
-}
-
-function sizeOf(object: object): number {
-  if (Array.isArray(object)) return object.length;
-  if (types.isMap(object)) return Reflect.get(Map.prototype, "size", object);
-  return types.isSet(object) ? Reflect.get(Set.prototype, "size", object) : 0;
+  const names = [...new Set([...was.keys(), ...is.keys()])];
+  return names
+    .filter((name) => !areSame(was.get(name) ?? [], is.get(name) ?? []))
+    .map((name) => [name, was.get(name)?.at(-1)]);
 }
 
 function isBytes(object: object): object is ArrayBufferView | ArrayBuffer {

@@ -6,7 +6,7 @@ import type { Revival } from "./revival.ts";
 import { WorkerClasses } from "./worker-classes.ts";
 
 /** Yields the user's code, then takes the values of its captured variables. */
-type Wrapper = (this: unknown, hooks?: unknown) => Generator<unknown, void, unknown[]>;
+type Wrapper = (this: unknown, hooks: unknown, onMemoized: unknown) => Generator<unknown, void, unknown[]>;
 
 const COMPILED_LIMIT = 4096;
 const REBUILT_LIMIT = 1024;
@@ -21,7 +21,10 @@ export class RealmState {
   readonly setUpDone: Set<string> = new Set();
   /** Known across graphs, because a function may fill what a class holds, and a method what a function holds. */
   readonly caches: WeakSet<object> = new WeakSet();
-  readonly cacheFieldsOfClasses: Set<string> = new Set();
+  readonly lazyFieldsOfClasses: Set<string> = new Set();
+  readonly tableFieldsOfClasses: Set<string> = new Set();
+  /** The captured objects that may hold a memo, as opposed to records. */
+  readonly memoHolders: WeakSet<object> = new WeakSet();
   readonly #compiled = new RecentMemo<string, Wrapper>(COMPILED_LIMIT);
   #fills: (() => void)[] = [];
   #lastFills: (() => void)[] = [];

@@ -33,10 +33,11 @@ export class Realm {
       throw error;
     }
     for (const { id } of added) {
-      const revival = classGraphs.get(id) as Revival;
-      for (const name of revival.graph.caches.fields) this.#state.cacheFieldsOfClasses.add(name);
-      this.#classWatches.push(this.#watch(revival));
+      const { fields, tables } = (classGraphs.get(id) as Revival).graph.caches;
+      for (const name of fields) this.#state.lazyFieldsOfClasses.add(name);
+      for (const name of tables) this.#state.tableFieldsOfClasses.add(name);
     }
+    for (const { id } of added) this.#classWatches.push(this.#watch(classGraphs.get(id) as Revival));
   }
 
   /** A fresh copy at each call. */
@@ -60,7 +61,7 @@ export class Realm {
 
   /** Captured data has changed, perhaps in a task that failed before it was checked. Later tasks need a new realm. */
   get isSpoiled(): boolean {
-    return this.#hasFoundChange || this.#classWatches.some((watch) => watch.findQuickly());
+    return this.#hasFoundChange || this.#classWatches.some((watch) => watch.findChange());
   }
 
   #refuse(change: Error | undefined): void {
@@ -71,6 +72,8 @@ export class Realm {
   #watch(revival: Revival): ChangeWatch {
     const caches = this.#state.completed(() => revival.all(revival.graph.caches.objects));
     for (const cache of caches) this.#state.caches.add(cache as object);
-    return new ChangeWatch(revival);
+    const watch = new ChangeWatch(revival);
+    revival.watch = watch;
+    return watch;
   }
 }

@@ -17,6 +17,13 @@ type Callable = (...args: unknown[]) => unknown;
 export class Revival {
   readonly realm: RealmState;
   readonly graph: ShippedGraph;
+  /** The watch on this copy, if it serves many tasks. */
+  watch: { addMemoized(value: object, name: string, holder: unknown): void } | undefined;
+  /** Shipped code passes each value that it memoizes through this function. */
+  readonly onMemoized = (value: unknown, name: string, holder?: unknown): unknown => {
+    if (typeof value === "object" && value !== null) this.watch?.addMemoized(value, name, holder);
+    return value;
+  };
   readonly #handleAt: (position: number) => unknown;
   readonly #classId: string;
   readonly #values = new Map<Ref, unknown>();

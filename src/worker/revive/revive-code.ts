@@ -5,7 +5,7 @@ import { defineMembers } from "./revive-object.ts";
 
 export function reviveFunction(node: FunctionNode, revival: Revival): object {
   const thisValue = node.thisValue === undefined ? undefined : revival.get(node.thisValue);
-  const wrapper = revival.realm.compile(node.code).call(thisValue);
+  const wrapper = revival.realm.compile(node.code).call(thisValue, undefined, revival.onMemoized);
   const yielded = wrapper.next().value as object;
   const fn = node.isMethod ? onlyMember(yielded) : yielded;
   Object.defineProperty(fn, "name", { value: node.name });
@@ -21,7 +21,7 @@ export function reviveClass(id: string, node: ClassNode, revival: Revival): Cons
   const { realm } = revival;
   const parent = node.parent === undefined ? undefined : revival.get(node.parent);
   const hooks = realm.classes.hooksFor(parent, revival.all(node.computedKeys));
-  const wrapper = realm.compile(node.code).call(undefined, hooks);
+  const wrapper = realm.compile(node.code).call(undefined, hooks, revival.onMemoized);
   const type = wrapper.next().value as Constructor;
   Object.defineProperty(type, "name", { value: node.name });
   if (node.prototypeParent !== undefined) {

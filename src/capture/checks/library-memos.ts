@@ -1,0 +1,66 @@
+// Checks the declaration of a function that a library memoized, such as `const area = _.memoize((side) => ...)`.
+import type { AnyNode } from "acorn";
+import { MEMO_REMEDY } from "../../plan/shipped-names.ts";
+import { Refusal, type Trail } from "../refusal.ts";
+import type { Located } from "../runtime/closure.ts";
+import { type FunctionFacts, factsOf, textOf } from "../syntax/function-facts.ts";
+import { partsOfKey } from "../syntax/memo-key.ts";
+import { startsWith } from "../syntax/memos.ts";
+import { descendants, isFunction, splitPath } from "../syntax/syntax-tree.ts";
+import { type Step, withoutNameHelper } from "../syntax/uses.ts";
+import { isLibraryTable, isUsers, memberOf, valueOfName } from "./captured-values.ts";
+import { isRandomCode, isRepeatableValue } from "./memos.ts";
+
+/** A part of a function's arguments: the parameter's position, then the steps inside it. */
+type ArgumentPath = readonly Step[];
+
+/** lodash's `memoize` keys on the first argument, or on what its resolver returns, and `once` on nothing. */
+export function refuseFalseLibraryMemo(declaration: Located, trail: Trail): void {
+  const { tree, node } = declaration.facts;
+  const call = [...descendants(node)].find((inner) => inner.type === "VariableDeclarator")?.init;
+  if (call?.type !== "CallExpression") return;
+  const { root, path } = splitPath(call.callee);
+  const isOnce = (path.at(-1) ?? tree.textOf(root)) === "once";
+  if (!isOnce && !isLibraryTable(memberOf(trail.value, "cache"))) return;
+
+  const [compute, resolver] = call.arguments.map((argument) => functionAt(declaration, withoutNameHelper(argument)));
+  if (!compute || (call.arguments.length > 1 && !resolver)) return;
+  const key = isOnce ? [] : resolver ? keyPathsOf(resolver) : [["0"]];
+  const isInKey = (used: ArgumentPath): boolean => key.some((part) => startsWith(used, part));
+  const mentions = [...descendants(call.arguments[0])].map((inner) => valueOfName(declaration, inner));
+  const isRepeatable = !isRandomCode(compute.tree, compute.node) && mentions.every(isRepeatableValue);
+  if (
+    isRepeatable &&
+    (key.some((part) => part.length === 0) || argumentPathsOf(compute).every(([used]) => isInKey(used)))
+  )
+    return;
+  throw new Refusal(trail, "remembers results that depend on more than their key", MEMO_REMEDY);
+}
+
+function functionAt(code: Located, node: AnyNode): FunctionFacts | undefined {
+  if (isFunction(node)) return factsOf(code.facts.tree.textOf(node));
+  const value = valueOfName(code, node);
+  return typeof value === "function" && isUsers(value) ? factsOf(textOf(value)) : undefined;
+}
+
+function argumentPathsOf(facts: FunctionFacts): [ArgumentPath, AnyNode][] {
+  return (isFunction(facts.node) ? facts.node.params : []).flatMap((parameter, position) => {
+    if (parameter.type === "RestElement") return [[[], parameter]];
+    const uses = facts
+      .parameterUses(position)
+      .filter(({ node, isFollowed }) => node.type !== "Property" || !isFollowed);
+    return uses.map(({ path, node }): [ArgumentPath, AnyNode] => [[String(position), ...path], node]);
+  });
+}
+
+/** The arguments that a resolver puts into its key whole. */
+function keyPathsOf(resolver: FunctionFacts): ArgumentPath[] {
+  const { tree, node } = resolver;
+  const returned = [...descendants(node)].find((inner) => inner.type === "ReturnStatement")?.argument ?? node.body;
+  const parts = new Set<AnyNode>([returned]);
+  for (const part of parts) for (const inner of partsOfKey(part)) parts.add(inner);
+  const texts = new Set([...parts].map((part) => tree.textOf(part)));
+  return argumentPathsOf(resolver)
+    .filter(([, used]) => texts.has(tree.textOf(used).replace(/^\.\.\./, "")))
+    .map(([path]) => path);
+}

@@ -1,0 +1,212 @@
+// Checks what one function's text cannot show of a memo: what else reaches it, and what goes into its values.
+import type { AnyNode } from "acorn";
+import { SHARED_HANDLE, type SharedHandle } from "../../core/shared-handle.ts";
+import { MEMO_HOOK } from "../../plan/shipped-graph.ts";
+import { MEMO_REMEDY } from "../../plan/shipped-names.ts";
+import type { Edit } from "../classes/class-source.ts";
+import { Refusal, type Trail } from "../refusal.ts";
+import { Closure, type Located } from "../runtime/closure.ts";
+import { isMarked, isObject } from "../runtime/members.ts";
+import { type FunctionFacts, factsOf } from "../syntax/function-facts.ts";
+import { rootOf } from "../syntax/memo-key.ts";
+import { isSureToFollow, type Memo, memosIn, startsWith } from "../syntax/memos.ts";
+import { descendants, isFunction, keyOf, type SyntaxTree, splitPath } from "../syntax/syntax-tree.ts";
+import { RESULT, type Use, usesOf } from "../syntax/uses.ts";
+import { isUsers, memberOf, valueOfName } from "./captured-values.ts";
+
+/** What one piece of code does with one value. */
+interface Access {
+  readonly code: Located;
+  readonly uses: readonly Use[];
+  /** The variable, unless the value is `this`. */
+  readonly trail?: Trail;
+  /** The method, when the code is a class. */
+  readonly method?: string;
+}
+
+const jobs = new WeakMap<object, { tables: Set<object>; accesses: Access[] }>();
+
+/** The memos in the code of one graph. */
+export class MemoCheck {
+  readonly #accesses: Access[] = [];
+
+  /** Returns the edits that show each memoized value to the worker, which then watches it for changes. */
+  note(code: Located, trail: Trail): Edit[] {
+    const { facts } = code;
+    const accesses: Access[] = thisUsesOf(facts).map((group) => ({ code, ...group }));
+    for (const [label, uses] of facts.free) {
+      const found = code.lookUp(label);
+      const place = (): string => code.placeOf(uses[0].node);
+      if (typeof found === "object") accesses.push({ code, uses, trail: { parent: trail, label, place, ...found } });
+    }
+    accesses.push({
+      code,
+      uses: facts.selfUses,
+      trail: { ...trail, value: code instanceof Closure ? code.fn : undefined },
+    });
+    this.#accesses.push(...accesses);
+
+    // What a function fills in a shared variable is that variable's business.
+    const own = accesses.filter(({ trail }) => !(isObject(trail?.value) && isMarked(trail.value)));
+    const parameters = isFunction(facts.node) ? facts.node.params.map((_, index) => facts.parameterUses(index)) : [];
+    return [
+      ...own.flatMap(({ uses, trail }) => hookEdits(facts.tree, memosIn(facts.tree, uses), trail === undefined)),
+      ...parameters.flatMap((uses) => {
+        return hookEdits(
+          facts.tree,
+          memosIn(facts.tree, uses).filter(({ entry }) => entry.key),
+          true,
+        );
+      }),
+    ];
+  }
+
+  /** The names of the fields that are filled lazily, and of those that hold a memo's table. */
+  fieldNames(): { fields: string[]; tables: string[] } {
+    const [fields, tables] = [new Set<string>(), new Set<string>()];
+    for (const access of this.#accesses) {
+      for (const memo of memosOf(access)) {
+        const name = memo.entry.path.at(-1);
+        if (name === undefined || !isRepeatable(access.code, memo) || this.#isSeenElsewhere(access, memo)) continue;
+        (memo.entry.key ? tables : fields).add(name);
+      }
+    }
+    return { fields: [...fields], tables: [...tables] };
+  }
+
+  /** Refuses code that looks into a table other than through its memo. A function and its classes share one `job`. */
+  refuseOtherReaders(job: object, newTables: ReadonlySet<object>): void {
+    const { tables, accesses } = jobs.get(job) ?? { tables: new Set<object>(), accesses: [] };
+    jobs.set(job, { tables, accesses });
+    for (const table of newTables) tables.add(table);
+    accesses.push(...this.#accesses);
+    for (const access of tables.size > 0 ? accesses : []) {
+      const { code, uses, trail } = access;
+      for (const use of trail ? uses : []) {
+        if (memosOf(access).some(({ entry }) => startsWith(use.path, entry.path))) continue;
+        let value = trail?.value;
+        for (let depth = 0; isObject(value) && !tables.has(value); depth++) {
+          const key = use.path[depth];
+          value = key === undefined ? undefined : memberOf(value, key);
+        }
+        if (!isObject(value) || isReset(code.facts.tree, use) || use.isFollowed || isGivenToMemo(code, use)) continue;
+        const reason = "is a memo that other code looks into, and each worker's holds other entries";
+        throw new Refusal({ ...(trail as Trail), place: () => code.placeOf(use.node) }, reason, MEMO_REMEDY);
+      }
+    }
+  }
+
+  /** Whether other code could tell if the field has been filled yet. */
+  #isSeenElsewhere(owner: Access, memo: Memo): boolean {
+    const { path } = memo.entry;
+    return this.#accesses.some((other) => {
+      const isSameObject = owner.trail ? other.trail?.value === owner.trail.value : !other.trail;
+      if (other === owner || !isSameObject) return false;
+      const { tree } = other.code.facts;
+      const fillCalls = other.uses.filter((use) => use.kind === "call" && use.path.join() === owner.method);
+      const sameMemos = memosOf(other).filter((candidate) => candidate.entry.path.join() === path.join());
+      const code = (access: Access, { onMiss }: Memo) =>
+        onMiss.map((node) => access.code.facts.tree.textOf(node)).join();
+      if (sameMemos.length > 0) return sameMemos.some((same) => code(other, same) !== code(owner, memo));
+      return other.uses.some((use) => {
+        if (!startsWith(use.path, path) || isReset(tree, use) || use.path.includes(RESULT)) return false;
+        return !!memo.entry.key || !fillCalls.some(({ node }) => isSureToFollow(tree, node, use.node));
+      });
+    });
+  }
+}
+
+function memosOf({ code, uses }: Access): Memo[] {
+  return memosIn(code.facts.tree, uses);
+}
+
+/** Whether the use passes a table to a function of the user's that keeps a memo in it. */
+function isGivenToMemo(code: Located, { kind, node }: Use): boolean {
+  const call = code.facts.tree.parentOf(node);
+  const callee = kind === "argument" && call.type === "CallExpression" ? valueOfName(code, call.callee) : undefined;
+  if (call.type !== "CallExpression" || typeof callee !== "function" || !isUsers(callee)) return false;
+  const { facts } = new Closure(callee);
+  return memosIn(facts.tree, facts.parameterUses(call.arguments.indexOf(node as never))).length > 0;
+}
+
+const thisUses = new WeakMap<FunctionFacts, Pick<Access, "uses" | "method">[]>();
+
+/** A class has one list for each member but the constructor. */
+function thisUsesOf(facts: FunctionFacts): Pick<Access, "uses" | "method">[] {
+  const { tree, node } = facts;
+  if (node.type !== "ClassExpression") return [{ uses: facts.thisUses }];
+  const groups =
+    thisUses.get(facts) ??
+    node.body.body.flatMap((member) => {
+      if (member.type !== "MethodDefinition" || member.kind === "constructor") return [];
+      const mentions = [...descendants(member)].filter(({ type }) => type === "ThisExpression");
+      return { uses: usesOf(tree, mentions), method: keyOf(member.key, member.computed) };
+    });
+  thisUses.set(facts, groups);
+  return groups;
+}
+
+/** Emptying a true memo changes no result. */
+function isReset(tree: SyntaxTree, { kind, path, node }: Use): boolean {
+  const parent = tree.parentOf(node);
+  if (kind === "call")
+    return /^(clear|delete)$/.test(path.at(-1) ?? "") && tree.parentOf(parent).type === "ExpressionStatement";
+  if (kind !== "write" || parent.type !== "AssignmentExpression") return false;
+  return /^(undefined|null|void 0|\{\}|\[\]|(\/\*.*\*\/\s*)?new Map(\(\))?)$/.test(tree.textOf(parent.right));
+}
+
+/** With `mayBeRecord`, the hook is told the memo's holder, since a record's own fields are free to change. */
+function hookEdits(tree: SyntaxTree, memos: readonly Memo[], mayBeRecord: boolean): Edit[] {
+  const insert = (at: number, text: string): Edit => ({ start: at, end: at, text });
+  return memos.flatMap(({ entry, onMiss }) => {
+    const holdsMemo = memos.some((other) => {
+      return (
+        startsWith(other.entry.path, entry.path) &&
+        (other.entry.path.length > entry.path.length || (other.entry.key && !entry.key))
+      );
+    });
+    if (holdsMemo) return [];
+    const { root, path } = splitPath(entry.target);
+    const name = JSON.stringify([root.type === "Identifier" ? root.name : "this", ...path].join("."));
+    const rest = mayBeRecord ? `,${name},${tree.textOf(rootOf(entry.target))})` : `,${name})`;
+    const last = onMiss.at(-1) as AnyNode;
+    if (last.start < entry.store.end || !/(Statement|Declaration)$/.test(last.type)) {
+      return [insert(entry.value.start, ` ${MEMO_HOOK}((`), insert(entry.value.end, `)${rest}`)];
+    }
+    // The miss goes on building the value after it has stored it.
+    return [insert(last.end, `;${MEMO_HOOK}(${entry.readingCode.replaceAll("\n", " ")}${rest};`)];
+  });
+}
+
+/** Whether a miss is free of the clock, random numbers and accumulators, in the functions that it calls too. */
+export function isRepeatable(code: Located, { onMiss, inputs }: Memo): boolean {
+  const { tree } = code.facts;
+  if (onMiss.some((node) => isRandomCode(tree, node))) return false;
+  return inputs.every((mention) => isRepeatableValue(valueOfName(code, mention)));
+}
+
+export function isRandomCode(tree: SyntaxTree, root: AnyNode): boolean {
+  return [...descendants(root)].some((node) => {
+    if (node.type !== "CallExpression" && node.type !== "NewExpression") return false;
+    const { root: callee, path } = splitPath(node.callee);
+    const name = [callee.type === "Identifier" && !tree.variableOf(callee) ? callee.name : "local", ...path];
+    if (!name.every((part) => /^[\w$]+$/.test(part))) return false;
+    const call = `${node.type === "NewExpression" ? "new " : ""}${name.join(".")}(${node.arguments.length > 0 ? 0 : ""})`;
+    return name.at(-1) === "uniqueId" || factsOf(`()=>${call}`).isRandom;
+  });
+}
+
+export function isRepeatableValue(start: unknown): boolean {
+  const reached = new Set([start]);
+  for (const value of reached) {
+    if (!isObject(value)) continue;
+    if (isMarked(value) && (Reflect.get(value, SHARED_HANDLE) as SharedHandle)?.kind === "accumulator") return false;
+    if (typeof value !== "function" || !isUsers(value)) continue;
+    const closure = new Closure(value);
+    // A class, such as a client, may read the clock in methods that a miss never calls.
+    if (closure.facts.isClass) continue;
+    if (isRandomCode(closure.facts.tree, closure.facts.node)) return false;
+    for (const uses of closure.facts.free.values()) reached.add(valueOfName(closure, rootOf(uses[0].node)));
+  }
+  return true;
+}

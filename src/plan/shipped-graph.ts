@@ -8,6 +8,8 @@ export interface ShippedGraph {
   /** Done before the root is revived. */
   readonly setUp: readonly SetUpStep[];
   readonly caches: Caches;
+  /** The broadcasts of which the code gets a watched copy, since a library may ignore a failed write to a frozen one. */
+  readonly watchedBroadcasts: readonly { readonly ref: Ref; readonly name: string }[];
 }
 
 /** What the code may change on a worker, because every worker fills it alike. */

@@ -9,16 +9,19 @@ function refuseChange(): never {
 }
 
 export function broadcastChanged(): HibanaError {
-  return new HibanaError("BAD_VALUE", `A function changed a typed array or a #field inside a broadcast. ${REMEDY}`);
+  return new HibanaError(
+    "BAD_VALUE",
+    `A function changed a typed array, a URL or a #field inside a broadcast. ${REMEDY}`,
+  );
 }
 
 /** A broadcast value that no task can change for the tasks after it. */
 export class FrozenBroadcast {
   readonly value: unknown;
   readonly #classes: ClassRegistry;
-  /** Bytes and `#fields` cannot be frozen, so they are watched. */
+  /** Bytes, URLs and `#fields` cannot be frozen, so they are watched. */
   readonly #buffers: Uint8Array[] = [];
-  readonly #privateFields: { readonly read: () => unknown[]; readonly original: readonly unknown[] }[] = [];
+  readonly #watched: { readonly read: () => unknown[]; readonly original: readonly unknown[] }[] = [];
   readonly #checksum: number;
 
   constructor(value: unknown, classes: ClassRegistry) {
@@ -31,7 +34,7 @@ export class FrozenBroadcast {
 
   get wasChanged(): boolean {
     if (this.#checksumNow() !== this.#checksum) return true;
-    return this.#privateFields.some(({ read, original }) => read().some((now, at) => !Object.is(now, original[at])));
+    return this.#watched.some(({ read, original }) => read().some((now, at) => !Object.is(now, original[at])));
   }
 
   #freeze(value: unknown, pending: unknown[]): void {
@@ -40,7 +43,10 @@ export class FrozenBroadcast {
       this.#buffers.push(new Uint8Array(value.buffer, value.byteOffset, value.byteLength));
       return;
     }
+    // An object that the value holds twice is frozen already.
+    if (!Object.isExtensible(value)) return;
     if (value instanceof ArrayBuffer) this.#buffers.push(new Uint8Array(value));
+    if (value instanceof URL) this.#watch(() => [value.href]);
     if (value instanceof Map) for (const entry of value) pending.push(entry[0], entry[1]);
     if (value instanceof Set) for (const member of value) pending.push(member);
     for (const name of mutatorsOf(value)) Object.defineProperty(value, name, { value: refuseChange });
@@ -54,8 +60,12 @@ export class FrozenBroadcast {
     const isPlain = prototype === null || prototype === Object.prototype || prototype === Array.prototype;
     const fields = isPlain ? undefined : this.#classes.codecOf(prototype)?.privateFields;
     if (!fields) return [];
-    const original = fields.read(value);
-    this.#privateFields.push({ read: () => fields.read(value), original });
+    return this.#watch(() => fields.read(value));
+  }
+
+  #watch(read: () => unknown[]): unknown[] {
+    const original = read();
+    this.#watched.push({ read, original });
     return original;
   }
 

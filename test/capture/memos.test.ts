@@ -1,3 +1,4 @@
+// biome-ignore-all lint/suspicious/noAssignInExpressions: These are the ways in which people write memos.
 import _ from "lodash";
 import { LRUCache } from "lru-cache";
 import { describe, expect, test } from "vitest";
@@ -168,13 +169,6 @@ describe("a true memo gives what its function gives", () => {
           (x, by) => `${x}:${by}`,
         );
         return (x) => memo(x, 2);
-      },
-      "a library's cache": () => {
-        const memo = new LRUCache({ max: 9 });
-        return (x) => {
-          if (!memo.has(x)) memo.set(x, twice(x));
-          return memo.get(x);
-        };
       },
     }),
   )("%s", async (_name, make) => {

@@ -60,6 +60,35 @@ describe("a change that only running the code shows fails the task", () => {
     expect(await refusalOf((x) => _.set(rows, "19999.id", x).length)).toContain("`rows`");
   });
 
+  test("in the last of 100,000 objects, by a later task", async () => {
+    const counters = Array.from({ length: 100_000 }, () => ({ n: 0 }));
+    const bump = (x) => x === 6 && _.update(counters[99_999], "n", (n) => n + 1);
+    expect(await refusalOf(bump)).toContain("`counters`");
+  });
+
+  test("to a date, a map and a buffer that a library is handed", async () => {
+    const [date, map, buffer] = [new Date(0), new Map(), Buffer.alloc(4)];
+    expect(await refusalOf((x) => _.invoke(date, "setTime", x))).toContain("`date`");
+    expect(await refusalOf((x) => _.invoke(map, "set", x, x).size)).toContain("`map`");
+    expect(await refusalOf((x) => _.fill(buffer, x)[0])).toContain("`buffer`");
+  });
+
+  test("to a broadcast, by a library that ignores a failed write", async () => {
+    const table = sc.broadcast([{ n: 0 }]);
+    const bump = (row) => _.update(row, "n", (n) => n + 1).n;
+    expect(await refusalOf(() => bump(table.value[0]))).toMatch(/`table`.*read-only/);
+    expect(
+      await numbers()
+        .map(() => _.get(table.value, "0.n"))
+        .sum(),
+    ).toBe(0);
+  });
+
+  test("to the position of a pattern in a broadcast", async () => {
+    const rules = sc.broadcast({ digit: /\d/g });
+    expect(await refusalOf((x) => rules.value.digit.test(String(x)))).toMatch(/`rules`.*g or y flag/);
+  });
+
   test("by a later function, to a captured object that became a record", async () => {
     const one = { count: 1 };
     const counts = numbers()

@@ -6,11 +6,14 @@ import { Closure, type Located, ownerOf } from "../runtime/closure.ts";
 import { privateFieldsOf } from "../runtime/inspector.ts";
 import { findProperty, isMarked, isObject } from "../runtime/members.ts";
 import { isNative } from "../syntax/function-facts.ts";
-import { isFunction } from "../syntax/syntax-tree.ts";
+import { isFunction, isReassigned, type SyntaxTree } from "../syntax/syntax-tree.ts";
 import { RESULT, type Step, type Use } from "../syntax/uses.ts";
 
 /** These methods of arrays, maps, sets, dates and patterns give a primitive, and hand their object to no other code. */
 const GIVES_PRIMITIVE = /^(has|includes|indexOf|lastIndexOf|join|getTime|toISOString|test|read[A-Z]\w+)$/;
+const VISITS_ITEMS = /^(forEach|map|flatMap|filter|some|every|find|findIndex|reduce)$/;
+/** Whatever these methods do with an item is among the uses. */
+const TRACES_ITEMS = /^(forEach|map|flatMap|some|every|find|findIndex)$/;
 
 /** What a function such as `() => state` returns of the things that it captured. */
 function capturedResultsOf(fn: object): unknown[] {
@@ -83,7 +86,7 @@ export function isLibraryTable(value: unknown): boolean {
 }
 
 /** Whether the code takes only primitives out of this value, so that no other code can ever change it. */
-export function isOnlyRead(value: unknown, uses: readonly Use[]): boolean {
+export function isOnlyRead(tree: SyntaxTree, value: unknown, uses: readonly Use[]): boolean {
   const objectsByPath = new Map<string, object[]>();
   const objectsAt = (path: readonly Step[]): object[] => {
     if (path.length === 0) return [value].filter(isObject);
@@ -94,14 +97,36 @@ export function isOnlyRead(value: unknown, uses: readonly Use[]): boolean {
     }
     return objectsByPath.get(id) as object[];
   };
-  return uses.every(({ kind, path, isFollowed }) => {
+  return uses.every(({ kind, path, node, isFollowed }) => {
     if (kind === "write") return false;
+    const parent = tree.parentOf(node);
+    const isIterated = /^(ForOfStatement|SpreadElement)$/.test(parent.type);
+    const holdsOnlyPrimitives = (at: readonly Step[]): boolean =>
+      objectsAt([...at, undefined]).length === 0 && !objectsAt(at).some(types.isMap);
+    if (isIterated && holdsOnlyPrimitives(path)) return true;
+    if (parent.type === "BinaryExpression" && parent.operator === "in") return true;
     if (kind !== "call") return isFollowed || objectsAt(path).length === 0;
     const method = path.at(-1) ?? "";
+    const visitor = parent.type === "CallExpression" ? parent.arguments[0] : undefined;
+    // A callback's third parameter would be the collection itself.
+    const takesItemsOnly =
+      visitor?.type === "ArrowFunctionExpression" &&
+      visitor.params.length <= 2 &&
+      visitor.params.every(({ type }) => type !== "RestElement");
+    if (takesItemsOnly && VISITS_ITEMS.test(method)) {
+      const receiver = path.slice(0, -1);
+      const isTraced = TRACES_ITEMS.test(method) && isTracedParameter(tree, visitor.params[0]);
+      return holdsOnlyPrimitives(receiver) || (isTraced && objectsAt(receiver).every(Array.isArray));
+    }
     const isReading = (holder: object): boolean => {
       if (types.isRegExp(holder) && (holder.global || holder.sticky)) return false;
       return GIVES_PRIMITIVE.test(method) || method === (types.isMap(holder) ? "get" : "at");
     };
     return objectsAt(path.slice(0, -1)).every(isReading);
   });
+}
+
+function isTracedParameter(tree: SyntaxTree, parameter: AnyNode | undefined): boolean {
+  const variable = parameter && tree.variableOf(parameter);
+  return !parameter || (variable !== undefined && !isReassigned(variable));
 }

@@ -7,10 +7,10 @@ import type { Edit } from "../classes/class-source.ts";
 import { Refusal, type Trail } from "../refusal.ts";
 import { Closure, type Located } from "../runtime/closure.ts";
 import { isMarked, isObject } from "../runtime/members.ts";
-import { type FunctionFacts, factsOf } from "../syntax/function-facts.ts";
+import { type FunctionFacts, isRandomName } from "../syntax/function-facts.ts";
 import { rootOf } from "../syntax/memo-key.ts";
 import { isSureToFollow, type Memo, memosIn, startsWith } from "../syntax/memos.ts";
-import { descendants, isFunction, keyOf, type SyntaxTree, splitPath } from "../syntax/syntax-tree.ts";
+import { descendants, isCall, isFunction, keyOf, type SyntaxTree, splitPath } from "../syntax/syntax-tree.ts";
 import { RESULT, type Use, usesOf } from "../syntax/uses.ts";
 import { isUsers, memberOf, valueOfName } from "./captured-values.ts";
 
@@ -71,6 +71,8 @@ export class MemoCheck {
         (memo.entry.key ? tables : fields).add(name);
       }
     }
+    // Code that minds a pattern's position may leave it anywhere.
+    if (this.#accesses.some(({ code }) => code.facts.propertyNames.has("lastIndex"))) fields.add("lastIndex");
     return { fields: [...fields], tables: [...tables] };
   }
 
@@ -185,14 +187,15 @@ export function isRepeatable(code: Located, { onMiss, inputs }: Memo): boolean {
   return inputs.every((mention) => isRepeatableValue(valueOfName(code, mention)));
 }
 
+/** Whether the code calls something that is known to differ from call to call. */
 export function isRandomCode(tree: SyntaxTree, root: AnyNode): boolean {
   return [...descendants(root)].some((node) => {
-    if (node.type !== "CallExpression" && node.type !== "NewExpression") return false;
-    const { root: callee, path } = splitPath(node.callee);
-    const name = [callee.type === "Identifier" && !tree.variableOf(callee) ? callee.name : "local", ...path];
-    if (!name.every((part) => /^[\w$]+$/.test(part))) return false;
-    const call = `${node.type === "NewExpression" ? "new " : ""}${name.join(".")}(${node.arguments.length > 0 ? 0 : ""})`;
-    return name.at(-1) === "uniqueId" || factsOf(`()=>${call}`).isRandom;
+    if (!isCall(node)) return false;
+    const { root: owner, path } = splitPath(node.callee);
+    if (owner.type !== "Identifier" || tree.variableOf(owner)) return false;
+    const name = path.at(-1) ?? owner.name;
+    if (name === "Date") return node.type === "CallExpression" || node.arguments.length === 0;
+    return name === "uniqueId" || isRandomName(name);
   });
 }
 

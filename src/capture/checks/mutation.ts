@@ -1,6 +1,8 @@
 // Finds code that would change only the worker's copy of something that it captured.
 import { types } from "node:util";
 import type { AnyNode } from "acorn";
+import { PATTERN_REASON, PATTERN_REMEDY } from "../../plan/shipped-names.ts";
+import { Refusal, type Trail } from "../refusal.ts";
 import { Closure, type Located } from "../runtime/closure.ts";
 import { findProperty } from "../runtime/members.ts";
 import { isPartOfFill, type Memo, memosIn, startsWith } from "../syntax/memos.ts";
@@ -42,6 +44,11 @@ export function findChange(
   { self, caches }: SearchOptions,
 ): Change | undefined {
   return new ChangeSearch(caches).inUses(code, uses, value, self);
+}
+
+export function refusalOfChange({ code, node, isPatternPosition }: Change, trail: Trail): Refusal {
+  const placed = { ...trail, place: () => code.placeOf(node) };
+  return isPatternPosition ? new Refusal(placed, PATTERN_REASON, PATTERN_REMEDY) : Refusal.ofChange(placed);
 }
 
 const fillersOf = new WeakMap<Set<object>, Map<object, unknown[]>>();

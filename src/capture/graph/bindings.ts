@@ -6,8 +6,7 @@ import { unreadCode } from "../../plan/effects.ts";
 import type { Ref } from "../../plan/shipped-graph.ts";
 import { refuseIgnoredWrites } from "../checks/broadcast-writes.ts";
 import { isUninitialized } from "../checks/dead-zone.ts";
-import { lazyFieldsOf } from "../checks/lazy-fields.ts";
-import { findChange } from "../checks/mutation.ts";
+import { findChange, refusalOfChange } from "../checks/mutation.ts";
 import { encodeBuiltIn, encodeImport, isByReference } from "../packages/encode-import.ts";
 import { type Import, importOfVariable, mayBeImport } from "../packages/imports.ts";
 import { hasInlinedPackages } from "../packages/inlined-regions.ts";
@@ -44,7 +43,6 @@ export function encodeBindings(builder: GraphBuilder, code: Located, trail: Trai
   builder.environment.noteWords(facts.strings);
   builder.environment.noteWords(facts.propertyNames);
   for (const name of facts.propertyNames) builder.findings.propertyNames.add(name);
-  for (const name of lazyFieldsOf(facts)) builder.findings.cacheFields.add(name);
   encodePatches(builder, facts.propertyNames, trail);
 
   const bindings = new Map<string, Ref>();
@@ -146,7 +144,7 @@ export function encodeCaptured(builder: GraphBuilder, code: Located, uses: reado
 export function refuseChanges(code: Located, uses: readonly Use[], trail: Trail, caches?: Set<object>): void {
   const self = trail.label === "this" ? trail.value : undefined;
   const change = findChange(code, uses, trail.value, { self, caches });
-  if (change) throw Refusal.ofChange({ ...trail, place: () => change.code.placeOf(change.node) });
+  if (change) throw refusalOfChange(change, trail);
 }
 
 function importOf(code: Located, name: string, value: unknown): Import | undefined {

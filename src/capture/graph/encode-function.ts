@@ -1,6 +1,8 @@
 import { types } from "node:util";
 import type { Code, FunctionNode, GraphNode, Ref } from "../../plan/shipped-graph.ts";
+import { broadcastsToWatch } from "../checks/broadcast-writes.ts";
 import { isOnlyRead } from "../checks/captured-values.ts";
+import { findIdentityTest } from "../checks/identity-tests.ts";
 import { refuseFalseLibraryMemo } from "../checks/library-memos.ts";
 import { findChange } from "../checks/mutation.ts";
 import type { Edit } from "../classes/class-source.ts";
@@ -42,6 +44,7 @@ export function encodeFunction(builder: GraphBuilder, fn: object, trail: Trail):
       isGenerated,
     );
   }
+  if (!trail.parent) builder.identityTest ??= findIdentityTest(closure, trail);
   const needsThis = facts.isArrow && facts.thisUses.length > 0;
   return {
     ...encodeCode(builder, closure, trail),
@@ -73,9 +76,15 @@ export function compileCode(
   edits: Edit[] = [],
 ): Code {
   if (builder.options.rebuilding) refuseFalseLibraryMemo(code, trail);
+  for (const [handle, name] of broadcastsToWatch(code, trail)) builder.watchedBroadcasts.set(handle, name);
   const readOnlyNames = names.filter((name) => {
     const [found, uses] = [code.lookUp(name), code.facts.free.get(name)];
-    return typeof found === "object" && typeof found.value === "object" && !!uses && isOnlyRead(found.value, uses);
+    return (
+      typeof found === "object" &&
+      typeof found.value === "object" &&
+      !!uses &&
+      isOnlyRead(code.facts.tree, found.value, uses)
+    );
   });
   return { ...wrapCode(code, names, [...edits, ...builder.memos.note(code, trail)]), readOnlyNames };
 }

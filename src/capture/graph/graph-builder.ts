@@ -69,9 +69,13 @@ export class GraphBuilder {
   readonly environment: EnvironmentCheck;
   readonly lazyVariables: LazyVariables = new LazyVariables();
   readonly memos: MemoCheck = new MemoCheck();
+  /** The broadcasts that reach code which could ignore their being frozen, with their names. */
+  readonly watchedBroadcasts: Map<object, string> = new Map();
   readonly setUp: SetUpStep[] = [];
   readonly packageNames: Set<string> = new Set();
   readonly patchedNames: Set<string> = new Set();
+  /** A comparison of a record with a captured object, which is refused unless a class shares that object. */
+  identityTest: Refusal | undefined;
   readonly #nodes: GraphNode[] = [];
   readonly #refs = new Map<unknown, Ref>();
   readonly #waiting: [Ref, object, Trail][] = [];
@@ -88,9 +92,12 @@ export class GraphBuilder {
   }
 
   get graph(): ShippedGraph {
-    const { fields, tables } = this.#memoFields;
-    const caches = { objects: this.#caches, fields: [...fields, ...this.findings.cacheFields], tables };
-    return { nodes: this.#nodes, root: this.#root, setUp: this.setUp, caches };
+    const caches = { objects: this.#caches, ...this.#memoFields };
+    const watchedBroadcasts = [...this.watchedBroadcasts].flatMap(([handle, name]) => {
+      const ref = this.#refs.get(handle);
+      return ref === undefined ? [] : { ref, name };
+    });
+    return { nodes: this.#nodes, root: this.#root, setUp: this.setUp, caches, watchedBroadcasts };
   }
 
   /** The objects that were copied. */
@@ -109,6 +116,7 @@ export class GraphBuilder {
     this.environment.noteWords(this.#strings());
     this.environment.finish();
     this.lazyVariables.finish();
+    if (this.identityTest && this.findings.classes.size === 0) throw this.identityTest;
     this.#memoFields = this.memos.fieldNames();
     this.memos.refuseOtherReaders(this.job, this.findings.caches);
   }

@@ -30,7 +30,9 @@ export function memosIn(tree: SyntaxTree, uses: readonly Use[]): Memo[] {
   if (!memos) {
     const candidates = uses.flatMap((use) => proveFill(tree, use) ?? []);
     memos = candidates.filter(({ entry }) => {
-      const siblings = candidates.filter((other) => isSamePath(other.entry.path, entry.path));
+      const siblings = candidates.filter(
+        (other) => isSamePath(other.entry.path, entry.path) && !other.entry.key === !entry.key,
+      );
       return areAlike(tree, siblings) && isOnlyUsedBy(tree, siblings, uses);
     });
     known.set(uses, memos);

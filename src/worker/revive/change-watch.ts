@@ -23,6 +23,7 @@ export class ChangeWatch {
   readonly #revival: Revival;
   readonly #captured: Baseline[];
   readonly #memoized: Baseline[] = [];
+  readonly #broadcasts: Baseline[] = [];
   readonly #memoizedObjects = new WeakSet<object>();
 
   constructor(revival: Revival) {
@@ -43,9 +44,16 @@ export class ChangeWatch {
     for (const baseline of baselinesOfValue(root, this.#revival, this.#memoizedObjects)) this.#memoized.push(baseline);
   }
 
+  addBroadcast(object: object, label: string): void {
+    const root = { object, label, holder: undefined, name: undefined };
+    for (const baseline of baselinesOfValue(root, this.#revival, new WeakSet())) this.#broadcasts.push(baseline);
+  }
+
   findChange(): HibanaError | undefined {
     const captured = this.#captured.find((baseline) => this.#hasChanged(baseline));
     if (captured) return refusalOf(captured, CHANGE_REASON, CHANGE_REMEDY);
+    const broadcast = this.#broadcasts.find((baseline) => this.#hasChanged(baseline));
+    if (broadcast) return refusalOf(broadcast, "it changes, though a broadcast is read-only", "Change a copy of it.");
     const memoized = this.#memoized.find((baseline) => this.#hasChanged(baseline));
     return memoized && refusalOf(memoized, MEMO_REASON, MEMO_REMEDY);
   }

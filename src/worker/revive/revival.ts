@@ -1,3 +1,4 @@
+import { cloneValue } from "../../codec/value.ts";
 import { HibanaError } from "../../core/errors.ts";
 import type { SharedHandle } from "../../core/shared-handle.ts";
 import type { GraphNode, Ref, SetUpStep, ShippedGraph } from "../../plan/shipped-graph.ts";
@@ -13,12 +14,17 @@ import { defineProperty, reviveObject } from "./revive-object.ts";
 
 type Callable = (...args: unknown[]) => unknown;
 
+interface Watch {
+  addMemoized(value: object, name: string, holder: unknown): void;
+  addBroadcast(value: object, name: string): void;
+}
+
 /** One copy of one graph. A node comes to life when it is first asked for. */
 export class Revival {
   readonly realm: RealmState;
   readonly graph: ShippedGraph;
   /** The watch on this copy, if it serves many tasks. */
-  watch: { addMemoized(value: object, name: string, holder: unknown): void } | undefined;
+  watch: Watch | undefined;
   /** Shipped code passes each value that it memoizes through this function. */
   readonly onMemoized = (value: unknown, name: string, holder?: unknown): unknown => {
     if (typeof value === "object" && value !== null) this.watch?.addMemoized(value, name, holder);
@@ -56,7 +62,11 @@ export class Revival {
 
   /** The node's value, which may still be waiting to be filled. */
   get(ref: Ref): unknown {
-    if (!this.#values.has(ref)) this.#values.set(ref, this.#make(this.graph.nodes[ref]));
+    if (!this.#values.has(ref)) {
+      const value = this.#make(this.graph.nodes[ref]);
+      const broadcast = this.graph.watchedBroadcasts.find((watched) => watched.ref === ref);
+      this.#values.set(ref, broadcast ? this.#watchedBroadcast(value as { value: unknown }, broadcast.name) : value);
+    }
     return this.#values.get(ref);
   }
 
@@ -115,6 +125,18 @@ export class Revival {
           return make();
         });
     }
+  }
+
+  /** A handle whose value is a copy that is not frozen, so that a write succeeds and the watch finds it. */
+  #watchedBroadcast(handle: { readonly value: unknown }, name: string): object {
+    let copy: object | undefined;
+    const read = (): unknown => {
+      if (copy || !this.watch || typeof handle.value !== "object" || handle.value === null) return copy ?? handle.value;
+      copy = cloneValue(handle.value, this.realm.classes);
+      this.watch.addBroadcast(copy, name);
+      return copy;
+    };
+    return Object.defineProperty({}, "value", { get: read, enumerable: true });
   }
 
   #symbol(description: string | undefined, serial: number | undefined): symbol {

@@ -4,7 +4,7 @@ import { freshGraph } from "../../src/worker/revive/fresh-graph.ts";
 import { newShipper, noHandles, realmWith, roundTrip } from "./round-trip.ts";
 
 test("a PreciseDate keeps its finer digits, alone or inside data", async () => {
-  const at = new PreciseDate(5, 123_000);
+  const at = PreciseDate.fromEpochNanoseconds(5_123_456n);
   const rows = [{ byId: new Map([[1, at]]) }];
   const [alone, inside] = ((await roundTrip(() => [at, rows[0].byId.get(1)])) as () => unknown[])();
   expect(alone).toBeInstanceOf(PreciseDate);
@@ -39,7 +39,10 @@ describe("a worker watches a capture only if other code can reach it", () => {
   test.each([
     (id) => table.has(id),
     (id) => table.get(id)?.name.toUpperCase() ?? "",
-    (id) => { const row = table.get(id); return row ? [row.name, ...row.tags] : []; },
+    (id) => {
+      const row = table.get(id);
+      return row ? [row.name, ...row.tags] : [];
+    },
     (id) => table.get(id).tags.some((tag) => tag === "x"),
   ])("not when the code takes only primitives (%#)", (fn) => expect(isWatched(fn)).toBe(false));
 
@@ -48,7 +51,10 @@ describe("a worker watches a capture only if other code can reach it", () => {
     (id) => ({ ...table.get(id) }),
     (id, visit) => visit(table.get(id).tags),
     (id, visit) => table.get(id).tags.forEach(visit),
-    (id) => { const { tags } = table.get(id); return tags; },
+    (id) => {
+      const { tags } = table.get(id);
+      return tags;
+    },
     () => [...table],
   ])("when an object gets out (%#)", (fn) => expect(isWatched(fn)).toBe(true));
 });

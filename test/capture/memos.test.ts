@@ -227,6 +227,11 @@ describe("state that passes for a memo is refused by name", () => {
           }
           return out;
         },
+      "results that are meant for the driver":
+        (kept = new Map()) =>
+        (x) => {
+          if (!kept.has(x)) kept.set(x, twice(x));
+        },
       "another key":
         (kept = {}) =>
         (x) => [(kept[x] ??= twice(x)), kept[x + 1]],

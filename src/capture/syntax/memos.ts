@@ -142,7 +142,7 @@ function fillInStatement(tree: SyntaxTree, entry: MemoEntry, outer: AnyNode, inn
     return compareBranches(tree, entry, outer, (isConsequent ? outer.alternate : outer.consequent) ?? next, missed);
   }
   if (outer.type !== "BlockStatement") return undefined;
-  const statements: AnyNode[] = outer.body;
+  const statements = statementsOf(outer);
   for (const [index, guard] of statements.slice(0, statements.indexOf(inner)).entries()) {
     if (guard.type !== "IfStatement" || guard.alternate || entry.meaningOf(guard.test) !== "hit") continue;
     if (statementsOf(guard.consequent)[0]?.type !== "ReturnStatement") return undefined;
@@ -193,7 +193,7 @@ function isWrittenAfter({ references }: Variable, store: AnyNode): boolean {
 }
 
 function statementsOf(node: AnyNode): AnyNode[] {
-  return node.type === "BlockStatement" ? node.body : [node];
+  return node.type === "BlockStatement" ? node.body.filter(({ type }) => type !== "EmptyStatement") : [node];
 }
 
 /** The statements and yields inside `root` that take control, or a value, out of it. */
@@ -247,7 +247,7 @@ function isOnlyUsedBy(tree: SyntaxTree, memos: readonly Memo[], uses: readonly U
   const isSeenWhole = uses.some(
     (use) => use.path.length < path.length && startsWith(path, use.path) && lists(tree, use),
   );
-  return !isSeenWhole && mentions.every(isAccountedFor) && memos.every((memo) => isValueUsed(tree, memo));
+  return !isSeenWhole && mentions.every(isAccountedFor) && memos.every((memo) => isValueUsed(tree, memo, mentions));
 }
 
 /** Whether the use lists an object's properties. */
@@ -261,12 +261,18 @@ function lists(tree: SyntaxTree, { node }: Use): boolean {
   );
 }
 
-/** A table that holds only its keys or a constant records what was seen, for the sake of a miss's effects. */
-function isValueUsed(tree: SyntaxTree, { entry, onMiss }: Memo): boolean {
-  const { value, key } = entry;
+/** What is filled and never read is meant for the driver, or records what was seen for the sake of a miss's effects. */
+function isValueUsed(tree: SyntaxTree, memo: Memo, mentions: readonly AnyNode[]): boolean {
+  const { entry, guard, onMiss, lastReturn } = memo;
+  const { value, key, target } = entry;
   const isMark = /^(Literal|UnaryExpression)$/.test(value.type) && !Reflect.get(value, "regex");
   const isKey = key !== undefined && tree.textOf(key) === tree.textOf(value);
-  return !(isMark || isKey) || onMiss.length === 1;
+  if ((isMark || isKey) && onMiss.length > 1) return false;
+  // One method may fill a field for the others.
+  if (!key && !isMark && rootOf(target).type === "ThisExpression") return true;
+  if (guard.type !== "IfStatement" && !isDiscarded(tree, guard)) return true;
+  if (lastReturn?.type === "ReturnStatement" && lastReturn.argument) return true;
+  return [...mentions, ...entry.copies.flatMap(mentionsOf)].some((mention) => isSureToFollow(tree, guard, mention));
 }
 
 function belongsTo(tree: SyntaxTree, memo: Memo, mention: AnyNode): boolean {

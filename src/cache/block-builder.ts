@@ -1,13 +1,16 @@
 import type { Batch } from "../core/batches.ts";
 import type { ClassRegistry } from "../core/class-registry.ts";
 import { hasCode } from "../core/errors.ts";
+import { estimateBytes } from "../core/size-estimate.ts";
+import { isSelfContained, unpinned } from "../kernels/pinned-strings.ts";
+import { type Copy, copierFor } from "../kernels/record-copy.ts";
 import type { ObjectWriter } from "../storage/object-store.ts";
 import type { BlockCache, Claimant } from "./block-cache.ts";
 import { type BlockContent, encodedBlocksOf, type Place } from "./block-content.ts";
-import { LiveRecords } from "./live-records.ts";
 
 /** What V8 and the allocator spend on a buffer or an array, however little it holds. */
 const BATCH_OVERHEAD_BYTES = 256;
+const BYTES_PER_NUMBER = 8;
 
 /**
  * Gathers a partition for the cache as its batches go by. When memory runs out it moves to disk, if its level
@@ -16,7 +19,6 @@ const BATCH_OVERHEAD_BYTES = 256;
 export class BlockBuilder {
   readonly #cache: BlockCache;
   readonly #claimant: Claimant;
-  readonly #live = new LiveRecords();
   /** Nothing, once it has given up. */
   #content?: BlockContent;
   #file?: ObjectWriter;
@@ -58,7 +60,7 @@ export class BlockBuilder {
   async #addInMemory(content: BlockContent, batch: Batch, encoded: () => Uint8Array): Promise<boolean> {
     if (content.form === "file" || this.#claimant.holding.memory === "none") return false;
     if (content.form === "objects") {
-      const { records, bytes } = this.#live.take(batch);
+      const { records, bytes } = liveCopyOf(batch, copierFor(content.classes));
       if (!(await this.#reserve("memory", bytes + BATCH_OVERHEAD_BYTES))) return false;
       content.batches.push(records);
     } else {
@@ -100,4 +102,13 @@ export class BlockBuilder {
       await this.abandon();
     }
   }
+}
+
+/** Copies a batch for the cache, with no string that keeps a longer one alive, and tells what holding it costs. */
+export function liveCopyOf(batch: Batch, copy: Copy): { records: Batch; bytes: number } {
+  const records = batch.map(isSelfContained(batch) ? copy : (record) => unpinned(copy(record)));
+  // Each is measured: a sample would miss the one large record among many small ones.
+  let bytes = 0;
+  for (const record of records) bytes += typeof record === "number" ? BYTES_PER_NUMBER : estimateBytes(record);
+  return { records, bytes };
 }

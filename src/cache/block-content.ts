@@ -2,6 +2,7 @@ import { decodeBlock, encodeBlock } from "../codec/block.ts";
 import { readBlocks } from "../codec/block-stream.ts";
 import type { Batch } from "../core/batches.ts";
 import type { ClassRegistry } from "../core/class-registry.ts";
+import { copierFor } from "../kernels/record-copy.ts";
 import type { ObjectStore } from "../storage/object-store.ts";
 
 /** The form in which a worker holds a partition. `classes` are those that its live objects are instances of. */
@@ -17,14 +18,15 @@ export function placeOf(content: BlockContent): Place {
   return content.form === "file" ? "disk" : "memory";
 }
 
-/** Live objects are shared with the cache; the other forms give fresh records. */
+/** Every form gives fresh records, so a function that changes one changes no later answer. */
 export async function* readContent(
   content: BlockContent,
   store: ObjectStore,
   classes: ClassRegistry,
 ): AsyncGenerator<Batch> {
   if (content.form === "objects") {
-    for (const batch of content.batches) yield batch.slice();
+    const copy = copierFor(classes);
+    for (const batch of content.batches) yield batch.map(copy);
   } else if (content.form === "bytes") {
     for (const block of content.blocks) yield decodeBlock(block, classes, { trusted: true });
   } else {

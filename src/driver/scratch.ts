@@ -1,15 +1,13 @@
 import { rmSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { setFlagsFromString } from "node:v8";
-import { runInNewContext } from "node:vm";
 import type { PlanNode } from "../plan/plan-node.ts";
 import { inParallel } from "../storage/in-parallel.ts";
 import { isS3Url } from "../storage/urls.ts";
 import type { Backend } from "./backend.ts";
 
 /** What is stored on behalf of one object of the driver's. */
-interface Holdings {
+interface StoredData {
   readonly urls: string[];
   readonly folders: string[];
   persistedNode?: number;
@@ -19,21 +17,26 @@ interface Holdings {
 const COLLECTION_PAUSE_FACTOR = 10;
 const OWNERS_BETWEEN_COLLECTIONS = 32;
 
-let collector: (() => void) | undefined;
-
-function collectNow(): void {
-  if (!collector) setFlagsFromString("--expose-gc");
-  collector ??= runInNewContext("gc") as () => void;
-  collector();
+/** The inspector collects garbage without `--expose-gc`. Its session is in-process, and opens no port. */
+async function collectNow(): Promise<void> {
+  const session = new (process.getBuiltinModule("node:inspector/promises").Session)();
+  session.connect();
+  try {
+    await session.post("HeapProfiler.collectGarbage");
+  } finally {
+    // V8 is still inside the session when it answers.
+    await nextTurn();
+    session.disconnect();
+  }
 }
 
 /** Frees what a context has stored: each thing once the program can no longer reach it, and the rest at the end. */
 export class Scratch {
   readonly #backend: Backend;
-  readonly #holdings = new WeakMap<object, Holdings>();
-  readonly #persisted = new Map<number, Holdings>();
-  readonly #unreachable = new FinalizationRegistry<Holdings>((holdings) => this.#free(holdings));
-  readonly #doomed: Holdings = { urls: [], folders: [] };
+  readonly #dataByOwner = new WeakMap<object, StoredData>();
+  readonly #persisted = new Map<number, StoredData>();
+  readonly #unreachable = new FinalizationRegistry<StoredData>((data) => this.#free(data));
+  readonly #doomed: StoredData = { urls: [], folders: [] };
   readonly #usedFolders = new Set<string>();
   #deleting?: Promise<void>;
   #collectionIsDue = false;
@@ -57,24 +60,24 @@ export class Scratch {
   }
 
   addObject(owner: object, url: string): void {
-    this.#holdingsOf(owner).urls.push(url);
+    this.#dataOf(owner).urls.push(url);
   }
 
   addFolder(owner: object, folder: string): void {
-    const { folders } = this.#holdingsOf(owner);
+    const { folders } = this.#dataOf(owner);
     if (!folders.includes(folder)) folders.push(folder);
   }
 
   addBlockCopy(nodeId: number, url: string): void {
-    const holdings = this.#persisted.get(nodeId);
-    if (holdings) holdings.urls.push(url);
+    const data = this.#persisted.get(nodeId);
+    if (data) data.urls.push(url);
     else this.deleteSoon([url]);
   }
 
   persist(node: PlanNode): void {
-    const holdings = this.#holdingsOf(node);
-    holdings.persistedNode = node.id;
-    this.#persisted.set(node.id, holdings);
+    const data = this.#dataOf(node);
+    data.persistedNode = node.id;
+    this.#persisted.set(node.id, data);
   }
 
   async unpersist(node: PlanNode): Promise<void> {
@@ -104,10 +107,16 @@ export class Scratch {
     const startedAtMs = performance.now();
     this.#collectionIsDue ||= lineageWasCut || this.#newOwners >= OWNERS_BETWEEN_COLLECTIONS;
     if (!this.#collectionIsDue || startedAtMs < this.#nextCollectionMs) return;
-    collectNow();
     this.#collectionIsDue = false;
     this.#newOwners = 0;
-    this.#nextCollectionMs = startedAtMs + COLLECTION_PAUSE_FACTOR * (performance.now() - startedAtMs);
+    this.#nextCollectionMs = Number.POSITIVE_INFINITY;
+    // If the collection fails, the data stays until V8 collects by itself, or the context stops.
+    collectNow().then(
+      () => {
+        this.#nextCollectionMs = startedAtMs + COLLECTION_PAUSE_FACTOR * (performance.now() - startedAtMs);
+      },
+      () => {},
+    );
   }
 
   /** The lease goes last, so that `hibana clean` can finish what a crash here leaves. */
@@ -139,17 +148,17 @@ export class Scratch {
     this.#deleting = undefined;
   }
 
-  #holdingsOf(owner: object): Holdings {
-    const known = this.#holdings.get(owner);
+  #dataOf(owner: object): StoredData {
+    const known = this.#dataByOwner.get(owner);
     if (known) return known;
-    const holdings: Holdings = { urls: [], folders: [] };
-    this.#holdings.set(owner, holdings);
-    this.#unreachable.register(owner, holdings);
+    const data: StoredData = { urls: [], folders: [] };
+    this.#dataByOwner.set(owner, data);
+    this.#unreachable.register(owner, data);
     this.#newOwners++;
-    return holdings;
+    return data;
   }
 
-  #free({ urls, folders, persistedNode }: Holdings): void {
+  #free({ urls, folders, persistedNode }: StoredData): void {
     if (persistedNode !== undefined) this.#persisted.delete(persistedNode);
     this.deleteSoon(urls, folders);
   }

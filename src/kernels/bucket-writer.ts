@@ -5,6 +5,7 @@ import { BlockBuckets } from "./block-buckets.ts";
 import type { KernelContext } from "./kernel-context.ts";
 import type { MemoryLease } from "./memory-budget.ts";
 import { isSelfContained, unpinned } from "./pinned-strings.ts";
+import { isPlainArray } from "./record-copy.ts";
 import { ValueSizer } from "./value-sizer.ts";
 
 /** Of the records in one block, as they lie in the heap. */
@@ -120,7 +121,9 @@ export class BucketWriter {
 
   #encode(bucket: number): void {
     const records = this.#waiting[bucket];
-    const block = encodeBlock(records, this.#context.classes, this.#encoding);
+    // A pair's named properties are kept, though few pairs have any.
+    const barePairs = this.#encoding.barePairs && (records as unknown[][]).every(isPlainArray);
+    const block = encodeBlock(records, this.#context.classes, { compress: this.#encoding.compress, barePairs });
     this.blocks.append(bucket, block);
     this.records += records.length;
     this.rawBytes += blockRawBytes(block);

@@ -1,7 +1,8 @@
 import { type Batch, type Batches, inBatches, type Pair } from "../core/batches.ts";
-import { type CombineFunctions, CombinerTable } from "./combiner-table.ts";
+import { CombinerTable } from "./combiner-table.ts";
 import { type Aggregation, aggregate } from "./hash-aggregate.ts";
 import type { KernelContext } from "./kernel-context.ts";
+import type { CombineFunctions } from "./merge-loop.ts";
 
 /** The side that holds spilled combiners, one for a key at most. The values that came after them are the other. */
 const COMBINERS = 0;
@@ -27,7 +28,7 @@ export async function* combinePartially(
       context.signal.throwIfAborted();
       for (let next = 0; next < batch.length; ) {
         const limitBytes = lease.allowanceBytes();
-        next = table.add(functions.create, batch, next, limitBytes);
+        next = table.add(functions, batch, next, limitBytes);
         lease.usedBytes = table.bytes;
         if (table.bytes <= limitBytes) continue;
         yield* table.pairs();
@@ -57,7 +58,7 @@ class Combination implements Aggregation {
   }
 
   add(side: number, batch: Batch, start: number, limitBytes: number): number {
-    return this.#table.add(side === COMBINERS ? undefined : this.#functions.create, batch, start, limitBytes);
+    return this.#table.add(side === COMBINERS ? {} : this.#functions, batch, start, limitBytes);
   }
 
   canSplit(): boolean {

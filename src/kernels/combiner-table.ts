@@ -2,18 +2,12 @@ import type { Batch, Pair } from "../core/batches.ts";
 import { HibanaError } from "../core/errors.ts";
 import { CombinerCensus } from "./combiner-census.ts";
 import { KeyTable } from "./key-table.ts";
-import { type MergeLoop, mergeLoopFor } from "./merge-loop.ts";
+import { type CombineFunctions, type MergeLoop, mergeLoopFor } from "./merge-loop.ts";
 import { outputBatches } from "./output-batches.ts";
 import { pairSizer } from "./value-sizer.ts";
 
 /** An array's slot with its spare capacity, and a boxed number. */
 const COMBINER_BYTES = 28;
-
-export interface CombineFunctions {
-  /** Left out, a key's first value is its combiner. */
-  create?(value: unknown): unknown;
-  merge(combiner: unknown, value: unknown): unknown;
-}
 
 /** One combiner for each key, in order of first sight. */
 export class CombinerTable {
@@ -34,12 +28,12 @@ export class CombinerTable {
   }
 
   /** Takes pairs from `start` on, at least one, until `bytes` passes the limit. Gives the index of the next. */
-  add(create: CombineFunctions["create"], batch: Batch, start: number, limitBytes: number): number {
+  add(functions: Omit<CombineFunctions, "merge">, batch: Batch, start: number, limitBytes: number): number {
     const isFullAfter = (entry: number, isNumber: boolean, added: unknown): boolean => {
       if (!isNumber) this.#noteUpdate(entry, added);
       return this.bytes > limitBytes;
     };
-    return this.#loop.run(batch, start, this.keys, this.#combiners, create, isFullAfter);
+    return this.#loop.run(batch, start, this.keys, this.#combiners, functions, isFullAfter);
   }
 
   #noteUpdate(entry: number, added: unknown): void {

@@ -4,8 +4,17 @@ import { BULKY_BYTES, bulkOf } from "./bulk.ts";
 import { ABSENT, type KeyTable } from "./key-table.ts";
 import { asPair } from "./pair-check.ts";
 import { unpinned } from "./pinned-strings.ts";
+import type { Copy } from "./record-copy.ts";
 
-type Merge = (combiner: unknown, value: unknown) => unknown;
+export type Merge = (combiner: unknown, value: unknown) => unknown;
+
+export interface CombineFunctions {
+  /** Left out, a key's first value is its combiner. */
+  readonly create?: (value: unknown) => unknown;
+  readonly merge: Merge;
+  /** Given where something else may hold a value too. A combiner may be changed, so it must share nothing with one. */
+  readonly copy?: Copy;
+}
 
 /**
  * The inner loop of a combiner table, compiled for one merge function. V8 then inlines that function, and keeps sums
@@ -22,14 +31,14 @@ export interface MergeLoop {
     start: number,
     keys: KeyTable,
     combiners: unknown[],
-    create: ((value: unknown) => unknown) | undefined,
+    functions: Omit<CombineFunctions, "merge">,
     isFullAfter: (entry: number, isNumber: boolean, added: unknown) => boolean,
   ): number;
 }
 
 const SOURCE = `return {
   newCombiners: () => [],
-  run(batch, start, keys, combiners, create, isFullAfter) {
+  run(batch, start, keys, combiners, { create, copy }, isFullAfter) {
     for (let index = start; index < batch.length; index++) {
       const pair = batch[index];
       if (!Array.isArray(pair) || pair.length !== 2) asPair(pair);
@@ -39,13 +48,18 @@ const SOURCE = `return {
       const bulk = typeof pair[1] === "number" ? 0 : bulkOf(pair[1]);
       // The functions may keep any part of a value.
       const value = bulk === 0 ? pair[1] : unpinned(pair[1]);
+      const isShared = typeof value === "object" && copy !== undefined;
       if (entry < combiners.length) {
-        const combiner = merge(combiners[entry], value);
+        let combiner = combiners[entry];
+        if (!isShared) combiner = merge(combiner, value);
+        else if (typeof combiner === "object") combiner = merge(combiner, copy(value));
+        else combiner = copy(merge(combiner, value));
         combiners[entry] = combiner;
         if (typeof combiner === "number") continue;
         if (isFullAfter(entry, false, bulk < ${BULKY_BYTES} ? undefined : value)) return index + 1;
       } else {
-        const combiner = create === undefined ? value : create(value);
+        const own = isShared ? copy(value) : value;
+        const combiner = create === undefined ? own : create(own);
         combiners.push(combiner);
         if (isFullAfter(entry, typeof combiner === "number", combiner)) return index + 1;
       }

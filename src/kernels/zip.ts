@@ -1,5 +1,6 @@
-import { BATCH_RECORDS, type Batch, type Batches } from "../core/batches.ts";
+import { BATCH_BYTES, BATCH_RECORDS, type Batch, type Batches } from "../core/batches.ts";
 import { HibanaError } from "../core/errors.ts";
+import { estimateBytes } from "../core/size-estimate.ts";
 import type { KernelContext } from "./kernel-context.ts";
 import { bufferRecords } from "./record-buffer.ts";
 
@@ -36,13 +37,15 @@ export async function* cartesian(left: Batches, right: Batches, context: KernelC
   const buffer = await bufferRecords(right, context);
   try {
     let output: Batch = [];
+    let bytes = 0;
     for await (const lefts of left) {
       for (const record of lefts) {
         for await (const rights of buffer.replay()) {
           for (const other of rights) output.push([record, other]);
-          if (output.length < BATCH_RECORDS) continue;
+          bytes += estimateBytes(rights);
+          if (output.length < BATCH_RECORDS && bytes < BATCH_BYTES) continue;
           yield output;
-          output = [];
+          [output, bytes] = [[], 0];
         }
       }
     }

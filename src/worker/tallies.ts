@@ -3,6 +3,7 @@ import { encodeBlocks } from "../codec/block-stream.ts";
 import { cloneValue } from "../codec/value.ts";
 import type { Batch, Batches } from "../core/batches.ts";
 import type { ClassRegistry } from "../core/class-registry.ts";
+import { type Copy, copierFor } from "../kernels/record-copy.ts";
 import { type Accumulation, kindOf } from "../plan/accumulation.ts";
 import type { Tally } from "../plan/task-outcome.ts";
 
@@ -21,6 +22,7 @@ interface Pass {
   readonly partition: number;
   readonly continues: boolean;
   readonly classes: ClassRegistry;
+  readonly copy: Copy;
   readonly byOwner: Map<string, Amounts>;
   /** Takes what is added by code that belongs to no one operator, such as a method of a record. */
   readonly lastOwner: string;
@@ -43,9 +45,9 @@ export function addToTally(
   pass.byOwner.set(key, amounts);
   amounts.adds++;
   const { sums, unmerged } = amounts;
-  // What is kept is copied, since `merge` may change its left argument, and the caller its own.
+  // Every amount is copied, since `merge` may keep or change it, and the caller may change it later.
   if (kind && kindOf(amount) !== kind) unmerged.push([accumulator, cloneValue(amount, pass.classes)]);
-  else if (sums.has(accumulator)) sums.set(accumulator, merge(sums.get(accumulator), amount));
+  else if (sums.has(accumulator)) sums.set(accumulator, merge(sums.get(accumulator), pass.copy(amount)));
   else sums.set(accumulator, cloneValue(amount, pass.classes));
 }
 
@@ -100,7 +102,8 @@ export class Tallies {
   #begin(owners: readonly string[], partition: number, continues: boolean): Pass {
     const byOwner = new Map(owners.map((owner) => [owner, noAmounts()]));
     const lastOwner = owners[owners.length - 1];
-    const pass: Pass = { partition, continues, classes: this.#classes, byOwner, lastOwner, complete: false };
+    const classes = this.#classes;
+    const pass: Pass = { partition, continues, classes, copy: copierFor(classes), byOwner, lastOwner, complete: false };
     this.#passes.push(pass);
     return pass;
   }

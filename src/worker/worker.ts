@@ -9,7 +9,6 @@ import { Guests } from "./guests.ts";
 import { CACHE_MEMORY_SHARE, DISK_SHARE, TASK_MEMORY_SHARE, type WorkerHost } from "./host.ts";
 import { Interruption } from "./interruption.ts";
 import { outcomeOfError } from "./outcome-of-error.ts";
-import { installQuickSplit } from "./quick-text.ts";
 import { runTask } from "./run/run-task.ts";
 import { Session } from "./session.ts";
 import { sharingReads } from "./shared-reads.ts";
@@ -44,7 +43,6 @@ export class Worker {
       diskBytes: host.diskBytes * DISK_SHARE,
       folder: host.folder,
     });
-    installQuickSplit();
     consultHiddenClasses();
     this.#guests = new Guests(host.isShared);
     this.#console.install(() => this.#guests.isStrayCode);

@@ -2,12 +2,12 @@ import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { BlockBuilder } from "../../src/cache/block-builder.ts";
+import { BlockBuilder, liveCopyOf } from "../../src/cache/block-builder.ts";
 import { BlockCache } from "../../src/cache/block-cache.ts";
 import { readContent } from "../../src/cache/block-content.ts";
-import { LiveRecords } from "../../src/cache/live-records.ts";
 import { encodeBlock } from "../../src/codec/block.ts";
 import { NO_CLASSES } from "../../src/core/class-registry.ts";
+import { copierFor } from "../../src/kernels/record-copy.ts";
 import { type Holding, persistenceAt, type StorageLevel } from "../../src/plan/persistence.ts";
 import { AnyStore } from "../../src/storage/any-store.ts";
 import { newFolder } from "../support/contexts.ts";
@@ -141,13 +141,13 @@ describe("eviction", () => {
 });
 
 describe("what live records are charged", () => {
-  const charge = (batch: unknown[]) => new LiveRecords().take(batch).bytes;
+  const charge = (batch: unknown[]) => liveCopyOf(batch, copierFor(NO_CLASSES)).bytes;
 
-  test("the whole buffer behind a view, once", () => {
-    const buffer = Buffer.alloc(1000 * KB);
-    expect(charge([{ head: buffer.subarray(0, 8) }])).toBeGreaterThan(1000 * KB);
-    const tiles = Array.from({ length: 10 }, (_, index) => buffer.subarray(index * 100 * KB, (index + 1) * 100 * KB));
-    expect(charge(tiles)).toBeLessThan(1010 * KB);
+  test("a view's own bytes, as its copy holds no others", () => {
+    const batch = [{ head: Buffer.alloc(1000 * KB).subarray(0, 8) }];
+    const [{ head }] = liveCopyOf(batch, copierFor(NO_CLASSES)).records as typeof batch;
+    expect(head.buffer.byteLength).toBeLessThan(100 * KB);
+    expect(charge(batch)).toBeLessThan(KB);
   });
 
   test("the one large record among many small ones", () => {

@@ -92,7 +92,7 @@ test.each([
 ])("combiners that grow are accounted for: %s", (_, keyAt) => {
   const table = new CombinerTable((list) => list.push("x".repeat(250)) && list, 80 * 1024 ** 2);
   const pairs = pairsOf(100_000, (index) => [keyAt(index), new Uint8Array(0)]);
-  table.add(() => [], pairs, 0, Infinity);
+  table.add({ create: () => [] }, pairs, 0, Infinity);
   const addedBytes = (pairs.length - table.keys.keys.length) * 280;
   const fixedBytes = table.keys.keys.length * 130;
   expect(table.bytes / (addedBytes + fixedBytes)).toBeGreaterThan(0.6);

@@ -25,7 +25,7 @@ test.each(shapes)("one large value among small ones is counted once, wherever it
     (pairs) => ((sizer) => pairs.reduce((sum, [, value]) => sum + sizer.bytesOf(value), 0))(new ValueSizer()),
     (pairs) => {
       const table = new CombinerTable((first) => first, ROOMY);
-      table.add(undefined, pairs, 0, Infinity);
+      table.add({}, pairs, 0, Infinity);
       return table.bytes;
     },
   ];
@@ -42,7 +42,7 @@ test("large values count for a combiner only if it keeps them", () => {
   const bytesAfter = (create, merge) => {
     const table = new CombinerTable(merge, ROOMY);
     table.add(
-      create,
+      { create },
       pairsOf(5000, (index) => [index % 1000, index % 500 === 499 ? text : ""]),
       0,
       Infinity,

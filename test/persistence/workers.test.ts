@@ -31,14 +31,14 @@ describe("a worker's death", () => {
   });
 });
 
-test("live levels share their objects, and take values that cannot be serialized", async () => {
+test("live levels give copies, and take values that cannot be serialized", async () => {
   const sc = await newContext({ speculation: false });
   const rows = sc
     .range(0, 1, 1, 1)
     .map(() => ({ n: 0, tag: Symbol() }))
     .persist("MEMORY_ONLY");
   const bumped = rows.map((row) => ++row.n);
-  expect([await bumped.first(), await bumped.first()]).toEqual([1, 2]);
+  expect([await bumped.first(), await bumped.first()]).toEqual([1, 1]);
 });
 
 describe("a small worker", () => {

@@ -6,7 +6,7 @@ import { HIBANA_EXPORTS } from "../../plan/shipped-instance.ts";
 import { DRIVER_ONLY_REMEDY } from "../../plan/shipped-names.ts";
 import type { ShippedValue } from "../../plan/shipped-value.ts";
 import { localeStandIns } from "../locale-stand-ins.ts";
-import { quickNumber } from "../quick-text.ts";
+import { quickNumber } from "../quick-number.ts";
 import { freshGraph } from "./fresh-graph.ts";
 import type { RealmState } from "./realm-state.ts";
 import { reviveClass, reviveFunction } from "./revive-code.ts";

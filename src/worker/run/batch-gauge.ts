@@ -1,22 +1,27 @@
 import { BATCH_BYTES, BATCH_RECORDS, type Batch } from "../../core/batches.ts";
 import { estimateBytes } from "../../core/size-estimate.ts";
+import { BULKY_BYTES, bulkOf } from "../../kernels/bulk.ts";
 
 /** The first batch is short, so that a `take` makes few records that it does not need. */
 export const FIRST_BATCH_RECORDS = 16;
-/** Records may turn large at any point, and no more than this many of them go unnoticed. */
 const MOST_RECORDS_BETWEEN_LOOKS = 64;
 /** A large record suggests more among the small ones that follow it, so it is forgotten slowly. */
 const FADING = 0.9;
 
-/** Says when a batch of a user's records is full, by measuring one of them now and then. */
+/** Says when a batch of a user's records is full, by measuring every large record and some of the small ones. */
 export class BatchGauge {
-  /** The length at which to ask `isFull` next. */
+  /** The length at which to ask `isFull` next, unless a large record comes sooner. */
   limit = 1;
   #mostRecords = FIRST_BATCH_RECORDS;
   #gap = 1;
   #recordBytes = 0;
   #lengthSeen = 0;
   #bytes = 0;
+
+  /** Adds the record to the batch, and says whether that is now full. */
+  fills(batch: Batch, record: unknown): boolean {
+    return (batch.push(record) >= this.limit || bulkOf(record) >= BULKY_BYTES) && this.isFull(batch);
+  }
 
   isFull(batch: Batch): boolean {
     const { length } = batch;

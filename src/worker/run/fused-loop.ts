@@ -1,13 +1,15 @@
 import { LRUCache } from "lru-cache";
 import { compile } from "../../codec/generated-code.ts";
 import { BATCH_RECORDS, type Batch, type LazyBatch } from "../../core/batches.ts";
+import { BULKY_BYTES, bulkOf } from "../../kernels/bulk.ts";
 import { asPair } from "../../kernels/pair-check.ts";
+import type { Copy } from "../../kernels/record-copy.ts";
 import type { StageNode } from "../../plan/invocation.ts";
 import type { Step } from "../../plan/operation.ts";
 import type { LoadedStage } from "../loaded-stage.ts";
 import type { BatchGauge } from "./batch-gauge.ts";
-import { type Fold, mergeSource, returnedPromise } from "./fold.ts";
-import { checkIterable } from "./user-iterables.ts";
+import { type Fold, mergeSource, returnedPromise } from "./combining.ts";
+import { checkIterable, yieldCopier } from "./user-iterables.ts";
 
 /** Deeper nesting gains nothing, and hundreds of nested loops overflow the compiler's stack. */
 export const MAX_FUSED_STEPS = 64;
@@ -24,6 +26,9 @@ export interface LoopControl {
   limit: number;
   /** Set to make the loop return before its next input record. */
   stop: boolean;
+  readonly copy: Copy;
+  /** The iterators that the loop is in the middle of. Whoever ends it early closes them. */
+  readonly open: Set<Iterator<unknown>>;
 }
 
 /**
@@ -48,7 +53,9 @@ interface Ending {
 
 const INTO_BATCHES: Ending = {
   before: "let output = []; const { gauge } = control; gauge.restart();",
-  each: (value) => `if (output.push(${value}) >= gauge.limit && gauge.isFull(output)) { yield output; output = []; }`,
+  each: (value) => `
+    const isDue = output.push(${value}) >= gauge.limit || bulkOf(${value}) >= ${BULKY_BYTES};
+    if (isDue && gauge.isFull(output)) { yield output; output = []; }`,
   after: "if (output.length > 0) yield output;",
 };
 
@@ -56,7 +63,7 @@ const INTO_FOLD: Ending = {
   before: "let { total, hasTotal } = fold; let folded = 0;",
   // One record may be flat-mapped to any number, so the loop pauses now and then for cancellation.
   each: (value) => `
-    if (hasTotal) { const { merge } = fold; ${mergeSource(value)} } else { total = ${value}; hasTotal = true; }
+    if (hasTotal) { const { merge } = fold; ${mergeSource(value)} } else { total = fold.copy(${value}); hasTotal = true; }
     if (++folded >= control.limit) { folded = 0; control.limit = ${2 * BATCH_RECORDS}; yield []; }`,
   after: "fold.total = total; fold.hasTotal = hasTotal;",
 };
@@ -97,8 +104,8 @@ function compileLoop(steps: readonly Step[], ending: Ending): CompiledLoop {
       ${ending.after}
       return i;
     };`;
-  const factory = compile<(...parts: unknown[]) => CompiledLoop>("asPair, iteratorOf, returnedPromise", source);
-  return factory(asPair, iteratorOf, returnedPromise);
+  const factory = compile<(...parts: unknown[]) => CompiledLoop>("asPair, bulkOf, iteratorOf, returnedPromise", source);
+  return factory(asPair, bulkOf, iteratorOf, returnedPromise);
 }
 
 /** Code that reads `v{index}` and declares `v{index + 1}`. */
@@ -115,13 +122,14 @@ function codeFor(step: Step, index: number): { code: string; opensLoop?: boolean
     case "foreach":
       return { code: `${call(input)} continue; const ${output} = undefined;` };
     case "keyBy":
-      return { code: `${call(input)} const ${output} = [${result}, ${input}];` };
+      // The key may be a part of the record, and must not change with it.
+      return { code: `${call(input)} const ${output} = [${copied(result)}, ${input}];` };
     case "mapValues":
       return { code: `${split} ${call(`${pair}[1]`)} const ${output} = [${pair}[0], ${result}];` };
     case "flatMap":
       return { code: `${call(input)} ${eachElement(index, step.type)} const ${output} = e${index};`, opensLoop: true };
     case "flatMapValues": {
-      const code = `${split} ${call(`${pair}[1]`)} ${eachElement(index, step.type)} const ${output} = [${pair}[0], e${index}];`;
+      const code = `${split} ${call(`${pair}[1]`)} ${eachElement(index, step.type)} const ${output} = [${copied(`${pair}[0]`)}, e${index}];`;
       return { code, opensLoop: true };
     }
     case "keys":
@@ -131,6 +139,10 @@ function codeFor(step: Step, index: number): { code: string; opensLoop?: boolean
     case "pairWith":
       return { code: `const ${output} = [${input}, ${step.value}];` };
   }
+}
+
+function copied(value: string): string {
+  return `typeof ${value} === "object" ? control.copy(${value}) : ${value}`;
 }
 
 function awaiting(name: string, step?: number): string {
@@ -146,7 +158,7 @@ function eachElement(index: number, operator: string): string {
   const [result, iterator, position, element] = [`r${index}`, `t${index}`, `j${index}`, `e${index}`];
   return `
     let ${iterator};
-    if (!Array.isArray(${result})) { ${iterator} = iteratorOf(${result}, "${operator}"); ${awaiting(iterator)} }
+    if (!Array.isArray(${result})) { ${iterator} = iteratorOf(${result}, "${operator}", control); ${awaiting(iterator)} }
     for (let ${position} = 0; ${iterator} !== undefined || ${position} < ${result}.length; ${position}++) {
       let ${element};
       if (${iterator} === undefined) ${element} = ${result}[${position}];
@@ -159,14 +171,30 @@ function eachElement(index: number, operator: string): string {
 }
 
 /** An async iterable from a function that is not itself async is rare enough to be gathered whole. */
-function iteratorOf(result: unknown, operator: string): Iterator<unknown> | Promise<Iterator<unknown>> {
+function iteratorOf(
+  result: unknown,
+  operator: string,
+  { copy, open }: LoopControl,
+): Iterator<unknown> | Promise<Iterator<unknown>> {
   const iterable = checkIterable(result, operator);
-  if (Symbol.iterator in Object(iterable)) return (iterable as Iterable<unknown>)[Symbol.iterator]();
-  return gatherAsync(iterable).then((elements) => elements.values());
+  const keep = yieldCopier(operator, copy);
+  if (!(Symbol.iterator in Object(iterable))) return gatherAsync(iterable, keep);
+  const iterator = (iterable as Iterable<unknown>)[Symbol.iterator]();
+  open.add(iterator);
+  return {
+    next() {
+      const { done, value } = iterator.next();
+      if (done) open.delete(iterator);
+      return done ? { done, value: undefined } : { done, value: keep(value) };
+    },
+  };
 }
 
-async function gatherAsync(iterable: Iterable<unknown> | AsyncIterable<unknown>): Promise<unknown[]> {
+async function gatherAsync(
+  iterable: Iterable<unknown> | AsyncIterable<unknown>,
+  keep: Copy,
+): Promise<Iterator<unknown>> {
   const elements = [];
-  for await (const element of iterable) elements.push(element);
-  return elements;
+  for await (const element of iterable) elements.push(keep(element));
+  return elements.values();
 }

@@ -14,10 +14,9 @@ import { cartesian, numbered, zip } from "../../kernels/zip.ts";
 import type { StageNode } from "../../plan/invocation.ts";
 import type { Kernel } from "../../plan/operation.ts";
 import type { PartitionData, Recipe } from "../../plan/task.ts";
-import { reviveCombiner } from "./combiners.ts";
-import { Fold } from "./fold.ts";
+import { Fold, keyedCombiner, mergeOf } from "./combining.ts";
 import { mapBatches, mapWholePartitions, streamPartition, wholePartition } from "./partition-functions.ts";
-import { copyLefts, copyMatches, copyRepeats } from "./record-copies.ts";
+import { copyLefts, copyMatches, copyRepeats, mayBeChanged } from "./repeats.ts";
 import type { TaskRun } from "./task-run.ts";
 
 /** Runs the algorithm that a kernel node names. */
@@ -44,8 +43,10 @@ export function applyKernel(node: StageNode, recipe: Recipe, inputs: readonly Ba
       return oneBatch(async () => [await wholePartition(input, node, run)]);
     case "zip":
       return zip(input, other, run);
-    case "cartesian":
-      return copyLefts(cartesian(input, other, run), run);
+    case "cartesian": {
+      const pairs = cartesian(input, other, run);
+      return mayBeChanged(recipe, run) ? copyLefts(pairs, run) : pairs;
+    }
     case "zipWithIndex": {
       const { firstIndex, count } = recipe.data as PartitionData & { kind: "position" };
       return numbered(input, { first: firstIndex, stride: 1, expectedCount: count });
@@ -57,16 +58,16 @@ export function applyKernel(node: StageNode, recipe: Recipe, inputs: readonly Ba
     case "sampleByKey": {
       const sampled = repeatEach(input, sampler(kernel, seededRandom(kernel.seed, partition), run));
       const repeats = kernel.type === "sampleRepeats" || (kernel.type === "sampleByKey" && kernel.repeats);
-      return repeats ? copyRepeats(sampled, run) : sampled;
+      return repeats && mayBeChanged(recipe, run) ? copyRepeats(sampled, run) : sampled;
     }
     case "combinePartially":
-      return combinePartially(input, reviveCombiner(kernel, run.stage, node), run);
+      return combinePartially(input, keyedCombiner(kernel, node, recipe, run), run);
     case "combine":
-      return combineByKey(input, reviveCombiner(kernel, run.stage, node), run);
+      return combineByKey(input, keyedCombiner(kernel, node, recipe, run), run);
     case "foldPartition":
       return oneBatch(async () => {
         const start = kernel.zero ? [run.stage.copier(kernel.zero, node)()] : [];
-        const totals = await new Fold(reviveCombiner(kernel, run.stage, node).merge, start).finish(input);
+        const totals = await new Fold(mergeOf(kernel, node, run), start, run).finish(input);
         return totals.map((total) => [Math.floor(partition / kernel.partitionsPerKey), total]);
       });
     case "group":
@@ -75,7 +76,7 @@ export function applyKernel(node: StageNode, recipe: Recipe, inputs: readonly Ba
       return cogroup([...inputs], run);
     case "join": {
       const joined = join(input, other, { type: kernel.join, build: kernel.build }, run);
-      return kernel.join === "anti" ? joined : copyMatches(joined, kernel.build, run);
+      return mayBeChanged(recipe, run) ? copyMatches(joined, kernel, run) : joined;
     }
     case "sort":
       return sortByKey(input, kernel.ascending, run);

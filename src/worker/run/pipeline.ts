@@ -1,7 +1,7 @@
 import type { Batch, Batches, LazyBatch, LoopInput } from "../../core/batches.ts";
 import type { StageNode } from "../../plan/invocation.ts";
 import type { Recipe } from "../../plan/task.ts";
-import type { Fold } from "./fold.ts";
+import type { Fold } from "./combining.ts";
 import { applyKernel } from "./kernel-operations.ts";
 import { SharedInputs } from "./shared-inputs.ts";
 import { readSource } from "./sources.ts";

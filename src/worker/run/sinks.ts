@@ -12,7 +12,7 @@ import { asPair } from "../../kernels/pair-check.ts";
 import type { StoredCopy } from "../../plan/persistence.ts";
 import { type CopySink, type ResultSink, resultTooLarge, type Sink } from "../../plan/sink.ts";
 import type { TaskOutput } from "../../plan/task-outcome.ts";
-import { Fold } from "./fold.ts";
+import { Fold } from "./combining.ts";
 import { writeShuffle } from "./shuffle-sink.ts";
 import { countInBuckets, countRecords, drawSample, momentsOf, sketchDistinct, smallest, sumOf } from "./summaries.ts";
 import type { TaskRun } from "./task-run.ts";
@@ -58,7 +58,7 @@ async function summarize(sink: SummarySink, records: Batches, run: TaskRun): Pro
     case "fold": {
       const carried = task.continuation?.carried;
       const zero = sink.zero ? [stage.copier(sink.zero)()] : [];
-      run.fold = new Fold(stage.revive(sink.merge), carried ? decodeBlocks(carried, run.classes) : zero);
+      run.fold = new Fold(stage.revive(sink.merge), carried ? decodeBlocks(carried, run.classes) : zero, run);
       return run.fold.finish(records);
     }
     case "sketchSchema":

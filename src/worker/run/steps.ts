@@ -4,7 +4,7 @@ import type { StageNode } from "../../plan/invocation.ts";
 import type { CallingStepType, Step } from "../../plan/operation.ts";
 import { type Call, callInOrder } from "./async-calls.ts";
 import { BatchGauge, FIRST_BATCH_RECORDS } from "./batch-gauge.ts";
-import type { Fold } from "./fold.ts";
+import type { Fold } from "./combining.ts";
 import { type FusedLoop, type LoopControl, loopFor, MAX_FUSED_STEPS } from "./fused-loop.ts";
 import type { TaskRun } from "./task-run.ts";
 import { batchesOf } from "./user-iterables.ts";
@@ -49,7 +49,13 @@ async function* runLoop(
 ): AsyncGenerator<Batch> {
   const { stage } = run;
   const loop = loopFor(nodes, stage, fold);
-  const control: LoopControl = { gauge: new BatchGauge(), limit: FIRST_BATCH_RECORDS, stop: false };
+  const control: LoopControl = {
+    gauge: new BatchGauge(),
+    limit: FIRST_BATCH_RECORDS,
+    stop: false,
+    copy: run.copy,
+    open: new Set(),
+  };
   const batches = input[Symbol.asyncIterator]();
   let running: ReturnType<typeof loop> | undefined;
   try {
@@ -76,7 +82,12 @@ async function* runLoop(
     }
   } finally {
     running?.return(0);
-    await batches.return?.();
+    try {
+      // The innermost generator is closed first, as nested loops would do it.
+      for (const iterator of [...control.open].reverse()) iterator.return?.();
+    } finally {
+      await batches.return?.();
+    }
   }
 }
 
@@ -93,18 +104,18 @@ async function* runAsyncStep(node: StageNode, step: CallingStep, input: Batches,
     : (record: unknown): unknown => fn(record);
   for await (const calls of callInOrder(input, call, step.limits, run)) {
     if (step.type === "flatMap" || step.type === "flatMapValues") yield* flatten(calls, node, onValues, run);
-    else if (step.type !== "foreach") yield recordsOf(step.type, calls);
+    else if (step.type !== "foreach") yield recordsOf(step.type, calls, run);
   }
 }
 
-function recordsOf(type: "map" | "filter" | "keyBy" | "mapValues", calls: readonly Call[]): Batch {
+function recordsOf(type: "map" | "filter" | "keyBy" | "mapValues", calls: readonly Call[], run: TaskRun): Batch {
   switch (type) {
     case "map":
       return calls.map(({ result }) => result);
     case "filter":
       return calls.filter(({ result }) => result).map(({ argument }) => argument);
     case "keyBy":
-      return calls.map(({ argument, result }) => [result, argument]);
+      return calls.map(({ argument, result }) => [run.copy(result), argument]);
     case "mapValues":
       return calls.map(({ argument, result }) => [asPair(argument)[0], result]);
   }
@@ -113,7 +124,7 @@ function recordsOf(type: "map" | "filter" | "keyBy" | "mapValues", calls: readon
 async function* flatten(calls: readonly Call[], node: StageNode, keyed: boolean, run: TaskRun): AsyncGenerator<Batch> {
   for (const { argument, result } of calls) {
     for await (const batch of batchesOf(() => result, node, run)) {
-      yield keyed ? batch.map((value) => [asPair(argument)[0], value]) : batch;
+      yield keyed ? batch.map((value) => [run.copy(asPair(argument)[0]), value]) : batch;
     }
   }
 }

@@ -12,7 +12,7 @@ import { asPair, preview } from "../../kernels/pair-check.ts";
 import type { DrawnSample } from "../../plan/sink.ts";
 import type { Task } from "../../plan/task.ts";
 import type { UserFunction } from "../loaded-stage.ts";
-import { returnedPromise } from "./fold.ts";
+import { returnedPromise } from "./combining.ts";
 
 // A partition boiled down to what the driver needs for an action.
 

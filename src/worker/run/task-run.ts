@@ -3,6 +3,7 @@ import type { BlockCache } from "../../cache/block-cache.ts";
 import type { ClassRegistry } from "../../core/class-registry.ts";
 import type { KernelContext } from "../../kernels/kernel-context.ts";
 import { MemoryBudget } from "../../kernels/memory-budget.ts";
+import { type Copy, copierFor } from "../../kernels/record-copy.ts";
 import { SpillSpace } from "../../kernels/spill-space.ts";
 import type { ContextSettings } from "../../plan/invocation.ts";
 import type { Task, TaskInfo } from "../../plan/task.ts";
@@ -15,7 +16,7 @@ import { DISK_SHARE, TASK_MEMORY_SHARE, type WorkerHost } from "../host.ts";
 import type { Interruption } from "../interruption.ts";
 import type { LoadedStage } from "../loaded-stage.ts";
 import { Tallies } from "../tallies.ts";
-import type { Fold } from "./fold.ts";
+import type { Fold } from "./combining.ts";
 
 /** What the tasks of one invocation share. */
 export interface TaskSetting {
@@ -38,6 +39,7 @@ export class TaskRun implements KernelContext {
   readonly stage: LoadedStage;
   readonly store: ObjectStore;
   readonly classes: ClassRegistry;
+  readonly copy: Copy;
   readonly signal: AbortSignal;
   readonly keys: KeyLayout;
   readonly memory: MemoryBudget;
@@ -59,6 +61,7 @@ export class TaskRun implements KernelContext {
     this.stage = stage;
     this.store = host.store;
     this.classes = stage.classes;
+    this.copy = copierFor(stage.classes);
     this.signal = signal;
     this.keys = new KeyLayout(context.workDir, context.id);
     this.memory = new MemoryBudget(host.memoryBytes * TASK_MEMORY_SHARE);

@@ -1,7 +1,9 @@
 import { BATCH_RECORDS, type Batch } from "../../core/batches.ts";
 import { HibanaError } from "../../core/errors.ts";
 import { isPromiseLike } from "../../core/promise-like.ts";
+import { describeType } from "../../core/value-kind.ts";
 import { preview } from "../../kernels/pair-check.ts";
+import type { Copy } from "../../kernels/record-copy.ts";
 import type { StageNode } from "../../plan/invocation.ts";
 import { BatchGauge } from "./batch-gauge.ts";
 import type { TaskRun } from "./task-run.ts";
@@ -19,6 +21,24 @@ export function checkIterable(result: unknown, operator: string): Iterable<unkno
   );
 }
 
+/** Copies what one iterator yields. A generator may go on to change its row, which by then waits in a batch. */
+export function yieldCopier(operator: string, copy: Copy): Copy {
+  let previous: unknown;
+  return (record) => {
+    if (typeof record !== "object" || record === null || isPromiseLike(record)) return record;
+    const copied = copy(record);
+    if (copied === previous) {
+      throw new HibanaError(
+        "BAD_VALUE",
+        `The function given to ${operator} yielded the same object twice, and it is ${describeType(record)}, which ` +
+          "cannot be copied. Yield a new object each time.",
+      );
+    }
+    previous = copied === record ? record : undefined;
+    return copied;
+  };
+}
+
 /** The node's function has returned a promise. */
 export function noteCalls(node: StageNode, run: TaskRun): void {
   run.madeCalls = true;
@@ -28,6 +48,7 @@ export function noteCalls(node: StageNode, run: TaskRun): void {
 /** The records of whatever a user function returns for a partition: an iterable, sync or async, or a promise of one. */
 export async function* batchesOf(call: () => unknown, node: StageNode, run: TaskRun): AsyncGenerator<Batch> {
   const records = checkIterable(await call(), node.operator);
+  const keep = Array.isArray(records) ? (record: unknown): unknown => record : yieldCopier(node.operator, run.copy);
   let batch: Batch = [];
   const isStream = !(Symbol.iterator in Object(records));
   // A stream's next record may take a request or never come, so a `take` must not need many more than it asked for.
@@ -48,11 +69,11 @@ export async function* batchesOf(call: () => unknown, node: StageNode, run: Task
         noteCalls(node, run);
         record = await record;
       }
-      if (batch.push(record) >= gauge.limit && gauge.isFull(batch)) yield await flush();
+      if (gauge.fills(batch, keep(record))) yield await flush();
     }
   } else {
     for await (const record of records) {
-      const isFull = batch.push(record) >= gauge.limit && gauge.isFull(batch);
+      const isFull = gauge.fills(batch, keep(record));
       if (isFull || batch.length >= streamLimit || performance.now() - startedAtMs > MAX_BATCH_WAIT_MS)
         yield await flush();
     }

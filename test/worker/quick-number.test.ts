@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { quickMethods, quickNumber } from "../../src/worker/quick-text.ts";
+import { quickNumber } from "../../src/worker/quick-number.ts";
 import { newContext } from "../support/contexts.ts";
 
 const seeded = { seed: 1, numRuns: 20_000 };
@@ -23,17 +23,10 @@ test("quickNumber gives the very number that Number does", () => {
   expect(["-0", "", "-", ".", "5.", "0.1"].map(quickNumber)).toEqual([-0, 0, Number.NaN, Number.NaN, 5, 0.1]);
 });
 
-test("the quick split gives what the native one does", () => {
-  const separators = fc.oneof(textOf(["a", ",", "\ud83d"], 2), fc.constantFrom(/,/, /(a)/, undefined, 1));
-  const property = fc.property(
-    textOf(["a", ",", "1", "🚀"], 12),
-    separators,
-    fc.constantFrom(undefined, 0, 2),
-    (text, by, limit) => {
-      expect(quickMethods.split.call(text, by, limit)).toEqual(text.split(by, limit));
-    },
-  );
-  fc.assert(property, seeded);
+test("a worker's built-ins are the native ones", async () => {
+  const sc = await newContext({ parallelism: 1 });
+  const sources = sc.range(0, 1).flatMap(() => [String("".split), String(Number)]);
+  for (const source of await sources.collect()) expect(source).toContain("[native code]");
 });
 
 test("a function that does more with Number than convert sees the real one", async () => {

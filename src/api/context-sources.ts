@@ -3,7 +3,7 @@ import { sequence } from "../core/sequence.ts";
 import { fileScan } from "../formats/read/scan-options.ts";
 import { union } from "../operators/narrow.ts";
 import * as sources from "../operators/sources.ts";
-import type { CsvOptions, CsvRow, CsvSchema } from "../plan/csv-options.ts";
+import type { CsvOptions, CsvRow, CsvSchema, MissingText } from "../plan/csv-options.ts";
 import type { FileOptions, JsonOptions, TextOptions } from "../plan/file-options.ts";
 import type { FileFormat } from "../plan/file-scan.ts";
 import type { ParquetOptions } from "../plan/parquet-options.ts";
@@ -38,10 +38,10 @@ export interface SourceDefinition<T, P> {
 type Located<T, Options> = Options extends { readonly withPath: true } ? [path: string, record: T] : T;
 
 type CsvRecord<Options> = Options extends { readonly schema: infer Schema extends CsvSchema }
-  ? CsvRow<Schema> & Record<string, string>
+  ? CsvRow<Schema, MissingText<Options>> & Record<string, string | MissingText<Options>>
   : Options extends { readonly header: false }
-    ? string[]
-    : Record<string, string>;
+    ? (string | MissingText<Options>)[]
+    : Record<string, string | MissingText<Options>>;
 
 /** The RDDs that read data from outside the program. */
 export class ContextSources extends ContextCollections {

@@ -26,4 +26,6 @@ export interface FileSplit {
   readonly start: number;
   readonly end: number;
   readonly partitionColumns?: PartitionColumns;
+  /** For CSV, the header of a file of the same source that has every column of the schema. */
+  readonly knownColumns?: readonly string[];
 }

@@ -37,7 +37,12 @@ describe("splits", () => {
           "a",
           [["x", "y"], ...rows].map((row) => row.map(written).join(dialect.delimiter)).join(newline),
         );
-        const found = await read("csv", path, { ...dialect, splitBytes }, new WatchedStore(chunkBytes));
+        const found = await read(
+          "csv",
+          path,
+          { ...dialect, escapeUnquoted: false, splitBytes },
+          new WatchedStore(chunkBytes),
+        );
         expect(found).toEqual(rows.map(([x, y]) => ({ x, y })));
       },
     );
@@ -45,13 +50,16 @@ describe("splits", () => {
   });
 
   test("agree with a sequential read of any text, sound or not", async () => {
-    const pieces = fc.constantFrom("a", '"', '"', '""', "|", "||", "\n", "\n", "\r\n", "#", "\\", " ", "\xff");
+    const pieces = fc.constantFrom("a", '"', '"', '""', "|", "||", "\n", "\n", "\r\n", "#", "\\", "\\\n", " ", "\xff");
     const text = fc
       .array(pieces, { maxLength: 30, size: "max" })
       .map((parts) => Buffer.from(`a\n${parts.join("")}`, "latin1"));
     const dialect = fc.record({
       delimiter: fc.constantFrom("|", "||"),
-      escape: fc.constantFrom('"', "\\"),
+      escape: fc.constantFrom('"', "\\", "\\", undefined),
+      escapeUnquoted: fc.constantFrom(undefined, undefined, false),
+      quote: fc.constantFrom(undefined, '"', "#", false),
+      multiLine: fc.constantFrom(undefined, undefined, false),
       comment: fc.constantFrom("#", undefined),
       onBadRecord: fc.constantFrom("skip", "skip", "fail"),
     });
@@ -137,11 +145,12 @@ describe("files as people save them", () => {
   test("without a header, rows are arrays of any length", () =>
     expectAtAnySize("csv", "a,b\n\n1\n", { header: false }, [["a", "b"], ["1"]]));
 
-  test("empty rows are data in saved parts, or when kept or quoted", async () => {
+  test("empty rows are data when kept or quoted, and a saved part's are never dropped unasked", async () => {
     const empty = [{ a: "", b: "" }];
-    expect(await csv("a,b\n,\n\n", {}, "part-00000.csv")).toEqual(empty);
-    expect(await csv("a,b\n,\n", { emptyRows: "keep" })).toEqual(empty);
-    expect(await csv('a,b\n"",""\n')).toEqual(empty);
+    await expect(csv("a,b\n,\n\n", { onBadRecord: "skip" }, "part-00000.csv")).rejects.toThrow(/emptyRows/);
+    expect(await csv("a,b\n,\n\n", { emptyRows: "keep" }, "part-00000.csv")).toEqual(empty);
+    expect(await csv("a,b\n,\n\n", { emptyRows: "skip" }, "part-00000.csv")).toEqual([]);
+    expect(await csv('a,b\n"",\n')).toEqual(empty);
   });
 
   test("a title is noticed when its commas make it as wide as the table", async () => {
@@ -152,7 +161,6 @@ describe("files as people save them", () => {
   test("Spark's backslashes are told from a backslash that ends a cell", async () => {
     expect(await csv('a,b\n"say \\"hi\\"","\\\\,"\n')).toEqual([{ a: 'say "hi"', b: "\\," }]);
     expect(await csv('a,b\n"C:\\","\\\\"\n')).toEqual([{ a: "C:\\", b: "\\\\" }]);
-    expect(await csv('a\n"\\\\,"\n', {}, "part-00000-5f0e-41c2-c000.csv")).toEqual([{ a: "\\," }]);
     expect(await csv('a,b\n"x\\",y",1\n')).toEqual([{ a: 'x",y', b: "1" }]);
     expect(await csv('a\n"x""\\\\"\n', {}, "part-00000-5f0e-41c2-c000.csv")).toEqual([{ a: 'x"\\\\' }]);
   });

@@ -1,53 +1,50 @@
-const QUOTE = 0x22;
-const BACKSLASH = 0x5c;
+import {
+  type CsvSyntax,
+  closingQuote,
+  endsInQuotes,
+  find,
+  isEscaped,
+  unescapeBare,
+  unescapeQuoted,
+} from "./csv-syntax.ts";
+
 const SPACE = 0x20;
 
-export interface CsvSyntax {
-  readonly delimiter: string;
-  readonly newline: string;
-  readonly escape: '"' | "\\";
-  readonly comment?: string;
-}
+/**
+ * Where a line starts: between records, in a quoted cell, or in an unquoted cell whose line end was escaped. A parser
+ * carries nothing else from line to line, which is what lets a file be split.
+ */
+export type LineState = "between" | "quoted" | "escaped";
 
 export interface CsvRecord {
   readonly cells: string[];
   /** Where it starts and where the next may start, in characters from the start of all the text given. */
   readonly start: number;
   end: number;
-  hasQuotes: boolean;
-  /** Text follows the quote that closes a cell. */
-  hasLooseText: boolean;
+  quotedCells: number;
+  /** Text follows the quote that closes a cell, or a quote is left open where cells may not span lines. */
+  quoteFault: "loose" | "open" | undefined;
+  /** A quoted cell holds a line end. */
+  spansLines: boolean;
+  /** A quoted cell holds a backslash before a quote, or before another backslash. */
+  backslash: "quote" | "doubled" | undefined;
+  /** The positions of the cells that are an unquoted `\N`. */
+  nulls: number[] | undefined;
 }
 
-/** The index of the quote that closes a cell, looking from inside it; or -1. */
-export function closingQuote(text: string, from: number, escapeMark: string): number {
-  for (let at = from; ; ) {
-    const quote = text.indexOf('"', at);
-    if (quote < 0) return quote;
-    let backslashes = 0;
-    if (escapeMark === "\\") {
-      while (quote - backslashes > at && text.charCodeAt(quote - backslashes - 1) === BACKSLASH) backslashes++;
-    }
-    if (backslashes % 2 === 1) at = quote + 1;
-    else if (text.charCodeAt(quote + 1) === QUOTE) at = quote + 2;
-    else return quote;
-  }
-}
-
-/**
- * RFC 4180, fed whole lines. A quote is special only at the start of a cell. So between two lines the parser has just
- * two states, inside a quoted cell or between records, which is what lets a file be split.
- */
+/** RFC 4180 and its dialects, fed whole lines. A quote is special only at the start of a cell. */
 export class CsvParser {
   readonly #syntax: CsvSyntax;
   #position = 0;
+  #state: LineState;
   #open: CsvRecord | undefined;
   /** What earlier lines held of the open record's last cell. */
   #openCell = "";
 
-  constructor(syntax: CsvSyntax, startsInQuotes: boolean = false) {
+  constructor(syntax: CsvSyntax, state: LineState = "between") {
     this.#syntax = syntax;
-    if (startsInQuotes) this.#open = { cells: [], start: -1, end: 0, hasQuotes: true, hasLooseText: false };
+    this.#state = state;
+    if (state !== "between") this.#open = recordAt(-1);
   }
 
   /** The characters given so far. */
@@ -55,16 +52,25 @@ export class CsvParser {
     return this.#position;
   }
 
-  /** The record whose quoted cell goes on past the text given so far. */
+  /** Where the next line starts. */
+  get state(): LineState {
+    return this.#state;
+  }
+
+  /** The record that goes on past the text given so far. */
   get openRecord(): CsvRecord | undefined {
     return this.#open;
   }
 
   /** The records that end in this text, up to `most`. After stopping there, the parser is of no further use. */
   parse(text: string, most: number = Number.POSITIVE_INFINITY): CsvRecord[] {
-    const { delimiter, newline, comment, escape: escapeMark } = this.#syntax;
+    const syntax = this.#syntax;
+    const { delimiter, newline, comment, multiLine } = syntax;
+    const quote = syntax.quote === false ? -1 : syntax.quote.charCodeAt(0);
     const base = this.#position;
     const records: CsvRecord[] = [];
+    const hasBackslashes = text.includes("\\");
+    const hasBareEscapes = syntax.escapes === "everywhere";
     // Both are looked for once and kept until passed, so that no stretch of text is searched twice.
     let nextDelimiter = -1;
     let lineEnd = -1;
@@ -72,34 +78,55 @@ export class CsvParser {
     this.#position += text.length;
 
     while (at < text.length && records.length < most) {
-      let inQuotes = this.#open !== undefined;
-      if (!inQuotes && comment !== undefined && text.startsWith(comment, at)) {
+      let state = this.#state;
+      if (state === "between" && comment !== undefined && text.startsWith(comment, at)) {
         at = find(text, newline, at) + 1;
         continue;
       }
-      const record = this.#open ?? { cells: [], start: base + at, end: 0, hasQuotes: false, hasLooseText: false };
-      this.#open = undefined;
-      for (let isLastCell = false; !isLastCell; inQuotes = false) {
+      const record = this.#open ?? recordAt(base + at);
+      let earlier = this.#openCell;
+      if (state !== "between") this.#leaveOpen(undefined, "between", "");
+      for (let isLastCell = false; !isLastCell; state = "between", earlier = "") {
         let inside: string | undefined;
-        if (inQuotes || text.charCodeAt(at) === QUOTE) {
-          const from = inQuotes ? at : at + 1;
-          const close = closingQuote(text, from, escapeMark);
-          record.hasQuotes = true;
-          inside = this.#openCell + unescaped(text.slice(from, close < 0 ? text.length : close), escapeMark);
-          // A record that began before the first text is only passed over, so its lines need not pile up.
-          this.#openCell = close < 0 && record.start >= 0 ? inside : "";
-          if (close < 0) {
-            this.#open = record;
+        if (lineEnd < at) lineEnd = find(text, newline, at);
+        if (state === "quoted" || (state === "between" && text.charCodeAt(at) === quote)) {
+          const from = state === "quoted" ? at : at + 1;
+          const close = closingQuote(multiLine ? text : text.slice(0, lineEnd), from, syntax);
+          const end = close >= 0 ? close : multiLine ? text.length : lineEnd;
+          const raw = text.slice(from, end);
+          if (state === "between") record.quotedCells++;
+          if (end > lineEnd) record.spansLines = true;
+          if (hasBackslashes) noteBackslash(record, text.slice(from, end + 1), syntax);
+          inside = earlier + unescapeQuoted(raw, syntax);
+          if (close < 0 && multiLine) {
+            this.#leaveOpen(record, "quoted", inside);
             return records;
           }
-          at = close + 1;
+          if (close < 0) record.quoteFault = "open";
+          at = close < 0 ? end : close + 1;
+          if (lineEnd < at) lineEnd = find(text, newline, at);
         }
         if (nextDelimiter < at) nextDelimiter = find(text, delimiter, at);
-        if (lineEnd < at) lineEnd = find(text, newline, at);
+        if (hasBareEscapes) {
+          while (isEscaped(text, at, Math.min(lineEnd, nextDelimiter), syntax)) {
+            if (nextDelimiter < lineEnd) nextDelimiter = find(text, delimiter, nextDelimiter + 1);
+            else if (lineEnd < text.length - 1) lineEnd = find(text, newline, lineEnd + 1);
+            else {
+              if (inside !== undefined) record.quoteFault = "loose";
+              this.#leaveOpen(record, "escaped", earlier + unescapeBare(text.slice(at), syntax));
+              return records;
+            }
+          }
+        }
         isLastCell = lineEnd <= nextDelimiter;
-        const end = isLastCell ? beforeLineEnds(text, at, lineEnd) : nextDelimiter;
-        if (inside !== undefined && !onlySpaces(text, at, end)) record.hasLooseText = true;
-        record.cells.push(inside ?? text.slice(at, end));
+        const end = isLastCell ? beforeLineEnd(text, at, lineEnd, syntax) : nextDelimiter;
+        if (inside !== undefined && !onlySpaces(text, at, end)) record.quoteFault = "loose";
+        let cell = inside ?? text.slice(at, end);
+        if (hasBareEscapes && inside === undefined) {
+          if (cell === "\\N" && state === "between") noteNull(record);
+          else cell = earlier + unescapeBare(cell, syntax);
+        }
+        record.cells.push(cell);
         at = isLastCell ? lineEnd + 1 : nextDelimiter + delimiter.length;
       }
       record.end = base + Math.min(at, text.length);
@@ -107,23 +134,63 @@ export class CsvParser {
     }
     return records;
   }
+
+  #leaveOpen(record: CsvRecord | undefined, state: LineState, cell: string): void {
+    this.#open = record;
+    this.#state = state;
+    // A record that began before the first text is only passed over, so its lines need not pile up.
+    this.#openCell = record && record.start >= 0 ? cell : "";
+  }
+}
+
+/** The state that a parser would be in after these whole lines. */
+export function stateAfter(text: string, state: LineState, syntax: CsvSyntax): LineState {
+  if (syntax.escapes !== "everywhere") return endsInQuotes(text, state === "quoted", syntax) ? "quoted" : "between";
+  const parser = new CsvParser(syntax, state);
+  parser.parse(text);
+  return parser.state;
 }
 
 /** An empty line, or one that holds only delimiters and spaces. */
-export function isBlank({ cells, hasQuotes }: CsvRecord): boolean {
-  return !hasQuotes && cells.every(isEmptyCell);
+export function isBlank({ cells, quotedCells }: CsvRecord): boolean {
+  return quotedCells === 0 && cells.every(isEmptyCell);
 }
 
 export function isEmptyCell(cell: string): boolean {
   return cell.trim() === "";
 }
 
-function find(text: string, wanted: string, from: number): number {
-  const index = text.indexOf(wanted, from);
-  return index < 0 ? text.length : index;
+/** The count of cells up to the last that is not empty. */
+export function filledWidth(cells: readonly string[]): number {
+  return cells.findLastIndex((cell) => !isEmptyCell(cell)) + 1;
 }
 
-function beforeLineEnds(text: string, start: number, end: number): number {
+function recordAt(start: number): CsvRecord {
+  return {
+    cells: [],
+    start,
+    end: 0,
+    quotedCells: 0,
+    quoteFault: undefined,
+    spansLines: false,
+    backslash: undefined,
+    nulls: undefined,
+  };
+}
+
+function noteBackslash(record: CsvRecord, raw: string, { quote }: CsvSyntax): void {
+  if (raw.includes("\\\\")) record.backslash = "doubled";
+  else if (raw.includes(`\\${quote}`)) record.backslash ??= "quote";
+}
+
+function noteNull(record: CsvRecord): void {
+  record.nulls ??= [];
+  record.nulls.push(record.cells.length);
+}
+
+function beforeLineEnd(text: string, start: number, end: number, { escapes, hasCrLf }: CsvSyntax): number {
+  // A dump is exact, so a CR that is not part of the file's own line end is data.
+  if (escapes === "everywhere") return hasCrLf && end > start && text[end - 1] === "\r" ? end - 1 : end;
   let at = end;
   while (at > start && (text[at - 1] === "\r" || text[at - 1] === "\n")) at--;
   return at;
@@ -132,38 +199,4 @@ function beforeLineEnds(text: string, start: number, end: number): number {
 function onlySpaces(text: string, start: number, end: number): boolean {
   for (let at = start; at < end; at++) if (text.charCodeAt(at) !== SPACE) return false;
   return true;
-}
-
-function unescaped(cell: string, escapeMark: string): string {
-  if (escapeMark === "\\") return cell.replace(/\\(["\\])|"(")/g, "$1$2");
-  return cell.includes('"') ? cell.replaceAll('""', '"') : cell;
-}
-
-/** The state that a parser would be in after these whole lines, found by going from quote to quote. */
-export function endsInQuotes(text: string, startsInQuotes: boolean, syntax: CsvSyntax): boolean {
-  const { delimiter, newline, comment } = syntax;
-  for (let at = 0, inQuotes = startsInQuotes; ; ) {
-    const quote = inQuotes ? closingQuote(text, at, syntax.escape) : text.indexOf('"', at);
-    if (quote < 0) return inQuotes;
-    const from = at;
-    at = quote + 1;
-    if (inQuotes) {
-      inQuotes = false;
-    } else if (comment !== undefined && isInComment(text, from, quote, syntax)) {
-      at = find(text, newline, quote);
-    } else if (quote === 0 || text[quote - 1] === newline) {
-      inQuotes = true;
-    } else if (delimiter.length === 1) {
-      inQuotes = text[quote - 1] === delimiter;
-    } else {
-      // Delimiters such as "||" can overlap, so only cutting from the left tells whether one ends here.
-      inQuotes = quote > from && text.slice(from, quote).split(delimiter).at(-1) === "";
-    }
-  }
-}
-
-/** `from` is the start of the text, or lies after a quote that was not in a comment. */
-function isInComment(text: string, from: number, quote: number, { newline, comment = "" }: CsvSyntax): boolean {
-  const lineStart = from + text.slice(from, quote).lastIndexOf(newline) + 1;
-  return (lineStart > from || from === 0) && text.startsWith(comment, lineStart);
 }

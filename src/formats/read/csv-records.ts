@@ -1,7 +1,9 @@
 import type { CsvOptions } from "../../plan/csv-options.ts";
 import type { PartitionColumns } from "../../plan/file-scan.ts";
 import type { CsvDialect } from "./csv-dialect.ts";
-import { CsvParser, type CsvRecord, isBlank } from "./csv-parser.ts";
+import { indexOfOtherFields } from "./csv-fields-line.ts";
+import { CsvParser, type CsvRecord, isBlank, type LineState } from "./csv-parser.ts";
+import { OPEN_QUOTE_ADVICE, unclosedMisfit } from "./csv-quote-faults.ts";
 import { rowBuilder } from "./csv-rows.ts";
 import { Misfit } from "./csv-values.ts";
 import { invalidBytes, RecordFault, type RejectRecord, recordTooLong } from "./input-errors.ts";
@@ -9,12 +11,18 @@ import { type LineBlock, lineBlocks, linesOf, offsetOfLine } from "./line-blocks
 import { decoderFor } from "./text-decoding.ts";
 import type { OpenSplit } from "./text-layout.ts";
 
-const UNCLOSED =
-  'a quoted cell is never closed. The file may be cut short; if it writes quotes as \\", set escape: "\\\\".';
+const EMPTY_ROW = new Misfit(
+  'the row is empty, which in saved output means that every value is null. Set emptyRows: "keep" or "skip".',
+  true,
+);
+const OTHER_FIELDS =
+  "this #Fields line names other columns than the first one. Cut the file in two at this line, or read its rows as " +
+  "arrays, with header: false and no schema.";
+const ENDS_ESCAPED = "the file ends with an escaped line end, so it may be cut short.";
 
 export interface CsvSplit extends OpenSplit {
   readonly dialect: CsvDialect;
-  readonly startsInQuotes: boolean;
+  readonly lineState: LineState;
   readonly partitionColumns: PartitionColumns;
 }
 
@@ -26,7 +34,7 @@ export async function* csvRecords(
 ): AsyncGenerator<unknown[]> {
   const { bytes, layout, range, dialect } = split;
   const decoder = decoderFor(layout.encoding, options);
-  const parser = new CsvParser(dialect.syntax, split.startsInQuotes);
+  const parser = new CsvParser(dialect.syntax, split.lineState);
   const buildRow = rowBuilder(dialect, options, split.partitionColumns);
   const notText = new Misfit(invalidBytes(layout.encoding));
   /** The record that goes on past the last block, if it started in this split. */
@@ -34,7 +42,7 @@ export async function* csvRecords(
 
   const checkLength = (record: CsvRecord, end: number): void => {
     if (open?.record === record && end - record.start > range.limitBytes) {
-      throw recordTooLong(open.offset, range.limitBytes, "A quote may not be closed. ");
+      throw recordTooLong(open.offset, range.limitBytes, `A quote may not be closed. ${OPEN_QUOTE_ADVICE} `);
     }
   };
 
@@ -42,19 +50,24 @@ export async function* csvRecords(
     const text = decoder.decode(block.bytes);
     const base = parser.position;
     const linesOfText = (start: number, end?: number): string[] => text.slice(start, end).split(dialect.syntax.newline);
+    const offsetAt = (index: number): number => offsetOfLine(block, layout.newline, linesOfText(0, index).length - 1);
     const offsetOf = (record: CsvRecord): number =>
-      open?.record === record
-        ? open.offset
-        : offsetOfLine(block, layout.newline, linesOfText(0, record.start - base).length - 1);
+      open?.record === record ? open.offset : offsetAt(record.start - base);
+
+    const otherFields = dialect.loggedFields && dialect.columns ? indexOfOtherFields(text, dialect.loggedFields) : -1;
+    if (otherFields >= 0) throw new RecordFault("BAD_INPUT", offsetAt(otherFields), OTHER_FIELDS);
 
     const rows: unknown[] = [];
     if (open) open.isText &&= isText;
     for (const record of parser.parse(text, block.offset < range.end ? undefined : 1)) {
-      if (record.start < 0 || isPassedOver(record, dialect)) continue;
+      const isEmpty = isBlank(record);
+      if (record.start < 0 || (isEmpty && isPassedOver(record, dialect))) continue;
       checkLength(record, record.end);
-      const row = (open?.record === record ? open.isText : isText) ? buildRow(record) : notText;
+      let row = isEmpty && dialect.emptyRows === "refuse" ? EMPTY_ROW : buildRow(record);
+      const isFatal = row instanceof Misfit && row.isFatal;
+      if (!(open?.record === record ? open.isText : isText) && !(isFatal && record.spansLines)) row = notText;
       if (!(row instanceof Misfit)) rows.push(row);
-      else if (row.isAmbiguous) throw new RecordFault("BAD_INPUT", offsetOf(record), row.problem);
+      else if (row.isFatal) throw new RecordFault("BAD_INPUT", offsetOf(record), row.problem);
       else reject(row.problem, () => offsetOf(record));
     }
 
@@ -76,13 +89,14 @@ export async function* csvRecords(
     }
   }
   if (!open) return;
-  // Skipping a cell that has swallowed later lines would drop any number of rows as one.
-  const { offset, lines } = open;
-  if (lines > 1) throw new RecordFault("BAD_INPUT", offset, UNCLOSED);
-  reject(UNCLOSED, () => offset);
+  const { record, offset, lines } = open;
+  if (parser.state === "escaped") return reject(ENDS_ESCAPED, () => offset);
+  const misfit = unclosedMisfit(record, lines, dialect.syntax, options);
+  if (misfit.isFatal) throw new RecordFault("BAD_INPUT", offset, misfit.problem);
+  reject(misfit.problem, () => offset);
 }
 
-function isPassedOver(record: CsvRecord, { keepsEmptyRows, columns }: CsvDialect): boolean {
-  if (!isBlank(record)) return false;
-  return !keepsEmptyRows || (record.cells.length === 1 && (columns?.length ?? 1) > 1);
+/** Whether a blank record is not a row. An empty line can only be a row of a table that has one column. */
+function isPassedOver({ cells }: CsvRecord, { emptyRows, columns }: CsvDialect): boolean {
+  return emptyRows === "skip" || (cells.length === 1 && (columns?.length ?? 1) > 1);
 }

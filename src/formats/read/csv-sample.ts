@@ -1,11 +1,14 @@
 import type { CsvOptions } from "../../plan/csv-options.ts";
-import { CsvParser, type CsvRecord, type CsvSyntax, isBlank, isEmptyCell } from "./csv-parser.ts";
+import { CsvParser, type CsvRecord, isBlank, isEmptyCell } from "./csv-parser.ts";
+import type { CsvSyntax } from "./csv-syntax.ts";
 import { badInput, quoted } from "./input-errors.ts";
 
-const DELIMITERS = [",", ";", "\t", "|"];
+export const CTRL_A = "\x01";
+const DELIMITERS = [",", ";", "\t", "|", CTRL_A];
+/** These are common in text too, so a file that they seem to divide is refused until the user says. */
+const DOUBTFUL_DELIMITERS = [" ", "::", "~", "^", "\x1f"];
 /** Enough to tell delimiters apart. Values are judged on the whole head. */
 const JUDGED_RECORDS = 200;
-const MOST_TITLE_RECORDS = 20;
 const SPARK_PART = /part-\d+-[\w-]+[-.]c\d{3}\.[^/\\]*$/;
 
 /** The top of a file, from after any lines that were to be skipped. */
@@ -14,7 +17,7 @@ export interface CsvHead {
   readonly text: string;
   readonly isWholeFile: boolean;
   readonly newline: string;
-  /** An engine's output has no title, and no blank row that is not data. */
+  /** The file is named as an engine names its output. */
   readonly isSavedPart: boolean;
   readonly options: CsvOptions;
 }
@@ -33,128 +36,128 @@ export function sampleWith(head: CsvHead, syntax: CsvSyntax, most?: number): Csv
   const records = parser.parse(head.text, most).filter((record) => !isBlank(record));
   if (records.length === 0 && most !== undefined) return sampleWith(head, syntax);
   const unclosed = parser.openRecord && head.isWholeFile ? 1 : 0;
-  return { syntax, records, faults: records.filter((record) => record.hasLooseText).length + unclosed };
+  return { syntax, records, faults: records.filter((record) => record.quoteFault).length + unclosed };
 }
 
 /** One sample for each delimiter that the file may have. */
 export function candidateSamples(head: CsvHead, delimiter: string | undefined): CsvSample[] {
   if (delimiter !== undefined) return [sampleDividedBy(head, delimiter)];
-  return DELIMITERS.map((candidate) => {
+  return DELIMITERS.filter((candidate) => candidate !== CTRL_A || head.text.includes(candidate)).map((candidate) => {
     const plain = sampleDividedBy(head, candidate);
     const [first] = plain.records;
-    if (!first || !isSpaced(first) || head.isSavedPart) return plain;
+    if (!first || !isSpaced(first)) return plain;
     // As people type it: "name, age". The space belongs to the delimiter if every row has it too.
     const spaced = sampleDividedBy(head, `${candidate} `);
-    return spaced.records.length > 0 && evenness(spaced.records) === 1 ? spaced : plain;
+    const dividesAlike = widthOf(spaced) > 1 && spaced.records[0].quotedCells >= first.quotedCells;
+    return dividesAlike && evenness(spaced.records) === 1 ? spaced : plain;
   });
+}
+
+/** The syntax that the options give, with this delimiter. */
+export function syntaxOf({ text, newline, options }: CsvHead, delimiter: string): CsvSyntax {
+  const { quote = '"', multiLine = true, escapeUnquoted = true, comment } = options;
+  const escapes = options.escape !== "\\" ? "nowhere" : escapeUnquoted ? "everywhere" : "inQuotes";
+  const hasCrLf = escapes === "everywhere" && /^(?:[^\\\r\n]|\\.|\r(?!\n))*\r\n/s.test(text.slice(0, 65_536));
+  return { delimiter, newline, hasCrLf, quote, escapes, multiLine, comment };
 }
 
 /** Under the way of escaping quotes that suits the head. */
 function sampleDividedBy(head: CsvHead, delimiter: string): CsvSample {
-  const { newline, options } = head;
-  const usualEscape = options.escape ?? (hasSparkEscapes(head, delimiter) ? "\\" : '"');
-  const syntax = { delimiter, newline, comment: options.comment, escape: usualEscape };
-  if (options.escape !== undefined || !head.text.includes('\\"')) return sampleWith(head, syntax, JUDGED_RECORDS);
-  const usual = sampleWith(head, syntax);
-  const other = sampleWith(head, { ...syntax, escape: usualEscape === '"' ? "\\" : '"' });
+  const given = syntaxOf(head, delimiter);
+  if (head.options.escape !== undefined) return sampleWith(head, given, JUDGED_RECORDS);
+  const sparks = { ...given, escapes: "inQuotes" } as const;
+  const [usual, other] = mayHaveSparkEscapes(head, delimiter) ? [sparks, given] : [given, sparks];
+  if (!head.text.includes(`\\${given.quote}`)) return sampleWith(head, usual, JUDGED_RECORDS);
+  const [usualSample, otherSample] = [sampleWith(head, usual), sampleWith(head, other)];
+  return rulesOut(otherSample, usualSample) ? otherSample : usualSample;
+}
+
+/** Whether one reading of the head is sound where the other is not. */
+export function rulesOut(sample: CsvSample, other: CsvSample): boolean {
   const isEven = ({ records }: CsvSample): boolean => records.length > 0 && evenness(records) === 1;
-  return other.faults === 0 && (usual.faults > 0 || (isEven(other) && !isEven(usual))) ? other : usual;
+  return sample.faults === 0 && (other.faults > 0 || (isEven(sample) && !isEven(other)));
 }
 
 /** Spark's default is a backslash. Under it, two quotes after an ordinary character cannot occur. */
-function hasSparkEscapes({ path, text }: CsvHead, delimiter: string): boolean {
+function mayHaveSparkEscapes({ path, text }: CsvHead, delimiter: string): boolean {
   if (!SPARK_PART.test(path)) return false;
   return Array.from(text.matchAll(/([^\\"\r\n])""/g)).every(([, before]) => delimiter.endsWith(before));
 }
 
 /** The wrong delimiter leaves the quotes around cells in the text. */
-function quotesInCells({ records }: CsvSample): number {
-  return records.reduce((sum, { cells }) => sum + cells.join("").split('"').length - 1, 0);
+function quotesInCells({ records, syntax }: CsvSample): number {
+  return records.reduce((sum, { cells }) => sum + cells.join("").split(syntax.quote || '"').length - 1, 0);
 }
 
 /** The part of the records that are sound and as wide as the first. */
-function evenness(records: readonly CsvRecord[]): number {
+export function evenness(records: readonly CsvRecord[]): number {
   const width = records[0].cells.length;
-  return records.filter((record) => record.cells.length === width && !record.hasLooseText).length / records.length;
+  return records.filter((record) => record.cells.length === width && !record.quoteFault).length / records.length;
+}
+
+export function isSpaced({ cells }: CsvRecord): boolean {
+  return cells.length > 1 && cells.slice(1).every((cell) => cell.startsWith(" "));
+}
+
+function widthOf({ records }: CsvSample): number {
+  return records[0]?.cells.length ?? 0;
 }
 
 /** The sample whose delimiter divides the first record, and the others most evenly. */
 export function bestSample(head: CsvHead, samples: readonly CsvSample[]): CsvSample {
-  const dividing = samples.filter(({ records }) => records[0]?.cells.length > 1 && !records[0].hasLooseText);
-  const best = Math.max(...dividing.map(({ records }) => evenness(records)));
-  const even = dividing.filter(({ records }) => evenness(records) === best);
+  const dividing = samples.filter((sample) => widthOf(sample) > 1);
+  const sound = dividing.filter(({ records }) => !records[0].quoteFault);
+  const sampleBy = (choices: CsvSample[], wanted: string): CsvSample | undefined =>
+    choices.find(({ syntax }) => syntax.delimiter === wanted);
+  // Commas, semicolons and bars turn up inside cells. Tabs hardly ever do, and Ctrl-A is chosen because it does not.
+  const hive = sampleBy(dividing, CTRL_A);
+  if (hive && !sound.some((sample) => sample !== hive && sample.records[0].quotedCells > 0)) return hive;
+  const best = Math.max(...sound.map(({ records }) => evenness(records)));
+  const even = sound.filter(({ records }) => evenness(records) === best);
   const fewestQuotes = Math.min(...even.map(quotesInCells));
   const tied = even.filter((sample) => quotesInCells(sample) === fewestQuotes);
-  const tabbed = tied.find(({ syntax }) => syntax.delimiter === "\t");
-  // Commas, semicolons and bars turn up inside cells; tabs hardly ever do.
-  if (tabbed && !(head.isSavedPart && tied[0].syntax.delimiter === ",")) return tabbed;
-  if (tied.length > 1 && !head.isSavedPart) {
+  // Spark leaves a tab unquoted in a file of commas.
+  const tabbed = head.isSavedPart ? undefined : sampleBy(tied, "\t");
+  if (tied.length > 1 && !tabbed) {
     const choices = tied.map(({ syntax }) => quoted(syntax.delimiter)).join(" or ");
     throw badInput(head.path, `its cells could be divided by ${choices}. Set delimiter.`);
   }
-  return tied[0] ?? samples[0];
+  // A first row that starts with a literal quote is faulty under its own delimiter, and under any other as well.
+  return tabbed ?? tied[0] ?? (samples[0].records[0]?.quoteFault ? dividing[0] : undefined) ?? samples[0];
 }
 
-/** Below a lone cell, which is nearly always a title, names may also be numbers, as years are. */
-function looksLikeHeader({ cells }: CsvRecord, above: CsvRecord): boolean {
-  const names = cells.slice(0, filledWidth(cells));
-  const words = names.filter(hasLetter);
-  const aboveWidth = filledWidth(above.cells);
-  const hasWords = words.length === names.length || (aboveWidth === 1 && words.length > 0);
-  return names.length > aboveWidth && hasWords && new Set(names).size === names.length;
+/** Refuses a file that a delimiter other than the chosen one seems to divide, such as a log with spaces. */
+export function refuseOtherDelimiter(head: CsvHead, chosen: CsvSample, samples: readonly CsvSample[]): void {
+  const { header = true, schema } = head.options;
+  if (chosen.records.length < (header ? 2 : 1)) return;
+  if (!header && schema && Object.keys(schema).length === widthOf(chosen)) return;
+  const rival = DOUBTFUL_DELIMITERS.filter((delimiter) => head.text.includes(delimiter))
+    .map((delimiter) => sampleWith(head, { ...chosen.syntax, delimiter }, JUDGED_RECORDS))
+    .find((sample) => dividesBetter(sample, chosen));
+  // Without a header, nothing else would notice that only the first row is undivided.
+  const other = rival ?? (!header && widthOf(chosen) === 1 ? samples.find(dividesMostRecords) : undefined);
+  if (!other) return;
+  const [delimiter, kept] = [other, chosen].map(({ syntax }) => quoted(syntax.delimiter));
+  const otherwise = widthOf(chosen) === 1 ? "each line is one cell" : "that divides them";
+  const remedy = `Set delimiter: ${delimiter}; or delimiter: ${kept}, if ${otherwise}.`;
+  throw badInput(head.path, `its cells seem to be divided by ${delimiter}. ${remedy}`);
 }
 
-export function filledWidth(cells: readonly string[]): number {
-  return cells.findLastIndex((cell) => !isEmptyCell(cell)) + 1;
-}
-
-/** "Sales, March" can be just as wide as the table. Only it has spaces, and the next row names a column of numbers. */
-function startsWithPhrase([first, second, ...rows]: readonly CsvRecord[]): boolean {
-  if (rows.length === 0 || !isSpaced(first) || isSpaced(second) || !second.cells.every(hasLetter)) return false;
-  return second.cells.some((_, index) => rows.every(({ cells }) => /^[-+]?\d[\d.,]*$/.test(cells[index] ?? "")));
-}
-
-function isSpaced({ cells }: CsvRecord): boolean {
-  return cells.length > 1 && cells.slice(1).every((cell) => cell.startsWith(" "));
-}
-
-function hasLetter(cell: string): boolean {
-  return /\p{L}/u.test(cell);
-}
-
-/** A later record that looks like the real header, when the first does not suit the rows below it. */
-export function headerBelowTitle(chosen: CsvSample, samples: readonly CsvSample[]): CsvRecord | undefined {
-  const [first, second] = chosen.records;
-  if (startsWithPhrase(chosen.records)) return second;
-  const isPadded = filledWidth(first.cells) < first.cells.length;
-  if (first.cells.length > 1 && !isPadded && evenness(chosen.records) > 0.5) return undefined;
-  for (const { records } of samples) {
-    const header = records.slice(1, MOST_TITLE_RECORDS).find((record, index) => {
-      const table = records.slice(index + 1);
-      return looksLikeHeader(record, records[0]) && table.length > 1 && evenness(table) > 0.9;
-    });
-    if (header) return header;
+function dividesBetter(rival: CsvSample, chosen: CsvSample): boolean {
+  // Columns may be lined up with runs of spaces.
+  const widths = rival.records.map(({ cells }) => cells.filter((cell) => !isEmptyCell(cell)).length);
+  if (widths.length === 0 || widths[0] <= widthOf(chosen)) return false;
+  const partThat = (holds: (record: CsvRecord, index: number) => boolean): number =>
+    rival.records.filter((record, index) => !record.quoteFault && holds(record, index)).length / widths.length;
+  const isQuotedLog = partThat(({ quotedCells, cells }) => quotedCells > 0 && cells.length > 2) > 0.5;
+  if (isQuotedLog && chosen.records.every(({ quotedCells }) => quotedCells === 0)) {
+    if (widthOf(chosen) === 1 || quotesInCells(rival) === 0) return true;
   }
-  return undefined;
+  const even = partThat((_, index) => widths[index] === widths[0]);
+  if (widthOf(chosen) === 1) return even > 0.5;
+  return even > evenness(chosen.records) && widths[0] > 2 * widthOf(chosen);
 }
 
-export function comparableName(name: string): string {
-  return name.trim().normalize().toLowerCase();
-}
-
-/** The first record that holds all these names: with a schema, that is the header, whatever lies above it. */
-export function sampleFromNames(samples: readonly CsvSample[], names: readonly string[]): CsvSample | undefined {
-  const holdsNames = ({ cells }: CsvRecord): boolean => {
-    const present = new Set(cells.map(comparableName));
-    return names.every((name) => present.has(comparableName(name)));
-  };
-  const tables = samples.flatMap((sample) => {
-    const top = sample.records.slice(0, MOST_TITLE_RECORDS);
-    const index = top.findIndex((record) => filledWidth(record.cells) > 1 && holdsNames(record));
-    return index < 0 ? [] : [{ ...sample, records: sample.records.slice(index) }];
-  });
-  // A lone column's name could also be a title, so it comes second.
-  const found =
-    tables.length > 0 ? tables : samples.filter(({ records }) => records.length > 0 && holdsNames(records[0]));
-  return found.sort((a, b) => evenness(b.records) - evenness(a.records))[0];
+function dividesMostRecords({ records }: CsvSample): boolean {
+  return records.filter(({ cells, quoteFault }) => cells.length > 1 && !quoteFault).length > records.length / 2;
 }

@@ -31,6 +31,10 @@ export class FileBytes {
     this.#signal = signal;
   }
 
+  get knownColumns(): readonly string[] | undefined {
+    return this.#file.knownColumns;
+  }
+
   get isAborted(): boolean {
     return this.#signal?.aborted ?? false;
   }

@@ -5,6 +5,7 @@ import type { FileOptions } from "../../plan/file-options.ts";
 import type { FileScan, FileSplit } from "../../plan/file-scan.ts";
 import { REQUESTS_IN_FLIGHT } from "../../storage/in-parallel.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
+import { knownColumnsOf } from "./csv-known-columns.ts";
 import { located } from "./fault-position.ts";
 import { FileBytes } from "./file-bytes.ts";
 import type { InputFile } from "./list-inputs.ts";
@@ -44,12 +45,13 @@ export async function planSplits(
 ): Promise<FileSplit[][]> {
   const shares = sharesOf(files, scan.options, defaults);
   const limit = pLimit(REQUESTS_IN_FLIGHT);
+  const knownColumns = await knownColumnsOf(store, scan, files.map(wholeSplit));
   let lineEnd = 0;
   const placing = files.map(async (file) => {
     const position = lineEnd;
     const weight = file.bytes + shares.openCost;
     lineEnd += weight;
-    const whole = wholeSplit(file);
+    const whole = { ...wholeSplit(file), ...(knownColumns && { knownColumns }) };
     const cuts = cutsIn(file.bytes, position, shares);
     const splits = cuts.length === 0 ? [whole] : await limit(() => cutFile(store, scan, whole, cuts));
     return splits.map((split) => {

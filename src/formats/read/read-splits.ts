@@ -80,10 +80,9 @@ async function* readSplit(scan: FileScan, split: TextSplit, file: FileBytes, con
   try {
     const dialect = open.layout.csv;
     if (dialect) {
-      const startsInQuotes = split.start > 0 && split.startsInQuotes;
-      if (startsInQuotes === undefined)
-        throw new HibanaError("BAD_ARGUMENT", `A split of ${file.path} was not probed.`);
-      yield* csvRecords({ ...open, dialect, startsInQuotes, partitionColumns }, options, reject);
+      const lineState = split.start > 0 ? split.lineState : "between";
+      if (lineState === undefined) throw new HibanaError("BAD_ARGUMENT", `A split of ${file.path} was not probed.`);
+      yield* csvRecords({ ...open, dialect, lineState, partitionColumns }, options, reject);
     } else {
       yield* format === "json"
         ? jsonRecords(open, options, partitionColumns, reject)

@@ -1,6 +1,7 @@
 import { HibanaError } from "../../core/errors.ts";
 import type { FileScan, FileSplit } from "../../plan/file-scan.ts";
-import { endsInQuotes } from "./csv-parser.ts";
+import type { CsvDialect } from "./csv-dialect.ts";
+import { type LineState, stateAfter } from "./csv-parser.ts";
 import { located } from "./fault-position.ts";
 import { FileBytes } from "./file-bytes.ts";
 import { lineBlocks } from "./line-blocks.ts";
@@ -8,16 +9,23 @@ import type { ReadContext } from "./read-splits.ts";
 import { decoderFor } from "./text-decoding.ts";
 import { openSplit, type TextSplit } from "./text-layout.ts";
 
-// Whether a CSV split starts inside a quoted cell depends on everything before it. So workers first find how each
-// split ends for either way that it may start, and the driver chains the answers from the top of the file.
+// Whether a CSV split starts inside a cell depends on everything before it. So workers first find how each
+// split ends for each way that it may start, and the driver chains the answers from the top of the file.
 
-/** Whether a split ends inside quotes, if it starts outside them and if it starts inside. */
-type Probe = readonly [fromOutside: boolean, fromInside: boolean];
+/** The state in which a split ends, for each state in which it may start. */
+type Probe = Partial<Record<LineState, LineState>>;
 
-const QUOTE = 0x22;
+/** The states in which a line of the split's file can start. */
+function statesOf({ layout }: TextSplit): LineState[] {
+  const syntax = layout?.csv?.syntax;
+  const states: LineState[] = ["between"];
+  if (syntax && syntax.quote !== false && syntax.multiLine) states.push("quoted");
+  if (syntax?.escapes === "everywhere") states.push("escaped");
+  return states;
+}
 
 function isFollowed(split: TextSplit): boolean {
-  return split.layout?.csv !== undefined && split.end < split.fileBytes;
+  return statesOf(split).length > 1 && split.end < split.fileBytes;
 }
 
 export function needsProbe(scan: FileScan, splits: readonly FileSplit[]): boolean {
@@ -45,15 +53,18 @@ export async function probeSplits(
 async function probe(scan: FileScan, split: TextSplit, file: FileBytes): Promise<Probe> {
   const { bytes, layout, range } = await openSplit(scan, split, file);
   const decoder = decoderFor(layout.encoding, scan.options);
-  let [fromOutside, fromInside] = [false, true];
+  const { syntax } = layout.csv as CsvDialect;
+  // Where only quotes change the state, a block without one need not be decoded.
+  const quote = syntax.escapes !== "everywhere" && syntax.quote && syntax.quote < "\x80" ? syntax.quote : undefined;
+  const starts = statesOf(split);
+  let states = starts;
   for await (const block of lineBlocks(bytes, range)) {
-    if (!layout.csv || !block.bytes.includes(QUOTE)) continue;
+    if (quote !== undefined && !block.bytes.includes(quote.charCodeAt(0))) continue;
     const text = decoder.decode(block.bytes);
-    const haveMet = fromOutside === fromInside;
-    fromOutside = endsInQuotes(text, fromOutside, layout.csv.syntax);
-    fromInside = haveMet ? fromOutside : endsInQuotes(text, fromInside, layout.csv.syntax);
+    const next = new Map(Array.from(new Set(states), (state) => [state, stateAfter(text, state, syntax)]));
+    states = states.map((state) => next.get(state) as LineState);
   }
-  return [fromOutside, fromInside];
+  return Object.fromEntries(starts.map((start, index) => [start, states[index]]));
 }
 
 /** On the driver, with the results of `probeSplits` by partition. */
@@ -63,16 +74,17 @@ export function applyProbes(
   probes: ReadonlyMap<number, unknown>,
 ): FileSplit[][] {
   if (scan.format !== "csv") return partitions;
-  let inQuotes = false;
+  let next: LineState = "between";
   return partitions.map((splits, partition) =>
     splits.map((split, index): TextSplit => {
-      const startsInQuotes = split.start > 0 && inQuotes;
+      const lineState = split.start > 0 ? next : "between";
+      next = "between";
       if (isFollowed(split)) {
-        const found = (probes.get(partition) as Probe[] | undefined)?.[index];
+        const found = (probes.get(partition) as Probe[] | undefined)?.[index]?.[lineState];
         if (!found) throw new HibanaError("BAD_ARGUMENT", `Partition ${partition} of ${split.path} was not probed.`);
-        inQuotes = found[startsInQuotes ? 1 : 0];
+        next = found;
       }
-      return split.start > 0 ? { ...split, startsInQuotes } : split;
+      return split.start > 0 ? { ...split, lineState } : split;
     }),
   );
 }

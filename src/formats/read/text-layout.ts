@@ -1,6 +1,7 @@
 import type { FileScan, FileSplit } from "../../plan/file-scan.ts";
 import { ByteStream } from "./byte-stream.ts";
 import { type CsvDialect, detectCsvLayout } from "./csv-dialect.ts";
+import type { LineState } from "./csv-parser.ts";
 import type { FileBytes } from "./file-bytes.ts";
 import { recordLimitBytes } from "./input-errors.ts";
 import { detectJsonLayout, type JsonLayout } from "./json-layout.ts";
@@ -22,7 +23,7 @@ export interface TextLayout {
 export interface TextSplit extends FileSplit {
   readonly layout?: TextLayout;
   /** From `applyProbes`, for a CSV split after a file's first. */
-  readonly startsInQuotes?: boolean;
+  readonly lineState?: LineState;
 }
 
 /** One split, ready to be cut into lines. Close `bytes` when done. */

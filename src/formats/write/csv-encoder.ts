@@ -10,7 +10,13 @@ import { dayText } from "./times.ts";
 type CsvDialect = NonNullable<SaveSpec["csv"]>;
 
 /** Besides what must be quoted: what readers trim, take for a comment, or count when they guess the delimiter. */
-const NEEDS_QUOTES = /["\r\n,;\t|]|^[\s#]|\s$|^$/;
+// biome-ignore lint/suspicious/noControlCharactersInRegex: Hive's delimiter is Ctrl-A
+const NEEDS_QUOTES = /["\r\n,;\t|\x01]|^[\s#]|\s$|^$|^sep=/i;
+/** What a reader could take for the delimiter of a file that has only one column. */
+// biome-ignore lint/suspicious/noControlCharactersInRegex: the unit separator is one
+const DIVIDES_LONE_CELL = /[ ~^\x1f]|::/;
+/** Between semicolons, such a number could also be whole, with a point between its thousands. */
+const LIKE_THOUSANDS = /^-?[1-9]\d{0,2}\.\d{3}$/;
 /** Spreadsheets also take the full-width signs. */
 const FORMULA_START = /^(?:[\t\r\n]|\s*[=+\-@＝＋－＠])/;
 const NEGATIVE_NUMBER = /^-\d+(?:\.\d+)?$/;
@@ -19,13 +25,18 @@ const NEGATIVE_NUMBER = /^-\d+(?:\.\d+)?$/;
 export function csvEncoder(fields: readonly Field[] | undefined, dialect: CsvDialect): FileEncoder {
   const valuesOf = fields === undefined ? arrayRow : namedRow(fields);
   const lineOf = (values: unknown[]): string => {
+    // Where quotes may be plain text, a reader can be sure of a cell that spans lines only if the whole row is quoted.
+    const quotesAll =
+      values.length === 1
+        ? typeof values[0] === "string" && DIVIDES_LONE_CELL.test(values[0])
+        : dialect.delimiter !== "," && values.some((value) => spansLines(value, dialect));
     let line = "";
     for (let column = 0; column < values.length; column++) {
       if (column > 0) line += dialect.delimiter;
-      line += cell(values[column], fields?.[column].name ?? `[${column}]`, dialect);
+      line += cell(values[column], fields?.[column].name ?? `[${column}]`, dialect, quotesAll);
     }
-    // Readers pass over a blank line.
-    return line === "" ? '""' : line;
+    // Readers pass over a blank line, and one of only delimiters.
+    return line.length < Math.max(values.length, 1) ? `""${line}` : line;
   };
   const lineEnd = dialect.forSpreadsheet ? "\r\n" : "\n";
   const names = dialect.header ? (fields ?? []).map(({ name }) => name) : [];
@@ -60,7 +71,11 @@ function spelled(value: unknown, type: FieldType): unknown {
   return type.kind === "decimal" ? decimalText(value, type) : value;
 }
 
-function cell(value: unknown, field: string, { delimiter, forSpreadsheet }: CsvDialect): string {
+function spansLines(value: unknown, { delimiter }: CsvDialect): boolean {
+  return typeof value === "string" && value.includes("\n") && value.includes(delimiter);
+}
+
+function cell(value: unknown, field: string, { delimiter, forSpreadsheet }: CsvDialect, isQuoted: boolean): string {
   if (value === null || value === undefined) return "";
   let text = scalarText(value, field);
   if (text === undefined) {
@@ -70,5 +85,6 @@ function cell(value: unknown, field: string, { delimiter, forSpreadsheet }: CsvD
     checkedText(text, field);
     if (forSpreadsheet && FORMULA_START.test(text) && !NEGATIVE_NUMBER.test(text)) text = `'${text}`;
   }
-  return NEEDS_QUOTES.test(text) || text.includes(delimiter) ? `"${text.replaceAll('"', '""')}"` : text;
+  if (delimiter === ";" && typeof value === "number" && LIKE_THOUSANDS.test(text)) text += "0";
+  return isQuoted || NEEDS_QUOTES.test(text) || text.includes(delimiter) ? `"${text.replaceAll('"', '""')}"` : text;
 }

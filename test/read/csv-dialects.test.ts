@@ -112,8 +112,8 @@ describe("a saved file reads back under any name", () => {
       });
     });
     const property = fc.asyncProperty(table, async (rows) => {
-expect(await renamed(rows, { delimiter })).toEqual(rows);
-});
+      expect(await renamed(rows, { delimiter })).toEqual(rows);
+    });
     await fc.assert(property, { seed: 8, numRuns: 30 });
   });
 

@@ -24,12 +24,8 @@ const NEGATIVE_NUMBER = /^-\d+(?:\.\d+)?$/;
 /** RFC 4180. `null` is an empty cell and the empty string is `""`. */
 export function csvEncoder(fields: readonly Field[] | undefined, dialect: CsvDialect): FileEncoder {
   const valuesOf = fields === undefined ? arrayRow : namedRow(fields);
-  const lineOf = (values: unknown[]): string => {
-    // Where quotes may be plain text, a reader can be sure of a cell that spans lines only if the whole row is quoted.
-    const quotesAll =
-      values.length === 1
-        ? typeof values[0] === "string" && DIVIDES_LONE_CELL.test(values[0])
-        : dialect.delimiter !== "," && values.some((value) => spansLines(value, dialect));
+  const lineOf = (values: unknown[], mayBeFirst: boolean): string => {
+    const quotesAll = needsAllQuoted(values, mayBeFirst, dialect);
     let line = "";
     for (let column = 0; column < values.length; column++) {
       if (column > 0) line += dialect.delimiter;
@@ -40,8 +36,8 @@ export function csvEncoder(fields: readonly Field[] | undefined, dialect: CsvDia
   };
   const lineEnd = dialect.forSpreadsheet ? "\r\n" : "\n";
   const names = dialect.header ? (fields ?? []).map(({ name }) => name) : [];
-  const preamble = (dialect.forSpreadsheet ? "\ufeff" : "") + (names.length > 0 ? lineOf(names) + lineEnd : "");
-  return lineEncoder((record) => lineOf(valuesOf(record)), lineEnd, preamble);
+  const preamble = (dialect.forSpreadsheet ? "\ufeff" : "") + (names.length > 0 ? lineOf(names, true) + lineEnd : "");
+  return lineEncoder((record) => lineOf(valuesOf(record), names.length === 0), lineEnd, preamble);
 }
 
 function arrayRow(record: unknown): unknown[] {
@@ -71,8 +67,12 @@ function spelled(value: unknown, type: FieldType): unknown {
   return type.kind === "decimal" ? decimalText(value, type) : value;
 }
 
-function spansLines(value: unknown, { delimiter }: CsvDialect): boolean {
-  return typeof value === "string" && value.includes("\n") && value.includes(delimiter);
+/** Whether a reader that is given no options can be sure of the row only if all its cells are quoted. */
+function needsAllQuoted(values: unknown[], mayBeFirst: boolean, { delimiter }: CsvDialect): boolean {
+  if (values.length === 1) return mayBeFirst && typeof values[0] === "string" && DIVIDES_LONE_CELL.test(values[0]);
+  if (delimiter === ",") return false;
+  // A cell that holds both looks like several rows of a TSV whose quotes are plain text.
+  return values.some((value) => typeof value === "string" && value.includes("\n") && value.includes(delimiter));
 }
 
 function cell(value: unknown, field: string, { delimiter, forSpreadsheet }: CsvDialect, isQuoted: boolean): string {

@@ -1,48 +1,54 @@
 /** What a context does when its process is about to end. */
-export interface ExitDuties {
+export interface ExitHandlers {
   /** The program has run out of things to do, or has been told to end. */
   stop(reason: string): Promise<void>;
-  /** Ctrl-C, in a program that handles the signal itself and may go on. */
+  /** The user pressed Ctrl-C, in a program that handles the signal itself and may go on. */
   cancelJobs(reason: string): void;
-  /** No more can be awaited. */
+  /** The process is exiting, so nothing more can be awaited. */
   exitNow(): void;
 }
 
-const living = new Set<ExitDuties>();
+const contexts = new Set<ExitHandlers>();
 
 async function stopAll(reason: string): Promise<void> {
-  await Promise.allSettled([...living].map((duties) => duties.stop(reason)));
+  await Promise.allSettled([...contexts].map((handlers) => handlers.stop(reason)));
 }
 
 async function onSignal(signal: NodeJS.Signals): Promise<void> {
   const reason = `The program got ${signal}.`;
-  if (process.listenerCount(signal) > 1 + onlookers()) {
-    if (signal === "SIGINT") for (const duties of living) duties.cancelJobs(reason);
+  if (process.listenerCount(signal) > 1) {
+    if (signal === "SIGINT") for (const handlers of contexts) handlers.cancelJobs(reason);
+    leaveToOtherListeners(signal);
     return;
   }
-  // With the listener gone, a second Ctrl-C ends the program at once. The onlookers must not find it gone yet.
-  process.nextTick(() => process.off(signal, onSignal));
+  // With the listener gone, a second Ctrl-C ends the program at once.
+  process.off(signal, onSignal);
   await stopAll(reason);
-  if (onlookers() > 0) process.emit(signal, signal);
-  else process.kill(process.pid, signal);
+  process.kill(process.pid, signal);
 }
 
 /**
- * The listeners of the signal-exit package, which execa, ora and many more bring along. Like this file's, they end
- * the process only if nobody else listens, so each would leave that to the other.
+ * Many libraries end the process only if nobody else listens, as this file does, so each would wait for the other.
+ * This listener steps aside while the others run. It is back as soon as the last of them leaves, in time to hear the
+ * signal that such a library then sends again.
  */
-function onlookers(): number {
-  const emitters: ({ count: number } | undefined)[] = [
-    Reflect.get(globalThis, Symbol.for("signal-exit emitter")),
-    Reflect.get(process, "__signal_exit_emitter__"),
-  ];
-  return emitters.reduce((sum, emitter) => sum + (emitter?.count ?? 0), 0);
+function leaveToOtherListeners(signal: NodeJS.Signals): void {
+  const listenAgain = (): void => {
+    process.off("removeListener", listenIfAlone);
+    const isListening = process.listeners(signal).includes(onSignal);
+    if (contexts.size > 0 && !isListening) process.prependListener(signal, onSignal);
+  };
+  const listenIfAlone = (): void => {
+    if (process.listenerCount(signal) === 0) listenAgain();
+  };
+  process.off(signal, onSignal).on("removeListener", listenIfAlone);
+  process.nextTick(listenAgain);
 }
 
 const listeners: Record<string, (signal: NodeJS.Signals) => unknown> = {
   beforeExit: () => stopAll("The program ended."),
   exit: () => {
-    for (const duties of living) duties.exitNow();
+    for (const handlers of contexts) handlers.exitNow();
   },
   SIGINT: onSignal,
   SIGTERM: onSignal,
@@ -50,13 +56,13 @@ const listeners: Record<string, (signal: NodeJS.Signals) => unknown> = {
 };
 
 /** Listens only while some context lives. Returns the function that ends the watch. */
-export function watchProcessExit(duties: ExitDuties): () => void {
+export function watchProcessExit(handlers: ExitHandlers): () => void {
   const events: NodeJS.EventEmitter = process;
-  // First in line, or a listener that the program added with `once` would be gone before it is counted.
-  if (living.size === 0) for (const entry of Object.entries(listeners)) events.prependListener(...entry);
-  living.add(duties);
+  // These go first, or a listener that the program added with `once` would be gone before it is counted.
+  if (contexts.size === 0) for (const entry of Object.entries(listeners)) events.prependListener(...entry);
+  contexts.add(handlers);
   return () => {
-    living.delete(duties);
-    if (living.size === 0) for (const entry of Object.entries(listeners)) events.off(...entry);
+    contexts.delete(handlers);
+    if (contexts.size === 0) for (const entry of Object.entries(listeners)) events.off(...entry);
   };
 }

@@ -1,10 +1,17 @@
 import { type ChildProcess, fork } from "node:child_process";
 import type { Socket } from "node:net";
 import { finished } from "node:stream/promises";
+import { RunningClock, setRunningTimeout } from "../core/running-clock.ts";
 import { MB } from "../core/units.ts";
 import { isPlatformVariable } from "../plan/environment.ts";
 import { type Invocation, type Reply, sameOutcome } from "../plan/invocation.ts";
-import { type FromProcess, OVER_MEMORY_NOTICE, type ToProcess, type WorkerSettings } from "../plan/process-messages.ts";
+import {
+  type FromProcess,
+  HEARTBEAT_FD,
+  OVER_MEMORY_NOTICE,
+  type ToProcess,
+  type WorkerSettings,
+} from "../plan/process-messages.ts";
 import type { LossCause } from "../plan/task-outcome.ts";
 import { v8Flags } from "./v8-flags.ts";
 
@@ -31,7 +38,9 @@ export class WorkerProcess {
   #started = false;
   #alive = true;
   #killedFor?: Loss;
-  #limit?: NodeJS.Timeout;
+  #startLimit?: NodeJS.Timeout;
+  /** It is read at each heartbeat, so it stands still while either process is paused. */
+  #taskClock = new RunningClock();
   #current?: { readonly invocation: Invocation; readonly settle: (reply: Reply) => void };
 
   constructor(script: string, settings: WorkerSettings) {
@@ -40,13 +49,14 @@ export class WorkerProcess {
       execArgv: v8Flags(this.#memoryMb),
       env: Object.fromEntries(Object.entries(process.env).filter(([name]) => isPlatformVariable(name))),
       serialization: "advanced",
-      stdio: ["ignore", "ignore", "pipe", "ipc"],
+      stdio: ["ignore", "ignore", "pipe", "ipc", "pipe"],
       // A group of its own, so that the programs that its tasks start end with it.
       detached: HAS_PROCESS_GROUPS,
     });
     this.#child.stderr?.setEncoding("utf8").on("data", (text: string) => {
       this.#stderr = (this.#stderr + text).slice(-4 * STDERR_CHARS);
     });
+    this.#heartbeats?.on("data", () => this.#checkTimeLimit()).on("error", () => {});
     this.#child.on("message", (message: FromProcess) => this.#receive(message));
     this.exited = new Promise<string>((resolve) => {
       this.#child.on("exit", (status, signal) => resolve(signal ?? `exit status ${status}`));
@@ -63,7 +73,7 @@ export class WorkerProcess {
     let lastChance: NodeJS.Timeout | undefined;
     const abort = (): void => {
       this.#send({ abort: invocation.id });
-      lastChance = setTimeout(() => this.#kill("platform", "it was cancelled"), GRACE_MS);
+      lastChance = setRunningTimeout(() => this.#kill("platform", "it was cancelled"), GRACE_MS);
     };
     signal?.addEventListener("abort", abort);
     this.#keepDriverAlive(true);
@@ -78,8 +88,8 @@ export class WorkerProcess {
       this.#current = undefined;
       this.#keepDriverAlive(this.#killedFor !== undefined);
       signal?.removeEventListener("abort", abort);
-      clearTimeout(lastChance);
-      clearTimeout(this.#limit);
+      clearInterval(lastChance);
+      clearInterval(this.#startLimit);
     }
   }
 
@@ -87,6 +97,10 @@ export class WorkerProcess {
   stop(): void {
     this.#keepDriverAlive(true);
     this.#kill("platform", "the context stopped");
+  }
+
+  get #heartbeats(): Socket | undefined {
+    return this.#child.stdio?.[HEARTBEAT_FD] as Socket | undefined;
   }
 
   #receive(message: FromProcess): void {
@@ -100,13 +114,20 @@ export class WorkerProcess {
 
   /** The time that a worker takes to start is not its task's. */
   #startClock(): void {
-    if (!this.#current) return;
+    clearInterval(this.#startLimit);
+    this.#taskClock = new RunningClock();
+    if (this.#started) return;
+    this.#startLimit = setRunningTimeout(
+      () => this.#kill("crash", "its worker process did not start"),
+      START_TIMEOUT_MS,
+    );
+  }
+
+  #checkTimeLimit(): void {
+    if (!this.#current || !this.#started) return;
     const { taskTimeoutMs } = this.#current.invocation.context;
-    const overdue = `it was still running at its time limit of ${Math.round(taskTimeoutMs / 1000)} s`;
-    clearTimeout(this.#limit);
-    this.#limit = this.#started
-      ? setTimeout(() => this.#kill("timeout", overdue), taskTimeoutMs + GRACE_MS)
-      : setTimeout(() => this.#kill("crash", "its worker process did not start"), START_TIMEOUT_MS);
+    if (this.#taskClock.now() < taskTimeoutMs + GRACE_MS) return;
+    this.#kill("timeout", `it was still running at its time limit of ${Math.round(taskTimeoutMs / 1000)} s`);
   }
 
   #kill(cause: LossCause, message: string): void {
@@ -132,6 +153,7 @@ export class WorkerProcess {
     const signal = AbortSignal.timeout(LAST_WORDS_MS);
     if (stderr && !this.#killedFor) await finished(stderr, { signal }).catch(() => {});
     stderr?.destroy();
+    this.#heartbeats?.destroy();
     this.#current?.settle(sameOutcome(this.#current.invocation, { status: "lost", ...this.#lossBy(how) }));
   }
 
@@ -152,7 +174,7 @@ export class WorkerProcess {
 
   /** An idle worker must not keep a program from ending. */
   #keepDriverAlive(keep: boolean): void {
-    for (const handle of [this.#child, this.#child.channel, this.#child.stderr as Socket | null]) {
+    for (const handle of [this.#child, this.#child.channel, this.#child.stderr as Socket | null, this.#heartbeats]) {
       if (keep) handle?.ref();
       else handle?.unref();
     }

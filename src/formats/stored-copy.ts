@@ -45,12 +45,23 @@ export async function* readCopy(
   context: { readonly store: ObjectStore; readonly classes: ClassRegistry; readonly signal: AbortSignal },
 ): AsyncGenerator<Batch> {
   let [bytes, checksum] = [0, 0];
-  const chunks = copy.bytes === 0 ? undefined : context.store.stream(copy.url, { signal: context.signal });
-  for await (const block of chunks ? readBlocks(chunks) : []) {
-    bytes += block.length;
-    checksum = crc32(block, checksum);
-    yield decodeBlock(block, context.classes);
+  async function* storedBlocks(): AsyncGenerator<Uint8Array> {
+    if (copy.bytes > 0) yield* readBlocks(context.store.stream(copy.url, { signal: context.signal }));
   }
+  const blocks = storedBlocks();
+  // A program may drop an iterator half way, and then nothing else would close the file.
+  const close = (): unknown => blocks.return(undefined).catch(() => {});
+  context.signal.addEventListener("abort", close);
+  try {
+    for await (const block of blocks) {
+      bytes += block.length;
+      checksum = crc32(block, checksum);
+      yield decodeBlock(block, context.classes);
+    }
+  } finally {
+    context.signal.removeEventListener("abort", close);
+  }
+  context.signal.throwIfAborted();
   if (bytes !== copy.bytes || checksum !== copy.checksum) {
     throw new HibanaError("CORRUPT", `It holds other bytes than were written: ${bytes} in place of ${copy.bytes}.`);
   }

@@ -25,3 +25,6 @@ export type FromProcess = Reply | "started";
 
 /** What a worker writes to stderr before it ends itself for its size. */
 export const OVER_MEMORY_NOTICE = "The worker is over its memory limit.";
+
+/** A worker writes a byte to this descriptor several times a second for as long as it runs, even in an endless loop. */
+export const HEARTBEAT_FD = 4;

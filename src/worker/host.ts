@@ -10,6 +10,8 @@ export interface WorkerHost {
   readonly diskBytes: number;
   /** Whether more than one context may send it work. */
   readonly isShared: boolean;
+  /** Gives the milliseconds that count towards a task's time limit. They leave out any pause of a local process. */
+  readonly clock: () => number;
 }
 
 // The rest is left to the runtime, the user's functions and garbage.

@@ -11,23 +11,31 @@ const pastReasons = new WeakSet<object>();
 
 /** All that can end one invocation early: the driver, the time limit, and an error that user code left unhandled. */
 export class Interruption {
-  /** On the clock of `performance.now()`. */
+  /** When the time limit passes if the process is never paused, by `performance.now()`. */
   readonly deadlineMs: number;
   /** Added to the message of a timeout: why the running task cannot go on in another invocation. */
   obstacle?: string;
   readonly #controller = new AbortController();
   readonly #cancellation: AbortSignal;
-  readonly #timer: NodeJS.Timeout;
+  #timer: NodeJS.Timeout;
   readonly #cancel = (): void => this.abort(this.#cancellation.reason);
 
-  constructor(cancellation: AbortSignal, allowedMs: number) {
+  constructor(cancellation: AbortSignal, allowedMs: number, clock: () => number) {
     const usableMs = allowedMs - Math.min(DEADLINE_MARGIN.mostMs, allowedMs * DEADLINE_MARGIN.share);
     this.deadlineMs = performance.now() + usableMs;
-    this.#timer = setTimeout(() => {
+    const endsAtMs = clock() + usableMs;
+    const expire = (): void => {
+      // The timer runs on through a pause of the process, and the clock does not.
+      const leftMs = endsAtMs - clock();
+      if (leftMs > 0) {
+        this.#timer = setTimeout(expire, leftMs);
+        return;
+      }
       const overdue = `it was still running at its time limit of ${Math.round(allowedMs / 1000)} s`;
       const obstacle = this.obstacle && `, and cannot go on in another invocation because ${this.obstacle}`;
       this.abort(new TaskTimedOut(overdue + (obstacle ?? "")));
-    }, usableMs);
+    };
+    this.#timer = setTimeout(expire, usableMs);
     this.#cancellation = cancellation;
     cancellation.addEventListener("abort", this.#cancel);
     if (cancellation.aborted) this.#cancel();

@@ -60,7 +60,9 @@ class Environment {
     const { bavail, bsize } = statfsSync(tmpdir());
     const memoryBytes = Number(process.env.AWS_LAMBDA_FUNCTION_MEMORY_SIZE) * MB;
     this.#store = new AnyStore(Math.round(memoryBytes * UPLOAD_PART_MEMORY_SHARE));
-    this.#worker = new Worker({ store: this.#store, memoryBytes, folder, diskBytes: bavail * bsize, isShared: true });
+    const diskBytes = bavail * bsize;
+    const clock = (): number => performance.now();
+    this.#worker = new Worker({ store: this.#store, memoryBytes, folder, diskBytes, isShared: true, clock });
   }
 
   async answer({ body, env }: LambdaRequest, lambda: LambdaContext): Promise<Body> {

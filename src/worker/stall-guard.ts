@@ -11,21 +11,23 @@ const [TURN, BEATS, GETS] = [0, 1, 2];
 /** Waits for a stall before it loads the bundle again, so that a cold start does not pay for that. */
 const BOOTSTRAP = `
   const { parentPort, workerData } = require("node:worker_threads");
-  parentPort.on("message", (duty) => (workerData.duty = duty));
+  parentPort.on("message", (watch) => (workerData.watch = watch));
   let last;
   const timer = setInterval(() => {
     const [before, now] = [last, workerData.guardSlots.join()];
     last = now;
-    if (now !== before || workerData.duty?.turn !== workerData.guardSlots[${TURN}]) return;
+    if (now !== before || workerData.watch?.turn !== workerData.guardSlots[${TURN}]) return;
     clearInterval(timer);
     require(workerData.script);
   }, ${2 * BEAT_MS});
 `;
 
-interface Duty {
+/** Each thread has its own `performance.now()`, and the time of day may jump. */
+const monotonicMs = (): number => Number(process.hrtime.bigint() / 1_000_000n);
+
+interface Watch {
   readonly turn: number;
   readonly claim: LeaseClaim;
-  /** Milliseconds since 1970, since each thread has its own `performance.now()`. */
   readonly limitAtMs: number;
 }
 
@@ -46,7 +48,7 @@ export class StallGuard {
 
   begin(claim: LeaseClaim, limitMs: number): void {
     const turn = Atomics.add(this.#slots, TURN, 1) + 1;
-    this.#thread.postMessage({ turn, claim, limitAtMs: Date.now() + limitMs } satisfies Duty);
+    this.#thread.postMessage({ turn, claim, limitAtMs: monotonicMs() + limitMs } satisfies Watch);
   }
 
   /** Gives the number of times that the thread read the lease. */
@@ -56,19 +58,19 @@ export class StallGuard {
   }
 }
 
-function standGuard(port: MessagePort, slots: Int32Array, current: Duty): void {
+function standGuard(port: MessagePort, slots: Int32Array, current: Watch): void {
   const store = new AnyStore();
 
-  async function guard({ turn, claim, limitAtMs }: Duty): Promise<void> {
+  async function guard({ turn, claim, limitAtMs }: Watch): Promise<void> {
     const isRunning = (): boolean => Atomics.load(slots, TURN) === turn;
     for (let lookAtMs = 0; isRunning(); ) {
       const beats = Atomics.load(slots, BEATS);
       await sleep(2 * BEAT_MS);
       const isStalled = (): boolean => isRunning() && Atomics.load(slots, BEATS) === beats;
       if (!isStalled()) continue;
-      let mustEnd = Date.now() > limitAtMs;
-      if (!mustEnd && Date.now() >= lookAtMs) {
-        lookAtMs = Date.now() + LEASE_LOOK_MS;
+      let mustEnd = monotonicMs() > limitAtMs;
+      if (!mustEnd && monotonicMs() >= lookAtMs) {
+        lookAtMs = monotonicMs() + LEASE_LOOK_MS;
         Atomics.add(slots, GETS, 1);
         mustEnd = !(await isWanted(store, claim, AbortSignal.timeout(LEASE_LOOK_MS)));
       }
@@ -80,4 +82,4 @@ function standGuard(port: MessagePort, slots: Int32Array, current: Duty): void {
   guard(current);
 }
 
-if (parentPort && workerData?.guardSlots) standGuard(parentPort, workerData.guardSlots, workerData.duty);
+if (parentPort && workerData?.guardSlots) standGuard(parentPort, workerData.guardSlots, workerData.watch);

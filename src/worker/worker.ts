@@ -86,7 +86,7 @@ export class Worker {
 
   async #runWithinLimits(invocation: Invocation, signal: AbortSignal, endsAtMs: number): Promise<TaskOutcome[]> {
     const allowedMs = Math.min(endsAtMs - performance.now(), invocation.context.taskTimeoutMs);
-    const interruption = new Interruption(signal, allowedMs);
+    const interruption = new Interruption(signal, allowedMs, this.#host.clock);
     const outcomes: TaskOutcome[] = [];
     this.#running = interruption;
     try {

@@ -4,6 +4,7 @@ import { once } from "node:events";
 import { mkdirSync, readdirSync } from "node:fs";
 import { devNull } from "node:os";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { newFolder } from "../support/contexts.ts";
 import { isRunning } from "./processes.ts";
@@ -49,7 +50,12 @@ function start(body: string, prelude = "") {
     await expect.poll(() => pids().filter(isRunning), { timeout: 60_000 }).toEqual([]);
     return { how: signal ?? status, output, scratch: readdirSync(scratch), noted: pids().length > 0 };
   }
-  return { child, ended, busy: (count = 2) => vi.waitUntil(() => pids().length >= count, 120_000) };
+  return {
+    child,
+    ended,
+    pids,
+    busy: (count = 2) => vi.waitUntil(() => pids().length >= count, { timeout: 120_000, interval: 10 }),
+  };
 }
 
 test.each([
@@ -82,7 +88,6 @@ test("a program with its own Ctrl-C listener loses its job, and goes on", async 
 
 test("a library that, like signal-exit, ends the program only when it listens alone does not block SIGTERM", async () => {
   const library = `
-    globalThis[Symbol.for("signal-exit emitter")] = { count: 1 };
     process.on("SIGTERM", function listener() {
       if (process.listenerCount("SIGTERM") > 1) return;
       process.off("SIGTERM", listener).kill(process.pid, "SIGTERM");
@@ -91,6 +96,38 @@ test("a library that, like signal-exit, ends the program only when it listens al
   await program.busy();
   program.child.kill("SIGTERM");
   expect(await program.ended()).toMatchObject({ how: "SIGTERM", scratch: [] });
+});
+
+test.each([
+  ["the driver and its worker", true, true],
+  ["the driver", true, false],
+  ["a worker", false, true],
+])("a pause of %s does not count towards a task's time limit", async (_, pausesDriver, pausesWorker) => {
+  const program = start(`
+    const limited = await createContext({ parallelism: 1, taskTimeoutSeconds: 2, maxAttempts: 1, progress: false });
+    console.log(await limited.range(0, 1).mapPartitions(async () => {
+      note(process.pid);
+      await new Promise((done) => setTimeout(done, 300));
+      await new Promise((done) => setTimeout(done, 50));
+      return [7];
+    }).collect());`);
+  await program.busy(1);
+  const paused = [...(pausesDriver ? [program.child.pid as number] : []), ...(pausesWorker ? program.pids() : [])];
+  for (const pid of paused) process.kill(pid, "SIGSTOP");
+  await sleep(4500);
+  for (const pid of paused) process.kill(pid, "SIGCONT");
+  expect(await program.ended()).toMatchObject({ how: 0, output: "[ 7 ]\n" });
+});
+
+test("a loop that drops its RDDs frees their scratch data, with no flag set", async () => {
+  const program = start(`
+    const stored = () => readdirSync(process.env.TMPDIR, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
+    const round = () => sc.range(0, 1).map(() => [1, "x".repeat(20_000)]).partitionBy(2).count();
+    let rounds = 0;
+    while (rounds < 40 || (rounds < 200 && stored().length >= rounds / 2)) rounds += await round();
+    const { runInNewContext } = await import("node:vm");
+    console.log(rounds < 200, runInNewContext("typeof gc"));`);
+  expect(await program.ended()).toMatchObject({ how: 0, output: "true undefined\n" });
 });
 
 test("looping workers, and the programs that they started, die with a killed driver", async () => {

@@ -1,5 +1,5 @@
 import { spawn } from "node:child_process";
-import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, readlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Rdd } from "hibana";
 import { describe, expect, test, vi } from "vitest";
@@ -8,6 +8,11 @@ import { isRunning } from "./processes.ts";
 
 const filesIn = (folder: string) =>
   readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
+
+/** The descriptor that listed the others is closed by now. */
+function targetOf(fd: string) {
+  return existsSync(`/proc/self/fd/${fd}`) ? readlinkSync(`/proc/self/fd/${fd}`) : "";
+}
 
 describe("a worker", () => {
   test.each([
@@ -44,6 +49,34 @@ describe("a worker", () => {
       for (let index = 0; index < 20_400; index++) yield recordAt(index);
     });
     for (const rdd of [mapped, generated]) expect(await rdd.filter(Boolean).count()).toBe(20_400);
+  });
+
+  test("streams sixty 20 MB records that follow 5,000 small ones", async () => {
+    const sc = await newContext({ workerMemoryMb: 256, parallelism: 1, maxAttempts: 1 });
+    const recordAt = (id: number) => ({ id, values: new Array<number>(id < 5000 ? 1 : 2_500_000).fill(0.5) });
+    function* read() {
+      for (let id = 0; id < 5060; id++) yield recordAt(id);
+    }
+    const ids = sc.range(0, 5060, 1, 1);
+    const all = [
+      ids.map(recordAt),
+      ids.flatMap((id) => [recordAt(id)]),
+      sc.range(0, 1).flatMap(read),
+      sc.source({ partitions: 1, read }),
+    ];
+    for (const rdd of all) expect(await rdd.count()).toBe(5060);
+  });
+
+  test("closes a flatMap's generator that a take leaves half way", async () => {
+    const [sc, marker] = [await newContext({ parallelism: 1 }), join(newFolder(), "closed")];
+    const endless = sc.range(0, 1).flatMap(function* () {
+      try {
+        for (;;) yield 1;
+      } finally {
+        writeFileSync(marker, "");
+      }
+    });
+    expect([await endless.take(2), existsSync(marker)]).toEqual([[1, 1], true]);
   });
 
   test("that crashes takes along the programs that it started", async () => {
@@ -132,24 +165,38 @@ describe("stopping", () => {
     expect(filesIn(workDir)).toEqual([]);
   });
 
-  test("at any moment of a job gives its answer or CANCELLED, and leaves no file", async () => {
-    for (const afterMs of [0, 5, 40, 150, 400]) {
-      const workDir = newFolder();
-      const sc = await newContext({ workDir });
-      const pairs = sc
-        .range(0, 60_000, 1, 4)
-        .map((x) => [x, x])
-        .cache();
-      const ending = pairs
-        .sortByKey()
-        .join(pairs)
-        .count()
-        .catch((error) => error.code);
-      await new Promise((done) => setTimeout(done, afterMs));
-      await sc.stop();
-      expect([60_000, "CANCELLED"]).toContain(await ending);
-      expect(filesIn(workDir)).toEqual([]);
-    }
+  // Each stop comes from inside the job's own events, so it meets the same moment in every run.
+  test.each(["jobStart", "stageStart", "taskEnd"] as const)(
+    "at each %s of a job gives CANCELLED, and leaves no file",
+    async (event) => {
+      for (const occurrence of event === "jobStart" ? [1] : [1, 2]) {
+        const workDir = newFolder();
+        const sc = await newContext({ workDir });
+        let seen = 0;
+        sc.on(event, () => void (++seen === occurrence && sc.stop()));
+        const pairs = sc
+          .range(0, 20_000, 1, 4)
+          .map((x) => [x, x])
+          .cache();
+        await expect(pairs.sortByKey().join(pairs).count()).rejects.toMatchObject({ code: "CANCELLED" });
+        await sc.stop();
+        expect(filesIn(workDir)).toEqual([]);
+      }
+    },
+  );
+
+  test.runIf(process.platform === "linux")("closes the file of an iterator that was dropped half way", async () => {
+    const workDir = newFolder();
+    const sc = await newContext({ workDir, parallelism: 1 });
+    const openFiles = () => readdirSync("/proc/self/fd").filter((fd) => targetOf(fd).startsWith(workDir));
+    const records = sc.range(0, 5000, 1, 1).toLocalIterator();
+    await records.next();
+    expect(openFiles()).toHaveLength(1);
+    await sc.stop();
+    expect(openFiles()).toEqual([]);
+    await expect(async () => {
+      while (!(await records.next()).done);
+    }).rejects.toMatchObject({ code: "CANCELLED" });
   });
 
   test("does not wait for ever for a dispose that hangs", async () => {

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { InvokeCommand, type InvokeCommandOutput } from "@aws-sdk/client-lambda";
 import { hasCode, messageOf } from "../../core/errors.ts";
+import { setRunningTimeout } from "../../core/running-clock.ts";
 import { packBody, unpackBody } from "../../formats/message-body.ts";
 import { PROTOCOL_VERSION, workerFunctionName } from "../../plan/deployment.ts";
 import { type Invocation, noUsage, type Reply, sameOutcome, type Usage } from "../../plan/invocation.ts";
@@ -52,10 +53,10 @@ export class LambdaExecutor implements Executor {
     const hangUp = new AbortController();
     const deadlineMs = invocation.context.taskTimeoutMs + DEADLINE_GRACE_MS;
     const overdue = `Lambda gave no answer in ${Math.round(deadlineMs / 1000)} s`;
-    const timers = [setTimeout(() => hangUp.abort(overdue), deadlineMs)];
+    const timers = [setRunningTimeout(() => hangUp.abort(overdue), deadlineMs)];
     const abort = (): void => {
       this.#lease.abort(invocation.id);
-      timers.push(setTimeout(() => hangUp.abort("it was cancelled"), ABORT_GRACE_MS));
+      timers.push(setRunningTimeout(() => hangUp.abort("it was cancelled"), ABORT_GRACE_MS));
     };
     signal?.addEventListener("abort", abort);
     const usage = noUsage();
@@ -70,7 +71,7 @@ export class LambdaExecutor implements Executor {
       return sameOutcome(invocation, outcomeOfOwnError(error), usage);
     } finally {
       signal?.removeEventListener("abort", abort);
-      for (const timer of timers) clearTimeout(timer);
+      for (const timer of timers) clearInterval(timer);
     }
   }
 

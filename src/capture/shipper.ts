@@ -5,6 +5,7 @@ import { combineEffects, type Effects, NO_EFFECTS } from "../plan/effects.ts";
 import { RecentMemo } from "../plan/shipped-memo.ts";
 import type { ShippedClass, ShippedValue } from "../plan/shipped-value.ts";
 import { callSite } from "./call-site.ts";
+import { isReadOnly } from "./checks/read-only.ts";
 import { ClassTable, type UserClass } from "./classes/class-table.ts";
 import { constructorOfPrototype, isUsersChain } from "./graph/encode-object.ts";
 import type { Job } from "./graph/graph-builder.ts";
@@ -47,7 +48,7 @@ export class Shipper {
       const { shipped, findings } = refusing(subject, () => snapshotValue(this.#job(operator), value));
       refusing(subject, () => this.#recheckClasses(findings.propertyNames, shipped));
       for (const [object, handle] of findings.handles) onHandle?.(handle, object);
-      return shipped;
+      return { ...shipped, isReadOnly: isReadOnly(value) };
     };
     const key = repeatKey(value);
     const shipped = key === undefined ? ship() : this.#repeats.get(key, ship);

@@ -46,6 +46,8 @@ export interface ShippedValue {
   /** The value is an `async` function or an async generator function. */
   readonly isAsync: boolean;
   readonly effects: Effects;
+  /** Its text proves that it changes no record made of built-in types. */
+  readonly isReadOnly?: boolean;
 }
 
 /** One of the user's classes, for workers that meet its instances without having captured it. */

@@ -1,7 +1,9 @@
 import { isBareArray, symbolKeyOf } from "../codec/own-properties.ts";
 import type { ClassRegistry } from "../core/class-registry.ts";
 import type { StageNode, StagePlan } from "../plan/invocation.ts";
+import { shippedIn } from "../plan/operation.ts";
 import type { ShippedValue } from "../plan/shipped-value.ts";
+import type { Recipe, Task } from "../plan/task.ts";
 import type { Realm } from "./revive/realm.ts";
 import type { HandleResolver } from "./shared-variables.ts";
 import type { Revived, WarmFunctions } from "./warm-functions.ts";
@@ -42,6 +44,14 @@ export class LoadedStage {
 
   node(id: number): StageNode {
     return this.#nodes.get(id) as StageNode;
+  }
+
+  /** Whether a function may change a record, in this recipe or later in the task. If none may, records need no copies. */
+  mayChangeRecords({ recipes }: Task, from: Recipe): boolean {
+    const operations = recipes.slice(recipes.indexOf(from)).map(({ node }) => this.node(node).operation);
+    const functions = [...operations, this.plan.sink].flatMap(shippedIn);
+    // Any method or getter of a user's class may change its instance.
+    return functions.some(({ isReadOnly }) => !isReadOnly || this.plan.classes.length > 0);
   }
 
   /** Who is credited with a function's accumulator updates: its node, or else the stage's sink. */

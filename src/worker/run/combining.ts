@@ -39,7 +39,7 @@ export function keyedCombiner(
   const { task, stage } = run;
   const merge = mergeOf(combiner, node, run);
   const isFreshlyDecoded = task.recipes[recipe.inputs[0]].data?.kind === "shuffle";
-  const copy = isFreshlyDecoded || typeof combiner.merge === "string" ? undefined : run.copy;
+  const copy = !isFreshlyDecoded && stage.mayChangeRecords(task, recipe) ? run.copy : undefined;
   if (!combiner.zero) return { create: combiner.create && stage.revive(combiner.create, node), merge, copy };
   const freshZero = stage.copier(combiner.zero, node);
   return { create: (value) => merge(freshZero(), value), merge, copy };

@@ -16,7 +16,7 @@ import type { Kernel } from "../../plan/operation.ts";
 import type { PartitionData, Recipe } from "../../plan/task.ts";
 import { Fold, keyedCombiner, mergeOf } from "./combining.ts";
 import { mapBatches, mapWholePartitions, streamPartition, wholePartition } from "./partition-functions.ts";
-import { copyLefts, copyMatches, copyRepeats, mayBeChanged } from "./repeats.ts";
+import { copyLefts, copyMatches, copyRepeats } from "./repeats.ts";
 import type { TaskRun } from "./task-run.ts";
 
 /** Runs the algorithm that a kernel node names. */
@@ -45,7 +45,7 @@ export function applyKernel(node: StageNode, recipe: Recipe, inputs: readonly Ba
       return zip(input, other, run);
     case "cartesian": {
       const pairs = cartesian(input, other, run);
-      return mayBeChanged(recipe, run) ? copyLefts(pairs, run) : pairs;
+      return run.stage.mayChangeRecords(run.task, recipe) ? copyLefts(pairs, run) : pairs;
     }
     case "zipWithIndex": {
       const { firstIndex, count } = recipe.data as PartitionData & { kind: "position" };
@@ -58,7 +58,7 @@ export function applyKernel(node: StageNode, recipe: Recipe, inputs: readonly Ba
     case "sampleByKey": {
       const sampled = repeatEach(input, sampler(kernel, seededRandom(kernel.seed, partition), run));
       const repeats = kernel.type === "sampleRepeats" || (kernel.type === "sampleByKey" && kernel.repeats);
-      return repeats && mayBeChanged(recipe, run) ? copyRepeats(sampled, run) : sampled;
+      return repeats && run.stage.mayChangeRecords(run.task, recipe) ? copyRepeats(sampled, run) : sampled;
     }
     case "combinePartially":
       return combinePartially(input, keyedCombiner(kernel, node, recipe, run), run);
@@ -76,7 +76,7 @@ export function applyKernel(node: StageNode, recipe: Recipe, inputs: readonly Ba
       return cogroup([...inputs], run);
     case "join": {
       const joined = join(input, other, { type: kernel.join, build: kernel.build }, run);
-      return mayBeChanged(recipe, run) ? copyMatches(joined, kernel, run) : joined;
+      return run.stage.mayChangeRecords(run.task, recipe) ? copyMatches(joined, kernel, run) : joined;
     }
     case "sort":
       return sortByKey(input, kernel.ascending, run);

@@ -1,7 +1,6 @@
 import type { Batch, Batches, Pair } from "../../core/batches.ts";
 import type { Copy } from "../../kernels/record-copy.ts";
-import { type JoinKernel, shippedIn } from "../../plan/operation.ts";
-import type { Recipe } from "../../plan/task.ts";
+import type { JoinKernel } from "../../plan/operation.ts";
 import { BatchGauge } from "./batch-gauge.ts";
 import type { TaskRun } from "./task-run.ts";
 
@@ -9,13 +8,6 @@ import type { TaskRun } from "./task-run.ts";
 // Where the repeats are neighbours, the last one needs no copy. The last of a batch may be repeated in the next.
 
 type Match = [key: unknown, values: Pair];
-
-/** Whether a user's function may get the recipe's records in this task. Counting or encoding them needs no copies. */
-export function mayBeChanged(recipe: Recipe, { task, stage }: TaskRun): boolean {
-  const later = task.recipes.slice(task.recipes.indexOf(recipe) + 1);
-  const consumers = [...later.map(({ node }) => stage.node(node).operation), stage.plan.sink];
-  return consumers.some((consumer) => shippedIn(consumer).length > 0);
-}
 
 /** Copies the records that a sample with replacement repeats. */
 export function copyRepeats(sampled: Batches, { copy }: TaskRun): Batches {

@@ -1,11 +1,10 @@
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { basename, dirname } from "node:path";
-import { RecentMemo } from "../plan/shipped-memo.ts";
-import { isOwnFile } from "./own-files.ts";
+import { LRUCache } from "lru-cache";
 import { pathOfUrl, scriptOfFile } from "./runtime/scripts.ts";
 import { type SourcePlace, shortPlace, sourcePlace } from "./runtime/source-maps.ts";
-import { stackFrames } from "./runtime/stack-frames.ts";
+import { isOwnFile, stackFrames } from "./runtime/stack-frames.ts";
 
 interface Frame {
   readonly name: string;
@@ -18,12 +17,18 @@ interface Frame {
 const FRAME_LIMIT = 12;
 const FILES_REMEMBERED = 256;
 
-const ownNames = new RecentMemo<string, boolean>(FILES_REMEMBERED);
-const uncompiled = new RecentMemo<string, boolean>(FILES_REMEMBERED);
+const ownNames = new LRUCache<string, boolean>({
+  max: FILES_REMEMBERED,
+  memoMethod: (name) => isOwnFile(pathOfUrl(name) ?? name),
+});
+const uncompiled = new LRUCache<string, boolean, string>({
+  max: FILES_REMEMBERED,
+  memoMethod: (scriptHash, _stale, { context: file }) => ranAsWritten(file, scriptHash),
+});
 
 /** Notes the stack now. The result gives `file.ts:line` of the nearest caller outside Hibana, when it is wanted. */
 export function callSite(): () => string | undefined {
-  // Copied, because V8's frames keep their functions and receivers alive.
+  // The frames are copied, because V8's frames keep their functions and receivers alive.
   const frames: Frame[] = [];
   for (const frame of stackFrames(FRAME_LIMIT)) {
     const name = frame.getFileName();
@@ -50,7 +55,7 @@ function nearestCaller([own, ...callers]: Frame[]): string | undefined {
 }
 
 function isOwn(frame: Frame): boolean {
-  return ownNames.get(frame.name, () => isOwnFile(pathOf(frame)));
+  return ownNames.memo(frame.name);
 }
 
 function pathOf({ name }: Frame): string {
@@ -60,19 +65,16 @@ function pathOf({ name }: Frame): string {
 function placeOf(frame: Frame): SourcePlace {
   const file = pathOf(frame);
   // Listing V8's scripts, to find a source map, costs tens of milliseconds.
-  if (ranAsWritten(file, frame.scriptHash)) return { ...frame, file };
+  if (frame.scriptHash && uncompiled.memo(frame.scriptHash, { context: file })) return { ...frame, file };
   const script = scriptOfFile(file, frame.scriptHash);
   return script ? sourcePlace(script, { line: frame.line - 1, column: frame.column - 1 }) : { ...frame, file };
 }
 
-function ranAsWritten(file: string, scriptHash: string | undefined): boolean {
-  if (!scriptHash) return false;
-  return uncompiled.get(scriptHash, () => {
-    try {
-      const text = readFileSync(file);
-      return !text.includes("sourceMappingURL=") && createHash("sha256").update(text).digest("hex") === scriptHash;
-    } catch {
-      return false;
-    }
-  });
+function ranAsWritten(file: string, scriptHash: string): boolean {
+  try {
+    const text = readFileSync(file);
+    return !text.includes("sourceMappingURL=") && createHash("sha256").update(text).digest("hex") === scriptHash;
+  } catch {
+    return false;
+  }
 }

@@ -35,7 +35,7 @@ export async function bundlePackages(imports: readonly PackageImport[]): Promise
       platform: "node",
       format: "cjs",
       target: "node20",
-      // As Node resolves, so that workers run the very files that the driver does.
+      // Packages are resolved as Node resolves them, so that workers run the very files that the driver does.
       mainFields: ["main"],
       conditions: ["module-sync"],
       ignoreAnnotations: true,

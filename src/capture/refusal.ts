@@ -1,6 +1,6 @@
 import { HibanaError } from "../core/errors.ts";
 import { CHANGE_REASON, CHANGE_REMEDY, chainOf, labelOfKey } from "../plan/shipped-names.ts";
-import type { Declaration } from "./graph/rebuild.ts";
+import type { Declaration } from "./runtime/declarations.ts";
 
 /** How the walk came to a value: one link for each variable or property on the way. */
 export interface Trail {

@@ -1,19 +1,21 @@
+import { types } from "node:util";
+import { LRUCache } from "lru-cache";
 import type { ClassCodec, ClassRegistry } from "../core/class-registry.ts";
 import { HibanaError } from "../core/errors.ts";
 import type { SharedHandle } from "../core/shared-handle.ts";
 import { combineEffects, type Effects, NO_EFFECTS } from "../plan/effects.ts";
-import { RecentMemo } from "../plan/shipped-memo.ts";
 import type { ShippedClass, ShippedValue } from "../plan/shipped-value.ts";
 import { callSite } from "./call-site.ts";
 import { isReadOnly } from "./checks/read-only.ts";
 import { ClassTable, type UserClass } from "./classes/class-table.ts";
 import { constructorOfPrototype, isUsersChain } from "./graph/encode-object.ts";
-import type { Job } from "./graph/graph-builder.ts";
-import { repeatKey } from "./graph/repeat-key.ts";
+import type { Shipment } from "./graph/graph-builder.ts";
 import { snapshotClasses, snapshotValue } from "./graph/snapshot.ts";
 import { Refusal } from "./refusal.ts";
 import { ownerOf } from "./runtime/closure.ts";
-import { mapFrames } from "./runtime/frame-names.ts";
+import { mapFrames } from "./runtime/source-maps.ts";
+import { stackFrames } from "./runtime/stack-frames.ts";
+import { factsOf, isNative, textOf } from "./syntax/function-facts.ts";
 
 const REPEATS_REMEMBERED = 256;
 
@@ -22,8 +24,8 @@ export class Shipper {
   readonly #env: Readonly<Record<string, string>>;
   readonly #table = new ClassTable();
   readonly #setUpByWorkerInit = new Set<string>();
-  readonly #repeats = new RecentMemo<string, ShippedValue>(REPEATS_REMEMBERED);
-  /** Looked at since the last ship, in this turn of the event loop. `codecOf` may be asked for every record. */
+  readonly #repeats = new LRUCache<string, ShippedValue>({ max: REPEATS_REMEMBERED });
+  /** These classes were looked at since the last ship, in this turn of the event loop. `codecOf` may be asked for every record. */
   readonly #recentCodecs = new Map<object, ClassCodec | undefined>();
   /** What any function may do without capturing it: through its records' methods, or what `workerInit` left. */
   #sharedEffects = NO_EFFECTS;
@@ -45,13 +47,14 @@ export class Shipper {
     this.#recentCodecs.clear();
     const ship = (): ShippedValue => {
       const subject = `the ${typeof value === "function" ? "function" : "value"} given to ${operator}`;
-      const { shipped, findings } = refusing(subject, () => snapshotValue(this.#job(operator), value));
+      const { shipped, findings } = refusing(subject, () => snapshotValue(this.#shipment(operator), value));
       refusing(subject, () => this.#recheckClasses(findings.propertyNames, shipped));
       for (const [object, handle] of findings.handles) onHandle?.(handle, object);
       return { ...shipped, isReadOnly: isReadOnly(value) };
     };
     const key = repeatKey(value);
-    const shipped = key === undefined ? ship() : this.#repeats.get(key, ship);
+    const shipped = (key === undefined ? undefined : this.#repeats.get(key)) ?? ship();
+    if (key !== undefined) this.#repeats.set(key, shipped);
     if (operator === "workerInit") this.#share(shipped.effects);
     if (operator === "accumulator") this.#mergeEffects = combineEffects(this.#mergeEffects, possible(shipped.effects));
     for (const id of shipped.classIds) this.#share(this.#table.byId(id)?.snapshot?.value.effects);
@@ -88,7 +91,7 @@ export class Shipper {
     return effects === shipped.effects ? shipped : { ...shipped, effects };
   }
 
-  #job(operator: string): Job {
+  #shipment(operator: string): Shipment {
     return {
       env: this.#env,
       classes: this.#table,
@@ -111,7 +114,7 @@ export class Shipper {
 
   #snapshot(classes: readonly UserClass[]): void {
     const walked = snapshotClasses(
-      this.#job("a record"),
+      this.#shipment("a record"),
       new Map(classes.map((userClass) => [userClass, { label: userClass.codec.name }])),
     );
     for (const { userClass } of walked) this.#share(userClass.snapshot?.value.effects);
@@ -139,4 +142,24 @@ function refusing<T>(subject: string, run: () => T): T {
     const remedy = "Compile newer syntax down to ES2022, and import only modules that have finished loading.";
     throw new HibanaError("CANNOT_SHIP", `Cannot ship ${subject}: ${error.message}. ${remedy}`, { cause: error });
   }
+}
+
+const SHORT_CHARACTERS = 200;
+const FRAME_LIMIT = 8;
+
+/**
+ * The key is equal for functions that are sure to ship alike, such as `(x) => x + 1` in a loop: the same text, which refers to
+ * nothing outside itself, given from the same place. Any other value has no key.
+ */
+function repeatKey(value: unknown): string | undefined {
+  if (typeof value !== "function" || types.isProxy(value) || Reflect.ownKeys(value).length !== 2) return undefined;
+  const text = textOf(value);
+  if (text.length > SHORT_CHARACTERS || isNative(value)) return undefined;
+  if (text.includes("new.target")) return undefined;
+  const { isArrow, free, thisUses, propertyNames, dynamicImports, dependsOnStrictness } = factsOf(text);
+  if (!isArrow || dependsOnStrictness || free.size + thisUses.length + dynamicImports.length > 0) return undefined;
+  // A named property may be a class's method, or a patch to a built-in, and either may have changed.
+  if ([...propertyNames].some((name) => /^\D/.test(name))) return undefined;
+  const callers = stackFrames(FRAME_LIMIT).map((frame) => `${frame.getFileName()}:${frame.getPosition()}`);
+  return `${value.name} ${text} ${callers.join()}`;
 }

@@ -5,7 +5,7 @@ export type Ref = number;
 export interface ShippedGraph {
   readonly nodes: readonly GraphNode[];
   readonly root: Ref;
-  /** Done before the root is revived. */
+  /** These steps are done before the root is revived. */
   readonly setUp: readonly SetUpStep[];
   readonly caches: Caches;
   /** The broadcasts of which the code gets a watched copy, since a library may ignore a failed write to a frozen one. */
@@ -45,7 +45,7 @@ export interface Site {
 export interface Code {
   readonly source: string;
   readonly site: Site;
-  /** Of the captured variables. */
+  /** These are the names of the captured variables. */
   readonly names: readonly string[];
   /** The variables out of which the code takes only primitives. A worker need not watch their plain data. */
   readonly readOnlyNames: readonly string[];
@@ -79,7 +79,7 @@ export interface ObjectNode extends Members {
   readonly base: ObjectBase;
   /** An array's length, a URL's text, or the date or pattern to copy. */
   readonly seed?: unknown;
-  /** Left out when the base's own. */
+  /** The prototype is left out when it is the base's own. */
   readonly prototype?: Ref;
   /** A set's items, or a map's keys and values in turn. */
   readonly entries?: Ref[];
@@ -103,7 +103,7 @@ export interface ClassNode extends Members {
   readonly name: string;
   readonly bindings: Ref[];
   readonly parent?: Ref;
-  /** For a constructor function, whose prototype is not tied to its parent's. */
+  /** This is set for a constructor function, whose prototype is not tied to its parent's. */
   readonly prototypeParent?: Ref;
   readonly computedKeys: Ref[];
   readonly hasConstructor: boolean;

@@ -41,14 +41,14 @@ export function blankInstance(type: Constructor): () => object {
   return () => Reflect.construct(Reflect.get(globalThis, builtIn), kind === "url" ? ["about:blank"] : [], type);
 }
 
-/** For data stored before a class's text was edited: the only class of that name. */
+/** Finds the only class of this name, for data that was stored before the class's text was edited. */
 export function findCodec(codecs: Iterable<ClassCodec>, name: string): ClassCodec | undefined {
   const named = [...codecs].filter((codec) => codec.name === name);
   return named.length === 1 ? named[0] : undefined;
 }
 
 export function withoutOwnProperties(instance: object): object {
-  // Last first, which lets V8 keep the object's fast layout.
+  // The last property is deleted first, which lets V8 keep the object's fast layout.
   for (const key of Reflect.ownKeys(instance).reverse()) Reflect.deleteProperty(instance, key);
   return instance;
 }

@@ -51,7 +51,7 @@ export function memberOf(value: unknown, key: string): unknown {
   return findProperty(value, key)?.value;
 }
 
-/** The objects that a path may lead to. Nothing, when it leads into what a worker has its own of. */
+/** The objects that a path may lead to. The result is undefined when it leads into what a worker has its own of. */
 export function valuesAt(root: unknown, path: readonly Step[]): object[] | undefined {
   let values = [root].filter(isObject);
   for (let depth = 0; ; depth++) {

@@ -24,7 +24,7 @@ interface Access {
   readonly method?: string;
 }
 
-const jobs = new WeakMap<object, { tables: Set<object>; accesses: Access[] }>();
+const shipments = new WeakMap<object, { tables: Set<object>; accesses: Access[] }>();
 
 /** The memos in the code of one graph. */
 export class MemoCheck {
@@ -76,10 +76,10 @@ export class MemoCheck {
     return { fields: [...fields], tables: [...tables] };
   }
 
-  /** Refuses code that looks into a table other than through its memo. A function and its classes share one `job`. */
-  refuseOtherReaders(job: object, newTables: ReadonlySet<object>): void {
-    const { tables, accesses } = jobs.get(job) ?? { tables: new Set<object>(), accesses: [] };
-    jobs.set(job, { tables, accesses });
+  /** Refuses code that looks into a table other than through its memo. A function and its classes share one `shipment`. */
+  refuseOtherReaders(shipment: object, newTables: ReadonlySet<object>): void {
+    const { tables, accesses } = shipments.get(shipment) ?? { tables: new Set<object>(), accesses: [] };
+    shipments.set(shipment, { tables, accesses });
     for (const table of newTables) tables.add(table);
     accesses.push(...this.#accesses);
     for (const access of tables.size > 0 ? accesses : []) {

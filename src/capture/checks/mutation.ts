@@ -32,7 +32,7 @@ const CALLS_FOLLOWED = 512;
 export interface SearchOptions {
   /** The code's `this`, where that is known. */
   readonly self?: unknown;
-  /** Gets the objects that are changed only as caches are. */
+  /** This set receives the tables of the memos that are found. */
   readonly caches?: Set<object>;
 }
 

@@ -3,21 +3,20 @@ import { revealPrivateFields } from "../../core/private-fields.ts";
 import type { Ref } from "../../plan/shipped-graph.ts";
 import { blankInstance, type Constructor, findCodec } from "../../plan/shipped-instance.ts";
 import type { ShippedValue } from "../../plan/shipped-value.ts";
-import { nameOf } from "../graph/encode-function.ts";
 import { digest } from "../graph/fingerprint.ts";
 import { dataAt } from "../runtime/built-ins.ts";
 import type { Closure } from "../runtime/closure.ts";
-import { isObject } from "../runtime/members.ts";
+import { isObject, nameOf } from "../runtime/members.ts";
 import { textOf } from "../syntax/function-facts.ts";
 import { PrivateAccess } from "./private-access.ts";
 
 /** A class as it was when it was first shipped. Workers keep it so for the life of the context. */
 export interface ClassSnapshot {
-  /** Of its code, its statics and what its methods capture. */
+  /** The hash covers the class's code, its statics and what its methods capture. */
   readonly stateHash: string;
   readonly value: ShippedValue;
   /** The objects that it holds, and their nodes in its graph. */
-  readonly holdings: WeakMap<object, Ref>;
+  readonly heldObjects: WeakMap<object, Ref>;
 }
 
 export interface UserClass {
@@ -34,7 +33,7 @@ export class ClassTable {
   readonly #byId = new Map<string, UserClass>();
   readonly #byMemberName = new Map<string, UserClass[]>();
 
-  /** Written with `class`, or a function that is plainly a constructor. */
+  /** Whether the function is written with `class`, or is plainly a constructor. */
   isClass({ fn, facts }: Closure): boolean {
     const prototype = dataAt(fn, "prototype");
     if (facts.isClass || this.#byType.has(fn)) return true;

@@ -1,14 +1,14 @@
 import type { AnyNode } from "acorn";
 import type { ClassNode, Ref } from "../../plan/shipped-graph.ts";
 import { encodeBindings, refuseChanges } from "../graph/bindings.ts";
-import { compileCode, isBornWith, nameOf } from "../graph/encode-function.ts";
+import { compileCode, isBornWith } from "../graph/encode-function.ts";
 import { encodeMembers, encodePrivateValues } from "../graph/encode-object.ts";
 import type { GraphBuilder } from "../graph/graph-builder.ts";
 import { Refusal, step, type Trail } from "../refusal.ts";
 import { dataAt } from "../runtime/built-ins.ts";
 import { Closure } from "../runtime/closure.ts";
 import { privateFieldsOf } from "../runtime/inspector.ts";
-import { findProperty, isObject } from "../runtime/members.ts";
+import { findProperty, isObject, nameOf } from "../runtime/members.ts";
 import { textOf } from "../syntax/function-facts.ts";
 import { type ClassSyntax, keyOf, splitPath } from "../syntax/syntax-tree.ts";
 import { classEdits, computedKeys, constructorOf, privateFieldNames } from "./class-source.ts";
@@ -52,7 +52,7 @@ function parentTrail(trail: Trail, parent: object): Trail {
   return { parent: trail, label: nameOf(parent), value: parent };
 }
 
-/** For `class extends null`. */
+/** Gives the parent of a `class extends null`. */
 function nullParent(builder: GraphBuilder, syntax: ClassSyntax | undefined, trail: Trail): Ref | undefined {
   return syntax?.superClass ? builder.ref(null, trail) : undefined;
 }

@@ -46,7 +46,7 @@ export class PrivateAccess implements PrivateFields {
     this.#levels = levels;
   }
 
-  /** Nothing, when neither the class nor any that it extends has `#fields`. */
+  /** The result is undefined when neither the class nor any that it extends has `#fields`. */
   static of(type: Constructor): PrivateAccess | undefined {
     const levels: Level[] = [];
     for (let link = type; link !== Function.prototype && ownerOf(link) === "user"; link = Object.getPrototypeOf(link)) {

@@ -3,10 +3,11 @@
 import type { AnyNode } from "acorn";
 import { typeOfObject } from "../../core/value-kind.ts";
 import { unreadCode } from "../../plan/effects.ts";
+import { PATCHABLE } from "../../plan/patchable.ts";
 import type { Ref } from "../../plan/shipped-graph.ts";
 import { refuseIgnoredWrites } from "../checks/broadcast-writes.ts";
-import { isUninitialized } from "../checks/dead-zone.ts";
 import { findChange, refusalOfChange } from "../checks/mutation.ts";
+import { isUninitialized } from "../checks/unset-variables.ts";
 import { encodeBuiltIn, encodeImport, isByReference } from "../packages/encode-import.ts";
 import { type Import, importOfVariable, mayBeImport } from "../packages/imports.ts";
 import { hasInlinedPackages } from "../packages/inlined-regions.ts";
@@ -14,17 +15,17 @@ import { effectsOfBuiltIn, isOnlyInspected, mayRead, RANDOM } from "../packages/
 import { Refusal, type Trail } from "../refusal.ts";
 import { builtInName, dataAt, isPlatformGlobal } from "../runtime/built-ins.ts";
 import { type Located, ownerOf } from "../runtime/closure.ts";
+import { declarationOf, Initializer } from "../runtime/declarations.ts";
 import { isDriverOnly, isMarked, isModule, isObject, ownProperty } from "../runtime/members.ts";
 import { FILES_REMEDY, type FunctionFacts, isNative } from "../syntax/function-facts.ts";
 import { LOCALE_STAND_INS, localeToShip } from "../syntax/locale-edits.ts";
 import { stringOf } from "../syntax/syntax-tree.ts";
 import { RESULT, type Use } from "../syntax/uses.ts";
 import { IMPORT_STAND_IN } from "../syntax/wrap-code.ts";
-import { isUsersChain } from "./encode-object.ts";
+import { encodeProperty, isUsersChain } from "./encode-object.ts";
 import type { GraphBuilder } from "./graph-builder.ts";
-import { encodePatches } from "./patches.ts";
 import { encodeUsedParts } from "./pruning.ts";
-import { checkUnchanged, declarationOf, encodeRebuilt, Initializer } from "./rebuild.ts";
+import { checkUnchanged, encodeRebuilt } from "./rebuild.ts";
 
 type Loading = Pick<Import, "style" | "interop">;
 
@@ -72,7 +73,7 @@ function noteEffects({ findings }: GraphBuilder, facts: FunctionFacts): void {
   findings.catchesErrors ||= facts.catchesErrors;
 }
 
-/** Nothing, when the worker's own global will do. */
+/** The result is undefined when the worker's own global will do. */
 function encodeName(builder: GraphBuilder, code: Located, uses: readonly Use[], named: Trail): Ref | undefined {
   const name = named.label;
   if (FILE_NAMES.has(name)) {
@@ -113,10 +114,15 @@ function encodeName(builder: GraphBuilder, code: Located, uses: readonly Use[], 
 
   const fillsIt = uses.some(({ kind, path }) => kind === "write" && path.length === 0);
   builder.lazyVariables.note({ code, name, trail }, fillsIt);
-  if (fillsIt && builder.job.isWorkerInit) {
+  if (fillsIt && builder.shipment.isWorkerInit) {
     throw new Refusal(trail, "it sets, but no other function would see that", "Use sc.perWorker(() => ...) instead.");
   }
-  return encodeCaptured(builder, code, uses, builder.job.toEmpty.has(value) ? { ...trail, value: undefined } : trail);
+  return encodeCaptured(
+    builder,
+    code,
+    uses,
+    builder.shipment.toEmpty.has(value) ? { ...trail, value: undefined } : trail,
+  );
 }
 
 /** `Number(x)`, or something done with its result. */
@@ -180,7 +186,7 @@ function encodeGlobal(builder: GraphBuilder, code: Located, uses: readonly Use[]
       return encodeCaptured(builder, code, uses, { ...named, value: Reflect.get(globalThis, name) });
     if (!uses.every((use) => isOnlyInspected(code.facts.tree, use)))
       builder.findings.note(unreadCode(`the global ${name}`));
-    if (!builder.job.isWorkerInit)
+    if (!builder.shipment.isWorkerInit)
       refuseChanges(
         code,
         uses.filter(({ path }) => path.length === 0),
@@ -197,7 +203,7 @@ function encodeGlobal(builder: GraphBuilder, code: Located, uses: readonly Use[]
   const globalNames = isGlobalObject ? uses.flatMap(({ path }) => path[0] ?? []) : [name];
   builder.findings.noteBuiltIn(effectsOfBuiltIn(undefined, [name], { tree: code.facts.tree, uses }));
   const added = globalNames.find((key) => Object.hasOwn(globalThis, key) && !isPlatformGlobal(key));
-  if (added && !builder.job.isWorkerInit) {
+  if (added && !builder.shipment.isWorkerInit) {
     throw new Refusal(
       { ...named, label: `${name}.${added}` },
       "is set on the driver only",
@@ -207,7 +213,7 @@ function encodeGlobal(builder: GraphBuilder, code: Located, uses: readonly Use[]
   return undefined;
 }
 
-/** As after `globalThis.fetch = myFetch`. */
+/** Whether the program has replaced the global, as `globalThis.fetch = myFetch` does. */
 function isReplacedGlobal(name: string): boolean {
   const value = dataAt(globalThis, name);
   return typeof value === "function" && !isNative(value) && ownerOf(value) === "user";
@@ -232,4 +238,21 @@ function encodeLoader(
   });
   builder.findings.note(unreadCode(loading.style === "import" ? "import()" : "require()"));
   return builder.add({ kind: "loader", modules, isAsync: loading.style === "import" });
+}
+
+/** Sends along the methods that the program added to built-ins, as in `Array.prototype.sum = ...`, under these names. */
+function encodePatches(builder: GraphBuilder, propertyNames: ReadonlySet<string>, trail: Trail): void {
+  const names = propertyNames.has("stringify") ? [...propertyNames, "toJSON"] : propertyNames;
+  for (const name of names) {
+    if (builder.patchedNames.has(name)) continue;
+    builder.patchedNames.add(name);
+    for (const target of PATCHABLE) {
+      const descriptor = Object.getOwnPropertyDescriptor(target, name);
+      const method: unknown = descriptor?.value ?? descriptor?.get;
+      if (!descriptor || typeof method !== "function" || isNative(method) || ownerOf(method) !== "user") continue;
+      const patched = { parent: trail, label: "a patched built-in" };
+      const property = encodeProperty(builder, name, { ...descriptor, configurable: true }, patched);
+      builder.setUp.push({ kind: "patch", target: builder.ref(target, patched), property });
+    }
+  }
 }

@@ -9,9 +9,10 @@ import type { Edit } from "../classes/class-source.ts";
 import { encodeBuiltIn, encodeExport } from "../packages/encode-import.ts";
 import { findExport } from "../packages/packages.ts";
 import { Refusal, step, type Trail } from "../refusal.ts";
-import { builtInName, dataAt } from "../runtime/built-ins.ts";
+import { builtInName } from "../runtime/built-ins.ts";
 import { Closure, type Located } from "../runtime/closure.ts";
 import { lexicalThis } from "../runtime/lexical-this.ts";
+import { nameOf } from "../runtime/members.ts";
 import { isNative, textOf } from "../syntax/function-facts.ts";
 import { wrapCode } from "../syntax/wrap-code.ts";
 import { encodeBindings, encodeCaptured, isSameFromAnywhere } from "./bindings.ts";
@@ -28,8 +29,8 @@ export function encodeFunction(builder: GraphBuilder, fn: object, trail: Trail):
     if (builtIn) return builder.nodeAt(encodeBuiltIn(builder, builtIn));
     if (closure.internals.bound) return encodeBound(builder, closure.internals.bound, trail);
     if (closure.owner !== "user") return encodeForeign(builder, closure, trail);
-    if (builder.job.classes.isClass(closure)) {
-      const userClass = builder.job.classes.admit(fn);
+    if (builder.shipment.classes.isClass(closure)) {
+      const userClass = builder.shipment.classes.admit(fn);
       if (!builder.findings.classes.has(userClass)) builder.findings.classes.set(userClass, trail);
       return { kind: "ofClass", classId: userClass.id };
     }
@@ -87,11 +88,6 @@ export function compileCode(
     );
   });
   return { ...wrapCode(code, names, [...edits, ...builder.memos.note(code, trail)]), readOnlyNames };
-}
-
-export function nameOf(fn: object): string {
-  const name = dataAt(fn, "name");
-  return typeof name === "string" ? name : "";
 }
 
 export function isBornWith(key: string | symbol): boolean {

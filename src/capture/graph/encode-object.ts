@@ -23,7 +23,7 @@ const VALUE_MAP_METHODS = new Set(Reflect.ownKeys(new ValueMap()));
 export function encodeObject(builder: GraphBuilder, object: object, trail: Trail): GraphNode {
   const type = constructorOfPrototype(object);
   if (type) {
-    if (ownerOf(type) === "user") builder.job.classes.admit(type);
+    if (ownerOf(type) === "user") builder.shipment.classes.admit(type);
     return { kind: "member", of: builder.ref(type, trail), key: "prototype" };
   }
   const prototype: object | null = Object.getPrototypeOf(object);
@@ -129,7 +129,7 @@ function privateFieldsOf(builder: GraphBuilder, object: object, trail: Trail): O
   const prototype = Object.getPrototypeOf(object);
   const type = prototype && prototype !== Object.prototype ? constructorOfPrototype(prototype) : undefined;
   if (!type || ownerOf(type) !== "user") return undefined;
-  const { id, privateAccess } = builder.job.classes.admit(type);
+  const { id, privateAccess } = builder.shipment.classes.admit(type);
   if (!privateAccess) return undefined;
   return { classId: id, ...encodePrivateValues(builder, privateAccess.inspect(object), trail) };
 }

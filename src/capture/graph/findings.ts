@@ -10,9 +10,8 @@ export class Findings {
   readonly handles: Map<object, SharedHandle> = new Map();
   readonly classes: Map<UserClass, Trail> = new Map();
   readonly propertyNames: Set<string> = new Set();
-  /** The objects that its code fills as caches, and the fields that it fills lazily. */
+  /** The code fills these objects as the tables of memos. */
   readonly caches: Set<object> = new Set();
-  readonly cacheFields: Set<string> = new Set();
   effects: Effects = NO_EFFECTS;
   /** Whether it makes calls through Node's own modules and globals. Merely making a package's client calls nothing. */
   callsThroughNode = false;

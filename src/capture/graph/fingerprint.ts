@@ -88,7 +88,7 @@ class Fingerprint {
   }
 
   #flush(): void {
-    // As UTF-16, which keeps lone surrogates apart.
+    // The text is hashed as UTF-16, which keeps lone surrogates apart.
     this.#hash.update(this.#pending, "utf16le");
     this.#pending = "";
   }

@@ -4,21 +4,22 @@ import type { GraphNode, Ref, SetUpStep, ShippedGraph } from "../../plan/shipped
 import { HIBANA_EXPORTS } from "../../plan/shipped-instance.ts";
 import { DRIVER_ONLY_REMEDY } from "../../plan/shipped-names.ts";
 import { EnvironmentCheck } from "../checks/environment.ts";
-import { LazyVariables } from "../checks/lazy-variables.ts";
 import { MemoCheck } from "../checks/memos.ts";
+import { LazyVariables } from "../checks/unset-variables.ts";
 import type { ClassTable } from "../classes/class-table.ts";
 import { encodeBuiltIn } from "../packages/encode-import.ts";
 import { Refusal, type Trail } from "../refusal.ts";
 import { builtInName } from "../runtime/built-ins.ts";
+import type { Declaration } from "../runtime/declarations.ts";
 import { isDriverOnly, isMarked, isObject } from "../runtime/members.ts";
 import { encodeFunction } from "./encode-function.ts";
 import { encodeObject } from "./encode-object.ts";
 import { Findings } from "./findings.ts";
 import { PlainData } from "./plain-data.ts";
-import { type Declaration, encodeRebuilt, findRebuildable } from "./rebuild.ts";
+import { encodeRebuilt, findRebuildable } from "./rebuild.ts";
 
-/** What holds for every graph of one `ship`. */
-export interface Job {
+/** A shipment is one call of `ship`. All of its graphs share this state. */
+export interface Shipment {
   readonly env: Readonly<Record<string, string>>;
   readonly classes: ClassTable;
   readonly isWorkerInit: boolean;
@@ -45,25 +46,25 @@ let symbolCount = 0;
 
 /** Walks from `addRoot` to all that it needs. Where a library's object blocks the way, it starts over without it. */
 export function buildGraph(
-  job: Job,
+  shipment: Shipment,
   addRoot: (builder: GraphBuilder) => Ref,
   options: GraphOptions = {},
 ): GraphBuilder {
   for (let retries = 0; ; retries++) {
-    const builder = new GraphBuilder(job, options);
+    const builder = new GraphBuilder(shipment, options);
     try {
       builder.walk(addRoot);
       return builder;
     } catch (error) {
       if (!(error instanceof Refusal) || retries === RETRY_LIMIT) throw error;
-      if (!builder.lazyVariables.emptyOneOn(error.trail, job)) findRebuildable(error, job);
+      if (!builder.lazyVariables.emptyOneOn(error.trail, shipment.toEmpty)) findRebuildable(error, shipment);
     }
   }
 }
 
 /** Turns live values into nodes, one node for each object, so identity and cycles are kept. */
 export class GraphBuilder {
-  readonly job: Job;
+  readonly shipment: Shipment;
   readonly options: GraphOptions;
   readonly findings: Findings = new Findings();
   readonly environment: EnvironmentCheck;
@@ -84,11 +85,11 @@ export class GraphBuilder {
   #caches: Ref[] = [];
   #memoFields: ReturnType<MemoCheck["fieldNames"]> = { fields: [], tables: [] };
 
-  constructor(job: Job, options: GraphOptions) {
-    this.job = job;
+  constructor(shipment: Shipment, options: GraphOptions) {
+    this.shipment = shipment;
     this.options = options;
-    this.environment = new EnvironmentCheck(job.env);
-    this.#plain = new PlainData((object) => job.toRebuild.has(object) || options.borrow?.(object) !== undefined);
+    this.environment = new EnvironmentCheck(shipment.env);
+    this.#plain = new PlainData((object) => shipment.toRebuild.has(object) || options.borrow?.(object) !== undefined);
   }
 
   get graph(): ShippedGraph {
@@ -118,7 +119,7 @@ export class GraphBuilder {
     this.lazyVariables.finish();
     if (this.identityTest && this.findings.classes.size === 0) throw this.identityTest;
     this.#memoFields = this.memos.fieldNames();
-    this.memos.refuseOtherReaders(this.job, this.findings.caches);
+    this.memos.refuseOtherReaders(this.shipment, this.findings.caches);
   }
 
   add(node: GraphNode): Ref {
@@ -158,7 +159,7 @@ export class GraphBuilder {
     if (name) return { kind: "hibana", name };
     const borrowed = this.options.borrow?.(object);
     if (borrowed) return borrowed;
-    const declaration = this.job.toRebuild.get(object);
+    const declaration = this.shipment.toRebuild.get(object);
     if (declaration) return encodeRebuilt(this, declaration, trail);
     if (types.isProxy(object)) throw new Refusal(trail, "is a Proxy", "Capture the plain data behind it.");
     if (typeof object === "function") return encodeFunction(this, object, trail);

@@ -4,11 +4,11 @@ import type { Property, Ref } from "../../plan/shipped-graph.ts";
 import { step, type Trail } from "../refusal.ts";
 import { builtInName } from "../runtime/built-ins.ts";
 import { type Located, ownerOf } from "../runtime/closure.ts";
+import { declarationOfMember } from "../runtime/declarations.ts";
 import { isMarked, isModule, isObject, ownProperty } from "../runtime/members.ts";
 import { factsOf, isNative, textOf } from "../syntax/function-facts.ts";
 import type { Use } from "../syntax/uses.ts";
 import type { GraphBuilder } from "./graph-builder.ts";
-import { declarationOfMember } from "./rebuild.ts";
 
 export function encodeUsedParts(builder: GraphBuilder, code: Located, uses: readonly Use[], trail: Trail): Ref {
   const encode = (reaching: readonly Use[], link: Trail, depth: number): Ref => {
@@ -30,7 +30,7 @@ export function encodeUsedParts(builder: GraphBuilder, code: Located, uses: read
   );
 }
 
-/** Nothing, when the code may see the object as a whole. */
+/** The result is undefined when the code may see the object as a whole. */
 function usedMembers(
   builder: GraphBuilder,
   value: unknown,
@@ -39,7 +39,7 @@ function usedMembers(
 ): Map<string, unknown> | undefined {
   if (!isObject(value) || Array.isArray(value) || ArrayBuffer.isView(value)) return undefined;
   if (uses.some(({ path }) => path[depth] === undefined)) return undefined;
-  if (isMarked(value) || builder.job.toRebuild.has(value) || builtInName(value)) return undefined;
+  if (isMarked(value) || builder.shipment.toRebuild.has(value) || builtInName(value)) return undefined;
   if (types.isProxy(value) && !isModule(value)) return undefined;
 
   const members = new Map<string, unknown>();
@@ -47,7 +47,7 @@ function usedMembers(
     const key = path[depth] as string;
     const descriptor = ownProperty(value, key);
     if (!descriptor || !("value" in descriptor)) return undefined;
-    // Of a class, only constants: its objects must stay the very ones that its methods see.
+    // Only constants are taken out of a class: its objects must stay the very ones that its methods see.
     if (typeof value === "function" && isObject(descriptor.value)) return undefined;
     const isLast = path.length === depth + 1;
     if (isLast && kind === "write") return undefined;

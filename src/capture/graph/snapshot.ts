@@ -12,7 +12,7 @@ import { findProperty, isObject } from "../runtime/members.ts";
 import { refuseChanges } from "./bindings.ts";
 import type { Findings } from "./findings.ts";
 import { digest, fingerprint } from "./fingerprint.ts";
-import { buildGraph, type GraphBuilder, type Job } from "./graph-builder.ts";
+import { buildGraph, type GraphBuilder, type Shipment } from "./graph-builder.ts";
 
 type AddRoot = (builder: GraphBuilder) => Ref;
 
@@ -24,15 +24,15 @@ interface Walked {
 }
 
 /** A class with more objects than this lends only some of them to the functions that capture them too. */
-const HOLDINGS_LIMIT = 10_000;
+const HELD_OBJECTS_LIMIT = 10_000;
 
-export function snapshotValue(job: Job, value: unknown): { shipped: ShippedValue; findings: Findings } {
+export function snapshotValue(shipment: Shipment, value: unknown): { shipped: ShippedValue; findings: Findings } {
   const addRoot: AddRoot = (builder) => {
     refuseChangingMethods(value, builder.findings.caches);
     return builder.ref(value, { label: "", value });
   };
-  const first = buildGraph(job, addRoot);
-  const classes = snapshotClasses(job, first.findings.classes);
+  const first = buildGraph(shipment, addRoot);
+  const classes = snapshotClasses(shipment, first.findings.classes);
   const lenders = classes.map(({ userClass }) => userClass);
   const builder = sharingWith(lenders, first, addRoot);
 
@@ -43,12 +43,12 @@ export function snapshotValue(job: Job, value: unknown): { shipped: ShippedValue
 }
 
 /** Walks these classes and those that they need. A new one gets its snapshot; a known one must still match it. */
-export function snapshotClasses(job: Job, roots: ReadonlyMap<UserClass, Trail>): Walked[] {
+export function snapshotClasses(shipment: Shipment, roots: ReadonlyMap<UserClass, Trail>): Walked[] {
   const waiting = new Map(roots);
   const walked: Walked[] = [];
   for (const [userClass, trail] of waiting) {
     const addRoot: AddRoot = (builder) => builder.add(encodeClass(builder, userClass.type, trail));
-    const builder = buildGraph(job, addRoot);
+    const builder = buildGraph(shipment, addRoot);
     const stateHash = digest(fingerprint(builder.graph));
     if (userClass.snapshot && userClass.snapshot.stateHash !== stateHash) throw changedClass(trail);
     for (const [needed, neededTrail] of builder.findings.classes)
@@ -93,30 +93,30 @@ function changedClass(trail: Trail): Refusal {
 }
 
 function keepSnapshot({ userClass, stateHash }: Walked, builder: GraphBuilder): void {
-  const holdings = new WeakMap<object, Ref>();
-  holdings.set(userClass.type.prototype, builder.add({ kind: "member", of: builder.graph.root, key: "prototype" }));
+  const heldObjects = new WeakMap<object, Ref>();
+  heldObjects.set(userClass.type.prototype, builder.add({ kind: "member", of: builder.graph.root, key: "prototype" }));
   let count = 0;
   for (const object of builder.objects()) {
-    if (++count > HOLDINGS_LIMIT) break;
-    holdings.set(object, builder.refOfCopy(object));
+    if (++count > HELD_OBJECTS_LIMIT) break;
+    heldObjects.set(object, builder.refOfCopy(object));
   }
   const value = toShipped(builder, stateHash, [...builder.findings.classes.keys()], false);
-  userClass.snapshot = { stateHash, value, holdings };
+  userClass.snapshot = { stateHash, value, heldObjects };
 }
 
 /** Walks again if an object is also held by one of these classes, so that `color === Color.RED` stays true. */
 function sharingWith(lenders: readonly UserClass[], first: GraphBuilder, addRoot: AddRoot): GraphBuilder {
   const lenderOf = (object: object): UserClass | undefined =>
-    lenders.find(({ snapshot }) => snapshot?.holdings.has(object));
+    lenders.find(({ snapshot }) => snapshot?.heldObjects.has(object));
   if (lenders.length === 0 || ![...first.objects()].some(lenderOf)) return first;
 
   const used = new Set<UserClass>();
   const borrow = (object: object): GraphNode | undefined => {
     const lender = lenderOf(object);
     if (lender) used.add(lender);
-    return lender && { kind: "ofClass", classId: lender.id, node: lender.snapshot?.holdings.get(object) };
+    return lender && { kind: "ofClass", classId: lender.id, node: lender.snapshot?.heldObjects.get(object) };
   };
-  const builder = buildGraph(first.job, addRoot, { borrow });
+  const builder = buildGraph(first.shipment, addRoot, { borrow });
   for (const lender of used) builder.findings.classes.set(lender, { label: lender.codec.name });
   return builder;
 }
@@ -154,7 +154,7 @@ function serialize(graph: ShippedGraph): Uint8Array {
   return writer.releaseBuffer();
 }
 
-/** By its tag, which a bound function inherits too. */
+/** The test reads the function's tag, which a bound function inherits too. */
 function isAsyncFunction(value: unknown): boolean {
   return typeof value === "function" && Object.prototype.toString.call(value).startsWith("[object Async");
 }

@@ -64,11 +64,11 @@ function addPath(builder: GraphBuilder, root: Ref, path: readonly string[]): Ref
 }
 
 function replaySetUp(builder: GraphBuilder, packageName: string, user: Located | undefined, trail: Trail): void {
-  const { findings, job } = builder;
+  const { findings, shipment } = builder;
   if (builder.packageNames.has(packageName)) return;
   builder.packageNames.add(packageName);
   findings.note(effectsOfPackage(packageName));
-  if (job.isWorkerInit) job.setUpByWorkerInit.add(packageName);
+  if (shipment.isWorkerInit) shipment.setUpByWorkerInit.add(packageName);
 
   for (const setUp of setUpOf(packageName).filter((candidate) => hasRunBefore(candidate, user))) {
     const { script, target } = setUp;
@@ -78,7 +78,7 @@ function replaySetUp(builder: GraphBuilder, packageName: string, user: Located |
       isUncertain ||
       ![target, ...setUp.with].every((imported) => isByReference(imported, script))
     ) {
-      if (job.setUpByWorkerInit.has(packageName)) continue;
+      if (shipment.setUpByWorkerInit.has(packageName)) continue;
       const place = shortPlace(sourcePlace(script, script.positionOf(setUp.node.start)));
       const remedy = "Do the same set-up in createContext({ workerInit: () => { ... } }).";
       throw new Refusal(

@@ -9,7 +9,7 @@ export interface Import {
   readonly specifier: string;
   readonly style: "import" | "require";
   readonly interop: Interop;
-  /** From the module to the value. */
+  /** These properties lead from the module to the value. */
   readonly path: readonly string[];
   readonly inlined?: Inlined;
 }

@@ -11,7 +11,7 @@ export interface Inlined {
   readonly packageName: string;
   /** `format`, or `require_lodash()` for a CommonJS module. */
   readonly expression: string;
-  /** Of its declaration. */
+  /** This belongs to the variable's declaration. */
   readonly hash: string;
 }
 
@@ -35,7 +35,7 @@ export function inlinedValue(script: Script, variable: Variable | undefined): In
   return { scriptId: script.info.scriptId, packageName, expression: variable.name, hash };
 }
 
-/** For the call `require_lodash()`. */
+/** Handles a call such as `require_lodash()`. */
 export function inlinedModule(script: Script, callee: AnyNode): Inlined | undefined {
   const variable = script.tree.variableOf(callee);
   const isModule = variable && isMadeBy(script, variable.defs[0]?.node as AnyNode, COMMON_JS_HELPER);
@@ -133,7 +133,7 @@ function topLevelVariables({ tree }: Script): Variable[] {
   return tree.scopeAt(-1).variables.filter(({ defs }) => defs.length > 0);
 }
 
-/** By its middle: the wrappers that esbuild puts around a module belong to no file. */
+/** Code is placed by its middle, because the wrappers that esbuild puts around a module belong to no file. */
 function packageOfPart(script: Script, node: AnyNode): string | undefined {
   return inlinedPackageAt(script, (node.start + node.end) >>> 1);
 }

@@ -3,7 +3,7 @@ import { createRequire } from "node:module";
 import { dirname, join, relative, sep } from "node:path";
 import { types } from "node:util";
 import type { AnyNode } from "acorn";
-import { RecentMemo } from "../../plan/shipped-memo.ts";
+import { LRUCache } from "lru-cache";
 import type { PackageImport } from "../../plan/shipped-value.ts";
 import type { Closure } from "../runtime/closure.ts";
 import { isObject, ownProperty } from "../runtime/members.ts";
@@ -18,13 +18,16 @@ export interface PackageExport {
 }
 
 const PACKAGE_FOLDER = /^.*[\\/]node_modules[\\/]((?:@[^\\/]+[\\/])?[^\\/]+)/;
-const installed = new RecentMemo<string, { resolveDir: string; version: string } | undefined>(1024);
+const installed = new LRUCache<string, { found: ReturnType<typeof findInstalled> }, [name: string, folder: string]>({
+  max: 1024,
+  memoMethod: (_key, _stale, { context }) => ({ found: findInstalled(...context) }),
+});
 
 export function packageNameOf(specifier: string): string {
   return specifier.split("/", specifier.startsWith("@") ? 2 : 1).join("/");
 }
 
-/** Nothing for the user's own files, path aliases and linked workspace packages, which all travel by value. */
+/** The result is undefined for the user's own files, path aliases and linked workspace packages, which all travel by value. */
 export function findPackage({ specifier, style, inlined }: Import, folder: string): PackageImport | undefined {
   if (inlined) {
     const key = `inlined ${inlined.expression} of ${specifier}@${inlined.hash}`;
@@ -32,7 +35,7 @@ export function findPackage({ specifier, style, inlined }: Import, folder: strin
   }
   const name = packageNameOf(specifier);
   if (/^[./#]|^file:/.test(specifier) || name === "hibana") return undefined;
-  const found = installed.get(`${name} ${folder}`, () => findInstalled(name, folder));
+  const { found } = installed.memo(`${name} ${folder}`, { context: [name, folder] });
   return found && { key: `${style} ${specifier}@${found.version}`, specifier, resolveDir: found.resolveDir, style };
 }
 

@@ -4,7 +4,7 @@ import { PATCHABLE } from "../../plan/patchable.ts";
 import { isNative } from "../syntax/function-facts.ts";
 
 export interface BuiltInName {
-  /** Nothing for a global. */
+  /** A global has no specifier. */
   readonly specifier?: string;
   readonly path: readonly string[];
 }

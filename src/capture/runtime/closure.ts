@@ -16,7 +16,7 @@ export abstract class Located {
   /** Where its text begins in the script. */
   abstract readonly start: number;
 
-  /** Nothing, when the name is a global's, or when V8 has not kept the variable. */
+  /** The result is undefined when the name is a global's, or when V8 has not kept the variable. */
   abstract lookUp(name: string): Lookup;
 
   get position(): Position {

@@ -6,7 +6,7 @@ export type Scope = Readonly<Record<string, unknown>>;
 export type ScriptInfo = Debugger.ScriptParsedEventDataType;
 
 export interface FunctionInternals {
-  /** Nothing for native and bound functions. */
+  /** Native and bound functions have no location. */
   readonly location?: Debugger.Location;
   /** Innermost first, without the global one. Read names from them; never enumerate them. */
   readonly scopes: readonly Scope[];

@@ -6,7 +6,7 @@ import type { Closure } from "./closure.ts";
 import { thisOfFrame } from "./inspector.ts";
 import { isObject } from "./members.ts";
 
-/** An arrow function's `this`, which V8 does not list among its variables. Nothing, when it cannot be known. */
+/** An arrow function's `this`, which V8 does not list among its variables. The result is undefined when it cannot be known. */
 export function lexicalThis(arrow: Closure, holder: unknown): unknown {
   const { script, start } = arrow;
   const { tree } = script;
@@ -23,7 +23,7 @@ export function lexicalThis(arrow: Closure, holder: unknown): unknown {
   }
   const callStart = call?.start;
   if (callStart === undefined) return undefined;
-  // Written inside a call. If that call is under way, the frame that makes it has the same `this`.
+  // The arrow is written inside a call. If that call is under way, the frame that makes it has the same `this`.
   return thisOfFrame((location) => {
     const offset = location.scriptId === arrow.scriptId ? script.offsetOf(location) : -1;
     return callStart <= offset && offset < node.start;

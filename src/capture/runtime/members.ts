@@ -42,3 +42,8 @@ export function findProperty(object: object, key: PropertyKey): PropertyDescript
   }
   return undefined;
 }
+
+export function nameOf(fn: object): string {
+  const name = Object.getOwnPropertyDescriptor(fn, "name")?.value;
+  return typeof name === "string" ? name : "";
+}

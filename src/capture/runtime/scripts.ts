@@ -1,9 +1,9 @@
 import type { Debugger } from "node:inspector";
 import { dirname, isAbsolute } from "node:path";
 import { fileURLToPath } from "node:url";
-import { isOwnFile } from "../own-files.ts";
 import { parseScript, type SyntaxTree } from "../syntax/syntax-tree.ts";
 import { type ScriptInfo, scriptSource, visitScripts } from "./inspector.ts";
+import { isOwnFile } from "./stack-frames.ts";
 
 export type Owner = "user" | "package" | "node" | "hibana";
 
@@ -18,7 +18,7 @@ const LINE_BREAK = /\r\n|[\n\r\u2028\u2029]/g;
 /** A script as V8 ran it, which is after any compiler. */
 export class Script {
   readonly info: ScriptInfo;
-  /** Nothing for the REPL and `node -e`. */
+  /** Scripts of the REPL and of `node -e` have no path. */
   readonly path: string | undefined;
   readonly owner: Owner;
   #source: string | undefined;
@@ -129,7 +129,7 @@ export function scriptOfFile(file: string, hash: string | undefined): Script | u
   return loadedScripts().findLast(({ path }) => path === file);
 }
 
-/** In the order that they were compiled. */
+/** Scripts are listed in the order in which they were compiled. */
 export function loadedScripts(): Script[] {
   if (!isFresh) refresh();
   return [...scripts.values()].sort((a, b) => Number(a.info.scriptId) - Number(b.info.scriptId));

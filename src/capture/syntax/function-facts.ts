@@ -1,5 +1,5 @@
 import type { AnyNode, Identifier } from "acorn";
-import { RecentMemo } from "../../plan/shipped-memo.ts";
+import { LRUCache } from "lru-cache";
 import { droppedParts } from "../classes/class-source.ts";
 import { readsLocaleMember } from "./locale-edits.ts";
 import {
@@ -183,10 +183,13 @@ export class FunctionFacts {
   }
 }
 
-const remembered = new RecentMemo<string, FunctionFacts>(REMEMBERED_TEXTS);
+const remembered = new LRUCache<string, FunctionFacts>({
+  max: REMEMBERED_TEXTS,
+  memoMethod: (text) => new FunctionFacts(text),
+});
 
 export function factsOf(text: string): FunctionFacts {
-  return remembered.get(text, () => new FunctionFacts(text));
+  return remembered.memo(text);
 }
 
 export function textOf(fn: object): string {

@@ -9,7 +9,7 @@ export type { Variable };
 const PARENT = Symbol("parent");
 const VARIABLE = Symbol("variable");
 
-/** Kept on the nodes themselves: a bundle has a million of them, and a Map of that size is slow. */
+/** The links are kept on the nodes themselves: a bundle has a million of them, and a Map of that size is slow. */
 type Linked = { type: string; [PARENT]?: AnyNode; [VARIABLE]?: Variable };
 
 /** A function's text is parsed apart from its surroundings, so what they would allow is allowed. */
@@ -66,7 +66,7 @@ export class SyntaxTree {
     return this.source.slice(node.start, node.end);
   }
 
-  /** Nothing, when the name is not declared in this code. */
+  /** The result is undefined when the name is not declared in this code. */
   variableOf(identifier: AnyNode): Variable | undefined {
     return (identifier as Linked)[VARIABLE];
   }
@@ -153,7 +153,7 @@ export function stringOf(node: AnyNode | null | undefined): string | undefined {
   return undefined;
 }
 
-/** The name in `a.name`, `a["name"]` or `{ name: b }`. Nothing, when it is computed. */
+/** The name in `a.name`, `a["name"]` or `{ name: b }`. The result is undefined when it is computed. */
 export function keyOf(key: AnyNode, isComputed: boolean): string | undefined {
   if (key.type === "PrivateIdentifier") return `#${key.name}`;
   if (key.type === "Identifier" && !isComputed) return key.name;

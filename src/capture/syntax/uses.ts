@@ -17,12 +17,12 @@ export type Step = string | undefined;
 export const RESULT = "()";
 
 export interface Use {
-  /** From the value to the part that is used. A call's last step is the method. */
+  /** The steps lead from the value to the part that is used. A call's last step is the method. */
   readonly path: readonly Step[];
   readonly kind: "read" | "write" | "call" | "argument";
   /** The expression that names the part. */
   readonly node: AnyNode;
-  /** Reached through a local variable or a call, after another use had already taken the value. */
+  /** The part is reached through a local variable or a call, after another use had already taken the value. */
   readonly isIndirect: boolean;
   /** The part is only tested here, or all that happens to it next is among the other uses. */
   readonly isFollowed: boolean;

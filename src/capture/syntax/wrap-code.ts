@@ -1,8 +1,8 @@
 import { CLASS_HOOKS, type Code, MEMO_HOOK } from "../../plan/shipped-graph.ts";
 import type { Edit } from "../classes/class-source.ts";
 import type { Located } from "../runtime/closure.ts";
-import { frameName, type Shift } from "../runtime/frame-names.ts";
 import { advance, type Position } from "../runtime/scripts.ts";
+import { frameName, type Shift } from "../runtime/source-maps.ts";
 import { localeEdits } from "./locale-edits.ts";
 
 /** Takes the place of the keyword in `import(...)`, and is as long. */

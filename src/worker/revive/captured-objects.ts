@@ -12,7 +12,7 @@ export interface Captured {
   readonly holder: Captured | undefined;
   /** The field that holds it, if it has a name. */
   readonly name: string | undefined;
-  /** For messages. Empty inside plain data, whose keys may be secrets. */
+  /** Messages show the label. It is empty inside plain data, whose keys may be secrets. */
   readonly label: string;
 }
 

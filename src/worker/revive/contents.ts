@@ -22,7 +22,7 @@ const FIELDS: Reader = {
   },
 };
 
-/** Faster, for objects that were revived without getters. */
+/** This reader is faster, and serves objects that were revived without getters. */
 const PLAIN_FIELDS: Reader = {
   isNamed: true,
   read(object: Record<PropertyKey, unknown>) {

@@ -37,7 +37,7 @@ function graphCopier(graph: ShippedGraph): (() => ShippedGraph) | undefined {
   return () => ({ ...graph, nodes: copiers.map((copy) => copy()) });
 }
 
-/** Only for a tree of arrays, objects and empty collections, in which nothing occurs twice. */
+/** A copier exists only for a tree of arrays, objects and empty collections, in which nothing occurs twice. */
 function copierOf(value: unknown, seen: Set<object>): Copy | undefined {
   if (typeof value !== "object" || value === null) return () => value;
   if (seen.has(value)) return undefined;

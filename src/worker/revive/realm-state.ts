@@ -1,6 +1,6 @@
 import { Script } from "node:vm";
+import { LRUCache } from "lru-cache";
 import type { Code } from "../../plan/shipped-graph.ts";
-import { RecentMemo } from "../../plan/shipped-memo.ts";
 import type { Modules } from "./modules.ts";
 import type { Revival } from "./revival.ts";
 import { WorkerClasses } from "./worker-classes.ts";
@@ -17,15 +17,15 @@ export class RealmState {
   readonly classes: WorkerClasses = new WorkerClasses();
   readonly classGraphs: Map<string, Revival> = new Map();
   readonly symbols: Map<number, symbol> = new Map();
-  readonly rebuilt: RecentMemo<string, unknown> = new RecentMemo(REBUILT_LIMIT);
+  readonly rebuilt: LRUCache<string, { value: unknown }> = new LRUCache({ max: REBUILT_LIMIT });
   readonly setUpDone: Set<string> = new Set();
-  /** Known across graphs, because a function may fill what a class holds, and a method what a function holds. */
+  /** Tables are known across graphs, because a function may fill what a class holds, and a method what a function holds. */
   readonly caches: WeakSet<object> = new WeakSet();
   readonly lazyFieldsOfClasses: Set<string> = new Set();
   readonly tableFieldsOfClasses: Set<string> = new Set();
   /** The captured objects that may hold a memo, as opposed to records. */
   readonly memoHolders: WeakSet<object> = new WeakSet();
-  readonly #compiled = new RecentMemo<string, Wrapper>(COMPILED_LIMIT);
+  readonly #compiled = new LRUCache<string, Wrapper>({ max: COMPILED_LIMIT });
   #fills: (() => void)[] = [];
   #lastFills: (() => void)[] = [];
 
@@ -35,7 +35,9 @@ export class RealmState {
 
   compile({ source, site }: Code): Wrapper {
     const key = `${site.filename}:${site.lineOffset}:${site.columnOffset}:${source}`;
-    return this.#compiled.get(key, () => new Script(source, site).runInThisContext());
+    const wrapper: Wrapper = this.#compiled.get(key) ?? new Script(source, site).runInThisContext();
+    this.#compiled.set(key, wrapper);
+    return wrapper;
   }
 
   /** Values are made empty and filled afterwards, so that cycles close and depth needs no stack. */

@@ -40,12 +40,12 @@ export class Realm {
     for (const { id } of added) this.#classWatches.push(this.#watch(classGraphs.get(id) as Revival));
   }
 
-  /** A fresh copy at each call. */
+  /** Gives a fresh copy at each call. */
   revive(shipped: ShippedValue, resolveHandle: ResolveHandle): unknown {
     return Revival.of(shipped, this.#state, resolveHandle).revive();
   }
 
-  /** For a value that serves many tasks, so must stay as it is. `refuseChanges` checks the latest copy. */
+  /** Revives a value that serves many tasks, and so must stay as it is. `refuseChanges` checks the latest copy. */
   reviveWatched(shipped: ShippedValue, resolveHandle: ResolveHandle): unknown {
     const revival = Revival.of(shipped, this.#state, resolveHandle);
     const value = revival.revive();

@@ -9,8 +9,7 @@ import { localeStandIns } from "../locale-stand-ins.ts";
 import { quickNumber } from "../quick-number.ts";
 import { freshGraph } from "./fresh-graph.ts";
 import type { RealmState } from "./realm-state.ts";
-import { reviveClass, reviveFunction } from "./revive-code.ts";
-import { defineProperty, reviveObject } from "./revive-object.ts";
+import { defineProperty, reviveClass, reviveFunction, reviveObject } from "./revive-nodes.ts";
 
 type Callable = (...args: unknown[]) => unknown;
 
@@ -120,10 +119,7 @@ export class Revival {
       case "ofClass":
         return this.#ofClass(node.classId, node.node);
       case "rebuilt":
-        return this.realm.rebuilt.get(node.id, () => {
-          const make = new Revival(node.graph, this.realm, this.#handleAt).revive() as Callable;
-          return make();
-        });
+        return this.#rebuilt(node.id, node.graph);
     }
   }
 
@@ -137,6 +133,15 @@ export class Revival {
       return copy;
     };
     return Object.defineProperty({}, "value", { get: read, enumerable: true });
+  }
+
+  #rebuilt(id: string, graph: ShippedGraph): unknown {
+    const known = this.realm.rebuilt.get(id);
+    if (known) return known.value;
+    const make = new Revival(graph, this.realm, this.#handleAt).revive() as Callable;
+    const value = make();
+    this.realm.rebuilt.set(id, { value });
+    return value;
   }
 
   #symbol(description: string | undefined, serial: number | undefined): symbol {

@@ -10,8 +10,8 @@ import {
   withoutOwnProperties,
 } from "../../plan/shipped-instance.ts";
 
-interface Lineage {
-  /** Of the class and of those that it extends, base first. */
+interface Ancestry {
+  /** These are the `#fields` of the class and of those that it extends, base first. */
   readonly privateLevels: readonly PrivateFields[];
   readonly blankArguments: readonly unknown[];
 }
@@ -20,7 +20,7 @@ interface Lineage {
 export class WorkerClasses implements ClassRegistry {
   readonly #byId = new Map<string, ClassCodec>();
   readonly #byPrototype = new Map<object, ClassCodec>();
-  readonly #lineages = new Map<unknown, Lineage>();
+  readonly #ancestries = new Map<unknown, Ancestry>();
   readonly #statics = new Map<object, PrivateFields | undefined>();
   readonly #mode = { isBlank: false };
 
@@ -37,14 +37,14 @@ export class WorkerClasses implements ClassRegistry {
   }
 
   hooksFor(parent: unknown, keys: readonly unknown[]): ClassHooks {
-    return { parent, keys, mode: this.#mode, parentArguments: this.#lineages.get(parent)?.blankArguments ?? [] };
+    return { parent, keys, mode: this.#mode, parentArguments: this.#ancestries.get(parent)?.blankArguments ?? [] };
   }
 
   add(id: string, node: ClassNode, type: Constructor, hooks: ClassHooks): void {
-    const inherited = this.#lineages.get(hooks.parent)?.privateLevels ?? [];
+    const inherited = this.#ancestries.get(hooks.parent)?.privateLevels ?? [];
     const privateLevels = hooks.fields ? [...inherited, hooks.fields] : inherited;
     const blankArguments = node.hasConstructor ? PLACEHOLDER_ARGUMENTS : hooks.parentArguments;
-    this.#lineages.set(type, { privateLevels, blankArguments });
+    this.#ancestries.set(type, { privateLevels, blankArguments });
     this.#statics.set(type, hooks.statics);
 
     const { prototype } = type;

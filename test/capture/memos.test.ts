@@ -232,6 +232,33 @@ describe("state that passes for a memo is refused by name", () => {
         (x) => {
           if (!kept.has(x)) kept.set(x, twice(x));
         },
+      "a lazily made counter":
+        (
+          kept = undefined,
+          counter = (n = 0) =>
+            () =>
+              n++,
+        ) =>
+        () =>
+          (kept ??= counter())(),
+      "a lazily made iterator":
+        (kept = undefined) =>
+        () =>
+          (kept ??= [1, 2, 3, 4].values()).next().value,
+      "a lazily made global pattern":
+        (kept = undefined) =>
+        (x) =>
+          (kept ??= /\d/g).test(String(x)),
+      "a lazy property that a helper is shown":
+        (kept = { value: null }, peek = (state) => state.value) =>
+        () => [peek(kept), (kept.value ??= twice(1))],
+      "a table that a helper is shown":
+        (kept = { table: {} }, size = (state) => Object.keys(state.table).length) =>
+        (x) => [(kept.table[x] ??= twice(x)), size(kept)],
+      "the cache of lodash's memoize": () => {
+        const kept = _.memoize(twice);
+        return (x) => [kept.cache.has(x), kept(x)];
+      },
       "another key":
         (kept = {}) =>
         (x) => [(kept[x] ??= twice(x)), kept[x + 1]],

@@ -8,10 +8,18 @@ import { Refusal, type Trail } from "../refusal.ts";
 import { Closure, type Located } from "../runtime/closure.ts";
 import { isMarked, isObject } from "../runtime/members.ts";
 import { type FunctionFacts, isRandomName } from "../syntax/function-facts.ts";
-import { rootOf } from "../syntax/memo-key.ts";
-import { isSureToFollow, type Memo, memosIn, startsWith } from "../syntax/memos.ts";
-import { descendants, isCall, isFunction, keyOf, type SyntaxTree, splitPath } from "../syntax/syntax-tree.ts";
-import { RESULT, type Use, usesOf } from "../syntax/uses.ts";
+import { declaredIn, rootOf } from "../syntax/memo-key.ts";
+import { isPartOfFill, isSureToFollow, type Memo, memosIn, startsWith } from "../syntax/memos.ts";
+import {
+  descendants,
+  isCall,
+  isFunction,
+  keyOf,
+  mentionsOf,
+  type SyntaxTree,
+  splitPath,
+} from "../syntax/syntax-tree.ts";
+import { MUTATOR, RESULT, type Use, usesOf, withoutNameHelper } from "../syntax/uses.ts";
 import { isUsers, memberOf, valueOfName } from "./captured-values.ts";
 
 /** What one piece of code does with one value. */
@@ -61,6 +69,24 @@ export class MemoCheck {
     ];
   }
 
+  /** Adds what helpers do with the captured objects that they are passed, since they may look into a memo too. */
+  followArguments(tables: ReadonlySet<object>): void {
+    if (tables.size === 0 && this.#accesses.every((access) => memosOf(access).length === 0)) return;
+    const followed = new Map<Use, Set<unknown>>();
+    for (const { code, uses, trail } of this.#accesses) {
+      for (const use of trail ? uses.filter(({ kind }) => kind === "argument") : []) {
+        const value = use.path.reduce(
+          (holder, key) => (key === undefined ? undefined : memberOf(holder, key)),
+          trail?.value,
+        );
+        const values = followed.get(use) ?? new Set();
+        const helper = isObject(value) && !values.has(value) ? helperGiven(code, use) : undefined;
+        followed.set(use, values.add(value));
+        if (helper) this.#accesses.push({ ...helper, trail: { ...(trail as Trail), value } });
+      }
+    }
+  }
+
   /** The names of the fields that are filled lazily, and of those that hold a memo's table. */
   fieldNames(): { fields: string[]; tables: string[] } {
     const [fields, tables] = [new Set<string>(), new Set<string>()];
@@ -91,7 +117,7 @@ export class MemoCheck {
           const key = use.path[depth];
           value = key === undefined ? undefined : memberOf(value, key);
         }
-        if (!isObject(value) || isReset(code.facts.tree, use) || use.isFollowed || isGivenToMemo(code, use)) continue;
+        if (!isObject(value) || isReset(code.facts.tree, use) || use.isFollowed || helperGiven(code, use)) continue;
         const reason = "is a memo that other code looks into, and each worker's holds other entries";
         throw new Refusal({ ...(trail as Trail), place: () => code.placeOf(use.node) }, reason, MEMO_REMEDY);
       }
@@ -122,13 +148,13 @@ function memosOf({ code, uses }: Access): Memo[] {
   return memosIn(code.facts.tree, uses);
 }
 
-/** Whether the use passes a table to a function of the user's that keeps a memo in it. */
-function isGivenToMemo(code: Located, { kind, node }: Use): boolean {
+/** The function of the user's that the use passes its value to, and what that function does with it. */
+function helperGiven(code: Located, { kind, node }: Use): Access | undefined {
   const call = code.facts.tree.parentOf(node);
   const callee = kind === "argument" && call.type === "CallExpression" ? valueOfName(code, call.callee) : undefined;
-  if (call.type !== "CallExpression" || typeof callee !== "function" || !isUsers(callee)) return false;
-  const { facts } = new Closure(callee);
-  return memosIn(facts.tree, facts.parameterUses(call.arguments.indexOf(node as never))).length > 0;
+  if (call.type !== "CallExpression" || typeof callee !== "function" || !isUsers(callee)) return undefined;
+  const helper = new Closure(callee);
+  return { code: helper, uses: helper.facts.parameterUses(call.arguments.indexOf(node as never)) };
 }
 
 const thisUses = new WeakMap<FunctionFacts, Pick<Access, "uses" | "method">[]>();
@@ -183,7 +209,7 @@ function hookEdits(tree: SyntaxTree, memos: readonly Memo[], mayBeRecord: boolea
 /** Whether a miss is free of the clock, random numbers and accumulators, in the functions that it calls too. */
 export function isRepeatable(code: Located, { onMiss, inputs }: Memo): boolean {
   const { tree } = code.facts;
-  if (onMiss.some((node) => isRandomCode(tree, node))) return false;
+  if (onMiss.some((node) => isRandomCode(tree, node) || makesStatefulFunction(tree, node))) return false;
   return inputs.every((mention) => isRepeatableValue(valueOfName(code, mention)));
 }
 
@@ -199,6 +225,31 @@ export function isRandomCode(tree: SyntaxTree, root: AnyNode): boolean {
   });
 }
 
+/** Whether the code hands out a function, such as a counter, that changes one of the code's own variables. */
+function makesStatefulFunction(tree: SyntaxTree, root: AnyNode): boolean {
+  return tree.variables.filter(declaredIn([root])).some((variable) => {
+    const uses = usesOf(tree, mentionsOf(variable));
+    const memos = memosIn(tree, uses);
+    return uses.some((use) => {
+      const changes = use.kind === "write" || (use.kind === "call" && MUTATOR.test(use.path.at(-1) ?? ""));
+      if (!changes || memos.some((memo) => isPartOfFill(tree, memo, use))) return false;
+      const inner = [...tree.ancestorsOf(use.node)].filter(
+        (above) => isFunction(above) && !declaredIn([above])(variable),
+      );
+      return inner.some((fn) => isHandedOut(tree, fn));
+    });
+  });
+}
+
+/** A callback, and a helper that is only called, end with the code around them. */
+function isHandedOut(tree: SyntaxTree, fn: AnyNode): boolean {
+  let parent = tree.parentOf(fn);
+  if (withoutNameHelper(parent) === fn) parent = tree.parentOf(parent);
+  const name = fn.type === "FunctionDeclaration" ? fn.id : parent.type === "VariableDeclarator" ? parent.id : undefined;
+  const variable = name && tree.variableOf(name);
+  return variable ? mentionsOf(variable).some((mention) => !isCall(tree.parentOf(mention))) : !isCall(parent);
+}
+
 export function isRepeatableValue(start: unknown): boolean {
   const reached = new Set([start]);
   for (const value of reached) {
@@ -208,7 +259,8 @@ export function isRepeatableValue(start: unknown): boolean {
     const closure = new Closure(value);
     // A class, such as a client, may read the clock in methods that a miss never calls.
     if (closure.facts.isClass) continue;
-    if (isRandomCode(closure.facts.tree, closure.facts.node)) return false;
+    const { tree, node } = closure.facts;
+    if (isRandomCode(tree, node) || makesStatefulFunction(tree, node)) return false;
     for (const uses of closure.facts.free.values()) reached.add(valueOfName(closure, rootOf(uses[0].node)));
   }
   return true;

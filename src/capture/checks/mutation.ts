@@ -105,6 +105,7 @@ class ChangeSearch {
     if (holders.length === 0 || isSuper)
       return MUTATOR.test(name ?? "") && (isSuper || holderPath.includes(undefined)) ? here : undefined;
     for (const holder of holders) {
+      if (isUpdateForEffect(code.facts.tree, use) && isLibraryTable(holder)) return here;
       if (carriesPosition(code.facts.tree, holder, use, uses)) return { ...here, isPatternPosition: true };
       const method = name === undefined ? undefined : findProperty(holder, name)?.value;
       if (typeof method !== "function") continue;
@@ -161,8 +162,14 @@ function growsLazyCollection(code: Located, use: Use, uses: readonly Use[]): Cha
   return isCollection ? { code, node: use.node } : undefined;
 }
 
+/** A library's immutable map has a `set` too, but code keeps what that returns. */
+function isUpdateForEffect(tree: SyntaxTree, { node, path }: Use): boolean {
+  const outer = tree.parentOf(tree.parentOf(node));
+  const isUnused = /^(ExpressionStatement|(Unary|Sequence|Logical)Expression)$/.test(outer.type);
+  return isUnused && /^(set|add|delete|clear)$/.test(path.at(-1) ?? "");
+}
+
 function mutates(holder: object, method: Step): boolean {
-  if (isLibraryTable(holder)) return /^(set|add|delete|clear)$/.test(method ?? "");
   const isCollection =
     Array.isArray(holder) || types.isMap(holder) || types.isSet(holder) || ArrayBuffer.isView(holder);
   return (isCollection || types.isDate(holder) || holder instanceof URLSearchParams) && MUTATOR.test(method ?? "");
@@ -186,9 +193,10 @@ function carriesPosition(tree: SyntaxTree, pattern: object, use: Use, uses: read
     .some(({ type }) => /^(While|DoWhile|For)Statement$/.test(type));
 }
 
-/** `listOf(key).push(x)`, where a library memoized `listOf`. */
+/** Finds `listOf(key).push(x)` and `listOf.cache.has(key)`, where a library memoized `listOf`. */
 function changesLibraryMemo(value: unknown, { kind, path }: Use): boolean {
-  if (path[0] !== RESULT || typeof value !== "function" || !isLibraryTable(memberOf(value, "cache"))) return false;
+  if (typeof value !== "function" || !isLibraryTable(memberOf(value, "cache"))) return false;
+  if (path[0] !== RESULT) return path[0] === "cache";
   return (
     kind === "write" ||
     (kind === "call" && /^(push|pop|shift|unshift|splice|sort|reverse|fill)$/.test(path.at(-1) ?? ""))

@@ -118,6 +118,7 @@ export class GraphBuilder {
     this.environment.finish();
     this.lazyVariables.finish();
     if (this.identityTest && this.findings.classes.size === 0) throw this.identityTest;
+    this.memos.followArguments(this.findings.caches);
     this.#memoFields = this.memos.fieldNames();
     this.memos.refuseOtherReaders(this.shipment, this.findings.caches);
   }

@@ -64,6 +64,7 @@ export class FunctionFacts {
   catchesErrors = false;
   /** It calls `format()` with no date, which makes an `Intl.DateTimeFormat` read the clock. */
   formatsNow = false;
+  readonly #parameterUses: Use[][] = [];
 
   constructor(text: string) {
     this.text = text;
@@ -111,7 +112,8 @@ export class FunctionFacts {
 
   parameterUses(position: number): Use[] {
     const parameter = isFunction(this.node) ? this.node.params[position] : undefined;
-    return parameter ? usesOfPattern(this.tree, parameter) : [];
+    this.#parameterUses[position] ??= parameter ? usesOfPattern(this.tree, parameter) : [];
+    return this.#parameterUses[position];
   }
 
   /** Whether `this` or `arguments` at this node is the function's own, or for an arrow its surroundings'. */

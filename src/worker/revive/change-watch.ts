@@ -13,6 +13,7 @@ import { type Baseline, baselinesOf, baselinesOfValue, type Captured } from "./c
 import { areSame, changedFields, LAST_INDEX } from "./contents.ts";
 import type { Revival } from "./revival.ts";
 
+const ITERATOR_REASON = "remembers an iterator, whose position would pass from record to record. Store an array.";
 const MEMO_REASON = "is a memo whose value was changed after it was stored";
 
 /**
@@ -25,6 +26,7 @@ export class ChangeWatch {
   readonly #memoized: Baseline[] = [];
   readonly #broadcasts: Baseline[] = [];
   readonly #memoizedObjects = new WeakSet<object>();
+  #found: HibanaError | undefined;
 
   constructor(revival: Revival) {
     this.#revival = revival;
@@ -41,7 +43,27 @@ export class ChangeWatch {
       return;
     }
     const root = { object, label, holder: undefined, name: undefined };
-    for (const baseline of baselinesOfValue(root, this.#revival, this.#memoizedObjects)) this.#memoized.push(baseline);
+    if (typeof Reflect.get(object, "next") === "function" && Symbol.iterator in object) {
+      this.#found ??= new HibanaError("CANNOT_SHIP", `A function uses \`${label}\`, which ${ITERATOR_REASON}`);
+    }
+    for (const baseline of baselinesOfValue(root, this.#revival, this.#memoizedObjects)) {
+      this.#memoized.push(baseline);
+      if (baseline.reader === LAST_INDEX) this.#watchPosition(baseline);
+    }
+  }
+
+  /** A failed match resets a pattern's position, so a comparison after the task could miss that a test began midway. */
+  #watchPosition(baseline: Baseline): void {
+    const pattern = baseline.captured.object as RegExp;
+    const { nodes, caches } = this.#revival.graph;
+    if (!(pattern.global || pattern.sticky) || caches.fields.includes("lastIndex")) return;
+    // A method of its own takes a pattern off V8's fast path, so only code that calls `test` gets one.
+    if (!nodes.some((node) => "code" in node && node.code.source.includes(".test("))) return;
+    const test = (text: string): boolean => {
+      if (pattern.lastIndex !== 0) this.#found ??= refusalOf(baseline, PATTERN_REASON, PATTERN_REMEDY);
+      return RegExp.prototype.test.call(pattern, text);
+    };
+    Reflect.defineProperty(pattern, "test", { value: test });
   }
 
   addBroadcast(object: object, label: string): void {
@@ -50,6 +72,7 @@ export class ChangeWatch {
   }
 
   findChange(): HibanaError | undefined {
+    if (this.#found) return this.#found;
     const captured = this.#captured.find((baseline) => this.#hasChanged(baseline));
     if (captured) return refusalOf(captured, CHANGE_REASON, CHANGE_REMEDY);
     const broadcast = this.#broadcasts.find((baseline) => this.#hasChanged(baseline));

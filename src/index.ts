@@ -1,5 +1,5 @@
+export type { ClassOptions, Paths, SourceDefinition } from "./api/context.ts";
 export { type Context, createContext } from "./api/context.ts";
-export type { ClassOptions, Paths, SourceDefinition } from "./api/context-sources.ts";
 export type { Rdd } from "./api/rdd.ts";
 export type { Accumulator, Broadcast, PerWorker } from "./api/shared-variables.ts";
 export type { CallOptions, Pair, PartitionFunctionOptions, PartitionInfo, Partitions, Stats } from "./api/types.ts";

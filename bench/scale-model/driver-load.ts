@@ -1,23 +1,21 @@
 import { MB } from "../../src/core/units.ts";
-import { lowerExchange, writeBeforeSizing } from "../../src/operators/shuffle-planner.ts";
-import type { PlanNode } from "../../src/plan/plan-node.ts";
+import type { PhysicalNode } from "../../src/plan/physical-node.ts";
+import { stageOf } from "../../src/plan/stage.ts";
+import { chooseLevels, earlyShuffle } from "../../src/planner/shuffles.ts";
 import type { SchedulerSettings } from "../../src/scheduler/protocol.ts";
-import { stageOf } from "../../src/scheduler/stage.ts";
-import { exchangeOf, narrow, source } from "../../test/simulation/nodes.ts";
+import { narrow, source, through } from "../../test/simulation/nodes.ts";
 import { ECONOMY } from "./modelled-sort.ts";
 import { VirtualJob } from "./virtual-job.ts";
 
 const MAP_OUTPUT_BYTES = 64 * MB;
 const LAUNCHES_BETWEEN_SAMPLES = 500;
 
-function shuffle(maps: number, partitions: number, sizedLater = false): PlanNode {
-  const exchange = exchangeOf(source(maps));
-  if (sizedLater) writeBeforeSizing(exchange, ECONOMY);
-  lowerExchange(exchange, { by: "hash", partitions }, maps * MAP_OUTPUT_BYTES, ECONOMY);
-  return exchange;
+function shuffle(maps: number, partitions: number, sizedLater = false): PhysicalNode {
+  const early = sizedLater ? earlyShuffle(maps, ECONOMY) : undefined;
+  return through(source(maps), chooseLevels(maps, { by: "hash", partitions }, maps * MAP_OUTPUT_BYTES, ECONOMY, early));
 }
 
-function measure(node: PlanNode, settings?: Partial<SchedulerSettings>): Record<string, number> {
+function measure(node: PhysicalNode, settings?: Partial<SchedulerSettings>): Record<string, number> {
   let [tasks, blocks, peakBytes] = [0, 0, 0];
   const job = new VirtualJob(({ launch, tasks: [{ recipes }] }) => {
     for (const { data } of recipes) blocks += data?.kind === "shuffle" ? data.blocks.length : 0;

@@ -1,14 +1,14 @@
 import { seededRandom } from "../../src/core/random.ts";
 import { LAMBDA_SPLIT_BYTES } from "../../src/executors/lambda/find-deployment.ts";
 import { defaultSplitCount } from "../../src/formats/read/plan-splits.ts";
-import { samplingStride } from "../../src/operators/range-bounds.ts";
-import { lowerExchange, partitionsFor } from "../../src/operators/shuffle-planner.ts";
 import { noUsage, type Usage } from "../../src/plan/invocation.ts";
-import { partitionCount, sizeOf } from "../../src/plan/plan-node.ts";
+import { partitionCount } from "../../src/plan/physical-node.ts";
+import { type Stage, stageOf } from "../../src/plan/stage.ts";
+import { samplingStride } from "../../src/planner/range-bounds.ts";
+import { chooseLevels, partitionsFor } from "../../src/planner/shuffles.ts";
 import type { LaunchCommand } from "../../src/scheduler/protocol.ts";
-import { type Stage, stageOf } from "../../src/scheduler/stage.ts";
 import { TASK_MEMORY_SHARE } from "../../src/worker/host.ts";
-import { exchangeOf, narrow, source } from "../../test/simulation/nodes.ts";
+import { narrow, source, through } from "../../test/simulation/nodes.ts";
 import * as aws from "./aws.ts";
 import type { CpuCosts } from "./cpu-costs.ts";
 import { type LaunchModel, VirtualJob } from "./virtual-job.ts";
@@ -50,15 +50,16 @@ export function modelSort(scenario: SortScenario): SortResult {
   const sampled = source(Math.ceil(maps / stride), bytes / stride);
   job.run(stageOf(sampled, { type: "drawSample", count: 60, seed: 1, keysOnly: true }));
 
-  const exchange = exchangeOf(input);
   const partitions = partitionsFor(bytes, maps, ECONOMY);
-  lowerExchange(exchange, { by: "range", partitions, bounds: new Uint8Array(), ascending: true }, bytes, ECONOMY);
-  job.run(stageOf(narrow({ kind: "kernel", type: "sort", ascending: true }, exchange), { type: "spool" }));
+  const routing = { by: "range", partitions, bounds: new Uint8Array(), ascending: true } as const;
+  const levels = chooseLevels(maps, routing, bytes, ECONOMY);
+  job.run(
+    stageOf(narrow({ kind: "kernel", type: "sort", ascending: true }, through(input, levels)), { type: "spool" }),
+  );
 
   // The driver completes each part file's upload.
   const publishMs = (1000 * partitions) / (aws.REQUESTS_PER_SECOND.puts * scenario.prefixes);
-  const [merged] = exchange.inputs[0].inputs;
-  const tasks = merged === input ? [maps, partitions] : [maps, partitionCount(merged), partitions];
+  const tasks = [maps, ...levels.map((level) => level.partitions)];
   return { seconds: (job.nowMs + publishMs) / 1000, usage: workers.usage, tasks };
 }
 
@@ -77,7 +78,7 @@ class ModelledWorkers {
     const { cpu, partBytes } = this.#scenario;
     const phase = phaseOf(stage);
     const textBytes =
-      (phase === "sample" ? sizeOf(stage.node).estimatedBytes : this.#scenario.bytes) / partitionCount(stage.node);
+      (phase === "sample" ? stage.node.size.estimatedBytes : this.#scenario.bytes) / partitionCount(stage.node);
     const { data } = task.recipes[0];
     const blocks = data?.kind === "shuffle" ? data.blocks : [{ start: 0, end: textBytes }];
     const readBytes = blocks.reduce((sum, { start, end }) => sum + end - start, 0);

@@ -1,8 +1,8 @@
-import { partitionCount } from "../../src/plan/plan-node.ts";
+import { partitionCount } from "../../src/plan/physical-node.ts";
+import type { Stage } from "../../src/plan/stage.ts";
 import { emptyMetrics, type TaskOutcome, type TaskOutput } from "../../src/plan/task-outcome.ts";
 import { type LaunchCommand, type SchedulerSettings, TICK_MS } from "../../src/scheduler/protocol.ts";
 import { Scheduler } from "../../src/scheduler/scheduler.ts";
-import type { Stage } from "../../src/scheduler/stage.ts";
 import type { Untimed } from "../../test/simulation/driver.ts";
 import { VirtualClock } from "../../test/simulation/virtual-clock.ts";
 import { CONCURRENCY, FUNCTIONS } from "./aws.ts";

@@ -1,16 +1,38 @@
 import { inspect } from "node:util";
+import { encodeBlocks } from "../codec/block-stream.ts";
+import { HibanaError } from "../core/errors.ts";
+import { sequence } from "../core/sequence.ts";
 import { DRIVER_ONLY } from "../core/shared-handle.ts";
-import { Engine } from "../driver/engine.ts";
+import { Driver } from "../driver/driver.ts";
 import type { ContextEvents, JobReport } from "../driver/job-report.ts";
 import type { ContextOptions } from "../driver/options.ts";
+import { fileScan } from "../formats/read/scan-options.ts";
+import { union } from "../operators/narrow.ts";
+import * as sources from "../operators/sources.ts";
+import type { CsvOptions, CsvRow, CsvSchema, MissingText } from "../plan/csv-options.ts";
+import type { FileOptions, JsonOptions, TextOptions } from "../plan/file-options.ts";
+import type { FileFormat } from "../plan/file-scan.ts";
+import { sliceStart } from "../plan/lineage.ts";
+import type { ParquetOptions } from "../plan/parquet-options.ts";
+import type { ShippedValue } from "../plan/shipped-value.ts";
+import type { TaskInfo } from "../plan/task.ts";
 import { watchContext } from "../report/watch-context.ts";
 import { writeReport } from "../report/write-report.ts";
 import { resolveUrl } from "../storage/urls.ts";
-import { callable, oneOf, text } from "./arguments.ts";
-import { Call } from "./call.ts";
-import { contextEngines, engineOf } from "./context-collections.ts";
+import {
+  badArgument,
+  callable,
+  finiteNumber,
+  MAX_PARTITIONS,
+  oneOf,
+  optionsOf,
+  partitionCount,
+  text,
+  wholeNumber,
+} from "./arguments.ts";
 import { resolveOptions } from "./context-options.ts";
-import { ContextSources } from "./context-sources.ts";
+import { MethodCall } from "./method-call.ts";
+import { type Rdd, rddOf } from "./rdd.ts";
 import {
   type Accumulator,
   accumulator,
@@ -19,6 +41,37 @@ import {
   type PerWorker,
   perWorker,
 } from "./shared-variables.ts";
+import type { Records, Value } from "./types.ts";
+
+/** A file, a folder or a glob, local or `s3://`; or several of these. */
+export type Paths = string | readonly string[];
+
+export interface ClassOptions {
+  /** The classes of the stored instances, for a program other than the one that stored them. */
+  readonly classes?: readonly (abstract new (
+    ...args: never[]
+  ) => unknown)[];
+}
+
+export interface SourceDefinition<T, P> {
+  /** How many partitions there are, or a description of each. */
+  readonly partitions: (P extends number ? number : never) | readonly P[];
+  /** Runs on a worker, with the partition's index or description. */
+  read(partition: P, task: TaskInfo): Records<T>;
+  /** Runs on the driver. */
+  preferredLocations?(partition: P): readonly string[];
+}
+
+type Located<T, Options> = Options extends { readonly withPath: true } ? [path: string, record: T] : T;
+
+type CsvRecord<Options> = Options extends { readonly schema: infer Schema extends CsvSchema }
+  ? CsvRow<Schema, MissingText<Options>> & Record<string, string | MissingText<Options>>
+  : Options extends { readonly header: false }
+    ? (string | MissingText<Options>)[]
+    : Record<string, string | MissingText<Options>>;
+
+/** Each context's driver is kept here, out of its public type. */
+const drivers = new WeakMap<object, Driver>();
 
 const EVENTS: readonly (keyof ContextEvents)[] = ["jobStart", "stageStart", "taskEnd", "jobEnd"];
 
@@ -31,15 +84,15 @@ const EVENTS: readonly (keyof ContextEvents)[] = ["jobStart", "stageStart", "tas
  */
 export async function createContext(options: ContextOptions = {}): Promise<Context> {
   const resolved = resolveOptions(options);
-  const engine = await Engine.start(resolved);
-  watchContext(engine, resolved);
+  const driver = await Driver.start(resolved);
+  watchContext(driver, resolved);
   const context = new Context();
-  contextEngines.set(context, engine);
+  drivers.set(context, driver);
   return context;
 }
 
 /** The program's link to its workers. `createContext` makes one. */
-export class Context extends ContextSources implements AsyncDisposable {
+export class Context implements AsyncDisposable {
   readonly #disposals: (() => Promise<unknown>)[] = [];
 
   get [DRIVER_ONLY](): string {
@@ -55,7 +108,7 @@ export class Context extends ContextSources implements AsyncDisposable {
    * @example sc.backend; // "local"
    */
   get backend(): "local" | "lambda" {
-    return engineOf(this).backend.platform.backend;
+    return driverOf(this).backend.platform.backend;
   }
 
   /**
@@ -63,7 +116,7 @@ export class Context extends ContextSources implements AsyncDisposable {
    * @example sc.jobs.at(-1)?.costUsd;
    */
   get jobs(): readonly JobReport[] {
-    return engineOf(this).reports;
+    return driverOf(this).reports;
   }
 
   /**
@@ -71,7 +124,7 @@ export class Context extends ContextSources implements AsyncDisposable {
    * @example sc.on("taskEnd", (job, stage) => console.log(`${stage.tasksRun} of ${stage.partitions}`));
    */
   on<Event extends keyof ContextEvents>(event: Event, listener: (...args: ContextEvents[Event]) => void): () => void {
-    const { events } = engineOf(this);
+    const { events } = driverOf(this);
     oneOf("on's event", event, EVENTS);
     events.on(event, callable("on's listener", listener) as never);
     return () => void events.off(event, listener as never);
@@ -82,15 +135,191 @@ export class Context extends ContextSources implements AsyncDisposable {
    * @example await sc.writeReport("report.html");
    */
   async writeReport(path: string): Promise<void> {
-    await writeReport(engineOf(this), text("writeReport's path", path));
+    await writeReport(driverOf(this), text("writeReport's path", path));
   }
+
+  // These make RDDs of what the program already holds.
+
+  /**
+   * The number of partitions that `parallelize` and `range` make when none is given.
+   * @example sc.parallelize(items, 4 * sc.defaultParallelism);
+   */
+  get defaultParallelism(): number {
+    return driverOf(this).backend.platform.defaultPartitions;
+  }
+
+  /**
+   * A copy of the items, cut into even slices.
+   * @example sc.parallelize([["a", 1], ["b", 2]], 2);
+   */
+  parallelize<T extends Value>(items: Iterable<T>, partitions: number = this.defaultParallelism): Rdd<T> {
+    const call = new MethodCall(driverOf(this), "parallelize");
+    if (typeof items !== "object" || !items?.[Symbol.iterator])
+      throw badArgument("parallelize's items", "an array or other iterable", items);
+    const all = Array.isArray(items) ? items : [...items];
+    const startOf = (slice: number): number => sliceStart(slice, all.length, partitions);
+    const slices = Array.from({ length: partitionCount("parallelize", partitions) }, (_, slice) =>
+      encodeBlocks(all.slice(startOf(slice), startOf(slice + 1)), call.driver.shipping.classes),
+    );
+    return rddOf(call.driver, sources.items(call.outer, slices));
+  }
+
+  /**
+   * The numbers from `start` up to, but not including, `end`.
+   * @example sc.range(0, 1_000_000, 1, 8);
+   */
+  range(start: number, end: number, step = 1, partitions: number = this.defaultParallelism): Rdd<number> {
+    const call = new MethodCall(driverOf(this), "range");
+    for (const [name, value] of Object.entries({ start, end, step })) finiteNumber(`range's ${name}`, value);
+    if (step === 0) throw badArgument("range's step", "above or below 0", step);
+    wholeNumber("range's length", Math.max(0, Math.ceil((end - start) / step)), 0);
+    const largest = Math.max(Math.abs(start), Math.abs(end));
+    if (largest > 2 ** 53 && Math.abs(step) < largest * Number.EPSILON) {
+      const problem = "range's numbers are too large for its step, and would repeat.";
+      throw new HibanaError("BAD_ARGUMENT", `${problem} Make a range from 0, and map it to bigints.`);
+    }
+    return rddOf(call.driver, sources.range(call.outer, start, end, step, partitionCount("range", partitions)));
+  }
+
+  /**
+   * No records and no partitions.
+   * @example let seen = sc.emptyRdd<string>();
+   */
+  emptyRdd<T = never>(): Rdd<T> {
+    const call = new MethodCall(driverOf(this), "emptyRdd");
+    return rddOf(call.driver, sources.items(call.outer, []));
+  }
+
+  /**
+   * The records of all the RDDs, duplicates kept.
+   * @example sc.union(days.map((day) => sc.textFile(`logs/${day}`)));
+   */
+  union<T extends Value>(rdds: readonly Rdd<T>[]): Rdd<T> {
+    const call = new MethodCall(driverOf(this), "union");
+    if (!Array.isArray(rdds)) throw badArgument("union's argument", "an array of RDDs", rdds);
+    const nodes = rdds.map((rdd) => call.nodeOf(rdd));
+    return rddOf(call.driver, union(call.outer, nodes));
+  }
+
+  // These make RDDs of data from outside the program.
+
+  /**
+   * Any other data. `read` may be an async generator; its `finally` runs on early exit and on cancellation.
+   * @example sc.source({ partitions: 10, read: (part) => queryRows(part * 1000, (part + 1) * 1000) });
+   */
+  source<T extends Value, P = number>(definition: SourceDefinition<T, P>): Rdd<T> {
+    const call = new MethodCall(driverOf(this), "source");
+    if (typeof definition !== "object" || definition === null)
+      throw badArgument("source's argument", "{ partitions, read }", definition);
+    refuseUnknownOptions(definition);
+    const { partitions } = definition;
+    const described: readonly P[] = Array.isArray(partitions)
+      ? partitions
+      : (sequence(wholeNumber("source's partitions", partitions, 0, MAX_PARTITIONS)) as P[]);
+    const data = described.map((partition) => ({
+      kind: "items" as const,
+      bytes: encodeBlocks([partition], call.driver.shipping.classes),
+      locations: locationsOf(definition, partition),
+    }));
+    const read = callable("source's read", definition.read);
+    // The rest of the definition may hold what cannot travel, so it goes only with a method that needs it.
+    const shipped = call.ship(/\b(this|super)\b/.test(String(read)) ? definition : read);
+    return rddOf(call.driver, sources.custom(call.outer, shipped, data));
+  }
+
+  /**
+   * The lines of text files. Gzip and zstd are read transparently.
+   * @example sc.textFile("s3://logs/2026-*\/*.gz");
+   */
+  textFile<const Options extends TextOptions>(paths: Paths, options?: Options): Rdd<Located<string, Options>> {
+    return files(this, "textFile", "text", paths, options);
+  }
+
+  /**
+   * One object for each row, keyed by its file's header. Values are strings, unless `schema` converts them.
+   * @example sc.csvFile("bank.csv", { schema: { age: "number" } }).filter((row) => (row.age ?? 0) > 30);
+   */
+  csvFile<const Options extends CsvOptions>(
+    paths: Paths,
+    options?: Options,
+  ): Rdd<Located<CsvRecord<Options>, Options>> {
+    return files(this, "csvFile", "csv", paths, options);
+  }
+
+  /**
+   * The records of JSON Lines files. An integer that a number cannot hold is a `bigint`. The type is not checked.
+   * @example sc.jsonFile<{ user: string }>("events/").map((event) => event.user);
+   */
+  jsonFile<T = Record<string, unknown>>(paths: Paths, options: JsonOptions & { withPath: true }): Rdd<[string, T]>;
+  jsonFile<T = Record<string, unknown>>(paths: Paths, options?: JsonOptions): Rdd<T>;
+  jsonFile(paths: Paths, options?: JsonOptions): Rdd<unknown> {
+    return files(this, "jsonFile", "json", paths, options);
+  }
+
+  /**
+   * The rows of Parquet files, exactly. The type is not checked.
+   * @example sc.parquetFile<{ id: bigint }>("s3://lake/orders", { columns: ["id"] });
+   */
+  parquetFile<T = Record<string, unknown>>(
+    paths: Paths,
+    options: ParquetOptions & { withPath: true },
+  ): Rdd<[string, T]>;
+  parquetFile<T = Record<string, unknown>>(paths: Paths, options?: ParquetOptions): Rdd<T>;
+  parquetFile(paths: Paths, options?: ParquetOptions): Rdd<unknown> {
+    return files(this, "parquetFile", "parquet", paths, options);
+  }
+
+  /**
+   * What `saveAsObjectFile` wrote.
+   * @example sc.objectFile<Point>("out/points", { classes: [Point] });
+   */
+  objectFile<T = unknown>(paths: Paths, options: FileOptions & ClassOptions & { withPath: true }): Rdd<[string, T]>;
+  objectFile<T = unknown>(paths: Paths, options?: FileOptions & ClassOptions): Rdd<T>;
+  objectFile(paths: Paths, given: FileOptions & ClassOptions = {}): Rdd<unknown> {
+    const { classes, ...options } = optionsOf("objectFile", given, [
+      "splitBytes",
+      "minPartitions",
+      "withPath",
+      "classes",
+    ]);
+    return files(this, "objectFile", "object", paths, options, classes);
+  }
+
+  /**
+   * `[path, text]` for each file.
+   * @example sc.wholeTextFiles("notes/*.md");
+   */
+  wholeTextFiles(paths: Paths, options?: Omit<TextOptions, "withPath">): Rdd<[path: string, text: string]> {
+    return files(this, "wholeTextFiles", "wholeText", paths, options);
+  }
+
+  /**
+   * `[path, bytes]` for each file.
+   * @example sc.binaryFiles("s3://photos/**\/*.jpg");
+   */
+  binaryFiles(paths: Paths, options?: Omit<FileOptions, "withPath">): Rdd<[path: string, bytes: Buffer]> {
+    return files(this, "binaryFiles", "binary", paths, options);
+  }
+
+  /**
+   * The RDD that was checkpointed at this path, by this program or another.
+   * @example sc.checkpointFile<[string, number]>("checkpoints/ranks/5f0c2a");
+   */
+  checkpointFile<T = unknown>(paths: Paths, options: ClassOptions = {}): Rdd<T> {
+    const call = new MethodCall(driverOf(this), "checkpointFile");
+    const classes = shipClasses(call, optionsOf("checkpointFile", options, ["classes"]).classes);
+    const nodes = urlsOf(call, paths).map((path) => sources.checkpointFile(call.outer, path, classes));
+    return rddOf(call.driver, nodes.length === 1 ? nodes[0] : union(call.outer, nodes));
+  }
+
+  // These share variables with workers, and see to checkpoints and the end.
 
   /**
    * Shares a large read-only value: workers fetch it once, not with every stage.
    * @example const names = sc.broadcast(new Map(countries)); codes.map((code) => names.value.get(code));
    */
   broadcast<T>(value: T): Broadcast<T> {
-    return broadcast(new Call(engineOf(this), "broadcast"), value);
+    return broadcast(new MethodCall(driverOf(this), "broadcast"), value);
   }
 
   /**
@@ -98,7 +327,7 @@ export class Context extends ContextSources implements AsyncDisposable {
    * @example const bad = sc.accumulator(0); await rows.foreach((row) => row.id || bad.add(1)); bad.value;
    */
   accumulator<T>(zero: T, merge?: (a: T, b: T) => T): Accumulator<T> {
-    return accumulator(new Call(engineOf(this), "accumulator"), zero, merge);
+    return accumulator(new MethodCall(driverOf(this), "accumulator"), zero, merge);
   }
 
   /**
@@ -106,7 +335,7 @@ export class Context extends ContextSources implements AsyncDisposable {
    * @example const pool = sc.perWorker(() => new Pool(), (each) => each.end()); ids.map((id) => pool.value.query(id));
    */
   perWorker<T>(create: () => T, dispose?: (value: Awaited<T>) => unknown): PerWorker<T> {
-    return perWorker(new Call(engineOf(this), "perWorker"), create, dispose, (disposal) =>
+    return perWorker(new MethodCall(driverOf(this), "perWorker"), create, dispose, (disposal) =>
       this.#disposals.push(disposal),
     );
   }
@@ -116,7 +345,7 @@ export class Context extends ContextSources implements AsyncDisposable {
    * @example sc.setCheckpointDir("s3://my-bucket/checkpoints");
    */
   setCheckpointDir(dir: string): void {
-    engineOf(this).checkpoints.dir = resolveUrl(text("setCheckpointDir's folder", dir));
+    driverOf(this).checkpoints.dir = resolveUrl(text("setCheckpointDir's folder", dir));
   }
 
   /**
@@ -126,7 +355,7 @@ export class Context extends ContextSources implements AsyncDisposable {
   async stop(): Promise<void> {
     const failures: unknown[] = [];
     const note = (error: unknown): number => failures.push(error);
-    await engineOf(this).stop().catch(note);
+    await driverOf(this).stop().catch(note);
     // A client that is left open would keep the program from ending.
     for (const disposal of this.#disposals.splice(0)) await disposal().catch(note);
     if (failures.length > 0) throw failures[0];
@@ -135,4 +364,60 @@ export class Context extends ContextSources implements AsyncDisposable {
   [Symbol.asyncDispose](): Promise<void> {
     return this.stop();
   }
+}
+
+function driverOf(context: object): Driver {
+  const driver = drivers.get(context);
+  if (driver) return driver;
+  throw new HibanaError(
+    "BAD_ARGUMENT",
+    "A context's method was called without its context. Call it as sc.method(...).",
+  );
+}
+
+/** A source may have members of its own: the fields of a class, or those that its methods name. */
+function refuseUnknownOptions(definition: object): void {
+  if (Object.getPrototypeOf(definition) !== Object.prototype) return;
+  const methods = Object.values(definition)
+    .filter((member) => typeof member === "function")
+    .map(String);
+  const named = new Set(methods.filter((text) => /\bthis\b/.test(text)).flatMap((text) => text.match(/[\w$]+/g) ?? []));
+  const options = Object.fromEntries(Object.entries(definition).filter(([name]) => !named.has(name)));
+  optionsOf("source", options, ["partitions", "read", "preferredLocations"]);
+}
+
+function locationsOf<P>(definition: SourceDefinition<unknown, P>, partition: P): string[] | undefined {
+  if (definition.preferredLocations === undefined) return undefined;
+  const locations = callable("source's preferredLocations", definition.preferredLocations).call(definition, partition);
+  if (locations === undefined) return undefined;
+  if (Array.isArray(locations) && locations.every((each) => typeof each === "string")) return [...locations];
+  throw badArgument("What source's preferredLocations returns", "an array of strings", locations);
+}
+
+function files<T>(
+  context: object,
+  source: string,
+  format: FileFormat,
+  paths: Paths,
+  options: unknown,
+  classes?: unknown,
+): Rdd<T> {
+  const call = new MethodCall(driverOf(context), source);
+  const node = sources.files(call.outer, urlsOf(call, paths), fileScan(format, options), shipClasses(call, classes));
+  return rddOf(call.driver, node);
+}
+
+/** Resolved now, so that a later change of directory changes no RDD. */
+function urlsOf({ origin }: MethodCall, paths: Paths): string[] {
+  const all: readonly unknown[] = Array.isArray(paths) ? paths : [paths];
+  if (all.length === 0) throw badArgument(`${origin.operator}'s paths`, "one path or more", paths);
+  return all.map((path) => resolveUrl(text(`${origin.operator}'s path`, path)));
+}
+
+function shipClasses(call: MethodCall, classes: unknown): ShippedValue | undefined {
+  if (classes === undefined) return undefined;
+  if (!Array.isArray(classes) || classes.some((each) => typeof each !== "function")) {
+    throw badArgument(`${call.origin.operator}'s classes`, "an array of classes", classes);
+  }
+  return call.ship(classes);
 }

@@ -3,7 +3,7 @@ import { addAmounts } from "../core/add-amounts.ts";
 import { SHARED_HANDLE, type SharedHandle } from "../core/shared-handle.ts";
 import { AttachmentSource } from "../driver/attachments.ts";
 import { kindOf } from "../plan/accumulation.ts";
-import type { Call } from "./call.ts";
+import type { MethodCall } from "./method-call.ts";
 
 /** A read-only value that is stored once, and fetched once by each worker. */
 export interface Broadcast<T> {
@@ -29,10 +29,10 @@ function handleOf(kind: SharedHandle["kind"]): { readonly [SHARED_HANDLE]: Share
   return { [SHARED_HANDLE]: { kind, id }, id };
 }
 
-export function broadcast<T>({ engine }: Call, value: T): Broadcast<T> {
-  const { classes } = engine.shipping;
+export function broadcast<T>({ driver }: MethodCall, value: T): Broadcast<T> {
+  const { classes } = driver.shipping;
   const bytes = encodeValue(value, classes);
-  const source = new AttachmentSource(bytes, engine.backend, engine.scratch);
+  const source = new AttachmentSource(bytes, driver.backend, driver.scratch);
   // The driver reads a copy too, so that it sees what workers see.
   let decoded: { readonly value: T } | undefined;
   const handle = {
@@ -42,15 +42,15 @@ export function broadcast<T>({ engine }: Call, value: T): Broadcast<T> {
       return decoded.value;
     },
   };
-  engine.shipping.register(handle, {
+  driver.shipping.register(handle, {
     variable: { kind: "broadcast", id: handle.id, value: source.attachment },
     source,
   });
   return handle;
 }
 
-export function accumulator<T>(call: Call, zero: T, merge?: (a: T, b: T) => T): Accumulator<T> {
-  const { classes, accumulators } = call.engine.shipping;
+export function accumulator<T>(call: MethodCall, zero: T, merge?: (a: T, b: T) => T): Accumulator<T> {
+  const { classes, accumulators } = call.driver.shipping;
   const mergeAmounts = (a: T, b: unknown): T => (merge ? merge(a, b as T) : (addAmounts(a, b) as T));
   if (merge) call.shipSyncFunction(merge);
   const shippedMerge = merge && call.ship({ merge, kind: kindOf(zero) });
@@ -67,7 +67,7 @@ export function accumulator<T>(call: Call, zero: T, merge?: (a: T, b: T) => T): 
       return accumulators.partialAmounts(handle.id).reduce<T>(mergeAmounts, cloneValue(total, classes));
     },
   };
-  call.engine.shipping.register(handle, {
+  call.driver.shipping.register(handle, {
     variable: { kind: "accumulator", id: handle.id, merge: shippedMerge },
     account: { counted: new Set(), credit },
   });
@@ -76,7 +76,7 @@ export function accumulator<T>(call: Call, zero: T, merge?: (a: T, b: T) => T): 
 
 /** On the driver the value is made on first use too, and `onDriverUse` is given what disposes of it. */
 export function perWorker<T>(
-  call: Call,
+  call: MethodCall,
   create: () => T,
   dispose: ((value: Awaited<T>) => unknown) | undefined,
   onDriverUse: (disposal: () => Promise<unknown>) => void,
@@ -94,7 +94,7 @@ export function perWorker<T>(
       return value;
     },
   };
-  call.engine.shipping.register(handle, { variable: { kind: "perWorker", id: handle.id, ...shipped } });
-  call.engine.workersHoldState = true;
+  call.driver.shipping.register(handle, { variable: { kind: "perWorker", id: handle.id, ...shipped } });
+  call.driver.dispatcher.workersHoldState = true;
   return handle;
 }

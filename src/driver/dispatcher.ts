@@ -1,18 +1,17 @@
 import { HibanaError, messageOf } from "../core/errors.ts";
 import { type ContextSettings, type Invocation, noUsage, type Reply } from "../plan/invocation.ts";
-import type { PlanNode } from "../plan/plan-node.ts";
 import { costOf } from "../plan/prices.ts";
+import type { Stage } from "../plan/stage.ts";
 import type { Succeeded, TaskOutcome, TaskOutput } from "../plan/task-outcome.ts";
-import type { OutputTable } from "../scheduler/output-table.ts";
 import {
   type Command,
   type LaunchCommand,
   type SchedulerEvent,
   type SchedulerSettings,
+  type StoredOutputs,
   TICK_MS,
 } from "../scheduler/protocol.ts";
 import { Scheduler } from "../scheduler/scheduler.ts";
-import type { Stage } from "../scheduler/stage.ts";
 import { isPassingFault } from "../storage/disk-errors.ts";
 import { isInside } from "../storage/urls.ts";
 import type { Backend } from "./backend.ts";
@@ -29,13 +28,12 @@ const TIDY_TIMEOUT_MS = 10_000;
 export interface Requester {
   readonly recorder: JobRecorder;
   readonly signal: AbortSignal;
-  /**
-   * Packed at a stage's first launch, and still good if a checkpoint cuts the lineage later: a cut only takes nodes
-   * away, and a worker reads a recipe with no inputs as a source, whatever the plan says of its node.
-   */
+  /** Each stage is packed once, at its first launch. */
   readonly packedStages: WeakMap<Stage, Promise<PackedStage>>;
   /** Its launches that have not ended, aborted ones too. */
   readonly launches: Set<Promise<void>>;
+  /** Hears that the first task of one of its stages is being launched. */
+  stageBegan(): void;
   /** Hears of each attempt that counts. If it throws, the request fails. */
   committed(stage: Stage, outcome: Succeeded): void;
 }
@@ -61,6 +59,8 @@ export interface DispatcherParts {
 
 /** Gives the scheduler its events and its clock, and performs its commands. */
 export class Dispatcher {
+  /** Workers hold blocks or clients, so it is worth telling them when the context stops. */
+  workersHoldState = false;
   readonly #parts: DispatcherParts;
   readonly #scheduler: Scheduler;
   readonly #requests = new Map<number, OpenRequest>();
@@ -75,8 +75,8 @@ export class Dispatcher {
     this.#scheduler = new Scheduler(settings);
   }
 
-  get table(): OutputTable {
-    return this.#scheduler.table;
+  get stored(): StoredOutputs {
+    return this.#scheduler.stored;
   }
 
   get runningInvocations(): number[] {
@@ -106,8 +106,9 @@ export class Dispatcher {
     }
   }
 
-  forget(node: PlanNode): void {
-    this.#handle({ type: "forget", node });
+  /** Tells the scheduler what has happened to a dataset. */
+  notify(event: WithoutTime<Extract<SchedulerEvent, { dataset: unknown }>>): void {
+    this.#handle(event);
   }
 
   /** Charges a job for the S3 requests that the driver has made since the last charge. */
@@ -186,6 +187,7 @@ export class Dispatcher {
     }
     for (const { partition } of tasks) scratch.mayWriteFor(partition);
     try {
+      if (!requester.packedStages.has(stage)) requester.stageBegan();
       const packing = requester.packedStages.get(stage) ?? packer.pack(stage);
       requester.packedStages.set(stage, packing);
       requester.recorder.launched(launch);
@@ -220,7 +222,7 @@ export class Dispatcher {
       if (outcome.status !== "succeeded") continue;
       const { output, kept } = outcome;
       if (stage.shuffle && output.kind === "map" && typeof output.data === "string") {
-        scratch.addObject(stage.shuffle, output.data);
+        scratch.addObject(stage.shuffle.dataset, output.data);
       }
       for (const { node, partition, copy } of kept) {
         if (copy && isInside(backend.keys.home(partition), copy.url)) scratch.addBlockCopy(node, copy.url);

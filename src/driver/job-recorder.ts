@@ -1,20 +1,19 @@
-import type { EventEmitter } from "node:events";
 import { inspect } from "node:util";
 import { noUsage, type Reply, type Usage } from "../plan/invocation.ts";
+import { parentStagesOf, type Stage } from "../plan/stage.ts";
 import { emptyMetrics, type SourceRead, type TaskOutcome } from "../plan/task-outcome.ts";
-import type { OutputTable } from "../scheduler/output-table.ts";
-import type { LaunchCommand } from "../scheduler/protocol.ts";
-import type { Stage } from "../scheduler/stage.ts";
+import type { LaunchCommand, StoredOutputs } from "../scheduler/protocol.ts";
 import type {
   AttemptReport,
   AttemptStatus,
   ContextEvents,
+  JobEvents,
   JobReport,
   StageOutline,
   StageReport,
   Totals,
 } from "./job-report.ts";
-import { outlineOf, parentStagesOf, type StageLabel } from "./stage-outline.ts";
+import { outlineOf, type StageLabel } from "./stage-outline.ts";
 
 export interface EndedLaunch {
   readonly launch: LaunchCommand;
@@ -34,8 +33,8 @@ function noTotals(): Totals {
 /** Keeps one job's report up to date, and tells the context's listeners. */
 export class JobRecorder {
   readonly report: JobReport;
-  readonly #table: OutputTable;
-  readonly #events: EventEmitter<ContextEvents>;
+  readonly #stored: StoredOutputs;
+  readonly #events: JobEvents;
   readonly #startedAtMs = performance.now();
   readonly #stages = new Map<number, StageReport>();
   readonly #skipped = new Set<number>();
@@ -47,8 +46,8 @@ export class JobRecorder {
 
   constructor(
     heading: Pick<JobReport, "id" | "action" | "site" | "backend">,
-    table: OutputTable,
-    events: EventEmitter<ContextEvents>,
+    stored: StoredOutputs,
+    events: JobEvents,
   ) {
     const lists = { stages: [], skippedStages: [], checkpointsReused: [] };
     this.report = {
@@ -60,7 +59,7 @@ export class JobRecorder {
       ...noTotals(),
       ...lists,
     };
-    this.#table = table;
+    this.#stored = stored;
     this.#events = events;
   }
 
@@ -156,7 +155,7 @@ export class JobRecorder {
       const position = skippedStages.findIndex(({ id }) => id === stage.id);
       skippedStages.splice(position, 1);
     }
-    for (const parent of parentStagesOf(stage, this.#table)) {
+    for (const parent of parentStagesOf(stage)) {
       if (this.#stages.has(parent.id) || this.#skipped.has(parent.id)) continue;
       this.#skipped.add(parent.id);
       skippedStages.push(this.#outline(parent));
@@ -168,7 +167,7 @@ export class JobRecorder {
   }
 
   #outline(stage: Stage): StageOutline {
-    return outlineOf(stage, this.#table, this.#labels.get(stage.id));
+    return outlineOf(stage, this.#stored, this.#labels.get(stage.id));
   }
 
   #add(stage: StageReport, amounts: Partial<Totals>): void {

@@ -1,3 +1,4 @@
+import type { EventEmitter } from "node:events";
 import type { Usage } from "../plan/invocation.ts";
 import type { StorageLevel } from "../plan/persistence.ts";
 import type { TaskMetrics } from "../plan/task-outcome.ts";
@@ -103,3 +104,5 @@ export interface ContextEvents {
   taskEnd: [job: JobReport, stage: StageReport, attempt: AttemptReport];
   jobEnd: [job: JobReport];
 }
+
+export type JobEvents = EventEmitter<ContextEvents>;

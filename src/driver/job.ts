@@ -1,32 +1,73 @@
 import { setMaxListeners } from "node:events";
 import { decodeBlocks } from "../codec/block-stream.ts";
+import type { ClassRegistry } from "../core/class-registry.ts";
 import { sequence } from "../core/sequence.ts";
-import { type PlanNode, partitionCount } from "../plan/plan-node.ts";
+import { readableTwice } from "../operators/narrow.ts";
+import { PlanBuilder } from "../operators/plan-builder.ts";
+import type { Decisions } from "../plan/decisions.ts";
+import type { LogicalNode, Origin } from "../plan/logical-node.ts";
+import { type PhysicalNode, partitionCount } from "../plan/physical-node.ts";
 import { type ResultSink, resultTooLarge } from "../plan/sink.ts";
+import { type Stage, stageOf } from "../plan/stage.ts";
 import type { Succeeded, TaskOutput } from "../plan/task-outcome.ts";
-import { type Stage, stageOf } from "../scheduler/stage.ts";
-import type { Requester } from "./dispatcher.ts";
-import type { Engine } from "./engine.ts";
+import { Planner } from "../planner/planner.ts";
+import type { ShuffleEconomy } from "../planner/shuffles.ts";
+import type { Caches } from "./caches.ts";
+import type { Checkpoints } from "./checkpoints/checkpoints.ts";
+import { JobCheckpoints } from "./checkpoints/job-checkpoints.ts";
+import type { Dispatcher, Requester } from "./dispatcher.ts";
+import type { InputFiles } from "./input-files.ts";
 import type { JobRecorder } from "./job-recorder.ts";
-import { Preparation } from "./preparation/preparation.ts";
 import type { PackedStage } from "./stage-packer.ts";
+import type { StageRunner } from "./stage-runner.ts";
+import { MeasuredStatistics } from "./statistics/measured.ts";
 
-/** One action: the stages that it runs, under one report and one signal. */
-export class Job implements Requester {
-  readonly engine: Engine;
+export interface JobParts {
+  readonly decisions: Decisions;
+  readonly economy: ShuffleEconomy;
+  readonly classes: ClassRegistry;
+  readonly maxResultBytes: number;
+  readonly dispatcher: Dispatcher;
+  readonly inputFiles: InputFiles;
+  readonly caches: Caches;
+  readonly checkpoints: Checkpoints;
+}
+
+/** One action: its plan, and the stages that it runs under one report and one signal. */
+export class Job implements Requester, StageRunner {
   readonly recorder: JobRecorder;
+  /** Adds the nodes that an action needs on top of its RDD. */
+  readonly builder: PlanBuilder;
+  readonly classes: ClassRegistry;
+  readonly maxResultBytes: number;
+  readonly checkpoints: JobCheckpoints;
   readonly packedStages = new WeakMap<Stage, Promise<PackedStage>>();
   readonly launches = new Set<Promise<void>>();
-  /** The nodes that it has been asked to prepare. */
-  readonly targets = new Set<PlanNode>();
+  readonly #dispatcher: Dispatcher;
+  readonly #caches: Caches;
+  readonly #planner: Planner;
   readonly #controller = new AbortController();
-  readonly #preparation = new Preparation(this);
   readonly #protected: Promise<unknown>[] = [];
   #resultHeapBytes = 0;
 
-  constructor(engine: Engine, recorder: JobRecorder) {
-    this.engine = engine;
+  constructor(origin: Origin, recorder: JobRecorder, parts: JobParts) {
+    const { decisions, caches, checkpoints } = parts;
     this.recorder = recorder;
+    this.builder = new PlanBuilder(origin, decisions, true);
+    this.classes = parts.classes;
+    this.maxResultBytes = parts.maxResultBytes;
+    this.checkpoints = new JobCheckpoints(checkpoints, parts.dispatcher.stored, this);
+    this.#dispatcher = parts.dispatcher;
+    this.#caches = caches;
+    this.#planner = new Planner(decisions, new MeasuredStatistics(this, parts.inputFiles, checkpoints), parts, {
+      beforePlanning: (node) => this.checkpoints.beforePlanning(node),
+      afterPlanning: (node, planned) => {
+        this.signal.throwIfAborted();
+        // The planner itself stores an input that is read twice.
+        if (node.internal && planned.persistence) caches.persist(node, planned.persistence);
+        return this.checkpoints.afterPlanning(node, planned);
+      },
+    });
     setMaxListeners(0, this.#controller.signal);
   }
 
@@ -38,43 +79,49 @@ export class Job implements Requester {
     this.#controller.abort(reason);
   }
 
-  /** Fixes all that the node's plan depends on, running stages where it must. Gives the partition count. */
-  async prepare(node: PlanNode): Promise<number> {
-    this.targets.add(node);
-    await this.#preparation.prepare(node);
-    return partitionCount(node);
+  /** The node's physical plan. Making it runs the stages that measure what it depends on. */
+  plan(node: LogicalNode): Promise<PhysicalNode> {
+    return this.#planner.plan(node);
   }
 
-  /** A stage of a prepared node, to be run in one go or a few partitions at a time. */
-  stage(node: PlanNode, sink: ResultSink, purpose?: string): Stage {
+  /** Plans a node, and gives the results of all its partitions in order. */
+  async run<T>(node: LogicalNode, sink: ResultSink): Promise<T[]> {
+    return (await this.results<T>(this.stage(await this.plan(node), sink))).flat();
+  }
+
+  /** Gives `body` a node whose records are the same in each pass. If that takes storing them, they are freed after. */
+  async withSameRecords<T>(node: LogicalNode, body: (records: LogicalNode) => Promise<T>): Promise<T> {
+    const records = readableTwice(this.builder, node, "sameRecords");
+    try {
+      return await body(records);
+    } finally {
+      await this.#caches.unpersist(records);
+    }
+  }
+
+  stage(node: PhysicalNode, sink: ResultSink, purpose?: string): Stage {
     const stage = stageOf(node, sink);
     this.recorder.label(stage, purpose ? "preparation" : "result", purpose ?? this.recorder.report.action);
     return stage;
   }
 
-  /** Each partition's results. A task that took several invocations gives a list for each, laid end to end. */
   async results<T>(stage: Stage, partitions?: readonly number[]): Promise<T[][]> {
-    const { classes } = this.engine.shipping;
     const decode = (output: TaskOutput): T[] =>
-      output.kind === "result" ? (decodeBlocks(output.bytes, classes) as T[]) : [];
+      output.kind === "result" ? (decodeBlocks(output.bytes, this.classes) as T[]) : [];
     const outputs = await this.complete(stage, partitions);
     // Each piece of a fold goes on from the one before, so the last stands for them all.
     return outputs.map((pieces) => (stage.sink.type === "fold" ? pieces.slice(-1) : pieces).flatMap(decode));
   }
 
-  /** Prepares a node, and gives the results of all its partitions in order. */
-  async run<T>(node: PlanNode, sink: ResultSink): Promise<T[]> {
-    await this.prepare(node);
-    return (await this.results<T>(this.stage(node, sink))).flat();
-  }
-
   complete(stage: Stage, partitions?: readonly number[]): Promise<readonly (readonly TaskOutput[])[]> {
-    const wanted = partitions ?? sequence(partitionCount(stage.node));
-    return this.engine.dispatcher.request(this, stage, wanted);
+    return this.#dispatcher.request(this, stage, partitions ?? sequence(partitionCount(stage.node)));
   }
 
-  committed(stage: Stage, { output, madeCalls, promiseMakers }: Succeeded): void {
-    if (madeCalls) this.engine.checkpoints.noteCalls(stage, promiseMakers);
+  stageBegan(): void {
+    this.checkpoints.beforeStage();
+  }
+
+  committed(stage: Stage, { output }: Succeeded): void {
     if (output.kind !== "result" || !("maxBytes" in stage.sink)) return;
     this.#resultHeapBytes += output.heapBytes;
     if (this.#resultHeapBytes > stage.sink.maxBytes) throw resultTooLarge(stage.sink.maxBytes);
@@ -85,13 +132,14 @@ export class Job implements Requester {
     while (this.launches.size > 0) await Promise.all(this.launches);
   }
 
-  /** Work on the driver, such as publishing or undoing a save, that a stopping context must wait for. */
+  /** Marks work on the driver, such as publishing or undoing a save, that a stopping context must wait for. */
   protect<T>(work: Promise<T>): Promise<T> {
     this.#protected.push(work);
     return work;
   }
 
-  async woundUp(): Promise<void> {
+  /** Resolves once its tasks and its protected work have ended. */
+  async settled(): Promise<void> {
     await Promise.allSettled(this.#protected);
     await this.drained();
   }

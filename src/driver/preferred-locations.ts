@@ -1,10 +1,9 @@
-import { narrowInputsOf, type PartitionRef } from "../plan/lineage.ts";
-import type { PlanNode } from "../plan/plan-node.ts";
+import { narrowInputsOf, type PartitionRef, type PhysicalNode } from "../plan/physical-node.ts";
 import type { KeyLayout } from "../storage/key-layout.ts";
 import { parentUrl } from "../storage/urls.ts";
 
-/** The prefixes of the nearest stored data behind a partition of a prepared node. */
-export function preferredLocationsOf(node: PlanNode, partition: number, keys: KeyLayout): string[] {
+/** The prefixes of the nearest stored data behind a partition of a node. */
+export function preferredLocationsOf(node: PhysicalNode, partition: number, keys: KeyLayout): string[] {
   const locations = new Set<string>();
   const seen = new Set<string>();
   const pending: PartitionRef[] = [[node, partition]];
@@ -19,14 +18,14 @@ export function preferredLocationsOf(node: PlanNode, partition: number, keys: Ke
 }
 
 /** A broadcast join reads all of its small side wherever it runs, so only the other side has a say. */
-function placingInputsOf(node: PlanNode, partition: number): PartitionRef[] {
+function placingInputsOf(node: PhysicalNode, partition: number): PartitionRef[] {
   const { operation } = node;
   const inputs = narrowInputsOf(node, partition);
   if (operation.kind !== "kernel" || operation.type !== "join" || !operation.broadcast) return inputs;
   return [inputs[operation.build === "left" ? 1 : 0]];
 }
 
-function ownLocations(node: PlanNode, partition: number, keys: KeyLayout): readonly string[] | undefined {
+function ownLocations(node: PhysicalNode, partition: number, keys: KeyLayout): readonly string[] | undefined {
   const data = node.data?.[partition];
   const isStored = (node.persistence && !node.internal) || node.operation.kind === "shuffle" || data?.kind === "part";
   if (isStored) return [`${keys.home(partition)}/`];

@@ -1,7 +1,7 @@
 import { rmSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import type { PlanNode } from "../plan/plan-node.ts";
+import type { Dataset } from "../plan/logical-node.ts";
 import { inParallel } from "../storage/in-parallel.ts";
 import { isS3Url } from "../storage/urls.ts";
 import type { Backend } from "./backend.ts";
@@ -74,13 +74,13 @@ export class Scratch {
     else this.deleteSoon([url]);
   }
 
-  persist(node: PlanNode): void {
+  persist(node: Dataset): void {
     const data = this.#dataOf(node);
     data.persistedNode = node.id;
     this.#persisted.set(node.id, data);
   }
 
-  async unpersist(node: PlanNode): Promise<void> {
+  async unpersist(node: Dataset): Promise<void> {
     const urls = this.#persisted.get(node.id)?.urls.splice(0) ?? [];
     this.#persisted.delete(node.id);
     await this.#backend.store.delete(urls);

@@ -2,11 +2,10 @@ import { bundlePackages } from "../capture/package-bundle.ts";
 import { encodeValue } from "../codec/value.ts";
 import { NO_CLASSES } from "../core/class-registry.ts";
 import type { StageNode, StagePlan } from "../plan/invocation.ts";
-import { narrowLineageOf } from "../plan/lineage.ts";
 import { shippedIn } from "../plan/operation.ts";
-import { type PlanNode, partitionCount } from "../plan/plan-node.ts";
+import { narrowLineageOf, type PhysicalNode, partitionCount } from "../plan/physical-node.ts";
 import type { PackageImport, ShippedValue } from "../plan/shipped-value.ts";
-import type { Stage } from "../scheduler/stage.ts";
+import type { Stage } from "../plan/stage.ts";
 import { AttachmentSource } from "./attachments.ts";
 import type { Backend } from "./backend.ts";
 import type { Scratch } from "./scratch.ts";
@@ -33,7 +32,6 @@ export class StagePacker {
   }
 
   async pack({ id, node, sink }: Stage): Promise<PackedStage> {
-    // Read before any await: a checkpoint may cut the lineage that the first tasks were planned from.
     const nodes = narrowLineageOf(node).map(stageNodeOf);
     const classes = this.#shipping.shippedClasses();
     const workerInit = this.#workerInit;
@@ -79,7 +77,7 @@ export class StagePacker {
   }
 }
 
-function stageNodeOf(node: PlanNode): StageNode {
-  const { id, origin, operation, hasEffects } = node;
-  return { id, operator: origin.operator, operation, partitions: partitionCount(node), hasEffects };
+function stageNodeOf(node: PhysicalNode): StageNode {
+  const { id, origin, operation, isUnrepeatable } = node;
+  return { id, operator: origin.operator, operation, partitions: partitionCount(node), hasEffects: isUnrepeatable };
 }

@@ -1,120 +1,147 @@
+import type { LogicalNode } from "../plan/logical-node.ts";
 import type { Combiner, JoinType } from "../plan/operation.ts";
-import { expectedPartitioning, isAutomatic, type Partitioning, type RangePartitioning } from "../plan/partitioning.ts";
-import { type PlanNode, planNode } from "../plan/plan-node.ts";
-import { inside, kernel, type Placing, readableTwice, step } from "./narrow.ts";
-import { exchange, isPartitionedBy, placeTogether } from "./placement.ts";
+import { isAutomatic, type Partitioning } from "../plan/partitioning.ts";
+import { coPartition, exchange, isPartitionedBy } from "./co-partition.ts";
+import { kernel, keyKeepingKernel, readableTwice, step } from "./narrow.ts";
+import type { PlanBuilder } from "./plan-builder.ts";
 
-/** Values become combiners by `Combiner`; combiners from several partitions meet in `mergeCombiners`. */
+/** Values become combiners by `Combiner`. Combiners from several partitions meet in `mergeCombiners`. */
 export type Aggregation = Combiner & { readonly mergeCombiners: Combiner["merge"] };
 
-export function repartition(placing: Placing, input: PlanNode, partitions: number): PlanNode {
-  return planNode({ ...placing, operation: { kind: "exchange", spread: partitions }, inputs: [input] });
+export function repartition(builder: PlanBuilder, input: LogicalNode, partitions: number): LogicalNode {
+  return builder.node({ operation: { kind: "exchange", spread: partitions }, inputs: [input] });
 }
 
-export function partitionBy(placing: Placing, input: PlanNode, partitioning: Partitioning): PlanNode {
-  return isPartitionedBy(input, partitioning) ? input : exchange(placing, input, partitioning);
+export function partitionBy(builder: PlanBuilder, input: LogicalNode, partitioning: Partitioning): LogicalNode {
+  if (!isPartitionedBy(builder.decisions, input, partitioning)) return exchange(builder, input, partitioning);
+  builder.decisions.keepPartitioning(input);
+  return input;
 }
 
 export function combineByKey(
-  placing: Placing,
-  input: PlanNode,
+  builder: PlanBuilder,
+  input: LogicalNode,
   aggregation: Aggregation,
   asked?: Partitioning,
-): PlanNode {
+): LogicalNode {
   const { mergeCombiners, ...combiner } = aggregation;
-  const combineFirst = (): PlanNode =>
-    kernel(inside(placing), [input], { type: "combinePartially", ...combiner }, input.partitioning);
-  const { partitioning, placed } = placeTogether(placing, [input], asked, combineFirst);
-  const rest = placed[0] === input ? combiner : { merge: mergeCombiners };
-  return kernel(placing, placed, { type: "combine", ...rest }, partitioning);
+  const combineFirst = (): LogicalNode =>
+    keyKeepingKernel(builder.inner, input, { type: "combinePartially", ...combiner });
+  const { partitioning, inputs } = coPartition(builder, [input], asked, combineFirst);
+  const rest = inputs[0] === input ? combiner : { merge: mergeCombiners };
+  return kernel(builder, inputs, { type: "combine", ...rest }, partitioning);
 }
 
-export function groupByKey(placing: Placing, input: PlanNode, asked?: Partitioning): PlanNode {
-  const { partitioning, placed } = placeTogether(placing, [input], asked);
-  return kernel(placing, placed, { type: "group" }, partitioning);
+export function groupByKey(builder: PlanBuilder, input: LogicalNode, asked?: Partitioning): LogicalNode {
+  const { partitioning, inputs } = coPartition(builder, [input], asked);
+  return kernel(builder, inputs, { type: "group" }, partitioning);
 }
 
-export function cogroup(placing: Placing, inputs: readonly PlanNode[], asked?: Partitioning): PlanNode {
-  const { partitioning, placed } = placeTogether(placing, inputs, asked);
-  return kernel(placing, placed, { type: "cogroup" }, partitioning);
+export function cogroup(builder: PlanBuilder, sides: readonly LogicalNode[], asked?: Partitioning): LogicalNode {
+  const { partitioning, inputs } = coPartition(builder, sides, asked);
+  return kernel(builder, inputs, { type: "cogroup" }, partitioning);
 }
 
 export function join(
-  placing: Placing,
-  left: PlanNode,
-  right: PlanNode,
+  builder: PlanBuilder,
+  left: LogicalNode,
+  right: LogicalNode,
   type: JoinType,
   asked?: Partitioning,
-): PlanNode {
-  // What an anti join gives is a part of its left side, which so stays where the user put it.
-  const fixed = asked ?? (type === "anti" ? chosenByUser(left) : undefined);
-  const { partitioning, placed } = placeTogether(placing, [left, right], fixed);
+): LogicalNode {
+  // An anti join gives a part of its left side, which therefore stays where the user put it.
+  const fixed = asked ?? (type === "anti" ? chosenByUser(builder, left) : undefined);
+  const { partitioning, inputs } = coPartition(builder, [left, right], fixed);
   const mayBroadcast = !fixed && isAutomatic(partitioning) && type !== "full";
-  const shuffles = placed[0] !== left || placed[1] !== right;
+  const shuffles = inputs[0] !== left || inputs[1] !== right;
   return kernel(
-    placing,
-    placed,
+    builder,
+    inputs,
     { type: "join", join: type, build: "right", broadcast: false },
-    mayBroadcast && shuffles ? { kind: "provisional", partitioning, state: "open" } : partitioning,
+    mayBroadcast && shuffles ? { kind: "tentative", partitioning } : partitioning,
   );
 }
 
-export function sortByKey(placing: Placing, input: PlanNode, ascending: boolean, partitions?: number): PlanNode {
-  const automatic = partitions === undefined;
-  const partitioning: RangePartitioning = { kind: "range", ascending, automatic, asked: [ascending, partitions] };
+export function sortByKey(
+  builder: PlanBuilder,
+  input: LogicalNode,
+  ascending: boolean,
+  partitions?: number,
+): LogicalNode {
+  const partitioning: Partitioning = {
+    kind: "range",
+    ascending,
+    numPartitions: partitions,
+    automatic: partitions === undefined,
+    asked: [ascending, partitions],
+  };
   // One partition needs no bounds, and so no sample.
-  const sampled = partitions === 1 ? input : readableTwice(placing, input, "sameCalls");
-  const moved = exchange(inside(placing), sampled, partitioning);
-  Object.assign(partitioning, { numPartitions: partitions, basis: [moved] });
-  return kernel(placing, [moved], { type: "sort", ascending }, partitioning);
+  const sampled = partitions === 1 ? input : readableTwice(builder, input, "sameCalls");
+  return kernel(builder, [exchange(builder.inner, sampled, partitioning)], { type: "sort", ascending }, partitioning);
 }
 
-export function sortWithinPartitions(placing: Placing, input: PlanNode, partitioning: Partitioning): PlanNode {
-  const moved = partitionBy(inside(placing), input, partitioning);
-  return kernel(placing, [moved], { type: "sort", ascending: true }, partitioning);
+export function sortWithinPartitions(
+  builder: PlanBuilder,
+  input: LogicalNode,
+  partitioning: Partitioning,
+): LogicalNode {
+  const moved = partitionBy(builder.inner, input, partitioning);
+  return kernel(builder, [moved], { type: "sort", ascending: true }, partitioning);
 }
 
-/** Each record as a key. */
-function asKeys(placing: Placing, input: PlanNode): PlanNode {
-  return step(inside(placing), input, { type: "pairWith", value: null });
+/** Makes each record the key of a pair. */
+function asKeys(builder: PlanBuilder, input: LogicalNode): LogicalNode {
+  return step(builder.inner, input, { type: "pairWith", value: null });
 }
 
 const KEEP_FIRST: Aggregation = { merge: "keepFirst", mergeCombiners: "keepFirst" };
 
-export function distinct(placing: Placing, input: PlanNode, asked?: Partitioning): PlanNode {
-  const once = combineByKey(inside(placing), asKeys(placing, input), KEEP_FIRST, asked ?? hashedLike(input));
-  return step(placing, once, { type: "keys" });
+export function distinct(builder: PlanBuilder, input: LogicalNode, asked?: Partitioning): LogicalNode {
+  const once = combineByKey(builder.inner, asKeys(builder, input), KEEP_FIRST, asked ?? hashedLike(builder, input));
+  return step(builder, once, { type: "keys" });
 }
 
-export function intersection(placing: Placing, left: PlanNode, right: PlanNode, asked?: Partitioning): PlanNode {
-  const sides = [left, right].map((side) => asKeys(placing, side));
-  const keepFirst = (side: PlanNode): PlanNode =>
-    kernel(inside(placing), [side], { type: "combinePartially", merge: "keepFirst" });
-  const { partitioning, placed } = placeTogether(placing, sides, asked ?? hashedLike(left), keepFirst);
-  const [lefts, rights] = placed.map((side) =>
-    kernel(inside(placing), [side], { type: "combine", merge: "keepFirst" }, partitioning),
+export function intersection(
+  builder: PlanBuilder,
+  left: LogicalNode,
+  right: LogicalNode,
+  asked?: Partitioning,
+): LogicalNode {
+  const { inner } = builder;
+  const sides = [left, right].map((side) => asKeys(builder, side));
+  const keepFirst = (side: LogicalNode): LogicalNode =>
+    kernel(inner, [side], { type: "combinePartially", merge: "keepFirst" });
+  const { partitioning, inputs } = coPartition(builder, sides, asked ?? hashedLike(builder, left), keepFirst);
+  const [lefts, rights] = inputs.map((side) =>
+    kernel(inner, [side], { type: "combine", merge: "keepFirst" }, partitioning),
   );
-  return step(placing, join(inside(placing), lefts, rights, "inner"), { type: "keys" });
+  return step(builder, join(inner, lefts, rights, "inner"), { type: "keys" });
 }
 
-export function subtract(placing: Placing, left: PlanNode, right: PlanNode, asked?: Partitioning): PlanNode {
-  const kept = join(inside(placing), asKeys(placing, left), asKeys(placing, right), "anti", asked ?? hashedLike(left));
-  return step(placing, kept, { type: "keys" });
+export function subtract(
+  builder: PlanBuilder,
+  left: LogicalNode,
+  right: LogicalNode,
+  asked?: Partitioning,
+): LogicalNode {
+  const partitioning = asked ?? hashedLike(builder, left);
+  const kept = join(builder.inner, asKeys(builder, left), asKeys(builder, right), "anti", partitioning);
+  return step(builder, kept, { type: "keys" });
 }
 
-/** `[record, how many times it occurs]`. */
-export function countEach(placing: Placing, input: PlanNode): PlanNode {
-  const ones = step(inside(placing), input, { type: "pairWith", value: 1 });
-  return combineByKey(placing, ones, { merge: "add", mergeCombiners: "add" });
+/** Gives `[record, how many times it occurs]`. */
+export function countEach(builder: PlanBuilder, input: LogicalNode): LogicalNode {
+  const ones = step(builder.inner, input, { type: "pairWith", value: 1 });
+  return combineByKey(builder, ones, { merge: "add", mergeCombiners: "add" });
 }
 
-/** For an operator that makes keys of its own: the count that the user chose for its parent, if any. */
-export function hashedLike(parent: PlanNode): Partitioning | undefined {
-  const numPartitions = chosenByUser(parent)?.numPartitions;
+/** An operator that makes keys of its own takes the count that the user chose for its parent, if any. */
+export function hashedLike(builder: PlanBuilder, parent: LogicalNode): Partitioning | undefined {
+  const numPartitions = chosenByUser(builder, parent)?.numPartitions;
   return numPartitions ? { kind: "hash", numPartitions, automatic: false } : undefined;
 }
 
-function chosenByUser(node: PlanNode): Partitioning | undefined {
-  const partitioning = expectedPartitioning(node);
+function chosenByUser({ decisions }: PlanBuilder, node: LogicalNode): Partitioning | undefined {
+  const partitioning = decisions.partitioningOf(node);
   return isAutomatic(partitioning) ? undefined : partitioning;
 }

@@ -1,50 +1,55 @@
+import type { LogicalNode } from "../plan/logical-node.ts";
 import type { Kernel, Rereading, Step } from "../plan/operation.ts";
-import { relyOnPartitioning, samePartitioning } from "../plan/partitioning.ts";
-import { type Origin, type PlanNode, planNode } from "../plan/plan-node.ts";
+import { type DeclaredPartitioning, samePartitioning } from "../plan/partitioning.ts";
+import type { PlanBuilder } from "./plan-builder.ts";
 
 type WithoutKind<T> = T extends unknown ? Omit<T, "kind"> : never;
 
-/** Where a node stands in its operator. */
-export interface Placing {
-  readonly origin: Origin;
-  readonly internal?: boolean;
-}
-
-export const inside = ({ origin }: Placing): Placing => ({ origin, internal: true });
-
 const KEY_KEEPING_STEPS: ReadonlySet<Step["type"]> = new Set(["filter", "mapValues", "flatMapValues"]);
 
-export function step(placing: Placing, input: PlanNode, description: WithoutKind<Step>): PlanNode {
-  const partitioning = KEY_KEEPING_STEPS.has(description.type) ? input.partitioning : undefined;
-  return planNode({ ...placing, operation: { kind: "step", ...description }, inputs: [input], partitioning });
+export function step(builder: PlanBuilder, input: LogicalNode, description: WithoutKind<Step>): LogicalNode {
+  const keepsKeys = KEY_KEEPING_STEPS.has(description.type);
+  const partitioning = keepsKeys ? builder.decisions.declaredPartitioning(input) : undefined;
+  return builder.node({ operation: { kind: "step", ...description }, inputs: [input], partitioning });
 }
 
 export function kernel(
-  placing: Placing,
-  inputs: readonly PlanNode[],
+  builder: PlanBuilder,
+  inputs: readonly LogicalNode[],
   description: WithoutKind<Kernel>,
-  partitioning?: PlanNode["partitioning"],
-): PlanNode {
-  return planNode({ ...placing, operation: { kind: "kernel", ...description }, inputs, partitioning });
+  partitioning?: DeclaredPartitioning,
+): LogicalNode {
+  return builder.node({ operation: { kind: "kernel", ...description }, inputs, partitioning });
+}
+
+/** A kernel that leaves each key in its partition, and so keeps its input's partitioner. */
+export function keyKeepingKernel(
+  builder: PlanBuilder,
+  input: LogicalNode,
+  description: WithoutKind<Kernel>,
+): LogicalNode {
+  return kernel(builder, [input], description, builder.decisions.declaredPartitioning(input));
 }
 
 /** Inputs that are all partitioned alike are merged partition by partition, and keep their partitioner. */
-export function union(placing: Placing, inputs: readonly PlanNode[]): PlanNode {
-  const partitionings = inputs.every((input) => input.partitioning) ? inputs.map(relyOnPartitioning) : [];
-  const aligned = partitionings.length > 0 && partitionings.every((each) => samePartitioning(each, partitionings[0]));
-  const operation = { kind: "concat", type: aligned ? "aligned" : "union" } as const;
-  return planNode({ ...placing, operation, inputs, partitioning: aligned ? partitionings[0] : undefined });
+export function union(builder: PlanBuilder, inputs: readonly LogicalNode[]): LogicalNode {
+  const { decisions } = builder;
+  const partitionings = inputs.map((input) => decisions.partitioningOf(input));
+  const aligned = inputs.length > 0 && partitionings.every((each) => samePartitioning(each, partitionings[0]));
+  if (!aligned) return builder.node({ operation: { kind: "concat", type: "union" }, inputs });
+  for (const input of inputs) decisions.keepPartitioning(input);
+  return builder.node({ operation: { kind: "concat", type: "aligned" }, inputs, partitioning: partitionings[0] });
 }
 
-export function coalesce(placing: Placing, input: PlanNode, atMost: number): PlanNode {
-  return planNode({ ...placing, operation: { kind: "concat", type: "coalesce", atMost }, inputs: [input] });
+export function coalesce(builder: PlanBuilder, input: LogicalNode, atMost: number): LogicalNode {
+  return builder.node({ operation: { kind: "concat", type: "coalesce", atMost }, inputs: [input] });
 }
 
-export function zipWithIndex(placing: Placing, input: PlanNode): PlanNode {
-  return kernel(placing, [readableTwice(placing, input, "sameRecords")], { type: "zipWithIndex" });
+export function zipWithIndex(builder: PlanBuilder, input: LogicalNode): LogicalNode {
+  return kernel(builder, [readableTwice(builder, input, "sameRecords")], { type: "zipWithIndex" });
 }
 
-/** For an operator that reads its input more than once. Preparation decides whether the first reading is stored. */
-export function readableTwice(placing: Placing, input: PlanNode, rereading: Rereading): PlanNode {
-  return planNode({ ...inside(placing), operation: { kind: "concat", type: "aligned", rereading }, inputs: [input] });
+/** For an operator that reads its input more than once. The planner decides whether the first reading is stored. */
+export function readableTwice(builder: PlanBuilder, input: LogicalNode, rereading: Rereading): LogicalNode {
+  return builder.inner.node({ operation: { kind: "concat", type: "aligned", rereading }, inputs: [input] });
 }

@@ -1,4 +1,4 @@
-import { limitsOf, type Operation, shippedIn } from "./operation.ts";
+import { type Exchange, limitsOf, type Operation, shippedIn } from "./operation.ts";
 import type { Effects } from "./shipped-value.ts";
 import type { Sink } from "./sink.ts";
 
@@ -39,7 +39,7 @@ export function combineEffects(a: Effects, b: Effects): Effects {
 }
 
 /** The effects of one operation or sink, without those of its inputs. */
-export function effectsOf(part: Operation | Sink): Effects {
+export function effectsOf(part: Operation | Exchange | Sink): Effects {
   const shipped = [...shippedIn(part), ...("routing" in part ? shippedIn(part.routing) : [])];
   const all = shipped.map(({ effects }) => effects);
   if ("type" in part && part.type === "custom") all.unshift(outsideCalls("a custom source"));

@@ -1,28 +1,59 @@
 import { createHash } from "node:crypto";
 import { combineEffects, type Effects, effectsOf } from "./effects.ts";
-import { isShipped } from "./operation.ts";
-import type { ExternalInput, NodeDefinition, PlanNode } from "./plan-node.ts";
+import type { FileScan } from "./file-scan.ts";
+import { lineageOf } from "./lineage.ts";
+import { type Exchange, isShipped, type Operation } from "./operation.ts";
+import type { DeclaredPartitioning } from "./partitioning.ts";
 
-/** What a node's records follow from. It outlives the lineage, so a cut does not change it. */
+/** What a node's records follow from. It outlives the lineage, so a checkpoint does not change it. */
 export interface Identity {
-  /** Of the code, captured values and arguments of the whole lineage. */
+  /** This covers the code, captured values and arguments of the whole lineage. */
   readonly hash: string;
-  readonly externalInputs: readonly ExternalInput[];
-  /** Of the whole lineage. */
+  /** These too are of the whole lineage. */
   readonly effects: Effects;
+  readonly sources?: SourceTree;
 }
 
-export function identityOf(definition: NodeDefinition): Identity {
-  const { operation, inputs = [], partitioning, externalInput, data, size } = definition;
+/** Input that is known only once the driver has looked: files to scan or, with no `scan`, a checkpoint. */
+export interface ExternalInput {
+  readonly paths: readonly string[];
+  readonly scan?: FileScan;
+}
+
+/** Nodes share their parents' trees, so a chain of unions does not copy an ever longer list. */
+interface SourceTree {
+  readonly own?: ExternalInput;
+  readonly inputs: readonly SourceTree[];
+}
+
+interface Described {
+  readonly operation: Operation | Exchange;
+  readonly inputs?: readonly { readonly identity: Identity }[];
+  readonly partitioning?: DeclaredPartitioning;
+  readonly externalInput?: ExternalInput;
+  readonly data?: unknown;
+  readonly size?: { readonly partitions: number };
+}
+
+/** `versions` are those of the inputs' checkpoints. One stands for outside data, so all that follows changes with it. */
+export function identityOf(node: Described, versions: readonly (string | undefined)[]): Identity {
+  const { operation, inputs = [], partitioning, externalInput, data, size } = node;
   const placement = operation.kind === "exchange" ? askedFor(partitioning) : undefined;
-  // A checkpoint's version stands for outside data, so whatever is made from it changes with it.
-  const parents = inputs.map(({ identity, checkpoint }) => identity.hash + (checkpoint?.version ?? ""));
-  const inherited = inputs.length === 1 ? inputs[0].identity.externalInputs : externalInputsOf(inputs);
+  const parents = inputs.map(({ identity }) => identity);
+  const hashes = parents.map(({ hash }, index) => hash + (versions[index] ?? ""));
+  const paths = externalInput && { paths: externalInput.paths };
   return {
-    hash: digestOf([operation, placement, externalInput, data, size?.partitions, parents]),
-    externalInputs: externalInput ? [externalInput] : inherited,
-    effects: inputs.map(({ identity }) => identity.effects).reduce(combineEffects, effectsOf(operation)),
+    hash: digestOf([operation, placement, paths, data, size?.partitions, hashes]),
+    effects: parents.map(({ effects }) => effects).reduce(combineEffects, effectsOf(operation)),
+    sources: externalInput
+      ? { own: externalInput, inputs: [] }
+      : mergeTrees(parents.flatMap(({ sources }) => sources ?? [])),
   };
+}
+
+/** All the files and checkpoints that the records come from, even those behind a checkpoint. */
+export function externalInputsOf({ sources }: Identity): ExternalInput[] {
+  return sources ? lineageOf(sources).flatMap(({ own }) => own ?? []) : [];
 }
 
 /** A hash of plain data that may hold bytes and shipped values. */
@@ -44,12 +75,14 @@ export function digestOf(description: unknown): string {
 }
 
 /** A count that the engine chose may or may not be known yet, so it is no part of an identity. */
-function askedFor(partitioning: PlanNode["partitioning"]): unknown {
+function askedFor(partitioning: DeclaredPartitioning | undefined): unknown {
   if (partitioning?.kind === "hash") return partitioning.automatic ? "automatic" : partitioning.numPartitions;
   if (partitioning?.kind === "range") return partitioning.asked;
   return partitioning?.kind === "custom" ? partitioning.shipped : undefined;
 }
 
-function externalInputsOf(inputs: readonly PlanNode[]): ExternalInput[] {
-  return [...new Set(inputs.flatMap((input) => input.identity.externalInputs))];
+/** A loop that joins with the same RDD again and again adds nothing to its tree. */
+function mergeTrees([first, ...others]: readonly SourceTree[]): SourceTree | undefined {
+  const added = others.filter((tree) => tree !== first && !first.inputs.includes(tree));
+  return added.length === 0 ? first : { inputs: [first, ...added] };
 }

@@ -2,7 +2,7 @@ import type { FileScan } from "./file-scan.ts";
 import type { ShippedValue } from "./shipped-value.ts";
 
 /** What a plan node does. Plain data, so it travels to workers as it is. */
-export type Operation = Source | Step | Kernel | Concat | Exchange | Shuffle;
+export type Operation = Source | Step | Kernel | Concat | Shuffle;
 
 /** How hard an async function may press on the service that it calls. */
 export interface CallLimits {
@@ -81,7 +81,7 @@ export interface Concat {
   readonly kind: "concat";
   readonly type: "union" | "coalesce" | "aligned";
   readonly atMost?: number;
-  /** Its one input is expected to have the node's partitioning. If it proves not to, the node becomes an exchange. */
+  /** Its one input is expected to have the node's partitioning. If it proves not to, the planner shuffles it. */
   readonly mayMove?: boolean;
   /** Its one input is read more than once, and may have to be stored for that. */
   readonly rereading?: Rereading;
@@ -90,7 +90,7 @@ export interface Concat {
 /** What two readings need: no call repeated; the same records too; or all that even if they run at the same time. */
 export type Rereading = "sameCalls" | "sameRecords" | "sameRecordsAtOnce";
 
-/** Asks for records to be moved to the node's partitioning. Preparation puts one or two shuffles behind it. */
+/** In a logical plan, asks for records to be moved to the node's partitioning. The planner chooses the shuffles. */
 export interface Exchange {
   readonly kind: "exchange";
   /** Spread evenly over this many partitions, whatever the keys. */
@@ -137,6 +137,6 @@ export function shippedIn(description: object): ShippedValue[] {
   return Object.values(description).filter(isShipped);
 }
 
-export function limitsOf(operation: Operation): CallLimits | undefined {
+export function limitsOf(operation: Operation | Exchange): CallLimits | undefined {
   return "limits" in operation ? operation.limits : undefined;
 }

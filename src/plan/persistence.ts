@@ -48,12 +48,10 @@ export interface StoredCopy {
 
 export type CheckpointState = "initialized" | "marked" | "in-progress" | "checkpointed";
 
-export interface Checkpoint {
-  state: Exclude<CheckpointState, "initialized">;
-  /** The checkpoint directory when it was marked. */
+/** What the program asked for with `checkpoint()`. */
+export interface CheckpointRequest {
+  /** The checkpoint directory at the time of the call. */
   readonly dir: string;
   readonly name?: string;
   readonly version?: string;
-  /** The checkpoint's own folder, once chosen. */
-  path?: string;
 }

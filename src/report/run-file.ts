@@ -1,8 +1,7 @@
 import { closeSync, openSync, renameSync, writeFileSync, writeSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { messageOf } from "../core/errors.ts";
-import type { Engine } from "../driver/engine.ts";
-import type { JobReport } from "../driver/job-report.ts";
+import type { JobEvents, JobReport } from "../driver/job-report.ts";
 import { makeFolder } from "../storage/disk-writer.ts";
 import type { RunLog } from "./run-log.ts";
 
@@ -29,7 +28,7 @@ export class RunFile {
   #changedLate = false;
   #broken = false;
 
-  constructor(folder: string, log: RunLog, events: Engine["events"]) {
+  constructor(folder: string, log: RunLog, events: JobEvents) {
     const { startedAt, contextId } = log.heading;
     const timestamp = new Date(startedAt).toISOString().replace(/[:.]/g, "-");
     this.#log = log;

@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import type { Engine } from "../driver/engine.ts";
+import type { Driver } from "../driver/driver.ts";
 import type { JobReport } from "../driver/job-report.ts";
 import type { ContextOptions } from "../driver/options.ts";
 import { RUN_RECORD_FORMAT, type RunHeading, type RunRecord } from "./run-record.ts";
@@ -14,7 +14,7 @@ export class RunLog {
   /** Longest first, so that a value inside another leaves none of the longer one showing. */
   readonly #secrets: readonly (readonly [name: string, value: string])[];
 
-  constructor({ backend: { contextId, platform }, reports }: Engine, env: ContextOptions["env"] = {}) {
+  constructor({ backend: { contextId, platform }, reports }: Driver, env: ContextOptions["env"] = {}) {
     const { backend, parallelism } = platform;
     const program = basename(process.argv[1] ?? "node");
     this.heading = { contextId, program, backend, parallelism, startedAt: Date.now() };
@@ -46,4 +46,4 @@ export class RunLog {
   }
 }
 
-export const runLogs = new WeakMap<Engine, RunLog>();
+export const runLogs = new WeakMap<Driver, RunLog>();

@@ -1,4 +1,4 @@
-import type { Engine } from "../driver/engine.ts";
+import type { Driver } from "../driver/driver.ts";
 import type { ContextOptions } from "../driver/options.ts";
 import { showBars } from "./progress/bars.ts";
 import { showLines } from "./progress/lines.ts";
@@ -14,14 +14,14 @@ const PROGRESS_WORDS = new Map<string, ContextOptions["progress"]>([
 ]);
 
 /** Attaches what shows and records a new context's jobs. */
-export function watchContext(engine: Engine, { env, progress }: ContextOptions): void {
-  const log = new RunLog(engine, env);
-  runLogs.set(engine, log);
+export function watchContext(driver: Driver, { env, progress }: ContextOptions): void {
+  const log = new RunLog(driver, env);
+  runLogs.set(driver, log);
   const runFolder = process.env[RUN_FOLDER_VARIABLE];
-  if (runFolder) new RunFile(runFolder, log, engine.events);
+  if (runFolder) new RunFile(runFolder, log, driver.events);
 
   const wanted = progress ?? PROGRESS_WORDS.get(process.env.HIBANA_PROGRESS ?? "");
   if (wanted === false) return;
-  if (wanted !== "lines" && process.stderr.isTTY && process.env.TERM !== "dumb") showBars(engine.events);
-  else if (wanted) showLines(engine.events);
+  if (wanted !== "lines" && process.stderr.isTTY && process.env.TERM !== "dumb") showBars(driver.events);
+  else if (wanted) showLines(driver.events);
 }

@@ -1,7 +1,7 @@
+import type { Stage } from "../plan/stage.ts";
 import type { KeptBlock, MissingInput, TaskOutput } from "../plan/task-outcome.ts";
 import { isCurrent, type OutputSet, type Reading } from "./output-set.ts";
-import { isKept, type OutputTable } from "./output-table.ts";
-import type { Stage } from "./stage.ts";
+import type { OutputTable } from "./output-table.ts";
 import type { PlannedPartition, TaskPlan } from "./task-plan.ts";
 import type { Progress } from "./work.ts";
 
@@ -18,7 +18,7 @@ export class AttemptInputs {
     this.#planned = plan.partitions;
     this.#commitsAtLaunch = table.commits;
     for (const [position, { node, stored }] of plan.partitions.entries()) {
-      if (stored) this.#note(position, table.blocksOf(node));
+      if (stored) this.#note(position, table.blocksOf(node.dataset));
       else if (node.operation.kind === "shuffle") this.#note(position, table.mapOutputsOf(node));
     }
   }
@@ -30,7 +30,7 @@ export class AttemptInputs {
 
   /** The stored block that stands for this node, if computing it again might give other records. */
   unrepeatableBlock(nodeId: number): string | undefined {
-    return this.#planned.find(({ node }) => node.id === nodeId && node.hasEffects)?.stored?.id;
+    return this.#planned.find(({ node }) => node.id === nodeId && node.isUnrepeatable)?.stored?.id;
   }
 
   /** Earlier pieces count only while the records that they skipped are still the same records. */
@@ -48,8 +48,8 @@ export class AttemptInputs {
     const byPartition = new Map(kept.map((block) => [`${block.node}:${block.partition}`, block]));
     for (const [position, { node, partition, inputs, stored, keep }] of this.#planned.entries()) {
       const block = byPartition.get(`${node.id}:${partition}`);
-      if (!block || !isKept(node)) continue;
-      const blocks = this.#table.blocksOf(node);
+      if (!block || !this.#table.isKept(node)) continue;
+      const blocks = this.#table.blocksOf(node.dataset);
       const previous = blocks.outputs.get(partition);
       const made = { id: block.id, lane: block.held ? lane : undefined };
       const copied = block.copy && { copy: block.copy, folder: keep?.copy?.folder };
@@ -87,7 +87,7 @@ export class AttemptInputs {
   }
 
   #forgetBlock({ node, partition, stored }: PlannedPartition): void {
-    const { outputs } = this.#table.blocksOf(node);
+    const { outputs } = this.#table.blocksOf(node.dataset);
     const block = outputs.get(partition);
     // A copy that was made since the launch has not been tried.
     if (block?.id === stored?.id && block?.copy?.url === stored?.copy?.url) outputs.delete(partition);

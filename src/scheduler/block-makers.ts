@@ -42,6 +42,6 @@ export class BlockMakers {
 
 function effectfulBlocksOf({ partitions }: TaskPlan): string[] {
   return partitions
-    .filter(({ node, keep, stored }) => node.hasEffects && keep && !stored)
+    .filter(({ node, keep, stored }) => node.isUnrepeatable && keep && !stored)
     .map(({ node, partition }) => keyOf([node, partition]));
 }

@@ -1,8 +1,8 @@
 import { sequence } from "../core/sequence.ts";
-import { partitionCount } from "../plan/plan-node.ts";
+import { partitionCount } from "../plan/physical-node.ts";
+import type { Stage } from "../plan/stage.ts";
 import { BlockMakers } from "./block-makers.ts";
 import type { OutputTable } from "./output-table.ts";
-import type { Stage } from "./stage.ts";
 import { type Prerequisite, planTask, type TaskPlan } from "./task-plan.ts";
 import { type Request, StageRun, Work } from "./work.ts";
 
@@ -20,7 +20,8 @@ export interface DemandListener {
  */
 export class Demand {
   readonly requests = new Map<number, Request>();
-  readonly runs = new Map<Stage, StageRun>();
+  /** These are by stage id, so actions that need the same shuffle share one run. */
+  readonly runs = new Map<number, StageRun>();
   /** Every run with ready work, and perhaps some that have none left. */
   readonly readyRuns = new Set<StageRun>();
   readonly makers = new BlockMakers();
@@ -43,7 +44,7 @@ export class Demand {
   /** Drops the work that only this request needed. Whoever else needs it wants it again, with attempts of their own. */
   close(request: Request): void {
     this.requests.delete(request.id);
-    this.runs.get(request.stage)?.waitingRequests.delete(request);
+    this.runs.get(request.stage.id)?.waitingRequests.delete(request);
     const runs = new Set([...request.works].map(({ run }) => run));
     for (const work of request.works) this.retire(work);
     for (const run of runs) this.#reviewWaiters(run);
@@ -67,7 +68,7 @@ export class Demand {
     this.stopped(work);
     this.#listener.dropped(work);
     if (run.works.size > 0) return;
-    this.runs.delete(run.stage);
+    this.runs.delete(run.stage.id);
     this.readyRuns.delete(run);
     this.#reviewWaiters(run);
   }
@@ -121,7 +122,7 @@ export class Demand {
     if (partition !== undefined) return this.#want(stage, [partition], owner);
     const { outputs } = this.#table.outputsOf(stage);
     const maps = partitionCount(stage.node);
-    const run = this.runs.get(stage);
+    const run = this.runs.get(stage.id);
     // Every reduce task asks, so this must not cost a step for each map task. No map is both wanted and committed.
     if (run && run.works.size + outputs.size === maps) return run;
     const missing = sequence(maps).filter((map) => !outputs.has(map));
@@ -129,8 +130,8 @@ export class Demand {
   }
 
   #want(stage: Stage, partitions: readonly number[], owner: Request): StageRun {
-    const run = this.runs.get(stage) ?? new StageRun(stage, this.#runsBegun++);
-    this.runs.set(stage, run);
+    const run = this.runs.get(stage.id) ?? new StageRun(stage, this.#runsBegun++);
+    this.runs.set(stage.id, run);
     for (const partition of partitions) {
       if (run.works.has(partition)) continue;
       const work = new Work(run, partition, owner);

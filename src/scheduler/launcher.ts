@@ -8,7 +8,6 @@ import type { LaunchCommand, SchedulerSettings } from "./protocol.ts";
 import type { Placement } from "./ready-queue.ts";
 import { type Candidate, withCompanions } from "./shared-invocations.ts";
 import { MIN_STRAGGLER_MS, stragglerAfterMs } from "./speculation.ts";
-import type { Stage } from "./stage.ts";
 import { planTask, recipesOf } from "./task-plan.ts";
 import { ThrottleWindow } from "./throttle-window.ts";
 import type { Progress, StageRun, Work } from "./work.ts";
@@ -40,8 +39,8 @@ export class Launcher {
   readonly #table: OutputTable;
   readonly #demand: Demand;
   readonly #budget: Budget;
-  /** By stage, not by run: an aborted launch presses on a service until it ends. */
-  readonly #loads = new Map<Stage, number>();
+  /** Loads are by stage id, not by run, since an aborted launch presses on a service until it ends. */
+  readonly #loads = new Map<number, number>();
   #nextLaunchId = 0;
   #nextTaskId = 0;
 
@@ -173,13 +172,13 @@ export class Launcher {
   }
 
   #loadOf({ stage }: StageRun): number {
-    return this.#loads.get(stage) ?? 0;
+    return this.#loads.get(stage.id) ?? 0;
   }
 
   #addLoad(run: StageRun, launches: number): void {
     const load = this.#loadOf(run) + launches;
-    if (load === 0) this.#loads.delete(run.stage);
-    else this.#loads.set(run.stage, load);
+    if (load === 0) this.#loads.delete(run.stage.id);
+    else this.#loads.set(run.stage.id, load);
   }
 
   #isUnderLimit(run: StageRun): boolean {

@@ -1,9 +1,13 @@
-import type { StoredCopy } from "../plan/persistence.ts";
-import { type PlanNode, partitionCount } from "../plan/plan-node.ts";
+import { remembered } from "../core/remembered.ts";
+import { sequence } from "../core/sequence.ts";
+import type { Dataset } from "../plan/logical-node.ts";
+import type { Persistence, StoredCopy } from "../plan/persistence.ts";
+import { type PhysicalNode, partitionCount } from "../plan/physical-node.ts";
 import type { MapOutput } from "../plan/shuffle-output.ts";
+import type { Stage } from "../plan/stage.ts";
 import type { TaskOutput } from "../plan/task-outcome.ts";
 import { OutputSet } from "./output-set.ts";
-import { type Stage, stageOf } from "./stage.ts";
+import type { StoredOutputs } from "./protocol.ts";
 
 export interface StoredBlock {
   readonly id: string;
@@ -44,84 +48,104 @@ export class StageOutputs extends OutputSet<readonly TaskOutput[]> {
   }
 }
 
-/** Everything that has been committed. Weak, so an RDD that the program drops costs the driver nothing. */
-export class OutputTable {
-  /** Numbers the commits, so that a late report of a loss cannot undo its repair. */
+/** One dataset's blocks, and what has happened to it since the plans that are running were made. */
+class Blocks extends OutputSet<StoredBlock> {
+  isUnpersisted = false;
+  /** The parts of its checkpoint, which stand for its lineage. */
+  parts?: readonly StoredCopy[];
+  readonly committedFolders = new Set<string>();
+}
+
+/** Everything that has been committed. It holds datasets weakly, so an RDD that the program drops costs nothing. */
+export class OutputTable implements StoredOutputs {
+  /** Commits are numbered, so that a late report of a loss cannot undo its repair. */
   commits = 0;
-  readonly #mapStages = new WeakMap<PlanNode, Stage>();
-  readonly #copyStages = new WeakMap<PlanNode, Stage>();
-  readonly #stageOutputs = new WeakMap<Stage, StageOutputs>();
-  readonly #blocks = new WeakMap<PlanNode, OutputSet<StoredBlock>>();
-
-  /** The one stage that fills a shuffle, shared by every job that needs it. */
-  mapStage(shuffle: PlanNode): Stage {
-    return remembered(this.#mapStages, shuffle, () => {
-      const { operation, inputs } = shuffle;
-      if (operation.kind !== "shuffle") throw new Error(`${shuffle.origin.operator} is not a shuffle`);
-      const { routing, merge } = operation;
-      const maps = partitionCount(inputs[0]);
-      return stageOf(inputs[0], { type: "shuffle", shuffleId: shuffle.id, routing, merge, maps }, shuffle);
-    });
-  }
-
-  /** The stage that puts a node's partitions in the object store. */
-  copyStage(node: PlanNode): Stage {
-    return remembered(this.#copyStages, node, () => stageOf(node, { type: "copy" }));
-  }
+  readonly #stageOutputs = new WeakMap<Dataset | Stage, StageOutputs>();
+  readonly #blocks = new WeakMap<Dataset, Blocks>();
 
   outputsOf(stage: Stage): StageOutputs {
-    return remembered(this.#stageOutputs, stage, () => new StageOutputs());
+    return remembered(this.#stageOutputs, stage.shuffle?.dataset ?? stage, () => new StageOutputs());
   }
 
-  blocksOf(node: PlanNode): OutputSet<StoredBlock> {
-    return remembered(this.#blocks, node, () => new OutputSet());
+  mapOutputsOf(shuffle: PhysicalNode): StageOutputs {
+    return remembered(this.#stageOutputs, shuffle.dataset, () => new StageOutputs());
   }
 
-  mapOutputsOf(shuffle: PlanNode): StageOutputs {
-    return this.outputsOf(this.mapStage(shuffle));
+  blocksOf(dataset: Dataset): Blocks {
+    return remembered(this.#blocks, dataset, () => new Blocks());
   }
 
-  isFilled(shuffle: PlanNode): boolean {
-    return this.mapOutputsOf(shuffle).outputs.size === partitionCount(shuffle.inputs[0]);
+  mapOutputCount({ dataset }: PhysicalNode): number {
+    return this.#stageOutputs.get(dataset)?.outputs.size ?? 0;
+  }
+
+  blockCount(dataset: Dataset): number {
+    return this.#blocks.get(dataset)?.outputs.size ?? 0;
+  }
+
+  holderOf(dataset: Dataset, partition: number): number | undefined {
+    return this.#blocks.get(dataset)?.outputs.get(partition)?.lane;
+  }
+
+  writtenParts(node: PhysicalNode): StoredCopy[] | undefined {
+    const { outputs } = this.blocksOf(node.dataset);
+    if (!node.partsFolder || outputs.size < partitionCount(node)) return undefined;
+    const blocks = sequence(partitionCount(node)).map((partition) => outputs.get(partition));
+    const parts = blocks.flatMap((block) => (block?.copy && block.folder === node.partsFolder ? [block.copy] : []));
+    return parts.length === blocks.length ? parts : undefined;
+  }
+
+  /** The node's persistence, unless the program has ended it since the plan was made. */
+  persistenceOf({ persistence, dataset }: PhysicalNode): Persistence | undefined {
+    return persistence && !this.blocksOf(dataset).isUnpersisted ? persistence : undefined;
+  }
+
+  /** The folder that the node's parts are still to be written to. */
+  partsFolderOf({ partsFolder, dataset }: PhysicalNode): string | undefined {
+    return partsFolder && !this.blocksOf(dataset).committedFolders.has(partsFolder) ? partsFolder : undefined;
+  }
+
+  /** Whether tasks store the node's partitions as they compute them. */
+  isKept(node: PhysicalNode): boolean {
+    return this.persistenceOf(node) !== undefined || this.partsFolderOf(node) !== undefined;
+  }
+
+  /** The partition's part, if a checkpoint has been committed since the plan was made. */
+  partOf({ dataset }: PhysicalNode, partition: number): StoredCopy | undefined {
+    return this.#blocks.get(dataset)?.parts?.[partition];
+  }
+
+  isFilled(shuffle: PhysicalNode): boolean {
+    return this.mapOutputCount(shuffle) === partitionCount(shuffle.inputs[0]);
   }
 
   isDone(stage: Stage, partition: number): boolean {
     if (stage.sink.type !== "copy") return this.outputsOf(stage).outputs.has(partition);
     const { node } = stage;
-    if (!isKept(node)) return true;
-    const block = this.blocksOf(node).outputs.get(partition);
-    return block?.copy !== undefined && (!node.partsFolder || block.folder === node.partsFolder);
+    if (!this.isKept(node)) return true;
+    const [block, folder] = [this.blocksOf(node.dataset).outputs.get(partition), this.partsFolderOf(node)];
+    return block?.copy !== undefined && (!folder || block.folder === folder);
   }
 
-  forget(node: PlanNode): void {
-    if (node.operation.kind === "shuffle") {
-      this.mapOutputsOf(node).outputs.clear();
-      return;
+  forget(dataset: Dataset): void {
+    this.#stageOutputs.get(dataset)?.outputs.clear();
+    this.#blocks.get(dataset)?.outputs.clear();
+  }
+
+  setPersisted(dataset: Dataset, isPersisted: boolean): void {
+    const blocks = this.blocksOf(dataset);
+    blocks.isUnpersisted = !isPersisted;
+    for (const [partition, block] of isPersisted ? [] : blocks.outputs) {
+      // A part of a checkpoint that is being written is not the cache's to drop.
+      const isPart = block.folder !== undefined && !blocks.committedFolders.has(block.folder);
+      if (isPart) blocks.outputs.set(partition, { ...block, lane: undefined });
+      else blocks.outputs.delete(partition);
     }
-    const { outputs } = this.blocksOf(node);
-    for (const [partition, block] of outputs) {
-      // A part of a checkpoint is not the cache's to drop.
-      if (block.folder && block.folder === node.partsFolder) outputs.set(partition, { ...block, lane: undefined });
-      else outputs.delete(partition);
-    }
   }
 
-  /** A checkpoint has replaced the node's lineage, and its parts are now the node's own data. */
-  forgetLineage(node: PlanNode): void {
-    if (!node.persistence) this.blocksOf(node).outputs.clear();
+  setCheckpoint(dataset: Dataset, parts: readonly StoredCopy[], folder: string | undefined): void {
+    const blocks = this.blocksOf(dataset);
+    blocks.parts = parts;
+    if (folder) blocks.committedFolders.add(folder);
   }
-}
-
-/** Whether tasks store the node's partitions as they compute them. */
-export function isKept(node: PlanNode): boolean {
-  return node.persistence !== undefined || node.partsFolder !== undefined;
-}
-
-function remembered<K extends object, V>(known: WeakMap<K, V>, key: K, create: () => V): V {
-  let value = known.get(key);
-  if (value === undefined) {
-    value = create();
-    known.set(key, value);
-  }
-  return value;
 }

@@ -1,8 +1,10 @@
 import type { ErrorCode } from "../core/errors.ts";
-import type { PlanNode } from "../plan/plan-node.ts";
+import type { Dataset } from "../plan/logical-node.ts";
+import type { StoredCopy } from "../plan/persistence.ts";
+import type { PhysicalNode } from "../plan/physical-node.ts";
+import type { Stage } from "../plan/stage.ts";
 import type { Task } from "../plan/task.ts";
 import type { Succeeded, TaskOutcome, TaskOutput } from "../plan/task-outcome.ts";
-import type { Stage } from "./stage.ts";
 
 export interface SchedulerSettings {
   /** The most invocations in flight. */
@@ -29,10 +31,29 @@ export type SchedulerEvent = { readonly atMs: number } & (
   | { readonly type: "ended"; readonly launch: number; readonly outcomes: readonly TaskOutcome[]; readonly usd: number }
   /** The driver spent this itself. */
   | { readonly type: "spent"; readonly usd: number }
-  /** Forget a shuffle's outputs or a persisted node's blocks. */
-  | { readonly type: "forget"; readonly node: PlanNode }
+  /** A dataset's map outputs or blocks are gone. */
+  | { readonly type: "forget"; readonly dataset: Dataset }
+  /** The program has persisted or unpersisted an RDD. Plans that are running must not store it after an unpersist. */
+  | { readonly type: "persisted" | "unpersisted"; readonly dataset: Dataset }
+  /** From now on tasks read these parts, even in plans that still have the lineage. Tasks wrote them to `folder`. */
+  | {
+      readonly type: "checkpointed";
+      readonly dataset: Dataset;
+      readonly parts: readonly StoredCopy[];
+      readonly folder?: string;
+    }
   | { readonly type: "tick" }
 );
+
+/** What the driver may ask about committed outputs. Only events change them. */
+export interface StoredOutputs {
+  mapOutputCount(shuffle: PhysicalNode): number;
+  blockCount(dataset: Dataset): number;
+  /** The lane whose worker holds a block. */
+  holderOf(dataset: Dataset, partition: number): number | undefined;
+  /** The parts that tasks have written to the node's `partsFolder`, once there is one for every partition. */
+  writtenParts(node: PhysicalNode): StoredCopy[] | undefined;
+}
 
 export const TICK_MS = 100;
 

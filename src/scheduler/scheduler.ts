@@ -5,7 +5,7 @@ import { type Attempt, type Launch, Launcher } from "./launcher.ts";
 import { preferenceFor } from "./locality.ts";
 import { isCurrent } from "./output-set.ts";
 import { OutputTable } from "./output-table.ts";
-import type { Command, Failure, SchedulerEvent, SchedulerSettings } from "./protocol.ts";
+import type { Command, Failure, SchedulerEvent, SchedulerSettings, StoredOutputs } from "./protocol.ts";
 import { type FailedOutcome, judgeFailure } from "./retry-policy.ts";
 import { notePace } from "./shared-invocations.ts";
 import { MAX_STARVED_MS } from "./throttle-window.ts";
@@ -30,7 +30,7 @@ const STARTED_OVER: Failure = {
 
 /** Decides what runs next. Events go in and commands come out; it does no I/O and reads no clock. */
 export class Scheduler {
-  readonly table = new OutputTable();
+  readonly #table = new OutputTable();
   readonly #settings: SchedulerSettings;
   readonly #budget: Budget;
   readonly #demand: Demand;
@@ -43,7 +43,7 @@ export class Scheduler {
   constructor(settings: SchedulerSettings) {
     this.#settings = settings;
     this.#budget = new Budget(settings);
-    this.#demand = new Demand(this.table, {
+    this.#demand = new Demand(this.#table, {
       ready: (work, plan) => {
         const preference = preferenceFor(work, plan, this.#launcher.lanes, settings.affinity);
         work.run.ready.add(work, preference, this.#nowMs);
@@ -51,7 +51,11 @@ export class Scheduler {
       dropped: (work) => this.#abandon(work),
       satisfied: (request) => this.#finish(request),
     });
-    this.#launcher = new Launcher(settings, this.table, this.#demand, this.#budget);
+    this.#launcher = new Launcher(settings, this.#table, this.#demand, this.#budget);
+  }
+
+  get stored(): StoredOutputs {
+    return this.#table;
   }
 
   /** Nothing is asked for, wanted or running. */
@@ -101,7 +105,14 @@ export class Scheduler {
         this.#budget.spend(event.usd);
         break;
       case "forget":
-        this.table.forget(event.node);
+        this.#table.forget(event.dataset);
+        break;
+      case "persisted":
+      case "unpersisted":
+        this.#table.setPersisted(event.dataset, event.type === "persisted");
+        break;
+      case "checkpointed":
+        this.#table.setCheckpoint(event.dataset, event.parts, event.folder);
         break;
       case "tick":
         this.#wakeRested();
@@ -235,7 +246,7 @@ export class Scheduler {
 
   #finish(request: Request): void {
     const { id, stage, partitions } = request;
-    const committed = this.table.outputsOf(stage);
+    const committed = this.#table.outputsOf(stage);
     const outputs = partitions.map((partition) => committed.outputs.get(partition) ?? []);
     if (!stage.shuffle) {
       committed.delivered = true;
@@ -251,7 +262,7 @@ export class Scheduler {
   }
 
   #failIfSpoiled(request: Request): void {
-    if (this.table.outputsOf(request.stage).isSpoiled) this.#fail(request, NOT_DETERMINISTIC);
+    if (this.#table.outputsOf(request.stage).isSpoiled) this.#fail(request, NOT_DETERMINISTIC);
   }
 
   #failAll(failure: Failure): void {

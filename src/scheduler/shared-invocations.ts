@@ -39,7 +39,7 @@ function withQuickTasks(first: Candidate, lane: number, table: OutputTable, para
   const { run, owner, attempts } = first.work;
   const { stage, ready } = run;
   const candidates = [first];
-  const mayCall = stage.node.hasEffects || run.madeCalls || Number.isFinite(stage.maxTasks);
+  const mayCall = stage.node.isUnrepeatable || run.madeCalls || Number.isFinite(stage.maxTasks);
   if (mayCall || attempts > 0 || run.durationsMs.length < SUCCESSES_TO_JUDGE_PACE) return candidates;
   const balanced = ready.size / (ROUNDS_LEFT * parallelism);
   const most = Math.floor(Math.min(MAX_TASKS_IN_INVOCATION, QUICK_INVOCATION_MS / run.recentTaskMs, balanced));
@@ -80,7 +80,7 @@ function sharableBytes({ work, plan, recipes }: Candidate): number {
   const spreadOnPurpose = plan.partitions.some(
     ({ node: { operation } }) => operation.kind === "shuffle" && operation.routing.by === "turns",
   );
-  if (work.attempts > 0 || work.run.stage.node.hasEffects || spreadOnPurpose) return Number.POSITIVE_INFINITY;
+  if (work.attempts > 0 || work.run.stage.node.isUnrepeatable || spreadOnPurpose) return Number.POSITIVE_INFINITY;
   let bytes = 0;
   for (const { inputs, data, keep } of recipes) {
     if (keep || (inputs.length === 0 && data?.kind !== "shuffle")) return Number.POSITIVE_INFINITY;

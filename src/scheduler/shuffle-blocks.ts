@@ -1,7 +1,7 @@
 import { sequence } from "../core/sequence.ts";
 import { sliceStart } from "../plan/lineage.ts";
 import type { Shuffle } from "../plan/operation.ts";
-import { type PlanNode, partitionCount } from "../plan/plan-node.ts";
+import { type PhysicalNode, partitionCount } from "../plan/physical-node.ts";
 import type { MapOutput, ShuffleBlock } from "../plan/shuffle-output.ts";
 import type { PartitionData } from "../plan/task.ts";
 import type { StageOutputs } from "./output-table.ts";
@@ -16,7 +16,7 @@ interface Share {
 }
 
 /** The non-empty blocks that one partition of a filled shuffle must read, in map order. */
-export function shuffleData(shuffle: PlanNode, partition: number, { outputs }: StageOutputs): ShuffleData {
+export function shuffleData(shuffle: PhysicalNode, partition: number, { outputs }: StageOutputs): ShuffleData {
   const operation = shuffle.operation as Shuffle;
   const { maps, range, ranges } = shareOf(shuffle, operation, partition);
   const blocks: ShuffleBlock[] = [];
@@ -35,7 +35,7 @@ export function shuffleData(shuffle: PlanNode, partition: number, { outputs }: S
   return { kind: "shuffle", blocks, ranges };
 }
 
-function shareOf(shuffle: PlanNode, { merge }: Shuffle, partition: number): Share {
+function shareOf(shuffle: PhysicalNode, { merge }: Shuffle, partition: number): Share {
   const mapCount = partitionCount(shuffle.inputs[0]);
   if (!merge) return { maps: sequence(mapCount), range: partition, ranges: partitionCount(shuffle) };
   const { ranges, width, groups } = merge;

@@ -1,16 +1,18 @@
-import { narrowInputsOf, type PartitionRef } from "../plan/lineage.ts";
-import type { PlanNode } from "../plan/plan-node.ts";
+import type { StoredCopy } from "../plan/persistence.ts";
+import { narrowInputsOf, type PartitionRef, type PhysicalNode } from "../plan/physical-node.ts";
+import { copyStageOf, mapStageOf, type Stage } from "../plan/stage.ts";
 import type { Keep, Recipe } from "../plan/task.ts";
-import { isKept, type OutputTable, type StoredBlock } from "./output-table.ts";
+import type { OutputTable, StoredBlock } from "./output-table.ts";
 import { shuffleData } from "./shuffle-blocks.ts";
-import type { Stage } from "./stage.ts";
 
 /** One partition of one node that a task will produce. */
 export interface PlannedPartition {
-  readonly node: PlanNode;
+  readonly node: PhysicalNode;
   readonly partition: number;
   readonly inputs: readonly number[];
   readonly stored?: StoredBlock;
+  /** A checkpoint has taken the place of its inputs. */
+  readonly part?: StoredCopy;
   readonly keep?: Keep;
 }
 
@@ -39,9 +41,10 @@ export function planTask(table: OutputTable, stage: Stage, partition: number, us
 
 /** Lists the shuffle blocks too, which is too much work to do before the launch. */
 export function recipesOf(table: OutputTable, plan: TaskPlan): Recipe[] {
-  return plan.partitions.map(({ node, partition, inputs, stored, keep }) => {
+  return plan.partitions.map(({ node, partition, inputs, stored, part, keep }) => {
     const recipe = { node: node.id, partition, inputs, keep };
     if (stored) return { ...recipe, stored: { id: stored.id, copy: stored.copy } };
+    if (part) return { ...recipe, data: { kind: "part", copy: part } };
     if (node.operation.kind !== "shuffle") return { ...recipe, data: node.data?.[partition] };
     return { ...recipe, data: shuffleData(node, partition, table.mapOutputsOf(node)) };
   });
@@ -50,6 +53,7 @@ export function recipesOf(table: OutputTable, plan: TaskPlan): Recipe[] {
 interface Visit {
   readonly ref: PartitionRef;
   readonly stored?: StoredBlock;
+  readonly part?: StoredCopy;
   readonly pending: PartitionRef[];
   readonly inputs: number[];
 }
@@ -91,44 +95,44 @@ class TaskPlanner {
 
   #enter(ref: PartitionRef): Visit {
     const [node, partition] = ref;
-    const stored = isKept(node) ? this.#readableBlock(node, partition) : undefined;
-    if (stored) return { ref, stored, pending: [], inputs: [] };
+    const stored = this.#table.isKept(node) ? this.#readableBlock(node, partition) : undefined;
+    const part = this.#table.partOf(node, partition);
+    if (stored || part) return { ref, stored, part, pending: [], inputs: [] };
     if (node.operation.kind === "shuffle" && !this.#table.isFilled(node)) {
-      this.#prerequisites.push({ stage: this.#table.mapStage(node) });
+      this.#prerequisites.push({ stage: mapStageOf(node) });
     }
     return { ref, pending: narrowInputsOf(node, partition).reverse(), inputs: [] };
   }
 
-  #leave({ ref, stored, inputs }: Visit): number {
+  #leave({ ref, stored, part, inputs }: Visit): number {
     const [node, partition] = ref;
-    const keep = isKept(node) ? this.#keepFor(node, stored) : undefined;
-    const onlyPassesOn = node.operation.kind === "concat" || node.operation.kind === "exchange";
-    const skipped = onlyPassesOn && inputs.length === 1 && !keep;
-    const position = skipped ? inputs[0] : this.#partitions.push({ node, partition, inputs, stored, keep }) - 1;
+    const keep = this.#table.isKept(node) ? this.#keepFor(node, stored) : undefined;
+    const skipped = node.operation.kind === "concat" && inputs.length === 1 && !keep;
+    const position = skipped ? inputs[0] : this.#partitions.push({ node, partition, inputs, stored, part, keep }) - 1;
     this.#positions.set(keyOf(ref), position);
     return position;
   }
 
-  #readableBlock(node: PlanNode, partition: number): StoredBlock | undefined {
-    const block = this.#table.blocksOf(node).outputs.get(partition);
+  #readableBlock(node: PhysicalNode, partition: number): StoredBlock | undefined {
+    const block = this.#table.blocksOf(node.dataset).outputs.get(partition);
     if (!block) return undefined;
     const { lane, copy } = block;
     if (copy) {
       if (lane !== undefined) this.#holder ??= { lane, required: false };
       return block;
     }
-    if (lane === undefined || !(this.#useHeldBlocks || node.hasEffects)) return undefined;
+    if (lane === undefined || !(this.#useHeldBlocks || node.isUnrepeatable)) return undefined;
     if (this.#holder?.required && this.#holder.lane !== lane) {
       // Workers cannot reach each other, so the other holder passes its block through the store.
-      this.#prerequisites.push({ stage: this.#table.copyStage(node), partition });
+      this.#prerequisites.push({ stage: copyStageOf(node), partition });
     } else {
       this.#holder = { lane, required: true };
     }
     return block;
   }
 
-  #keepFor(node: PlanNode, stored: StoredBlock | undefined): Keep {
-    const { persistence, partsFolder } = node;
+  #keepFor(node: PhysicalNode, stored: StoredBlock | undefined): Keep {
+    const [persistence, partsFolder] = [this.#table.persistenceOf(node), this.#table.partsFolderOf(node)];
     const askedForCopy = this.#stage.sink.type === "copy" && this.#stage.node === node;
     let copy: Keep["copy"];
     if (partsFolder) copy = stored?.folder === partsFolder ? undefined : { folder: partsFolder };

@@ -1,9 +1,9 @@
+import type { Stage } from "../plan/stage.ts";
 import type { Continuation } from "../plan/task.ts";
 import type { TaskOutput } from "../plan/task-outcome.ts";
 import type { Reading } from "./output-set.ts";
 import type { Failure } from "./protocol.ts";
 import { ReadyQueue } from "./ready-queue.ts";
-import type { Stage } from "./stage.ts";
 
 /** Some partitions of one stage, which the driver waits for. */
 export interface Request {

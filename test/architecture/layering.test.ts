@@ -6,7 +6,7 @@ import { BUNDLES } from "../../scripts/bundles.mjs";
 
 const SHARED = ["core", "codec", "storage", "plan", "formats"];
 const WORKER = ["kernels", "shuffle", "cache", "worker"];
-const DRIVER = ["capture", "operators", "scheduler", "executors", "driver", "report", "api", "cli"];
+const DRIVER = ["capture", "operators", "planner", "scheduler", "executors", "driver", "report", "api", "cli"];
 const before = (side, folder) => [...SHARED, ...side.slice(0, side.indexOf(folder))];
 
 /** The table in docs/architecture.md. */
@@ -22,6 +22,7 @@ const MAY_IMPORT = {
   worker: before(WORKER, "worker"),
   capture: SHARED,
   operators: ["core", "plan"],
+  planner: ["core", "codec", "plan"],
   scheduler: ["core", "plan"],
   executors: SHARED,
   driver: before(DRIVER, "driver"),
@@ -36,6 +37,7 @@ const sources = readdirSync("src", { recursive: true, encoding: "utf8" })
   .map((name) => join("src", name));
 const importsOf = (path) =>
   [...readFileSync(path, "utf8").matchAll(/(?:^import |\bfrom |\bimport\()"([^"]+)"/gm)].map(([, target]) => target);
+const codeOf = (path) => readFileSync(path, "utf8").replace(/\/\*[\s\S]*?\*\/|\/\/.*/g, "");
 
 test("each folder imports only from the folders below it", () => {
   const crossings = sources.flatMap((path) =>
@@ -49,11 +51,18 @@ test("each folder imports only from the folders below it", () => {
   expect(crossings.filter(({ from, to }) => !MAY_IMPORT[from].includes(to))).toEqual([]);
 });
 
+test("the planner has no I/O and no clock", () => {
+  const planner = sources.filter((path) => folderOf(path) === "planner");
+  expect(planner.flatMap(importsOf).filter((target) => !target.startsWith("."))).toEqual([]);
+  expect(planner.filter((path) => /\b(Date|performance|setTimeout|Math\.random)\b[ .(]/.test(codeOf(path)))).toEqual(
+    [],
+  );
+});
+
 test("the scheduler has no I/O and no clock", () => {
   const scheduler = sources.filter((path) => folderOf(path) === "scheduler");
   expect(scheduler.flatMap(importsOf).filter((target) => !target.startsWith("."))).toEqual([]);
   const impure = /\b(Date|performance|setTimeout|setInterval|Math\.random|async|await)\b[ .(]/;
-  const codeOf = (path) => readFileSync(path, "utf8").replace(/\/\*[\s\S]*?\*\/|\/\/.*/g, "");
   expect(scheduler.filter((path) => impure.test(codeOf(path)))).toEqual([]);
 });
 

@@ -1,12 +1,12 @@
-import { placeShuffles } from "../../src/operators/shuffle-planner.ts";
 import { persistenceAt, type StorageLevel } from "../../src/plan/persistence.ts";
-import { type PlanNode, partitionCount } from "../../src/plan/plan-node.ts";
+import { type PhysicalNode, partitionCount, physicalNode } from "../../src/plan/physical-node.ts";
+import { type Stage, stageOf } from "../../src/plan/stage.ts";
 import { emptyMetrics, type Succeeded, type TaskOutcome, type TaskOutput } from "../../src/plan/task-outcome.ts";
+import { levelsOf } from "../../src/planner/shuffles.ts";
 import type { Command, LaunchCommand, SchedulerSettings } from "../../src/scheduler/protocol.ts";
 import { Scheduler } from "../../src/scheduler/scheduler.ts";
-import { type Stage, stageOf } from "../../src/scheduler/stage.ts";
 import type { Untimed } from "../simulation/driver.ts";
-import { exchangeOf, mapStep } from "../simulation/nodes.ts";
+import { mapStep, through } from "../simulation/nodes.ts";
 
 export const BLOCK_BYTES = 10;
 export const threw: TaskOutcome = { status: "threw", error: { name: "Error", message: "boom" } };
@@ -16,19 +16,17 @@ export const reset: TaskOutcome = { status: "lost", cause: "platform", message: 
 export const timedOut: TaskOutcome = { status: "lost", cause: "timeout", message: "timed out" };
 export const pooled = { lanes: 1, slotsPerLane: Number.POSITIVE_INFINITY };
 
-export const counting = (node: PlanNode) => stageOf(node, { type: "count" });
+export const counting = (node: PhysicalNode) => stageOf(node, { type: "count" });
 
-export function shuffled(input: PlanNode, partitions: number) {
-  const exchange = exchangeOf(mapStep(input, {}));
-  placeShuffles(exchange, { by: "hash", partitions }, 0);
-  return exchange.inputs[0];
+export function shuffled(input: PhysicalNode, partitions: number) {
+  return through(mapStep(input, {}), levelsOf({ by: "hash", partitions }));
 }
 
-export function persisted(node: PlanNode, level: StorageLevel = "MEMORY_ONLY") {
-  return Object.assign(node, { persistence: persistenceAt(level) });
+export function persisted(node: PhysicalNode, level: StorageLevel = "MEMORY_ONLY") {
+  return physicalNode({ ...node, persistence: persistenceAt(level) });
 }
 
-export function lost(shuffle: PlanNode, map: number): TaskOutcome {
+export function lost(shuffle: PhysicalNode, map: number): TaskOutcome {
   return { status: "inputMissing", missing: [{ kind: "mapOutput", node: shuffle.id, map }] };
 }
 

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import type { StorageLevel } from "../../src/plan/persistence.ts";
+import { copyStageOf } from "../../src/plan/stage.ts";
 import { mapStep, narrow, source } from "../simulation/nodes.ts";
 import { BLOCK_BYTES, counting, Harness, persisted, pooled, shuffled, threw } from "./harness.ts";
 
@@ -88,8 +89,7 @@ describe("persisted blocks", () => {
 
   test("a node that is unpersisted during the copy is computed", () => {
     const { run, node } = withTwoHolders();
-    Object.assign(node, { persistence: undefined });
-    run.send({ type: "forget", node });
+    run.send({ type: "unpersisted", dataset: node.dataset });
     expect(run.drain()).toEqual(["#3 count 0 @0", "finish 1"]);
     expect(readsBlock(run, 3)).toBe(false);
   });
@@ -100,7 +100,7 @@ describe("persisted blocks", () => {
     run.submit(counting(node));
     run.drain();
     run.submit(counting(node));
-    run.submit(run.scheduler.table.copyStage(node));
+    run.submit(copyStageOf(node));
     run.succeed(2);
     run.end(1, { status: "inputMissing", missing: [{ kind: "block", node: node.id, partition: 0, id: "0" }] });
     expect(run.launches[3].tasks[0].recipes[0].stored?.copy?.url).toBe("copy-2");

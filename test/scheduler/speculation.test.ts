@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { NO_EFFECTS, outsideCalls, unreadCode } from "../../src/plan/effects.ts";
-import { stageOf } from "../../src/scheduler/stage.ts";
+import { stageOf } from "../../src/plan/stage.ts";
 import { mapStep, narrow, source } from "../simulation/nodes.ts";
 import { corrupt, counting, Harness, persisted, reset, throttled, timedOut } from "./harness.ts";
 

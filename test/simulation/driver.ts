@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
+import type { Stage } from "../../src/plan/stage.ts";
 import type { TaskOutcome, TaskOutput } from "../../src/plan/task-outcome.ts";
 import { type Command, type LaunchCommand, type SchedulerEvent, TICK_MS } from "../../src/scheduler/protocol.ts";
 import { Scheduler } from "../../src/scheduler/scheduler.ts";
-import type { Stage } from "../../src/scheduler/stage.ts";
 import { Platform } from "./platform.ts";
 import { Referee } from "./referee.ts";
 import type { World } from "./world.ts";
@@ -26,7 +26,7 @@ export class SimulatedDriver {
     this.#tracer = tracer;
     this.scheduler = new Scheduler(world.settings);
     this.platform = new Platform(world);
-    this.#referee = new Referee(world, this.scheduler.table);
+    this.#referee = new Referee(world, this.scheduler.stored);
   }
 
   /** `finished` is called unless the request fails or is cancelled. */

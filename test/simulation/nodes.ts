@@ -1,8 +1,11 @@
-import { sizeFromInputs } from "../../src/operators/sizes.ts";
+import type { ShuffleLevel } from "../../src/plan/decisions.ts";
 import { NO_EFFECTS } from "../../src/plan/effects.ts";
+import { newDataset } from "../../src/plan/logical-node.ts";
 import type { CallLimits, Operation } from "../../src/plan/operation.ts";
-import { type PlanNode, planNode, sizeOf } from "../../src/plan/plan-node.ts";
+import { type PhysicalNode, physicalNode } from "../../src/plan/physical-node.ts";
 import type { ShippedValue } from "../../src/plan/shipped-value.ts";
+import { shuffled } from "../../src/planner/lower.ts";
+import { sizeFromInputs } from "../../src/planner/sizes.ts";
 
 const origin = { operator: "test", site: () => undefined };
 const PLAIN_FUNCTION: ShippedValue = {
@@ -15,24 +18,36 @@ const PLAIN_FUNCTION: ShippedValue = {
   effects: NO_EFFECTS,
 };
 
-/** Prepared plan nodes, made without a context. Their functions are never run. */
+function node(operation: Operation, inputs: PhysicalNode[], size) {
+  return physicalNode({ dataset: newDataset(), origin, internal: false, operation, inputs, size });
+}
+
+/** These make physical nodes without a context. Their functions are never run. */
 export function source(partitions: number, estimatedBytes = 0) {
-  return planNode({ origin, operation: { kind: "source", type: "items" }, size: { partitions, estimatedBytes } });
+  return node({ kind: "source", type: "items" }, [], { partitions, estimatedBytes });
 }
 
-export function narrow(operation: Operation, ...inputs: PlanNode[]) {
-  const node = planNode({ origin, operation, inputs });
-  node.size = sizeFromInputs(node, inputs.map(sizeOf));
-  return node;
+export function narrow(operation: Operation, ...inputs: PhysicalNode[]) {
+  return node(
+    operation,
+    inputs,
+    sizeFromInputs(
+      origin,
+      operation,
+      inputs.map(({ size }) => size),
+    ),
+  );
 }
 
-export function mapStep(input: PlanNode, { isRandom = false, ...asked }: Partial<CallLimits> & { isRandom?: boolean }) {
+export function mapStep(
+  input: PhysicalNode,
+  { isRandom = false, ...asked }: Partial<CallLimits> & { isRandom?: boolean },
+) {
   const fn = { ...PLAIN_FUNCTION, effects: { ...NO_EFFECTS, usesRandom: isRandom } };
   const limits = { concurrency: 1, retries: 0, speculate: false, makesCalls: false, ...asked };
   return narrow({ kind: "step", type: "map", fn, limits }, input);
 }
 
-/** Still to be lowered by the shuffle planner. */
-export function exchangeOf(input: PlanNode) {
-  return planNode({ origin, operation: { kind: "exchange" }, inputs: [input] });
+export function through(input: PhysicalNode, levels: readonly ShuffleLevel[]) {
+  return shuffled(origin, input, levels, input.size);
 }

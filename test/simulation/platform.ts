@@ -1,4 +1,4 @@
-import { partitionCount } from "../../src/plan/plan-node.ts";
+import { partitionCount } from "../../src/plan/physical-node.ts";
 import type { Task } from "../../src/plan/task.ts";
 import type { TaskOutcome } from "../../src/plan/task-outcome.ts";
 import type { LaunchCommand } from "../../src/scheduler/protocol.ts";

@@ -1,14 +1,14 @@
 import assert from "node:assert/strict";
 import { lineageOf } from "../../src/plan/lineage.ts";
 import { persistenceAt } from "../../src/plan/persistence.ts";
-import { type PlanNode, partitionCount } from "../../src/plan/plan-node.ts";
-import { type Stage, stageOf } from "../../src/scheduler/stage.ts";
+import { type PhysicalNode, partitionCount } from "../../src/plan/physical-node.ts";
+import { copyStageOf, mapStageOf, type Stage, stageOf } from "../../src/plan/stage.ts";
 import type { Outputs, SimulatedDriver } from "./driver.ts";
 import { LEVELS } from "./graph.ts";
 import type { Row } from "./rows.ts";
 import type { World } from "./world.ts";
 
-const partitionsOf = (node: PlanNode) => Array.from({ length: partitionCount(node) }, (_, partition) => partition);
+const partitionsOf = (node: PhysicalNode) => Array.from({ length: partitionCount(node) }, (_, partition) => partition);
 
 /** A user's program: overlapping actions on the graph, whose answers it checks. */
 export class Program {
@@ -54,9 +54,9 @@ export class Program {
   }
 
   /** One wave after another or, as an iterator that reads ahead does, two at a time. */
-  #collectWaves(node: PlanNode, waves: number[][]) {
-    const { codec, dice } = this.#world;
-    const stage = stageOf(node, { type: "collect", maxBytes: Number.POSITIVE_INFINITY });
+  #collectWaves(node: PhysicalNode, waves: number[][]) {
+    const { codec, dice, graph } = this.#world;
+    const stage = stageOf(graph.plan(node), { type: "collect", maxBytes: Number.POSITIVE_INFINITY });
     const rows: Row[] = [];
     let unanswered = waves.length;
     const nextWave = () => {
@@ -73,7 +73,7 @@ export class Program {
     if (dice.chance(0.3)) nextWave();
   }
 
-  #checkEveryRowOnce(node: PlanNode, rows: readonly Row[]) {
+  #checkEveryRowOnce(node: PhysicalNode, rows: readonly Row[]) {
     const inOrder = (ids: readonly number[] = []) => ids.toSorted((a, b) => a - b).join();
     const expected = inOrder(this.#world.graph.expectedIds.get(node));
     assert.ok(inOrder(rows.map(({ id }) => id)) === expected, "rows were lost or doubled");
@@ -90,11 +90,11 @@ export class Program {
     }
   }
 
-  /** As preparation does, to measure it. */
+  /** As the planner does, to measure it. */
   #fillShuffle() {
     const shuffle = this.#pickShuffle();
     if (!shuffle) return;
-    const stage = this.#driver.scheduler.table.mapStage(shuffle);
+    const stage = mapStageOf(shuffle);
     this.#request(stage, partitionsOf(stage.node), (outputs) => {
       assert.ok(
         outputs.every(({ length }) => length > 0),
@@ -105,38 +105,45 @@ export class Program {
 
   #dropShuffle() {
     const node = this.#pickShuffle();
-    if (node) this.#driver.handle({ type: "forget", node });
+    if (node) this.#driver.handle({ type: "forget", dataset: node.dataset });
   }
 
-  #pickShuffle(): PlanNode | undefined {
+  #pickShuffle(): PhysicalNode | undefined {
     const { graph, dice } = this.#world;
-    return dice.pick(lineageOf(graph.pickRdd()).filter(({ operation }) => operation.kind === "shuffle"));
+    return dice.pick(lineageOf(graph.plan(graph.pickRdd())).filter(({ operation }) => operation.kind === "shuffle"));
   }
 
   #togglePersistence() {
     const { dice, graph, disturbed } = this.#world;
     const node = dice.pick(graph.rdds);
     disturbed.add(node.id);
-    node.persistence = node.persistence ? undefined : persistenceAt(dice.pick(LEVELS));
-    if (node.persistence) return;
-    this.#driver.handle({ type: "forget", node });
-    this.#driver.platform.freeBlocks(node.id);
+    const persistence = graph.choices.get(node.id)?.persistence ? undefined : persistenceAt(dice.pick(LEVELS));
+    graph.choose(node, { persistence });
+    this.#driver.handle({ type: persistence ? "persisted" : "unpersisted", dataset: node.dataset });
+    if (!persistence) this.#driver.platform.freeBlocks(node.id);
   }
 
   #checkpoint() {
     const { dice, graph, disturbed } = this.#world;
-    const { table } = this.#driver.scheduler;
     const node = dice.pick(graph.rdds);
-    if (node.data) return;
-    node.partsFolder ??= `parts-${graph.rdds.indexOf(node)}`;
-    const stage = table.copyStage(node);
-    this.#request(stage, partitionsOf(node), () => {
-      if (!node.partsFolder || !partitionsOf(node).every((partition) => table.isDone(stage, partition))) return;
-      const { outputs } = table.blocksOf(node);
-      const data = partitionsOf(node).map((partition) => ({ kind: "part", copy: outputs.get(partition)?.copy }));
-      const operation = { kind: "source", type: "checkpoint" };
-      Object.assign(node, { operation, data, inputs: [], hasEffects: false, partsFolder: undefined });
-      table.forgetLineage(node);
+    const { dataset } = node;
+    const isCut = () => graph.choices.get(node.id)?.data !== undefined;
+    if (isCut()) return;
+    const folder = `parts-${graph.rdds.indexOf(node)}`;
+    graph.choose(node, { partsFolder: folder });
+    const planned = graph.plan(node);
+    this.#request(copyStageOf(planned), partitionsOf(node), () => {
+      const parts = !isCut() && this.#driver.scheduler.stored.writtenParts(planned);
+      if (!parts) return;
+      const data = parts.map((copy) => ({ kind: "part", copy }));
+      graph.choose(node, {
+        operation: { kind: "source", type: "checkpoint" },
+        data,
+        inputs: [],
+        partsFolder: undefined,
+      });
+      this.#driver.handle({ type: "checkpointed", dataset, parts, folder });
+      if (!graph.choices.get(node.id)?.persistence) this.#driver.handle({ type: "forget", dataset });
       disturbed.add(node.id);
       this.#world.count("lineageCut");
     });

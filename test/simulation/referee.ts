@@ -1,9 +1,8 @@
 import assert from "node:assert/strict";
+import type { Stage } from "../../src/plan/stage.ts";
 import type { Recipe, Task } from "../../src/plan/task.ts";
 import type { TaskOutcome } from "../../src/plan/task-outcome.ts";
-import type { OutputTable } from "../../src/scheduler/output-table.ts";
-import type { Command, Failure, LaunchCommand, SchedulerEvent } from "../../src/scheduler/protocol.ts";
-import type { Stage } from "../../src/scheduler/stage.ts";
+import type { Command, Failure, LaunchCommand, SchedulerEvent, StoredOutputs } from "../../src/scheduler/protocol.ts";
 import type { World } from "./world.ts";
 
 interface Flight {
@@ -21,7 +20,7 @@ const PLATFORM_RETRY_FACTOR = 4;
 /** Keeps its own books from the events and commands alone, and throws at the first command that breaks a rule. */
 export class Referee {
   readonly #world: World;
-  readonly #table: OutputTable;
+  readonly #stored: StoredOutputs;
   readonly #open = new Set<number>();
   readonly #flights = new Map<number, Flight>();
   /** For each task, the kind of each distinct failure, aborted attempts aside. */
@@ -32,9 +31,9 @@ export class Referee {
   #settledUsd = 0;
   #lastAcceptedMs = 0;
 
-  constructor(world: World, table: OutputTable) {
+  constructor(world: World, stored: StoredOutputs) {
     this.#world = world;
-    this.#table = table;
+    this.#stored = stored;
   }
 
   get hasOpenRequests() {
@@ -93,7 +92,7 @@ export class Referee {
       this.#taskIds.add(id);
       for (const { node, partition, stored } of recipes) {
         if (!stored || stored.copy) continue;
-        const holder = this.#table.blocksOf(this.#world.nodeOf(node)).outputs.get(partition)?.lane;
+        const holder = this.#stored.holderOf(this.#world.nodeOf(node).dataset, partition);
         assert.equal(lane, holder, "a task was sent away from the only copy of its block");
       }
     }

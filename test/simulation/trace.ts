@@ -1,9 +1,9 @@
 import { lineageOf } from "../../src/plan/lineage.ts";
-import { partitionCount } from "../../src/plan/plan-node.ts";
+import { partitionCount } from "../../src/plan/physical-node.ts";
+import type { Stage } from "../../src/plan/stage.ts";
 import type { Recipe } from "../../src/plan/task.ts";
 import type { TaskOutcome } from "../../src/plan/task-outcome.ts";
 import type { Command, SchedulerEvent } from "../../src/scheduler/protocol.ts";
-import type { Stage } from "../../src/scheduler/stage.ts";
 import { simulate } from "./simulate.ts";
 import { World } from "./world.ts";
 
@@ -12,9 +12,9 @@ export function replay(seed: number) {
   const world = new World(seed);
   console.log({ settings: world.settings, weather: world.weather });
   for (const node of new Set(world.graph.rdds.flatMap((rdd) => lineageOf(rdd)))) {
-    const { id, operation, inputs, persistence, partsFolder } = node;
+    const { id, operation, inputs, persistence, partsFolder } = { ...node, ...world.graph.choices.get(node.id) };
     const what = world.graph.behaviours.get(id) ?? JSON.stringify(operation);
-    const notes = [node.hasEffects && "has effects", persistence?.level, partsFolder].filter(Boolean).join(", ");
+    const notes = [node.isUnrepeatable && "unrepeatable", persistence?.level, partsFolder].filter(Boolean).join(", ");
     console.log(`node ${id}(${inputs.map(({ id }) => id)}) × ${partitionCount(node)} ${what} ${notes}`);
   }
   simulate(world, (event, commands) => {
@@ -30,7 +30,7 @@ function describeEvent(event: SchedulerEvent) {
   if (event.type === "submit") return `request ${event.request}: ${describeStage(event.stage)} [${event.partitions}]`;
   if (event.type === "ended") return `launch ${event.launch} ended: ${event.outcomes.map(describeOutcome).join("; ")}`;
   if (event.type === "cancel") return `cancel request ${event.request}`;
-  return event.type === "forget" ? `forget node ${event.node.id}` : event.type;
+  return "dataset" in event ? `${event.type}: node ${event.dataset.id}` : event.type;
 }
 
 function describeOutcome(outcome: TaskOutcome) {

@@ -1,7 +1,9 @@
 import assert from "node:assert/strict";
 import { avalanche, bucketOfHash } from "../../src/core/key-hash.ts";
-import type { PlanNode } from "../../src/plan/plan-node.ts";
+import type { PhysicalNode } from "../../src/plan/physical-node.ts";
+import { narrowLineageOf } from "../../src/plan/physical-node.ts";
 import type { ShuffleSink } from "../../src/plan/sink.ts";
+import type { Stage } from "../../src/plan/stage.ts";
 import type { PartitionData, Recipe, ResumePoint, Task } from "../../src/plan/task.ts";
 import {
   emptyMetrics,
@@ -10,7 +12,6 @@ import {
   type TaskOutcome,
   type TaskOutput,
 } from "../../src/plan/task-outcome.ts";
-import type { Stage } from "../../src/scheduler/stage.ts";
 import { bucketsOf, checksumOf, ROW_BYTES, type Row, sealed } from "./rows.ts";
 import type { World } from "./world.ts";
 
@@ -57,6 +58,10 @@ export class SimulatedTask {
     return { status: "succeeded", output, resumeAt, kept: this.#kept, tallies: [], madeCalls: false, metrics };
   }
 
+  #plannedNode(id: number) {
+    return narrowLineageOf(this.#stage.node).find((node) => node.id === id) as PhysicalNode;
+  }
+
   /** Before the last steps that work record by record. */
   #cutPosition() {
     const { recipes } = this.#task;
@@ -69,7 +74,7 @@ export class SimulatedTask {
 
   #canStop({ node, stored }: Recipe) {
     const isStoring = this.#task.recipes.some(({ keep, stored }) => keep?.copy || (keep && !stored));
-    return !isStoring && (stored !== undefined || !this.#world.nodeOf(node).hasEffects);
+    return !isStoring && (stored !== undefined || !this.#plannedNode(node).isUnrepeatable);
   }
 
   #compute({ node, partition, inputs, data }: Recipe, results: readonly (readonly Row[])[]): readonly Row[] {
@@ -88,7 +93,7 @@ export class SimulatedTask {
     return behaviour === "scramble" ? dice.shuffled(rekeyed) : rekeyed;
   }
 
-  #readShuffle(node: PlanNode, partition: number, { blocks, ranges }: Extract<PartitionData, { kind: "shuffle" }>) {
+  #readShuffle(node: PhysicalNode, partition: number, { blocks, ranges }: Extract<PartitionData, { kind: "shuffle" }>) {
     const { objects, codec } = this.#world;
     const rows = blocks.flatMap(({ map, data, start, end, needsFilter }) => {
       assert.ok(end > start, "a task was asked to read an empty block");
@@ -120,7 +125,7 @@ export class SimulatedTask {
     const world = this.#world;
     const { node, partition, keep, stored } = recipe as Recipe & Required<Pick<Recipe, "keep">>;
     const id = stored?.id ?? String(this.#task.id);
-    const isNewVersion = !stored && world.nodeOf(node).hasEffects;
+    const isNewVersion = !stored && this.#plannedNode(node).isUnrepeatable;
     const seal = { kind: "block", node, place: partition, version: this.#task.id } as const;
     const rows = isNewVersion ? sealed(computed, seal) : computed;
 

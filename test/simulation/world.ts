@@ -1,5 +1,5 @@
 import { lineageOf } from "../../src/plan/lineage.ts";
-import type { PlanNode } from "../../src/plan/plan-node.ts";
+import type { PhysicalNode } from "../../src/plan/physical-node.ts";
 import { Dice } from "./dice.ts";
 import { Graph } from "./graph.ts";
 import { RowCodec, type Seal } from "./rows.ts";
@@ -26,7 +26,7 @@ export class World {
   readonly graph;
   /** Two attempts at one map task wrote different outputs. */
   mapOutputsDiffered = false;
-  readonly #nodes: Map<number, PlanNode>;
+  readonly #nodes: Map<number, PhysicalNode>;
   readonly #written = new Map<string, number>();
 
   constructor(seed: number) {
@@ -38,7 +38,7 @@ export class World {
   }
 
   nodeOf(id: number) {
-    return this.#nodes.get(id) as PlanNode;
+    return this.#nodes.get(id) as PhysicalNode;
   }
 
   suffers(fault: Fault) {

@@ -4,13 +4,14 @@ import { HibanaError } from "../../core/errors.ts";
 import { type Moments, mergeMoments, noMoments } from "../../core/moments.ts";
 import { type Sum, totalOf } from "../../core/sum.ts";
 import { combineByKey } from "../../operators/keyed.ts";
-import { kernel, readableTwice } from "../../operators/narrow.ts";
-import type { Origin, PlanNode } from "../../plan/plan-node.ts";
+import { kernel } from "../../operators/narrow.ts";
+import type { LogicalNode } from "../../plan/logical-node.ts";
+import { partitionCount } from "../../plan/physical-node.ts";
 import type { ShippedValue } from "../../plan/shipped-value.ts";
 import type { Job } from "../job.ts";
 import { collect } from "./records.ts";
 
-// The actions that boil an RDD down to a few values.
+// These are the actions that boil an RDD down to a few values.
 
 /** With fewer partitions, the driver merges their results sooner than a level of tasks could. */
 const MIN_PARTITIONS_FOR_TREE = 16;
@@ -20,68 +21,53 @@ export interface Fold {
   readonly merge: ShippedValue;
 }
 
-export async function count(job: Job, node: PlanNode): Promise<number> {
+export async function count(job: Job, node: LogicalNode): Promise<number> {
   return (await job.run<number>(node, { type: "count" })).reduce((sum, each) => sum + each, 0);
 }
 
-export async function sum(job: Job, node: PlanNode): Promise<number | bigint> {
+export async function sum(job: Job, node: LogicalNode): Promise<number | bigint> {
   return totalOf(await job.run<Sum>(node, { type: "sum" }));
 }
 
-export async function moments(job: Job, node: PlanNode): Promise<Moments> {
+export async function moments(job: Job, node: LogicalNode): Promise<Moments> {
   return (await job.run<Moments>(node, { type: "stats" })).reduce(mergeMoments, noMoments());
 }
 
-export async function histogram(job: Job, node: PlanNode, edges: readonly number[]): Promise<[number[], number[]]> {
+export async function histogram(job: Job, node: LogicalNode, edges: readonly number[]): Promise<[number[], number[]]> {
   const counts = await job.run<number[]>(node, { type: "histogram", edges });
   return [[...edges], edges.slice(1).map((_, bucket) => counts.reduce((total, each) => total + each[bucket], 0))];
 }
 
 /** One pass finds the extremes, and a second must see the same records, or some would fall outside them. */
-export async function evenHistogram(
-  job: Job,
-  origin: Origin,
-  node: PlanNode,
-  buckets: number,
-): Promise<[number[], number[]]> {
-  const records = readableTwice({ origin }, node, "sameRecords");
-  try {
-    return await histogram(job, records, evenEdges(await moments(job, records), buckets));
-  } finally {
-    if (records !== node) await job.engine.unpersist(records);
-  }
+export async function evenHistogram(job: Job, node: LogicalNode, buckets: number): Promise<[number[], number[]]> {
+  return job.withSameRecords(node, async (records) =>
+    histogram(job, records, evenEdges(await moments(job, records), buckets)),
+  );
 }
 
-export async function countDistinct(job: Job, node: PlanNode, relativeError: number): Promise<number> {
+export async function countDistinct(job: Job, node: LogicalNode, relativeError: number): Promise<number> {
   return estimateDistinct(
     await job.run<Uint8Array>(node, { type: "countDistinct", precision: precisionFor(relativeError) }),
   );
 }
 
 /** Each partition's total, in order. With no zero, an empty partition has none. */
-export function foldPartitions<U>(job: Job, node: PlanNode, fold: Fold): Promise<U[]> {
+export function foldPartitions<U>(job: Job, node: LogicalNode, fold: Fold): Promise<U[]> {
   return job.run<U>(node, { type: "fold", ...fold });
 }
 
 /** Like `foldPartitions`, but tasks merge the totals of neighbouring partitions, leaving about √n for the driver. */
-export async function foldAsTree<U>(
-  job: Job,
-  origin: Origin,
-  node: PlanNode,
-  fold: Fold,
-  combine: ShippedValue,
-): Promise<U[]> {
-  const partitions = await job.prepare(node);
+export async function foldAsTree<U>(job: Job, node: LogicalNode, fold: Fold, combine: ShippedValue): Promise<U[]> {
+  const partitions = partitionCount(await job.plan(node));
   if (partitions < MIN_PARTITIONS_FOR_TREE) return foldPartitions(job, node, fold);
-  const placing = { origin, internal: true };
   const partitionsPerKey = Math.ceil(Math.sqrt(partitions));
-  const totals = kernel(placing, [node], { type: "foldPartition", partitionsPerKey, ...fold });
+  const totals = kernel(job.builder, [node], { type: "foldPartition", partitionsPerKey, ...fold });
   const partitioning = {
     kind: "hash",
     numPartitions: Math.ceil(partitions / partitionsPerKey),
     automatic: false,
   } as const;
-  const merged = combineByKey(placing, totals, { merge: combine, mergeCombiners: combine }, partitioning);
+  const merged = combineByKey(job.builder, totals, { merge: combine, mergeCombiners: combine }, partitioning);
   const pairs = await collect<Pair>(job, merged);
   return pairs.sort(([a], [b]) => (a as number) - (b as number)).map(([, total]) => total as U);
 }

@@ -5,28 +5,31 @@ import { seededRandom } from "../../core/random.ts";
 import { type Ranked, Ranking } from "../../core/ranking.ts";
 import { sequence } from "../../core/sequence.ts";
 import { readCopy } from "../../formats/stored-copy.ts";
-import { type Partitioning, relyOnPartitioning } from "../../plan/partitioning.ts";
+import type { LogicalNode, Origin } from "../../plan/logical-node.ts";
+import type { Partitioning } from "../../plan/partitioning.ts";
 import type { StoredCopy } from "../../plan/persistence.ts";
-import type { Origin, PlanNode } from "../../plan/plan-node.ts";
+import { partitionCount } from "../../plan/physical-node.ts";
 import type { ShippedValue } from "../../plan/shipped-value.ts";
 import type { DrawnSample } from "../../plan/sink.ts";
-import type { Engine } from "../engine.ts";
+import type { Driver } from "../driver.ts";
 import type { Job } from "../job.ts";
+import type { Shipping } from "../shipping.ts";
 
-// The actions that bring records to the driver.
+// These are the actions that bring records to the driver.
 
 const TAKE_GROWTH = 4;
 const MAX_PARTITIONS_AHEAD = 32;
 
-export function collect<T>(job: Job, node: PlanNode): Promise<T[]> {
-  return job.run<T>(node, { type: "collect", maxBytes: job.engine.maxResultBytes });
+export function collect<T>(job: Job, node: LogicalNode): Promise<T[]> {
+  return job.run<T>(node, { type: "collect", maxBytes: job.maxResultBytes });
 }
 
 /** Runs one partition, then as many more as the yield so far suggests. */
-export async function take<T>(job: Job, node: PlanNode, count: number): Promise<T[]> {
+export async function take<T>(job: Job, node: LogicalNode, count: number): Promise<T[]> {
   if (count === 0) return [];
-  const partitions = await job.prepare(node);
-  const stage = job.stage(node, { type: "collect", maxBytes: job.engine.maxResultBytes, limit: count });
+  const planned = await job.plan(node);
+  const partitions = partitionCount(planned);
+  const stage = job.stage(planned, { type: "collect", maxBytes: job.maxResultBytes, limit: count });
   let taken: T[] = [];
   for (let scanned = 0; scanned < partitions && taken.length < count; ) {
     const stillNeeded = Math.ceil(((count - taken.length) * scanned) / Math.max(taken.length, Number.MIN_VALUE));
@@ -39,7 +42,7 @@ export async function take<T>(job: Job, node: PlanNode, count: number): Promise<
 
 export async function takeRanked<T>(
   job: Job,
-  node: PlanNode,
+  node: LogicalNode,
   count: number,
   reversed: boolean,
   keyFn?: ShippedValue,
@@ -51,7 +54,7 @@ export async function takeRanked<T>(
 /** Every record draws a random number, and the lowest draws win: a uniform sample, in random order, in one pass. */
 export async function takeSample<T>(
   job: Job,
-  node: PlanNode,
+  node: LogicalNode,
   count: number,
   repeats: boolean,
   seed: number,
@@ -70,17 +73,17 @@ export async function takeSample<T>(
   let seen = 0;
   return Array.from({ length: count }, () => {
     const pick = Math.floor(random() * total);
-    return pick < seen ? cloneValue(distinct[pick], job.engine.shipping.classes) : distinct[seen++];
+    return pick < seen ? cloneValue(distinct[pick], job.classes) : distinct[seen++];
   });
 }
 
 /** With a partitioner, only the key's own partition runs. */
-export async function lookup<V>(job: Job, node: PlanNode, key: unknown): Promise<V[]> {
-  const { shipping, maxResultBytes } = job.engine;
-  const sink = { type: "lookup", key: encodeValue(key, shipping.classes), maxBytes: maxResultBytes } as const;
-  const partitions = await job.prepare(node);
-  const partitioning = relyOnPartitioning(node);
-  const isUsable = partitioning && isAsDefined(partitioning, job.engine);
+export async function lookup<V>(job: Job, node: LogicalNode, key: unknown, shipping: Shipping): Promise<V[]> {
+  const sink = { type: "lookup", key: encodeValue(key, job.classes), maxBytes: job.maxResultBytes } as const;
+  const planned = await job.plan(node);
+  const partitions = partitionCount(planned);
+  const partitioning = job.builder.decisions.partitioningOf(node);
+  const isUsable = partitioning && isAsDefined(partitioning, shipping);
   const partition = isUsable ? partitionerOf(partitioning).getPartition(key) : undefined;
   if (partition !== undefined && !(Number.isInteger(partition) && partition >= 0 && partition < partitions)) {
     throw new HibanaError(
@@ -88,43 +91,44 @@ export async function lookup<V>(job: Job, node: PlanNode, key: unknown): Promise
       `getPartition gave ${partition}, not an integer from 0 to ${partitions - 1}.`,
     );
   }
-  return (await job.results<V>(job.stage(node, sink), partition === undefined ? undefined : [partition])).flat();
+  return (await job.results<V>(job.stage(planned, sink), partition === undefined ? undefined : [partition])).flat();
 }
 
 /** Holds one block at a time. Partitions are computed a few ahead, and wait in the work folder. */
-export async function* stream<T>(engine: Engine, origin: Origin, node: PlanNode): AsyncGenerator<T> {
-  const job = engine.openJob(origin, "action");
-  const { store, platform } = engine.backend;
+export async function* stream<T>(driver: Driver, origin: Origin, node: LogicalNode): AsyncGenerator<T> {
+  const job = driver.openJob(origin, "action");
+  const { store, platform } = driver.backend;
   let copies: StoredCopy[] = [];
   let failed = false;
   try {
-    const partitions = await job.prepare(node);
-    const stage = job.stage(node, { type: "spool" });
+    const planned = await job.plan(node);
+    const partitions = partitionCount(planned);
+    const stage = job.stage(planned, { type: "spool" });
     for (let start = 0; start < partitions; ) {
       const end = Math.min(partitions, start + Math.min(start + 1, platform.parallelism, MAX_PARTITIONS_AHEAD));
       copies = (await job.results<StoredCopy>(stage, sequence(end - start, start))).flat();
-      const reading = { store, classes: engine.shipping.classes, signal: job.signal };
+      const reading = { store, classes: driver.shipping.classes, signal: job.signal };
       for (const copy of copies) {
         for await (const batch of readCopy(copy, reading)) yield* batch as T[];
       }
-      engine.scratch.deleteSoon(copies.splice(0).map(({ url }) => url));
+      driver.scratch.deleteSoon(copies.splice(0).map(({ url }) => url));
       start = end;
     }
   } catch (error) {
     failed = true;
-    throw await engine.failJob(job, error);
+    throw await driver.failJob(job, error);
   } finally {
-    engine.scratch.deleteSoon(copies.map(({ url }) => url));
-    if (!failed) await closeOrFail(job);
+    driver.scratch.deleteSoon(copies.map(({ url }) => url));
+    if (!failed) await closeOrFail(driver, job);
   }
 }
 
 /** Closing commits the job's checkpoints, which may fail. */
-async function closeOrFail(job: Job): Promise<void> {
+async function closeOrFail(driver: Driver, job: Job): Promise<void> {
   try {
-    await job.engine.closeJob(job, "action");
+    await driver.closeJob(job, "action");
   } catch (error) {
-    throw await job.engine.failJob(job, error);
+    throw await driver.failJob(job, error);
   }
 }
 
@@ -136,7 +140,7 @@ export function partitionerOf(partitioning: Partitioning): Partitioner {
 }
 
 /** Workers place keys with a copy of a custom partitioner. The driver has only the program's own, which may change. */
-function isAsDefined(partitioning: Partitioning, { shipping }: Engine): boolean {
+function isAsDefined(partitioning: Partitioning, shipping: Shipping): boolean {
   return partitioning.kind !== "custom" || shipping.isUnchanged(partitioning.partitioner, partitioning.shipped);
 }
 

@@ -1,30 +1,39 @@
-import { readableTwice } from "../../operators/narrow.ts";
+import { externalInputsOf } from "../../plan/identity.ts";
 import { lineageOf } from "../../plan/lineage.ts";
-import type { Origin, PlanNode } from "../../plan/plan-node.ts";
+import type { LogicalNode } from "../../plan/logical-node.ts";
 import type { AnySaveOptions, SaveFormat, SchemaSketch, WrittenPart } from "../../plan/save.ts";
 import { isS3Url, resolveUrl } from "../../storage/urls.ts";
+import type { Backend } from "../backend.ts";
 import { FolderCommitter } from "../commit/folder-committer.ts";
+import type { InputFiles } from "../input-files.ts";
 import type { Job } from "../job.ts";
 import { knownSchemas } from "../output/known-schemas.ts";
 import { checkSaveOptions } from "../output/save-options.ts";
 import { checkedFiles, needsSchema, saveSpec } from "../output/save-spec.ts";
 
 export interface SaveCall {
-  readonly origin: Origin;
   readonly format: SaveFormat;
   readonly dir: string;
   readonly options: AnySaveOptions;
 }
 
+export interface SaveParts {
+  readonly backend: Backend;
+  readonly inputFiles: InputFiles;
+}
+
 /** The folder is checked and claimed before any task runs, and only the winning attempts' parts are published. */
-export async function save(job: Job, node: PlanNode, { origin, format, dir, options }: SaveCall): Promise<void> {
-  const { backend, inputFiles } = job.engine;
+export async function save(
+  job: Job,
+  node: LogicalNode,
+  { format, dir, options }: SaveCall,
+  { backend, inputFiles }: SaveParts,
+): Promise<void> {
   const { store, platform, keys } = backend;
   const inputs = lineageOf(node).flatMap(({ externalInput }) => externalInput ?? []);
-  const scans = lineageOf(node).flatMap(({ operation, externalInput }) =>
-    operation.kind === "source" && operation.type === "files" && externalInput
-      ? [{ scan: operation.scan, listFiles: () => inputFiles.list(externalInput) }]
-      : [],
+  // A column keeps its type through a checkpoint too, so these go beyond the lineage.
+  const scans = externalInputsOf(node.identity).flatMap((input) =>
+    input.scan ? [{ scan: input.scan, listFiles: () => inputFiles.list(input) }] : [],
   );
   const listInputs = async (): Promise<string[]> =>
     (await Promise.all(inputs.map((input) => inputFiles.list(input)))).flat().map(({ url }) => url);
@@ -33,16 +42,15 @@ export async function save(job: Job, node: PlanNode, { origin, format, dir, opti
   const settings = checkSaveOptions(format, options);
   const committer = new FolderCommitter({ store, dir, mode: settings, listInputs, relayFolder });
   const target = await committer.begin();
-  const records = needsSchema(settings) ? readableTwice({ origin }, node, "sameRecords") : node;
   try {
     const known = await knownSchemas(settings, store, scans, job.signal);
-    await job.prepare(records);
-    const sketching = needsSchema(settings) && job.stage(records, { type: "sketchSchema", known }, "infer the schema");
-    const sketches = sketching ? (await job.results<SchemaSketch>(sketching)).flat() : [];
-    const parts = await job.run<WrittenPart>(records, {
-      type: "save",
-      spec: saveSpec(settings, target, known, sketches),
-    });
+    const write = (records: LogicalNode, sketches: SchemaSketch[]): Promise<WrittenPart[]> =>
+      job.run(records, { type: "save", spec: saveSpec(settings, target, known, sketches) });
+    const inferAndWrite = async (records: LogicalNode): Promise<WrittenPart[]> => {
+      const sketching = job.stage(await job.plan(records), { type: "sketchSchema", known }, "infer the schema");
+      return write(records, (await job.results<SchemaSketch>(sketching)).flat());
+    };
+    const parts = await (needsSchema(settings) ? job.withSameRecords(node, inferAndWrite) : write(node, []));
     // A losing attempt that is still writing would leave its upload behind.
     await job.drained();
     job.signal.throwIfAborted();
@@ -54,7 +62,5 @@ export async function save(job: Job, node: PlanNode, { origin, format, dir, opti
     await job.drained();
     await committer.abort();
     throw error;
-  } finally {
-    if (records !== node) await job.engine.unpersist(records);
   }
 }

@@ -1,43 +1,50 @@
 import { HibanaError } from "../../core/errors.ts";
+import type { LogicalNode } from "../../plan/logical-node.ts";
 import type { StoredCopy } from "../../plan/persistence.ts";
-import type { PlanNode } from "../../plan/plan-node.ts";
 import { inParallel } from "../../storage/in-parallel.ts";
 import { baseName, isS3Url, joinUrl } from "../../storage/urls.ts";
-import type { Engine } from "../engine.ts";
+import type { Backend } from "../backend.ts";
+import type { InputFiles } from "../input-files.ts";
 import { copyObject } from "../relay.ts";
-import { describePartitioning } from "./kept-partitioning.ts";
-import { type Manifest, objectsIn, removeManifest, writeManifest } from "./manifest.ts";
+import type { Shipping } from "../shipping.ts";
+import { type Manifest, type ManifestPartitioning, objectsIn, removeManifest, writeManifest } from "./manifest.ts";
+
+export interface FolderParts {
+  readonly backend: Backend;
+  readonly shipping: Shipping;
+  readonly inputFiles: InputFiles;
+}
 
 /** The folder that holds one node's checkpoint. Other runs may be writing their own parts to it. */
 export class CheckpointFolder {
   readonly path: string;
-  readonly #engine: Engine;
+  readonly #driver: FolderParts;
   readonly #fingerprint?: string;
   #partNames: ReadonlySet<string> = new Set();
 
-  constructor(engine: Engine, path: string, fingerprint?: string) {
+  constructor(driver: FolderParts, path: string, fingerprint?: string) {
     this.path = path;
-    this.#engine = engine;
+    this.#driver = driver;
     this.#fingerprint = fingerprint;
   }
 
   /** If not, tasks write to the work folder, and the driver brings their parts here. */
   get isWithinWorkersReach(): boolean {
-    return this.#engine.backend.platform.reachesLocalFiles || isS3Url(this.path);
+    return this.#driver.backend.platform.reachesLocalFiles || isS3Url(this.path);
   }
 
   /** The manifest's parts, where workers can read them. */
-  open(node: PlanNode, { parts }: Manifest, signal: AbortSignal): Promise<StoredCopy[]> {
+  open(node: LogicalNode, { parts }: Manifest, signal: AbortSignal): Promise<StoredCopy[]> {
     this.#partNames = new Set(parts.map(({ name }) => name));
     const reach = async ({ name, bytes, checksum }: Manifest["parts"][number]): Promise<StoredCopy> => {
-      const { url } = await this.#engine.inputFiles.reach(node, { url: joinUrl(this.path, name) }, signal);
+      const { url } = await this.#driver.inputFiles.reach(node, { url: joinUrl(this.path, name) }, signal);
       return { url, bytes, checksum };
     };
     return Promise.all(parts.map(reach));
   }
 
-  async commit(node: PlanNode, copies: readonly StoredCopy[], madeCalls: boolean): Promise<void> {
-    const { backend, shipping } = this.#engine;
+  async commit(copies: readonly StoredCopy[], partitioning?: ManifestPartitioning): Promise<void> {
+    const { backend, shipping } = this.#driver;
     const { store } = backend;
     if (!this.isWithinWorkersReach) {
       await inParallel(copies, ({ url }) => copyObject(store, url, joinUrl(this.path, baseName(url))));
@@ -54,8 +61,7 @@ export class CheckpointFolder {
     this.#partNames = new Set(parts.map(({ name }) => name));
     await writeManifest(store, this.path, {
       parts,
-      partitioning: describePartitioning(node, shipping.classes),
-      madeCalls,
+      partitioning,
       fingerprint: this.#fingerprint,
       classes: Object.fromEntries(shipping.shippedClasses().map(({ id, value }) => [id, value.hash])),
     });
@@ -63,7 +69,7 @@ export class CheckpointFolder {
 
   /** Removes what the node's tasks wrote, or began to write, and no manifest names. */
   async removeSpareParts(nodeId: number): Promise<void> {
-    const { store, keys } = this.#engine.backend;
+    const { store, keys } = this.#driver.backend;
     const isSpare = ({ url }: { url: string }): boolean =>
       baseName(url).includes(keys.partMark(nodeId)) && !this.#partNames.has(baseName(url));
     const { objects } = await store.listLevel(this.path, "part-");
@@ -74,6 +80,6 @@ export class CheckpointFolder {
   /** If a task's complaint names a part of this named checkpoint, no later run will reuse it. */
   async withdrawIfBlamed(complaint: string): Promise<void> {
     const isBlamed = [...this.#partNames].some((name) => complaint.includes(name));
-    if (isBlamed && this.#fingerprint) await removeManifest(this.#engine.backend.store, this.path);
+    if (isBlamed && this.#fingerprint) await removeManifest(this.#driver.backend.store, this.path);
   }
 }

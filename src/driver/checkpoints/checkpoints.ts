@@ -1,258 +1,229 @@
-import { hasCode, messageOf } from "../../core/errors.ts";
-import { lineageOf } from "../../plan/lineage.ts";
-import type { Checkpoint, StoredCopy } from "../../plan/persistence.ts";
-import { type ExternalInput, type PlanNode, partitionCount } from "../../plan/plan-node.ts";
-import type { OutputTable } from "../../scheduler/output-table.ts";
-import type { Stage } from "../../scheduler/stage.ts";
+import { hasCode } from "../../core/errors.ts";
+import { Turns } from "../../core/turns.ts";
+import type { Decisions, Listing } from "../../plan/decisions.ts";
+import type { LogicalNode } from "../../plan/logical-node.ts";
+import type { CheckpointRequest, CheckpointState, StoredCopy } from "../../plan/persistence.ts";
+import { type PhysicalNode, physicalNode } from "../../plan/physical-node.ts";
+import { copyStageOf } from "../../plan/stage.ts";
 import { inParallel } from "../../storage/in-parallel.ts";
 import { joinUrl } from "../../storage/urls.ts";
-import type { Engine } from "../engine.ts";
-import type { Job } from "../job.ts";
-import type { JobReport } from "../job-report.ts";
-import { inTurn } from "../turns.ts";
-import { CheckpointFolder } from "./checkpoint-folder.ts";
-import { CheckpointProgress } from "./checkpoint-progress.ts";
-import { cutLineage, writtenParts } from "./cut.ts";
-import { adoptPartitioning, measuredPartOf, partitioningIn } from "./kept-partitioning.ts";
+import type { Dispatcher } from "../dispatcher.ts";
+import type { Scratch } from "../scratch.ts";
+import type { StageRunner } from "../stage-runner.ts";
+import { CheckpointFolder, type FolderParts } from "./checkpoint-folder.ts";
+import { adoptPartitioning, describePartitioning, partitioningIn } from "./kept-partitioning.ts";
 import { LineageLength } from "./lineage-length.ts";
 import { type Manifest, readManifest } from "./manifest.ts";
-import { OutsideCalls } from "./outside-calls.ts";
-import { Reuse } from "./reuse.ts";
+import type { Reuse } from "./reuse.ts";
 
-/** The checkpoints in one job's lineage that it has yet to see to. */
-interface Duties {
-  readonly job: Job;
-  readonly unwritten: Set<PlanNode>;
-  readonly reused: Set<PlanNode>;
+export interface CheckpointsParts extends FolderParts {
+  readonly decisions: Decisions;
+  readonly dispatcher: Dispatcher;
+  readonly scratch: Scratch;
+  readonly reuse: Reuse;
 }
 
-/** Takes checkpoints through their states as jobs run: those that the user asks for, and the automatic ones. */
+/** A checkpoint that the program asked for, once its folder has been chosen. */
+export interface Checkpoint {
+  readonly node: LogicalNode;
+  readonly folder: CheckpointFolder;
+  /** The jobs that are writing it now. */
+  readonly writers: Set<object>;
+  /** Some task may have written a part. */
+  wasBegun: boolean;
+  isCommitted: boolean;
+  /** It was taken from an earlier run, and no action has reported that yet. */
+  isNewlyReused: boolean;
+}
+
+/**
+ * A context's checkpoints. Writing one is a stage, whose tasks store the parts, and then a commit, which writes the
+ * manifest and has the parts stand for the lineage. An automatic one has no manifest, and ends with the context.
+ */
 export class Checkpoints {
   /** Where `checkpoint()` writes. */
   dir?: string;
-  readonly #engine: Engine;
-  readonly #reuse: Reuse;
-  readonly #lengths?: LineageLength;
-  readonly #calls = new OutsideCalls();
-  readonly #folders = new WeakMap<PlanNode, CheckpointFolder>();
-  /** Begun and not yet committed. */
-  readonly #open = new Set<PlanNode>();
-  /** Taken from an earlier run, and not yet in an action's report. */
-  readonly #unreported = new WeakSet<PlanNode>();
-  readonly #duties = new WeakMap<JobReport, Duties>();
-  readonly #progress = new CheckpointProgress();
+  /** This is absent if automatic checkpoints are off. */
+  readonly lengths?: LineageLength;
+  readonly #parts: CheckpointsParts;
+  readonly #checkpoints = new WeakMap<LogicalNode, Checkpoint>();
+  readonly #uncommitted = new Set<Checkpoint>();
+  readonly #turns = new Turns<object>();
   readonly #background = new Set<Promise<unknown>>();
 
-  /** `surroundings` is all that functions can see besides what they captured. */
-  constructor(engine: Engine, surroundings: readonly unknown[], automatic: boolean) {
-    this.dir = engine.backend.checkpointDir;
-    this.#engine = engine;
-    this.#reuse = new Reuse(engine, surroundings);
-    this.#lengths = automatic ? new LineageLength() : undefined;
-    engine.events.on("stageStart", (report) => this.#beforeStage(report));
-    engine.events.on("jobEnd", (report) => this.#afterJob(report));
+  constructor(parts: CheckpointsParts, automatic: boolean) {
+    this.dir = parts.backend.checkpointDir;
+    this.lengths = automatic ? new LineageLength() : undefined;
+    this.#parts = parts;
   }
 
-  noteCalls(stage: Stage, nodeIds?: readonly number[]): void {
-    this.#calls.note(stage, nodeIds);
+  stateOf(node: LogicalNode): CheckpointState {
+    const checkpoint = this.#checkpoints.get(node);
+    if (checkpoint?.isCommitted) return "checkpointed";
+    if (checkpoint?.writers.size) return "in-progress";
+    return this.#parts.decisions.checkpointRequests.get(node) ? "marked" : "initialized";
   }
 
-  /** Stands an earlier run's checkpoint in for a marked node, or else has the node's tasks write one. */
-  openOrReuse(node: PlanNode, job: Job): Promise<void> {
-    const checkpoint = node.checkpoint as Checkpoint;
-    const ownName = `rdd-${this.#engine.backend.contextId}-${node.id}`;
-    return inTurn(checkpoint, async () => {
-      if (this.#folders.has(node)) return;
-      if (checkpoint.name === undefined) {
-        return this.#begin(node, new CheckpointFolder(this.#engine, joinUrl(checkpoint.dir, ownName)));
-      }
-      const { path, fingerprint, reusable, offLimits } = await this.#reuse.lookUp(node, checkpoint);
-      const shared = new CheckpointFolder(this.#engine, path, fingerprint);
-      if (reusable && (await this.#adopt(node, shared, reusable, job))) return;
-      this.#begin(node, reusable || offLimits ? new CheckpointFolder(this.#engine, `${path}-${ownName}`) : shared);
+  committedPathOf(node: LogicalNode): string | undefined {
+    const checkpoint = this.#checkpoints.get(node);
+    return checkpoint?.isCommitted ? checkpoint.folder.path : undefined;
+  }
+
+  /** If the node is marked, this stands an earlier run's checkpoint in for it, or else has its tasks write one. */
+  async open(node: LogicalNode, signal: AbortSignal): Promise<Checkpoint | undefined> {
+    const request = this.#parts.decisions.checkpointRequests.get(node);
+    if (!request) return undefined;
+    return this.#turns.take(request, async () => this.#checkpoints.get(node) ?? this.#openAnew(node, request, signal));
+  }
+
+  /** Lists the parts for `checkpointFile`. */
+  async openFile(source: LogicalNode, path: string, signal: AbortSignal): Promise<Listing> {
+    const manifest = await readManifest(this.#parts.backend.store, path);
+    const parts = await new CheckpointFolder(this.#parts, path).open(source, manifest, signal);
+    return { ...listingOfParts(parts), partitioning: partitioningIn(manifest, this.#parts.shipping.classes) };
+  }
+
+  /** Runs the tasks of the parts that are still missing, and commits. */
+  finish(checkpoint: Checkpoint, planned: PhysicalNode, runner: StageRunner): Promise<void> {
+    return this.#turns.take(checkpoint.folder, async () => {
+      if (!checkpoint.isCommitted) await runner.complete(copyStageOf(planned));
+      await this.commitIfWritten(checkpoint, planned, runner);
     });
   }
 
-  /** Prepares the node of `checkpointFile`. */
-  async openFile(node: PlanNode, job: Job): Promise<void> {
-    const [path] = (node.externalInput as ExternalInput).paths;
-    const manifest = await readManifest(this.#engine.backend.store, path);
-    const parts = await new CheckpointFolder(this.#engine, path).open(node, manifest, job.signal);
-    // Its own checkpoint may have been asked for already, and is still to be written.
-    const { partsFolder } = node;
-    cutLineage(node, parts, this.#table);
-    Object.assign(node, { partsFolder, partitioning: partitioningIn(manifest, this.#engine.shipping.classes) });
+  commitIfWritten(checkpoint: Checkpoint, planned: PhysicalNode, runner: StageRunner): Promise<void> {
+    const { node, folder } = checkpoint;
+    const { dispatcher, decisions, shipping } = this.#parts;
+    return this.#turns.take(checkpoint, async () => {
+      const parts = !checkpoint.isCommitted && dispatcher.stored.writtenParts(planned);
+      if (!parts) return;
+      await folder
+        .commit(parts, describePartitioning(decisions.partitioningOf(node), shipping.classes))
+        .catch((error) => {
+          // Parts have vanished, so the next action writes them anew.
+          if (hasCode(error, "NOT_FOUND", "CORRUPT")) dispatcher.notify({ type: "forget", dataset: node });
+          throw error;
+        });
+      this.#cut(node, parts, planned.partsFolder);
+      checkpoint.isCommitted = true;
+      this.#uncommitted.delete(checkpoint);
+      // A losing attempt may still be writing.
+      this.inBackground(Promise.all(runner.launches).then(() => folder.removeSpareParts(node.id)));
+    });
   }
 
-  /** Hears of each node that a job has prepared, and stores it in the work folder if its lineage has grown long. */
-  async cutIfLong(node: PlanNode, job: Job): Promise<void> {
-    if (this.#open.has(node)) this.#dutiesOf(job).unwritten.add(node);
-    if (this.#unreported.has(node)) this.#dutiesOf(job).reused.add(node);
-    if (!this.#lengths?.isTooLong(node)) return;
-    await inTurn(node, () => this.#materialize(node, job));
-    this.#engine.scratch.collectGarbage(true);
+  /** Writes an automatic checkpoint. `beforeCut` runs while the lineage can still be computed. */
+  async cutLong(
+    node: LogicalNode,
+    planned: PhysicalNode,
+    runner: StageRunner,
+    beforeCut: () => Promise<void>,
+  ): Promise<void> {
+    const { decisions, dispatcher, scratch } = this.#parts;
+    await this.#turns.take(node, async () => {
+      if (decisions.checkpoints.get(node)) return;
+      const storing = planned.partsFolder
+        ? planned
+        : physicalNode({ ...planned, partsFolder: this.#workFolderFor(node) });
+      try {
+        await runner.complete(copyStageOf(storing));
+      } catch (error) {
+        if (!hasCode(error, "BAD_VALUE") || planned.partsFolder) throw error;
+        // The program never asked for these records to be stored, and may work well without.
+        return this.lengths?.giveUpOn(node);
+      }
+      await beforeCut();
+      const parts = !decisions.checkpoints.get(node) && dispatcher.stored.writtenParts(storing);
+      if (parts) this.#cut(node, parts, storing.partsFolder);
+    });
+    scratch.collectGarbage(true);
   }
 
-  /** Commits the checkpoints that the action has filled or finds cached. The others are finished in the `background`. */
-  async afterAction(job: Job): Promise<{ background?: Promise<unknown> }> {
-    const duties = this.#duties.get(job.recorder.report);
-    if (!duties) return {};
-    for (const node of duties.reused) {
-      this.#unreported.delete(node);
-      job.recorder.report.checkpointsReused.push(node.checkpoint?.path as string);
-    }
-    for (const node of duties.unwritten) {
-      if (this.#table.blocksOf(node).outputs.size === partitionCount(node)) await this.#finish(node, job);
-    }
-    const unfinished = [...duties.unwritten].filter((node) => this.#open.has(node));
-    return { background: this.#inBackground(Promise.all(unfinished.map((node) => this.#finishOrWarn(node, job)))) };
-  }
-
-  /** Keeps for the next run what a failed job had finished, and withdraws a checkpoint that it found corrupt. */
-  async afterFailure(job: Job, error: unknown): Promise<void> {
-    const unwritten = this.#duties.get(job.recorder.report)?.unwritten ?? [];
-    await Promise.allSettled([...unwritten].map((node) => this.#inBackground(this.#commitIfFilled(node, job))));
-    if (!hasCode(error, "CORRUPT")) return;
-    const folders = [...job.targets].flatMap((target) => lineageOf(target)).map((node) => this.#folders.get(node));
-    await Promise.allSettled(folders.map((folder) => folder?.withdrawIfBlamed(error.message)));
+  /** A stopping context waits for this work. */
+  inBackground<T>(work: Promise<T>): Promise<T> {
+    const ended = (): boolean => this.#background.delete(work);
+    this.#background.add(work);
+    work.then(ended, ended);
+    return work;
   }
 
   async finishBackgroundWork(): Promise<void> {
     while (this.#background.size > 0) await Promise.allSettled(this.#background);
   }
 
-  /** Parts that cannot be removed do no harm: no manifest names them. */
+  /** Parts that cannot be removed do no harm, since no manifest names them. */
   async removeUnfinished(): Promise<void> {
     await this.finishBackgroundWork();
-    const begun = [...this.#open].filter((node) => this.#progress.wasBegun(node));
-    await inParallel(begun, async (node) => this.#folders.get(node)?.removeSpareParts(node.id)).catch(() => {});
+    const begun = [...this.#uncommitted].filter(({ wasBegun }) => wasBegun);
+    await inParallel(begun, ({ node, folder }) => folder.removeSpareParts(node.id)).catch(() => {});
   }
 
-  get #table(): OutputTable {
-    return this.#engine.dispatcher.table;
+  async #openAnew(node: LogicalNode, request: CheckpointRequest, signal: AbortSignal): Promise<Checkpoint> {
+    const ownName = `rdd-${this.#parts.backend.contextId}-${node.id}`;
+    if (request.name === undefined)
+      return this.#begin(node, new CheckpointFolder(this.#parts, joinUrl(request.dir, ownName)));
+    const { path, fingerprint, reusable, offLimits } = await this.#parts.reuse.lookUp(node.identity, request);
+    const shared = new CheckpointFolder(this.#parts, path, fingerprint);
+    const adopted = reusable && (await this.#adopt(node, shared, reusable, signal));
+    return (
+      adopted ??
+      this.#begin(node, reusable || offLimits ? new CheckpointFolder(this.#parts, `${path}-${ownName}`) : shared)
+    );
   }
 
-  #dutiesOf(job: Job): Duties {
-    const duties = this.#duties.get(job.recorder.report) ?? { job, unwritten: new Set(), reused: new Set() };
-    this.#duties.set(job.recorder.report, duties);
-    return duties;
+  #begin(node: LogicalNode, folder: CheckpointFolder): Checkpoint {
+    this.#parts.decisions.partsFolders.set(node, folder.isWithinWorkersReach ? folder.path : this.#workFolderFor(node));
+    const checkpoint = this.#register(node, folder, false);
+    this.#uncommitted.add(checkpoint);
+    return checkpoint;
   }
 
-  #begin(node: PlanNode, folder: CheckpointFolder): void {
-    (node.checkpoint as Checkpoint).path = folder.path;
-    node.partsFolder = folder.isWithinWorkersReach ? folder.path : this.#workFolderFor(node);
-    this.#folders.set(node, folder);
-    this.#open.add(node);
+  async #adopt(
+    node: LogicalNode,
+    folder: CheckpointFolder,
+    manifest: Manifest,
+    signal: AbortSignal,
+  ): Promise<Checkpoint | undefined> {
+    const parts = await folder.open(node, manifest, signal);
+    if (!adoptPartitioning(node, manifest, this.#parts.decisions, this.#parts.shipping.classes)) return undefined;
+    this.#cut(node, parts);
+    return this.#register(node, folder, true);
   }
 
-  async #adopt(node: PlanNode, folder: CheckpointFolder, manifest: Manifest, job: Job): Promise<boolean> {
-    const parts = await folder.open(node, manifest, job.signal);
-    return inTurn(measuredPartOf(node), async () => {
-      if (!adoptPartitioning(node, manifest, this.#engine.shipping.classes)) return false;
-      this.#cut(node, parts);
-      Object.assign(node.checkpoint as Checkpoint, { state: "checkpointed", path: folder.path });
-      this.#folders.set(node, folder);
-      this.#unreported.add(node);
-      return true;
-    });
+  #register(node: LogicalNode, folder: CheckpointFolder, isReused: boolean): Checkpoint {
+    const checkpoint = {
+      node,
+      folder,
+      writers: new Set<object>(),
+      wasBegun: false,
+      isCommitted: isReused,
+      isNewlyReused: isReused,
+    };
+    this.#checkpoints.set(node, checkpoint);
+    return checkpoint;
   }
 
-  /** What earlier stages have filled is committed now, so that a crash later in the job does not lose it. */
-  #beforeStage(report: JobReport): void {
-    const duties = this.#duties.get(report);
-    if (!duties) return;
-    for (const node of duties.unwritten) {
-      if (!this.#open.has(node)) {
-        duties.unwritten.delete(node);
-        this.#progress.end(node, duties);
-        continue;
-      }
-      this.#progress.begin(node, duties);
-      // If this fails, the end of the action tries again and reports it.
-      if (writtenParts(node, this.#table)) this.#inBackground(this.#commitIfFilled(node, duties.job));
-    }
+  /** Has the parts stand for the node's lineage, in later plans and in those that are running. */
+  #cut(node: LogicalNode, parts: readonly StoredCopy[], folder?: string): void {
+    const { decisions, dispatcher, scratch } = this.#parts;
+    decisions.checkpoints.set(node, listingOfParts(parts));
+    if (decisions.partsFolders.get(node) === folder) decisions.partsFolders.delete(node);
+    dispatcher.notify({ type: "checkpointed", dataset: node, parts, folder });
+    if (!decisions.persistence.get(node)) dispatcher.notify({ type: "forget", dataset: node });
+    node.releaseInputs();
+    scratch.noteCut();
   }
 
-  #afterJob(report: JobReport): void {
-    const duties = this.#duties.get(report);
-    if (!duties) return;
-    for (const node of duties.unwritten) this.#progress.end(node, duties);
-    this.#duties.delete(report);
-  }
-
-  async #materialize(node: PlanNode, job: Job): Promise<void> {
-    if (node.inputs.length === 0) return;
-    node.partsFolder ??= this.#workFolderFor(node);
-    try {
-      await job.complete(this.#table.copyStage(node));
-    } catch (error) {
-      if (!hasCode(error, "BAD_VALUE") || this.#open.has(node)) throw error;
-      // The program never asked for these records to be stored, and may work well without.
-      node.partsFolder = undefined;
-      return this.#lengths?.restartAt(node);
-    }
-    // No later job would reach a checkpoint behind the cut. The node itself may have been marked meanwhile.
-    for (const behind of this.#open.size > 0 ? lineageOf(node) : []) await this.#finish(behind, job);
-    const parts = writtenParts(node, this.#table);
-    if (parts) this.#cut(node, parts);
-  }
-
-  async #finish(node: PlanNode, job: Job): Promise<void> {
-    if (!this.#open.has(node)) return;
-    if (!writtenParts(node, this.#table)) await job.complete(this.#table.copyStage(node));
-    await this.#commitIfFilled(node, job);
-  }
-
-  async #finishOrWarn(node: PlanNode, job: Job): Promise<void> {
-    const checkpoint = node.checkpoint as Checkpoint;
-    this.#progress.begin(node, job);
-    try {
-      await this.#finish(node, job);
-    } catch (error) {
-      const warning = `The checkpoint ${checkpoint.path} is not finished; the next action tries again.`;
-      if (!hasCode(error, "CANCELLED")) process.emitWarning(`${warning} ${messageOf(error)}`);
-    } finally {
-      this.#progress.end(node, job);
-    }
-  }
-
-  #commitIfFilled(node: PlanNode, job: Job): Promise<void> {
-    const checkpoint = node.checkpoint as Checkpoint;
-    const folder = this.#folders.get(node) as CheckpointFolder;
-    return inTurn(checkpoint, async () => {
-      const parts = this.#open.has(node) && writtenParts(node, this.#table);
-      if (!parts) return;
-      await folder.commit(node, parts, this.#calls.lieBehind(node)).catch((error) => {
-        // Parts have vanished, so the next action writes them anew.
-        if (hasCode(error, "NOT_FOUND", "CORRUPT")) this.#table.blocksOf(node).outputs.clear();
-        throw error;
-      });
-      this.#cut(node, parts);
-      checkpoint.state = "checkpointed";
-      this.#open.delete(node);
-      // A losing attempt may still be writing.
-      this.#inBackground(Promise.all(job.launches).then(() => folder.removeSpareParts(node.id)));
-    });
-  }
-
-  #cut(node: PlanNode, parts: readonly StoredCopy[]): void {
-    this.#calls.carryOver(node);
-    cutLineage(node, parts, this.#table);
-    this.#lengths?.restartAt(node);
-    this.#engine.scratch.noteCut();
-  }
-
-  #workFolderFor(node: PlanNode): string {
-    const folder = this.#engine.backend.keys.shared(`checkpoint-${node.id}`);
-    this.#engine.scratch.addFolder(node, folder);
+  #workFolderFor(node: LogicalNode): string {
+    const folder = this.#parts.backend.keys.shared(`checkpoint-${node.id}`);
+    this.#parts.scratch.addFolder(node, folder);
     return folder;
   }
+}
 
-  /** A stopping context waits for it. */
-  #inBackground<T>(work: Promise<T>): Promise<T> {
-    const ended = (): boolean => this.#background.delete(work);
-    this.#background.add(work);
-    work.then(ended, ended);
-    return work;
-  }
+function listingOfParts(parts: readonly StoredCopy[]): Listing {
+  return {
+    data: parts.map((copy) => ({ kind: "part", copy })),
+    size: { partitions: parts.length, estimatedBytes: parts.reduce((sum, { bytes }) => sum + bytes, 0) },
+  };
 }

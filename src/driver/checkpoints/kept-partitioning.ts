@@ -1,25 +1,29 @@
 import { decodeValue, encodeValue } from "../../codec/value.ts";
 import type { ClassRegistry } from "../../core/class-registry.ts";
-import { type Partitioning, relyOnPartitioning, samePartitioning } from "../../plan/partitioning.ts";
-import type { PlanNode } from "../../plan/plan-node.ts";
+import type { Decisions } from "../../plan/decisions.ts";
+import type { LogicalNode } from "../../plan/logical-node.ts";
+import {
+  isOpen,
+  type Partitioning,
+  type RangePartitioning,
+  samePartitioning,
+  withBounds,
+  withCount,
+} from "../../plan/partitioning.ts";
 import type { Manifest, ManifestPartitioning } from "./manifest.ts";
 
-// How a checkpoint keeps its RDD's partitioner.
+// A checkpoint keeps its RDD's partitioner, so that a join with it needs no new shuffle.
 
-export function describePartitioning(node: PlanNode, classes: ClassRegistry): ManifestPartitioning | undefined {
-  const partitioning = relyOnPartitioning(node);
+export function describePartitioning(
+  partitioning: Partitioning | undefined,
+  classes: ClassRegistry,
+): ManifestPartitioning | undefined {
   if (partitioning?.kind !== "range") return partitioning && { kind: partitioning.kind };
   const bounds = encodeValue(partitioning.bounds, classes).toString("base64");
   return { kind: "range", ascending: partitioning.ascending, bounds };
 }
 
-/** What must not be measured while `adoptPartitioning` runs. */
-export function measuredPartOf(node: PlanNode): object {
-  const { partitioning } = node;
-  return (partitioning?.kind === "provisional" ? partitioning.partitioning : partitioning) ?? {};
-}
-
-/** Nothing for a custom partitioner, whose code is not stored. */
+/** This gives nothing for a custom partitioner, whose code is not stored. */
 export function partitioningIn({ partitioning, parts }: Manifest, classes: ClassRegistry): Partitioning | undefined {
   const numPartitions = parts.length;
   if (partitioning?.kind === "hash") return { kind: "hash", numPartitions, automatic: false };
@@ -32,19 +36,23 @@ export function partitioningIn({ partitioning, parts }: Manifest, classes: Class
  * Whether an earlier run's checkpoint can stand for the node. Other RDDs may count on being partitioned like it,
  * so what this run has left open is fixed as the earlier run had it, and what it has fixed must agree.
  */
-export function adoptPartitioning(node: PlanNode, manifest: Manifest, classes: ClassRegistry): boolean {
-  const { partitioning, size } = node;
-  if (size && size.partitions !== manifest.parts.length) return false;
-  const wasBroadcast = partitioning?.kind === "provisional" && !manifest.partitioning;
-  if (wasBroadcast && partitioning.state === "open") partitioning.state = "withdrawn";
-  const own = relyOnPartitioning(node);
+export function adoptPartitioning(
+  node: LogicalNode,
+  manifest: Manifest,
+  decisions: Decisions,
+  classes: ClassRegistry,
+): boolean {
+  const count = manifest.parts.length;
+  if ((decisions.partitionCounts.get(node) ?? count) !== count) return false;
+  if (manifest.partitioning) decisions.keepPartitioning(node);
+  else decisions.dropPartitioning(node);
+  const own = decisions.partitioningOf(node);
   if (!own) return true;
   if (own.kind !== manifest.partitioning?.kind) return false;
   const stored = partitioningIn(manifest, classes);
-  if (!stored) return true;
-  if (!own.basis) return samePartitioning(own, stored);
-  own.numPartitions = stored.numPartitions;
-  if (own.kind === "range" && stored.kind === "range") own.bounds = stored.bounds;
-  own.basis = undefined;
+  if (!stored || own.kind === "custom") return true;
+  if (!isOpen(own)) return samePartitioning(own, stored);
+  const { bounds = [] } = stored as RangePartitioning;
+  decisions.partitionings.set(own, own.kind === "hash" ? withCount(own, count) : withBounds(own, bounds));
   return true;
 }

@@ -27,8 +27,6 @@ export interface Manifest {
   /** One for each partition, in order. */
   readonly parts: readonly ManifestPart[];
   readonly partitioning?: ManifestPartitioning;
-  /** A function behind it returned promises, so it may hold data from the outside world. */
-  readonly madeCalls: boolean;
   /** For a named checkpoint, the hash of all that its records follow from. */
   readonly fingerprint?: string;
   /** The hash of each class that the writer knew, by id. Records can call methods that no function captured. */

@@ -1,11 +1,10 @@
 import { hasCode } from "../../core/errors.ts";
 import { combineEffects, dependsOnInputsAlone, type Effects } from "../../plan/effects.ts";
-import { digestOf } from "../../plan/identity.ts";
+import { digestOf, externalInputsOf, type Identity } from "../../plan/identity.ts";
 import { isShipped } from "../../plan/operation.ts";
-import type { Checkpoint } from "../../plan/persistence.ts";
-import type { PlanNode } from "../../plan/plan-node.ts";
+import type { CheckpointRequest } from "../../plan/persistence.ts";
 import { joinUrl } from "../../storage/urls.ts";
-import type { Engine } from "../engine.ts";
+import type { FolderParts } from "./checkpoint-folder.ts";
 import { type Manifest, readManifest } from "./manifest.ts";
 
 const FINGERPRINT_CHARS = 24;
@@ -24,26 +23,25 @@ export interface SharedFolder {
 
 /** Decides whether an earlier run's checkpoint holds what this run would compute. */
 export class Reuse {
-  readonly #engine: Engine;
-  readonly #surroundings: readonly unknown[];
+  readonly #driver: FolderParts;
+  readonly #environment: readonly unknown[];
 
-  /** `surroundings` is all that functions can see besides what they captured. */
-  constructor(engine: Engine, surroundings: readonly unknown[]) {
-    this.#engine = engine;
-    this.#surroundings = surroundings;
+  /** `environment` is all that functions can see besides what they captured. */
+  constructor(driver: FolderParts, environment: readonly unknown[]) {
+    this.#driver = driver;
+    this.#environment = environment;
   }
 
-  async lookUp(node: PlanNode, checkpoint: Checkpoint): Promise<SharedFolder> {
-    const fingerprint = await this.#fingerprintOf(node, checkpoint);
+  async lookUp(identity: Identity, checkpoint: CheckpointRequest): Promise<SharedFolder> {
+    const fingerprint = await this.#fingerprintOf(identity, checkpoint);
     const path = joinUrl(checkpoint.dir, folderName(checkpoint.name as string), fingerprint);
     const folder = { path, fingerprint };
     const vouchedFor = checkpoint.version !== undefined;
-    const effects = this.#effectsBehind(node);
+    const effects = this.#effectsBehind(identity);
     if (!vouchedFor && !dependsOnInputsAlone(effects)) return withoutReuse(folder, checkpoint, effects.cause);
     try {
-      const manifest = await readManifest(this.#engine.backend.store, path);
+      const manifest = await readManifest(this.#driver.backend.store, path);
       if (manifest.fingerprint !== fingerprint) return folder;
-      if (manifest.madeCalls && !vouchedFor) return withoutReuse(folder, checkpoint, "a promise");
       return this.#hasSameClasses(manifest) ? { ...folder, reusable: manifest } : folder;
     } catch (error) {
       if (!hasCode(error, "NOT_FOUND", "CORRUPT", "BAD_INPUT")) throw error;
@@ -52,26 +50,26 @@ export class Reuse {
   }
 
   /** Of the code, captured values, environment, input files and version: a change in any is another folder. */
-  async #fingerprintOf({ identity }: PlanNode, { name, version }: Checkpoint): Promise<string> {
-    const listings = await Promise.all(identity.externalInputs.map((input) => this.#engine.inputFiles.list(input)));
+  async #fingerprintOf(identity: Identity, { name, version }: CheckpointRequest): Promise<string> {
+    const listings = await Promise.all(externalInputsOf(identity).map((input) => this.#driver.inputFiles.list(input)));
     const inputs = listings.map((files) => files.map(({ path, bytes, version }) => [path, bytes, version]));
-    return digestOf([identity.hash, this.#surroundings, inputs, name, version]).slice(0, FINGERPRINT_CHARS);
+    return digestOf([identity.hash, this.#environment, inputs, name, version]).slice(0, FINGERPRINT_CHARS);
   }
 
   /** Any function may call a record's method, or use what `workerInit` left for it. */
-  #effectsBehind(node: PlanNode): Effects {
-    const classes = this.#engine.shipping.shippedClasses().map(({ value }) => value);
-    const aroundFunctions = [...classes, ...this.#surroundings.filter(isShipped)];
-    return aroundFunctions.map(({ effects }) => effects).reduce(combineEffects, node.identity.effects);
+  #effectsBehind(identity: Identity): Effects {
+    const classes = this.#driver.shipping.shippedClasses().map(({ value }) => value);
+    const aroundFunctions = [...classes, ...this.#environment.filter(isShipped)];
+    return aroundFunctions.map(({ effects }) => effects).reduce(combineEffects, identity.effects);
   }
 
   #hasSameClasses({ classes }: Manifest): boolean {
-    return this.#engine.shipping.shippedClasses().every(({ id, value }) => (classes[id] ?? value.hash) === value.hash);
+    return this.#driver.shipping.shippedClasses().every(({ id, value }) => (classes[id] ?? value.hash) === value.hash);
   }
 }
 
 /** The user gave a name in order to reuse the checkpoint, so is told why that cannot be. */
-function withoutReuse(folder: SharedFolder, { name }: Checkpoint, cause?: string): SharedFolder {
+function withoutReuse(folder: SharedFolder, { name }: CheckpointRequest, cause?: string): SharedFolder {
   process.emitWarning(
     `The checkpoint "${name}" is computed again by every run, because its lineage uses ${cause} ` +
       `and so may give other records. To reuse it, give it a version: checkpoint("${name}", { version: 1 }).`,

@@ -1,71 +1,63 @@
-import type { Engine } from "../../driver/engine.ts";
-import { mayBroadcast, type SizeOf } from "../../driver/forecast.ts";
+import type { DraftPlanner } from "../../driver/draft-planner.ts";
 import { cachedPartitions, oneForEachCall, siteOf } from "../../driver/stage-outline.ts";
 import type { Platform } from "../../executors/executor.ts";
 import { noUsage, type Usage } from "../../plan/invocation.ts";
-import type { PlanNode } from "../../plan/plan-node.ts";
+import { LogicalNode, type Origin } from "../../plan/logical-node.ts";
+import type { PhysicalNode } from "../../plan/physical-node.ts";
 import { costOf } from "../../plan/prices.ts";
-import type { OutputTable } from "../../scheduler/output-table.ts";
-import { describePaths } from "../debug-string.ts";
+import { mayYetBroadcast } from "../../planner/lower.ts";
+import type { StoredOutputs } from "../../scheduler/protocol.ts";
 import { formatBytes, formatCount, formatCounted, formatDuration, formatUsd } from "../page/amounts.js";
 import { printable } from "../printable.ts";
-import { ASSUMED_PACE, Estimator } from "./estimate.ts";
-import { expectedPlan } from "./expected-plan.ts";
+import { describePaths } from "./debug-string.ts";
+import { ASSUMED_PACE, estimateUsage } from "./estimate.ts";
 import { type PlannedStage, plannedStages } from "./planned-stages.ts";
 
-interface Plan {
-  readonly sizeOf: SizeOf;
-  readonly table: OutputTable;
-  /** Each stage's number, by the node that reads its shuffle. */
-  readonly writers: ReadonlyMap<PlanNode | undefined, number>;
-}
-
-export async function planText(engine: Engine, node: PlanNode): Promise<string> {
-  const { root, sizeOf } = await expectedPlan(engine, node);
-  const { platform } = engine.backend;
-  const { table } = engine.dispatcher;
-  const stages = plannedStages(root, sizeOf, table);
-  const plan = { sizeOf, table, writers: new Map(stages.map(({ reader }, index) => [reader, index + 1])) };
-  const estimator = platform.backend === "lambda" ? new Estimator(sizeOf, platform, engine.economy) : undefined;
-  const usages = estimator ? stages.map((stage) => estimator.usageOf(stage)) : [];
+/** What an action on `root` would run, as text. */
+export async function planText(draft: DraftPlanner, root: LogicalNode): Promise<string> {
+  const { platform } = draft;
+  const stages = plannedStages(await draft.planner.plan(root), draft);
+  const numbers = new Map(stages.map(({ shuffle }, index) => [shuffle, index + 1]));
+  const usages = platform.backend === "lambda" ? estimateUsage(stages, draft) : undefined;
 
   const paragraphs = stages.map((stage, index) => [
-    `Stage ${index + 1}: ${stageHeading(stage, sizeOf)}`,
-    ...operatorLines(stage, plan),
-    ...(estimator && stage.tasks > 0 ? [`  Estimate: ${usageText(usages[index], platform)}`] : []),
+    `Stage ${index + 1}: ${stageHeading(stage)}`,
+    ...operatorLines(stage, numbers, draft),
+    ...(usages && stage.tasks > 0 ? [`  Estimate: ${usageText(usages[index], platform)}`] : []),
   ]);
-  paragraphs.unshift([summary(stages, sizeOf, platform)]);
-  if (estimator) paragraphs.push(totalLines(usages, platform));
+  paragraphs.unshift([summary(stages, platform)]);
+  if (usages) paragraphs.push(totalLines(usages, platform));
   return paragraphs.map((lines) => lines.map(printable).join("\n")).join("\n\n");
 }
 
-function summary(stages: readonly PlannedStage[], sizeOf: SizeOf, { backend }: Platform): string {
+function summary(stages: readonly PlannedStage[], { backend }: Platform): string {
   const toRun = stages.filter(({ skippedBecause }) => !skippedBecause);
   const tasks = toRun.reduce((sum, stage) => sum + stage.tasks, 0);
-  const about = toRun.every(({ last }) => sizeOf(last).certain) ? "" : "about ";
+  const about = toRun.every(({ last }) => !last.size.isGuess) ? "" : "about ";
   const skipped = toRun.length < stages.length ? ` (${formatCount(stages.length - toRun.length)} skipped)` : "";
   return `An action runs ${formatCounted(toRun.length, "stage")}${skipped} and ${about}${formatCounted(tasks, "task")} on ${backend}.`;
 }
 
-function stageHeading({ purpose, last, tasks, skippedBecause }: PlannedStage, sizeOf: SizeOf): string {
-  const { partitions, certain } = sizeOf(last);
+function stageHeading({ purpose, last, tasks, skippedBecause }: PlannedStage): string {
+  const { partitions, isGuess } = last.size;
   const count = formatCounted(partitions, "partition");
   if (skippedBecause) return `${purpose}, ${count}, skipped: ${skippedBecause}`;
-  if (!certain) return `${purpose}, about ${count} (sized from the data)`;
+  if (isGuess) return `${purpose}, about ${count} (sized from the data)`;
   return `${purpose}, ${count}${tasks < partitions ? `, ${formatCount(tasks)} to run` : ""}`;
 }
 
-function operatorLines(stage: PlannedStage, plan: Plan): string[] {
+/** `numbers` gives the number of the stage that fills each shuffle. */
+function operatorLines(stage: PlannedStage, numbers: ReadonlyMap<unknown, number>, draft: DraftPlanner): string[] {
   const { shown, omitted } = oneForEachCall(stage.nodes);
-  const readsByCall = new Map<PlanNode["origin"], number[]>();
+  const readsByCall = new Map<Origin, number[]>();
   for (const node of stage.nodes) {
-    const writer = plan.writers.get(node);
+    const writer = numbers.get(node);
     if (writer) readsByCall.set(node.origin, [...(readsByCall.get(node.origin) ?? []), writer]);
   }
   const rows = shown.map((node) => {
     const reads = readsByCall.get(node.origin);
     readsByCall.delete(node.origin);
-    const notes = [reads && `reads stage ${reads.join(" and ")}`, ...notesOn(node, stage, plan)];
+    const notes = [reads && `reads stage ${reads.join(" and ")}`, ...notesOn(node, stage, draft)];
     return { operator: node.origin.operator, site: siteOf(node.origin) ?? "", notes: notes.filter(Boolean).join("; ") };
   });
   const operatorColumns = Math.max(...rows.map(({ operator }) => operator.length));
@@ -77,34 +69,35 @@ function operatorLines(stage: PlannedStage, plan: Plan): string[] {
   return lines;
 }
 
-function notesOn(node: PlanNode, stage: PlannedStage, plan: Plan): (string | false | undefined)[] {
-  const { name, externalInput, operation } = node;
+function notesOn(node: PhysicalNode, stage: PlannedStage, draft: DraftPlanner): (string | false | undefined)[] {
+  const { name, dataset, operation, size } = node;
+  const logical = dataset instanceof LogicalNode ? dataset : undefined;
   const runs = !stage.skippedBecause;
-  const bytes = formatBytes(plan.sizeOf(node).estimatedBytes);
   return [
     name && JSON.stringify(name),
-    externalInput && `${describePaths(externalInput.paths)} (${bytes})`,
+    logical?.externalInput && `${describePaths(logical.externalInput.paths)} (${formatBytes(size.estimatedBytes)})`,
     runs && !stage.needed.has(node) && "skipped",
-    runs && cacheNote(node, stage, plan.table),
-    checkpointNote(node),
-    mayBroadcast(node) && "may broadcast a small side, and not shuffle the other",
+    runs && cacheNote(node, stage, draft.stored),
+    logical && checkpointNote(logical, node, draft),
+    logical && mayYetBroadcast(logical, draft.decisions) && "may broadcast a small side, and not shuffle the other",
     "broadcast" in operation && operation.broadcast && `broadcasts its ${operation.build} side`,
   ];
 }
 
-function cacheNote(node: PlanNode, { cached }: PlannedStage, table: OutputTable): string | undefined {
+function cacheNote(node: PhysicalNode, { cached }: PlannedStage, stored: StoredOutputs): string | undefined {
   if (node.internal || !node.persistence) return undefined;
   const { level } = node.persistence;
   if (cached.has(node)) return `read from the cache (${level})`;
-  const held = cachedPartitions(node, table);
+  const held = cachedPartitions(node, stored);
   return held > 0 ? `${formatCounted(held, "partition")} cached (${level})` : `will be cached (${level})`;
 }
 
-function checkpointNote({ operation, checkpoint }: PlanNode): string | undefined {
+function checkpointNote(node: LogicalNode, { operation }: PhysicalNode, draft: DraftPlanner): string | undefined {
   if (operation.kind === "source" && operation.type === "checkpoint") return "read from its checkpoint";
-  if (!checkpoint) return undefined;
-  const mayReuse = checkpoint.name !== undefined && checkpoint.state === "marked";
-  return `will be checkpointed${mayReuse ? `, unless an earlier run's ${JSON.stringify(checkpoint.name)} is reused` : ""}`;
+  const request = draft.decisions.checkpointRequests.get(node);
+  if (!request) return undefined;
+  const mayReuse = request.name !== undefined && draft.checkpointStateOf(node) === "marked";
+  return `will be checkpointed${mayReuse ? `, unless an earlier run's ${JSON.stringify(request.name)} is reused` : ""}`;
 }
 
 function usageText(usage: Usage, { usdPerGbSecond }: Platform): string {

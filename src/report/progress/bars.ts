@@ -1,5 +1,4 @@
-import type { Engine } from "../../driver/engine.ts";
-import type { JobReport } from "../../driver/job-report.ts";
+import type { JobEvents, JobReport } from "../../driver/job-report.ts";
 import { printable } from "../printable.ts";
 import { barFrame } from "./bar-frame.ts";
 import { LiveArea } from "./live-area.ts";
@@ -16,7 +15,7 @@ const shown = new Set<JobReport>();
 let ticker: NodeJS.Timeout | undefined;
 
 /** Progress for a terminal. It is drawn by the clock, so a task that ends costs nothing here. */
-export function showBars(events: Engine["events"]): void {
+export function showBars(events: JobEvents): void {
   events.on("jobStart", (job) => {
     running.add(job);
     ticker ??= setInterval(drawFrame, FRAME_MS).unref();

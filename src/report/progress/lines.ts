@@ -1,6 +1,5 @@
 import { Console } from "node:console";
-import type { Engine } from "../../driver/engine.ts";
-import type { JobReport } from "../../driver/job-report.ts";
+import type { JobEvents, JobReport } from "../../driver/job-report.ts";
 import { formatCounted } from "../page/amounts.js";
 import { printable } from "../printable.ts";
 import { jobFigures, jobTitle, stageTitle } from "./wording.ts";
@@ -9,7 +8,7 @@ import { jobFigures, jobTitle, stageTitle } from "./wording.ts";
 const HEARTBEAT_MS = 10_000;
 
 /** Progress for a log: a line as each job and stage begins and ends, and one now and then in between. */
-export function showLines(events: Engine["events"]): void {
+export function showLines(events: JobEvents): void {
   // A console ignores a closed pipe, where a bare write would end the program.
   const log = new Console(process.stderr);
   const print = (line: string): void => log.log(printable(`[hibana] ${line}`));

@@ -1,0 +1,67 @@
+import { remembered } from "../core/remembered.ts";
+import { effectsOf, isSafeToCopy } from "./effects.ts";
+import type { Dataset } from "./logical-node.ts";
+import { limitsOf, type Operation, type Shuffle } from "./operation.ts";
+import { narrowLineageOf, type PhysicalNode, partitionCount } from "./physical-node.ts";
+import type { Sink } from "./sink.ts";
+
+/** A node and a sink: all the narrow steps behind the node run in one task for each of its partitions. */
+export interface Stage {
+  /** A map stage has the same id in the plans of all actions, which therefore share its tasks. */
+  readonly id: number;
+  readonly node: PhysicalNode;
+  readonly sink: Sink;
+  /** For a map stage, the shuffle that it fills. */
+  readonly shuffle?: PhysicalNode;
+  readonly maxTasks: number;
+  /** False when a second copy of a task might repeat effects that the user has not agreed to repeat. */
+  readonly speculable: boolean;
+  /** The user agreed to that, so calls that show only at run time change nothing. */
+  readonly speculationAsked: boolean;
+}
+
+let nextStageId = 0;
+const mapStageIds = new WeakMap<Dataset, number>();
+const mapStages = new WeakMap<PhysicalNode, Stage>();
+const copyStages = new WeakMap<PhysicalNode, Stage>();
+
+export function stageOf(node: PhysicalNode, sink: Sink, id: number = nextStageId++): Stage {
+  const operations = narrowLineageOf(node).map(({ operation }) => operation);
+  const limits = operations.flatMap((operation) => limitsOf(operation) ?? []);
+  const unasked = operations.filter((operation) => !asksForCopies(operation));
+  return {
+    id,
+    node,
+    sink,
+    maxTasks: limits.reduce((most, { maxTasks = most }) => Math.min(most, maxTasks), Number.POSITIVE_INFINITY),
+    speculable: [...unasked, sink].map(effectsOf).every(isSafeToCopy),
+    speculationAsked: unasked.length < operations.length,
+  };
+}
+
+/** The stage that fills a shuffle. */
+export function mapStageOf(shuffle: PhysicalNode): Stage {
+  return remembered(mapStages, shuffle, () => {
+    const [input] = shuffle.inputs;
+    const { routing, merge } = shuffle.operation as Shuffle;
+    const sink = { type: "shuffle", shuffleId: shuffle.id, routing, merge, maps: partitionCount(input) } as const;
+    const id = remembered(mapStageIds, shuffle.dataset, () => nextStageId++);
+    return { ...stageOf(input, sink, id), shuffle };
+  });
+}
+
+/** The stage that puts a node's partitions in the object store. */
+export function copyStageOf(node: PhysicalNode): Stage {
+  return remembered(copyStages, node, () => stageOf(node, { type: "copy" }));
+}
+
+/** The map stages whose shuffles this one reads. */
+export function parentStagesOf(stage: Stage): Stage[] {
+  return narrowLineageOf(stage.node)
+    .filter(({ operation }) => operation.kind === "shuffle")
+    .map(mapStageOf);
+}
+
+function asksForCopies(operation: Operation): boolean {
+  return ("speculate" in operation ? operation.speculate : limitsOf(operation)?.speculate) === true;
+}

@@ -1,0 +1,120 @@
+import type { Decisions, JoinStrategy, ShuffleLevel } from "../plan/decisions.ts";
+import type { LogicalNode, Origin } from "../plan/logical-node.ts";
+import type { JoinKernel, Operation } from "../plan/operation.ts";
+import { type PhysicalNode, physicalNode } from "../plan/physical-node.ts";
+import type { Volume } from "../plan/size.ts";
+import type { PartitionData } from "../plan/task.ts";
+import { positionOf, unmoved } from "./join-strategy.ts";
+import { sizeFromInputs } from "./sizes.ts";
+
+// Lowering turns a logical node and the decisions about it into physical nodes. These functions are pure.
+
+type Computation = Pick<PhysicalNode, "operation" | "inputs"> & Partial<Pick<PhysicalNode, "size" | "data">>;
+
+const PASS_ON: Operation = { kind: "concat", type: "aligned" };
+const READ_CHECKPOINT: Operation = { kind: "source", type: "checkpoint" };
+
+/** The logical nodes whose physical nodes `lower` must be given. */
+export function inputsToLower(node: LogicalNode, decisions: Decisions): readonly LogicalNode[] {
+  if (decisions.checkpoints.get(node)) return [];
+  return decisions.joins.get(node)?.broadcast ? node.inputs.map(unmoved) : node.inputs;
+}
+
+/** The physical node that gives a logical node's records. All that the node leaves open must have been decided. */
+export function lower(node: LogicalNode, inputs: readonly PhysicalNode[], decisions: Decisions): PhysicalNode {
+  const computation = computationOf(node, inputs, decisions);
+  const inputSizes = computation.inputs.map((input) => input.size);
+  const size = computation.size ?? sizeFromInputs(node.origin, computation.operation, inputSizes);
+  return physicalNode({
+    ...computation,
+    dataset: node,
+    origin: node.origin,
+    internal: node.internal,
+    size: hasGuessedCount(node, decisions) ? { ...size, isGuess: true } : size,
+    name: decisions.names.get(node),
+    persistence: decisions.persistence.get(node),
+    partsFolder: decisions.partsFolders.get(node),
+  });
+}
+
+/** Passes `input` through the levels of a shuffle that the call at `origin` asked for. */
+export function shuffled(
+  origin: Origin,
+  input: PhysicalNode,
+  levels: readonly ShuffleLevel[],
+  { estimatedBytes, mayBeLarger, mayBeSmaller }: Volume,
+  isGuess = false,
+): PhysicalNode {
+  return levels.reduce((maps, { dataset, operation, partitions }) => {
+    const size = { partitions, estimatedBytes, mayBeLarger, mayBeSmaller, isGuess };
+    return physicalNode({ dataset, origin, internal: true, operation, inputs: [maps], size });
+  }, input);
+}
+
+/** Whether this is a join that a draft has planned as a shuffle, although measuring may yet make it a broadcast. */
+export function mayYetBroadcast(node: LogicalNode, decisions: Decisions): boolean {
+  const { partitioning } = node;
+  const isGuess = partitioning?.kind === "tentative" && decisions.tentativeHolds.isGuess(partitioning);
+  const strategy = decisions.joins.get(node);
+  return isGuess && strategy !== undefined && !strategy.broadcast;
+}
+
+function computationOf(node: LogicalNode, inputs: readonly PhysicalNode[], decisions: Decisions): Computation {
+  const { operation } = node;
+  const checkpoint = decisions.checkpoints.get(node);
+  if (checkpoint) {
+    // A `checkpointFile` keeps its own operation, which names the classes of its records.
+    const isCheckpointFile = operation.kind === "source" && operation.type === "checkpoint";
+    const { data, size } = checkpoint;
+    return { operation: isCheckpointFile ? operation : READ_CHECKPOINT, inputs: [], data, size };
+  }
+  if (operation.kind === "source") {
+    const { data, size } = decisions.listings.get(node) ?? node;
+    return { operation, inputs: [], data, size };
+  }
+  if (operation.kind === "exchange" || node.isMove) {
+    const levels = decisions.shuffles.get(node) as readonly ShuffleLevel[];
+    const volume = decisions.measuredVolumes.get(node) ?? inputs[0].size;
+    return {
+      operation: PASS_ON,
+      inputs: [shuffled(node.origin, inputs[0], levels, volume, hasGuessedCount(node, decisions))],
+    };
+  }
+  if (operation.kind === "kernel" && operation.type === "join") {
+    return joinOf(node, operation, inputs, decisions.joins.get(node) as JoinStrategy);
+  }
+  if (operation.kind === "kernel" && operation.type === "zipWithIndex") {
+    return { operation, inputs, data: positionsOf(decisions.recordCounts.get(node) as readonly number[]) };
+  }
+  return { operation, inputs };
+}
+
+function joinOf(
+  node: LogicalNode,
+  join: JoinKernel,
+  inputs: readonly PhysicalNode[],
+  { build, broadcast }: JoinStrategy,
+): Computation {
+  const operation = { kind: "kernel", ...join, build, broadcast: broadcast !== undefined } as const;
+  if (!broadcast) return { operation, inputs };
+  const small = positionOf(build);
+  return {
+    operation,
+    inputs: inputs.with(small, shuffled(node.origin, inputs[small], broadcast.levels, broadcast.volume)),
+  };
+}
+
+function positionsOf(counts: readonly number[]): PartitionData[] {
+  let passed = 0;
+  return counts.map((count) => {
+    const firstIndex = passed;
+    passed += count;
+    return { kind: "position", firstIndex, count };
+  });
+}
+
+function hasGuessedCount(node: LogicalNode, decisions: Decisions): boolean {
+  const { partitioning } = node;
+  if (partitioning?.kind === "tentative") return mayYetBroadcast(node, decisions);
+  return node.isMove && partitioning !== undefined && decisions.partitionings.isGuess(partitioning);
+}

@@ -1,0 +1,33 @@
+import { type Effects, effectsOf, isUnrepeatable } from "../plan/effects.ts";
+import { lineageOf } from "../plan/lineage.ts";
+import { type Rereading, shippedIn } from "../plan/operation.ts";
+import { type Persistence, persistenceAt } from "../plan/persistence.ts";
+import type { PhysicalNode } from "../plan/physical-node.ts";
+
+/** Whether running an operation twice would break what the readings need. */
+const BREAKS: Record<Rereading, (effects: Effects) => boolean> = {
+  sameCalls: (effects) => effects.makesCalls,
+  sameRecords: isUnrepeatable,
+  // Nothing would notice overlapping splits, so code that cannot be read is not trusted either.
+  sameRecordsAtOnce: (effects) => isUnrepeatable(effects) || effects.runsUnreadCode,
+};
+
+/**
+ * How to store the first reading of `input` for the next, if computing it again would repeat calls or give other
+ * records. Each action asks anew, since the program may unpersist an RDD after it has built on it.
+ */
+export function storageForRereading(input: PhysicalNode, rereading: Rereading): Persistence | undefined {
+  const behind = lineageOf(input, (node) =>
+    node.operation.kind === "shuffle" || isKeptByUser(node) ? [] : node.inputs,
+  );
+  const recomputed = behind.filter((node) => !isKeptByUser(node)).map(({ operation }) => operation);
+  if (recomputed.map(effectsOf).some(BREAKS[rereading])) return persistenceAt("EXTERNAL");
+  // A plain function shows only on a worker that it returns promises, and a worker cannot tell whose they were.
+  const mayCall = recomputed.some((operation) => shippedIn(operation).length > 0) && !behind.some(isKeptByUser);
+  return mayCall ? { ...persistenceAt("EXTERNAL"), onlyAfterCalls: true } : undefined;
+}
+
+/** What is held in memory alone does not count, since it may be evicted. */
+function isKeptByUser({ internal, persistence }: PhysicalNode): boolean {
+  return !internal && (persistence?.replicated === true || persistence?.holding?.disk === true);
+}

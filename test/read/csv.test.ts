@@ -126,6 +126,9 @@ describe("files as people save them", () => {
     await expect(csv("a;b,c\n1;2,3\n")).rejects.toThrow(/"," or ";". Set delimiter/);
   });
 
+  test("a space after the delimiter may be missing before a quoted cell", () =>
+    expectAtAnySize("csv", 'a, b, c\n1,"x, y", "z,\n"\n', {}, [{ a: "1", b: "x, y", c: "z,\n" }]));
+
   test("each file has its own header and dialect", async () => {
     expect(
       await read("csv", [fileOf("a", "a,b\n1,2"), fileOf("b", "\ufeffb;a\n3;4"), fileOf("c", ""), fileOf("d", "a,b")]),

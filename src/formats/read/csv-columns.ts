@@ -27,7 +27,10 @@ export function columnsOf(header: readonly string[], schema: CsvSchema, { path, 
     const index = exact.get(name) ?? comparable.indexOf(wanted);
     if (index < 0) {
       const problem = `schema names ${quoted(name)}, which is not among the header's columns: ${quotedList(names)}.`;
-      throw badInput(path, `${problem} Correct the schema; or, if this row is data, set header: false.`);
+      throw badInput(
+        path,
+        `${problem} Correct the schema; or, if this row is data, set header: false and name every column in order.`,
+      );
     }
     if ((!exact.has(name) && comparable.lastIndexOf(wanted) !== index) || typed.has(index)) {
       const problem = `schema names ${quoted(name)}, which is not exactly one of the header's columns: ${quotedList(names)}.`;

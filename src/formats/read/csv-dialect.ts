@@ -4,7 +4,7 @@ import { dateOrderOf } from "./csv-dates.ts";
 import { fieldsLineOf } from "./csv-fields-line.ts";
 import { headerBelowTitle, sampleFromNames } from "./csv-header.ts";
 import { decimalMarkOf } from "./csv-numbers.ts";
-import { type CsvRecord, filledWidth } from "./csv-parser.ts";
+import { type CsvRecord, endsWithBackslash, filledWidth } from "./csv-parser.ts";
 import { OPEN_QUOTE_ADVICE, quoteChecker } from "./csv-quote-faults.ts";
 import {
   bestSample,
@@ -36,6 +36,8 @@ interface CsvShape {
   readonly width: number;
   /** No row at the top of the file has the header's width, so the header is at fault and not the rows. */
   readonly fitsNoRow: boolean;
+  /** Where rows are arrays, the cells in a row at the top of the file that has no backslash to change the count. */
+  readonly usualWidth?: number;
 }
 
 /** How one file is to be read. Plain data. */
@@ -200,7 +202,8 @@ function shapeOf(
   knownColumns: readonly string[] | undefined,
 ): CsvShape {
   if (head.options.header === false && !head.options.schema) {
-    return { absentColumns: [], unnamedColumns: 0, width: Number.POSITIVE_INFINITY, fitsNoRow: false };
+    const usualWidth = rows.findLast(({ cells }) => cells.length > 1 && !cells.some(endsWithBackslash))?.cells.length;
+    return { absentColumns: [], unnamedColumns: 0, width: Number.POSITIVE_INFINITY, fitsNoRow: false, usualWidth };
   }
   const cells = header ?? Object.keys(schema);
   // A delimiter at the end of every line, or columns that a spreadsheet only formatted, hold nothing.

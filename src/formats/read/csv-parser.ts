@@ -65,7 +65,7 @@ export class CsvParser {
   /** The records that end in this text, up to `most`. After stopping there, the parser is of no further use. */
   parse(text: string, most: number = Number.POSITIVE_INFINITY): CsvRecord[] {
     const syntax = this.#syntax;
-    const { delimiter, newline, comment, multiLine } = syntax;
+    const { delimiter, newline, comment, multiLine, skipsSpace } = syntax;
     const quote = syntax.quote === false ? -1 : syntax.quote.charCodeAt(0);
     const base = this.#position;
     const records: CsvRecord[] = [];
@@ -128,6 +128,7 @@ export class CsvParser {
         }
         record.cells.push(cell);
         at = isLastCell ? lineEnd + 1 : nextDelimiter + delimiter.length;
+        if (skipsSpace && !isLastCell && text.charCodeAt(at) === SPACE) at++;
       }
       record.end = base + Math.min(at, text.length);
       records.push(record);
@@ -158,6 +159,11 @@ export function isBlank({ cells, quotedCells }: CsvRecord): boolean {
 
 export function isEmptyCell(cell: string): boolean {
   return cell.trim() === "";
+}
+
+/** Whether the cell may have been cut at an escaped delimiter or line end. */
+export function endsWithBackslash(cell: string): boolean {
+  return cell.endsWith("\\");
 }
 
 /** The count of cells up to the last that is not empty. */

@@ -27,8 +27,12 @@ const TWO_BACKSLASHES = new Misfit(
 );
 
 /** Files of commas and semicolons quote their cells. Others, such as TSV, often have no quoting at all. */
-export function mayHaveLiteralQuotes({ delimiter }: CsvSyntax, options: CsvOptions): boolean {
-  return options.quote === undefined && options.escape === undefined && !/^[,;] ?$/.test(delimiter);
+export function usuallyQuotes({ delimiter }: CsvSyntax): boolean {
+  return /^[,;] ?$/.test(delimiter);
+}
+
+export function mayHaveLiteralQuotes(syntax: CsvSyntax, options: CsvOptions): boolean {
+  return options.quote === undefined && options.escape === undefined && !usuallyQuotes(syntax);
 }
 
 /** What is wrong with a record that is still in quotes, after so many lines, at the end of the file. */

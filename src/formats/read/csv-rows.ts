@@ -1,8 +1,8 @@
 import type { CsvOptions } from "../../plan/csv-options.ts";
 import type { PartitionColumns } from "../../plan/file-scan.ts";
 import type { CsvDialect } from "./csv-dialect.ts";
-import { type CsvRecord, filledWidth } from "./csv-parser.ts";
-import { HIDES_ROWS, mayHaveLiteralQuotes, mayHideRows, quoteChecker } from "./csv-quote-faults.ts";
+import { type CsvRecord, endsWithBackslash, filledWidth } from "./csv-parser.ts";
+import { HIDES_ROWS, mayHaveLiteralQuotes, mayHideRows, quoteChecker, usuallyQuotes } from "./csv-quote-faults.ts";
 import { cellConverter, Misfit } from "./csv-values.ts";
 import { quoted } from "./input-errors.ts";
 import { rowMaker } from "./row-maker.ts";
@@ -19,9 +19,13 @@ export function rowBuilder(dialect: CsvDialect, options: CsvOptions, partitionCo
   const { nullValues } = options;
   if (!columns) {
     const values = partitionColumns.map(([, value]) => value);
+    const dumpWidth = options.escape === undefined && !usuallyQuotes(syntax) ? dialect.usualWidth : undefined;
     return (record) => {
       const misfit = record.quotedCells > 0 ? checkQuotes(record) : undefined;
       if (misfit) return misfit;
+      if (dumpWidth !== undefined && record.cells.length !== dumpWidth && record.cells.some(endsWithBackslash)) {
+        return raggedRow(record, dumpWidth, dialect, options);
+      }
       const cells = withNulls(record);
       return (nullValues ? cells.map((cell) => (nullValues.includes(cell as string) ? null : cell)) : cells).concat(
         values,
@@ -99,7 +103,7 @@ function raggedRow(record: CsvRecord, expected: number, dialect: CsvDialect, opt
     const remedy = `If the file's quotes are plain text, set quote: false; if they enclose cells, set quote: '"'.`;
     return new Misfit(`${problem} ${remedy}`, true);
   }
-  if (options.escape === undefined && record.cells.some((cell) => cell.endsWith("\\"))) {
+  if (options.escape === undefined && record.cells.some(endsWithBackslash)) {
     const remedy = `If a backslash escapes the next character, as in a database dump, set escape: "\\\\"; if not, set escape: '"'.`;
     return new Misfit(`${problem} ${remedy}`, true);
   }

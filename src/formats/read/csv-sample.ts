@@ -49,7 +49,8 @@ export function candidateSamples(head: CsvHead, delimiter: string | undefined): 
     // As people type it: "name, age". The space belongs to the delimiter if every row has it too.
     const spaced = sampleDividedBy(head, `${candidate} `);
     const dividesAlike = widthOf(spaced) > 1 && spaced.records[0].quotedCells >= first.quotedCells;
-    return dividesAlike && evenness(spaced.records) === 1 ? spaced : plain;
+    if (!dividesAlike || evenness(spaced.records) < 1) return plain;
+    return sampleWith(head, { ...spaced.syntax, delimiter: candidate, skipsSpace: true }, JUDGED_RECORDS);
   });
 }
 
@@ -58,7 +59,7 @@ export function syntaxOf({ text, newline, options }: CsvHead, delimiter: string)
   const { quote = '"', multiLine = true, escapeUnquoted = true, comment } = options;
   const escapes = options.escape !== "\\" ? "nowhere" : escapeUnquoted ? "everywhere" : "inQuotes";
   const hasCrLf = escapes === "everywhere" && /^(?:[^\\\r\n]|\\.|\r(?!\n))*\r\n/s.test(text.slice(0, 65_536));
-  return { delimiter, newline, hasCrLf, quote, escapes, multiLine, comment };
+  return { delimiter, skipsSpace: false, newline, hasCrLf, quote, escapes, multiLine, comment };
 }
 
 /** Under the way of escaping quotes that suits the head. */
@@ -119,6 +120,7 @@ export function bestSample(head: CsvHead, samples: readonly CsvSample[]): CsvSam
   // Spark leaves a tab unquoted in a file of commas.
   const tabbed = head.isSavedPart ? undefined : sampleBy(tied, "\t");
   if (tied.length > 1 && !tabbed) {
+    refuseOtherDelimiter(head, tied[0], samples);
     const choices = tied.map(({ syntax }) => quoted(syntax.delimiter)).join(" or ");
     throw badInput(head.path, `its cells could be divided by ${choices}. Set delimiter.`);
   }
@@ -129,10 +131,10 @@ export function bestSample(head: CsvHead, samples: readonly CsvSample[]): CsvSam
 /** Refuses a file that a delimiter other than the chosen one seems to divide, such as a log with spaces. */
 export function refuseOtherDelimiter(head: CsvHead, chosen: CsvSample, samples: readonly CsvSample[]): void {
   const { header = true, schema } = head.options;
-  if (chosen.records.length < (header ? 2 : 1)) return;
+  if (chosen.records.length === 0) return;
   if (!header && schema && Object.keys(schema).length === widthOf(chosen)) return;
   const rival = DOUBTFUL_DELIMITERS.filter((delimiter) => head.text.includes(delimiter))
-    .map((delimiter) => sampleWith(head, { ...chosen.syntax, delimiter }, JUDGED_RECORDS))
+    .map((delimiter) => sampleWith(head, { ...chosen.syntax, delimiter, skipsSpace: false }, JUDGED_RECORDS))
     .find((sample) => dividesBetter(sample, chosen));
   // Without a header, nothing else would notice that only the first row is undivided.
   const other = rival ?? (!header && widthOf(chosen) === 1 ? samples.find(dividesMostRecords) : undefined);

@@ -6,6 +6,8 @@ const CONTROL_CHARACTERS: Record<string, string> = { 0: "\0", b: "\b", n: "\n", 
 /** The characters that give a file its structure. Plain data. */
 export interface CsvSyntax {
   readonly delimiter: string;
+  /** Whether a space after the delimiter, which is then one character, belongs to it. */
+  readonly skipsSpace: boolean;
   readonly newline: string;
   /** Whether a CR comes before each `newline`. */
   readonly hasCrLf: boolean;
@@ -92,7 +94,7 @@ export function endsInQuotes(text: string, startsInQuotes: boolean, syntax: CsvS
     } else if (quote === 0 || text[quote - 1] === newline) {
       inQuotes = true;
     } else if (delimiter.length === 1) {
-      inQuotes = text[quote - 1] === delimiter;
+      inQuotes = text[syntax.skipsSpace && text[quote - 1] === " " ? quote - 2 : quote - 1] === delimiter;
     } else {
       // Delimiters such as "||" can overlap, so only cutting from the left tells whether one ends here.
       inQuotes = quote > from && text.slice(from, quote).split(delimiter).at(-1) === "";

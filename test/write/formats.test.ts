@@ -171,6 +171,7 @@ test.each([
   ["json", { blob: Buffer.from("a") }, {}, /"blob".*Buffer/],
   ["json", { at: new Date(Number.NaN) }, {}, /"at".*invalid Date/],
   ["json", { age: "9" }, { schema: { age: "number" } }, /"age".*string.*number/],
+  ["json", { id: new (class Id {})() }, {}, /"id".*instance of Id with no public field/],
   ["json", cycle, {}, /holds itself/],
   ["json", { day: 1, a: 1 }, { partitionBy: ["dya"] }, /"dya".*no record has it/],
   ["json", { day: [1], a: 1 }, { partitionBy: ["day"] }, /"day".*Array/],
@@ -219,5 +220,29 @@ describe("partitionBy", () => {
     const expected = rows.toSorted((a, b) => (`${a.key}/` < `${b.key}/` ? -1 : Number(a.key !== b.key)));
     const brief = ({ key, n, padding }) => `${key} ${n} ${padding.length}`;
     expect((await read("json", dir)).map(brief)).toEqual(expected.map(brief));
+  });
+});
+
+describe("a record of shared references", () => {
+  const nested = (wrap, depth = 30, leaf: unknown = 1) => (depth === 0 ? leaf : wrap(nested(wrap, depth - 1, leaf)));
+  const objects = nested((a) => ({ l: a, r: a }));
+  const arrays = nested((a) => [a, a]);
+
+  test.each(["text", "csv", "json", "parquet", "object"])("is refused in %s", async (format) => {
+    for (const record of [objects, { arrays }, { first: 1n, arrays }]) {
+      await expect(saved(format, [[record]])).rejects.toThrow(/shared references|10000 different fields/);
+    }
+  });
+
+  test.each(["json", "parquet"])("is refused in %s when its type is declared", async (format) => {
+    const type = nested((list) => ({ list }), 30, "number");
+    for (const options of [{ schema: { arrays: type } }, { types: { arrays: type } }]) {
+      await expect(saved(format, [[{ arrays }]], options)).rejects.toThrow(/shared references/);
+    }
+  });
+
+  test("is written out in full when it is small", async () => {
+    const record = nested((a) => [a, a], 13);
+    expect(await text("json", [record])).toBe(`${JSON.stringify(record)}\n`);
   });
 });

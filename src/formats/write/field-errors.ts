@@ -1,6 +1,7 @@
 import { HibanaError } from "../../core/errors.ts";
 import { describeType, typeOfObject } from "../../core/value-kind.ts";
 
+export const CANNOT_SAVE_RECORD = "Cannot save a record";
 export const INVALID_DATE = "it is an invalid Date. Replace it with null.";
 
 /** `field` is a path such as `user.tags[]`; it is empty for the record itself. */

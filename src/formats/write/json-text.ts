@@ -1,11 +1,15 @@
 import { HibanaError } from "../../core/errors.ts";
 import { isoTextOf } from "../../core/precise-date.ts";
+import { ExpansionGuard } from "../../core/shared-references.ts";
 import { describeType, MAX_NESTING, typeOfObject } from "../../core/value-kind.ts";
-import { checkedDate, fieldPath, isRow, unwritable } from "./field-errors.ts";
+import { CANNOT_SAVE_RECORD, checkedDate, fieldPath, isRow, unwritable } from "./field-errors.ts";
 import { KnownTypes, NO_SCHEMAS } from "./known-types.ts";
 import { dayText, isDay } from "./times.ts";
 
 const NOTHING_KNOWN = KnownTypes.of(NO_SCHEMAS);
+
+/** Each walk ends before the next begins, so all of them share this. */
+const expansion = new ExpansionGuard(CANNOT_SAVE_RECORD);
 
 /**
  * Gives JSON that keeps every digit of a bigint, and refuses what `JSON.stringify` would drop or turn into `null` or
@@ -20,6 +24,7 @@ function isPlainJson(value: unknown, depth: number): boolean {
   if (typeof value === "string" || typeof value === "boolean" || value === null) return true;
   if (typeof value === "number") return Math.abs(value) <= Number.MAX_SAFE_INTEGER && !Object.is(value, -0);
   if (typeof value !== "object" || depth === MAX_NESTING) return false;
+  expansion.enter(value, depth);
   const prototype: unknown = Object.getPrototypeOf(value);
   if (prototype === Array.prototype) return (value as unknown[]).every((item) => isPlainJson(item, depth + 1));
   if (prototype !== Object.prototype) return false;
@@ -40,6 +45,7 @@ function exactJson(value: unknown, field: string, known: KnownTypes, depth: numb
       `Cannot save a record that holds itself, or is over ${MAX_NESTING} levels deep.`,
     );
   }
+  if (typeof value === "object") expansion.enter(value, depth);
   if (Array.isArray(value)) {
     return `[${Array.from(value, (item) => exactJson(item, `${field}[]`, known.element, depth + 1)).join(",")}]`;
   }

@@ -1,9 +1,10 @@
 // Which values each type of column holds exactly. No encoder decides that for itself.
 import { types } from "node:util";
+import { ExpansionGuard } from "../../core/shared-references.ts";
 import { describeType, MAX_NESTING, typeOfObject } from "../../core/value-kind.ts";
 import type { DecimalType, FieldType, IntegerType, LeafType, TimestampType } from "../../plan/save.ts";
 import { isDecimal, unscaledDecimal } from "./decimals.ts";
-import { INVALID_DATE, isRow } from "./field-errors.ts";
+import { CANNOT_SAVE_RECORD, INVALID_DATE, isRow } from "./field-errors.ts";
 import { finerUnit, isDay, unitOf, unitsSinceEpoch, unitsSinceMidnight } from "./times.ts";
 
 export const INTERVAL_FIELDS = ["months", "days", "milliseconds"] as const;
@@ -91,7 +92,7 @@ function isOfKind(value: unknown, type: LeafType): boolean {
     case "interval":
       return isInterval(value);
     case "json":
-      return isJson(value, 0);
+      return isJson(value, 0, new ExpansionGuard(CANNOT_SAVE_RECORD));
   }
 }
 
@@ -115,13 +116,14 @@ function isInterval(value: unknown): boolean {
 }
 
 /** Tells whether a value comes back from JSON text as it is, which a `Date`, for one, does not. */
-function isJson(value: unknown, depth: number): boolean {
+function isJson(value: unknown, depth: number, expansion: ExpansionGuard): boolean {
   if (value === null || value === undefined) return true;
   if (typeof value === "number") return Number.isFinite(value);
   if (typeof value !== "object") return ["string", "boolean", "bigint"].includes(typeof value);
   const { kind, isInstance } = typeOfObject(value);
   if ((kind !== "object" && kind !== "array") || isInstance || depth === MAX_NESTING) return false;
-  return Object.values(value).every((member) => isJson(member, depth + 1));
+  expansion.enter(value, depth);
+  return Object.values(value).every((member) => isJson(member, depth + 1, expansion));
 }
 
 function integerMisfit(value: number | bigint, { kind, bits, isSigned }: IntegerType): string | undefined {

@@ -1,7 +1,9 @@
 import type { Batches } from "../../core/batches.ts";
 import { HibanaError } from "../../core/errors.ts";
+import { ExpansionGuard } from "../../core/shared-references.ts";
 import { describeType, typeOfObject } from "../../core/value-kind.ts";
 import type { KnownSchemas, SchemaSketch } from "../../plan/save.ts";
+import { CANNOT_SAVE_RECORD } from "./field-errors.ts";
 import { KnownTypes } from "./known-types.ts";
 import { isSafeBigint, keepsType } from "./leaf-types.ts";
 import { unitOf } from "./times.ts";
@@ -29,6 +31,7 @@ interface Place {
 export class Sketcher {
   readonly #root: Place;
   readonly #declaredNames: ReadonlySet<string>;
+  readonly #expansion = new ExpansionGuard(CANNOT_SAVE_RECORD);
   #places = 0;
 
   constructor(known: KnownSchemas) {
@@ -71,6 +74,7 @@ export class Sketcher {
       const message = `Cannot save a record that holds itself, or is over ${MAX_SCHEMA_DEPTH} levels deep.`;
       throw new HibanaError("TOO_LARGE", message);
     }
+    this.#expansion.enter(value, depth - 1);
     const { kind, builtIn } = typeOfObject(value);
     if (kind === "object") {
       place.fields ??= new Map();

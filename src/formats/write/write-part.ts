@@ -1,9 +1,12 @@
 import type { Batches } from "../../core/batches.ts";
 import type { ClassRegistry } from "../../core/class-registry.ts";
-import type { SaveSpec, WrittenPart } from "../../plan/save.ts";
+import { checkExpansion } from "../../core/shared-references.ts";
+import type { Field, SaveSpec, WrittenPart } from "../../plan/save.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
 import { loadEncoder } from "./encoders.ts";
+import { CANNOT_SAVE_RECORD } from "./field-errors.ts";
 import { TypedFields } from "./fit-schema.ts";
+import { withDescendants } from "./leaf-types.ts";
 import { PartFiles, type PartId } from "./part-files.ts";
 import { PartitionedFiles } from "./partitioned-files.ts";
 
@@ -23,11 +26,13 @@ export async function writePart(
   const files = new PartFiles(spec, part, store, await loadEncoder(spec, classes));
   const partitioned = spec.partitionBy.length > 0 ? new PartitionedFiles(spec, files, classes) : undefined;
   const typedFields = new TypedFields(spec.typedFields);
+  const mayExpand = hasCollections([...(spec.fields ?? []), ...spec.typedFields]);
   try {
     let records = 0;
     for await (const batch of input) {
       signal.throwIfAborted();
       records += batch.length;
+      if (mayExpand) for (const record of batch) checkExpansion(record, CANNOT_SAVE_RECORD);
       typedFields.check(batch);
       if (batch.length > 0) await (partitioned?.write(batch) ?? files.write("", batch));
     }
@@ -47,6 +52,11 @@ export async function writePart(
   } finally {
     await partitioned?.close();
   }
+}
+
+/** A walk that follows a schema is bounded by the schema's size, except in lists and maps. */
+function hasCollections(fields: readonly Field[]): boolean {
+  return withDescendants({ kind: "struct", fields }).some(({ kind }) => kind === "list" || kind === "map");
 }
 
 /** An empty partition still gets its file, but in JSON Lines only the first does: Arrow refuses an empty one. */

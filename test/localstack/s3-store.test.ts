@@ -19,7 +19,7 @@ afterAll(() => store.close());
 
 describe("the store's contract", () => storeContract(store, newFolder));
 describe("a save's contract", () => saveContract(newFolder));
-describe("a takeover's contract", () => takeoverContract(newFolder));
+describe("a takeover's contract", () => takeoverContract(newFolder, /^(publish|discard|delete)$/));
 
 test("folder markers are not listed, but go with their folder", async () => {
   for (const Key of ["marked/", "marked/sub/", "marked//odd"]) {

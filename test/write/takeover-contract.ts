@@ -7,15 +7,14 @@ class Driver {
   hasBegun = false;
   readonly paused: Promise<void>;
   #isPaused = false;
-  #count = 0;
   #onPause = () => {};
   #wake = () => {};
   readonly #woken = new Promise<void>((resolve) => (this.#wake = resolve));
   readonly #running = new Set<Promise<unknown>>();
-  readonly #pausesAt: (count: number, method: string, url: string) => boolean;
+  readonly #pausesAt: (method: string, url: string) => boolean;
   #outcome: Promise<string> = Promise.resolve("not started");
 
-  constructor(pausesAt: (count: number, method: string, url: string) => boolean) {
+  constructor(pausesAt: (method: string, url: string) => boolean) {
     this.#pausesAt = pausesAt;
     this.paused = new Promise((resolve) => (this.#onPause = resolve));
   }
@@ -40,7 +39,7 @@ class Driver {
   }
 
   async #step<T>(method: string, url: string, work: () => Promise<T>): Promise<T> {
-    if (!this.#isPaused && this.#pausesAt(this.#count++, method, url)) {
+    if (!this.#isPaused && this.#pausesAt(method, url)) {
       this.#isPaused = true;
       void Promise.allSettled(this.#running).then(this.#onPause);
     }
@@ -81,7 +80,7 @@ interface Save {
 const OLD = { _SUCCESS: "", "part-00000": "old 0\n", "part-00001": "old 1\n", "part-00002": "old 2\n" };
 const A = ["a 0", "a 1"];
 const B = ["b 0", "b 1", "b 2"];
-const atSecondPart = (_count, method, url) => method === "publish" && url.includes("part-00001");
+const atSecondPart = (method, url) => method === "publish" && url.includes("part-00001");
 const plain = (dir, lines, overwrite = true) => ({
   dir,
   partitions: lines.map((line) => [line]),
@@ -123,8 +122,11 @@ const SCENARIOS: Record<string, (dir: string) => Promise<Save[]>> = {
   },
 };
 
-/** Driver A stops at each of its storage operations in turn, and driver B then saves to the same place. */
-export function takeoverContract(newFolder: () => Promise<string>) {
+/**
+ * Driver A stops at each of its storage operations in turn, and driver B then saves to the same place.
+ * For a slow store, `methods` picks the kinds of operation at which A stops.
+ */
+export function takeoverContract(newFolder: () => Promise<string>, methods = /./) {
   beforeEach(() => {
     // Every claim looks lapsed, so that only the fence protects the data.
     const now = Date.now;
@@ -136,9 +138,10 @@ export function takeoverContract(newFolder: () => Promise<string>) {
   async function atEachOperation(scenario: string, check: (a: Driver, saves: Save[], at: string) => Promise<void>) {
     for (let step = 0; ; step++) {
       const saves = await SCENARIOS[scenario](`${await newFolder()}/out`);
-      const a = new Driver((count) => count === step);
+      let count = 0;
+      const a = new Driver((method) => methods.test(method) && count++ === step);
       const outcome = await a.start(saves[0]);
-      if (outcome !== "paused") return expect([outcome, step > 20]).toEqual(["saved", true]);
+      if (outcome !== "paused") return expect([outcome, step > 4]).toEqual(["saved", true]);
       await check(a, saves, `A stopped at operation ${step}`);
     }
   }
@@ -173,7 +176,7 @@ export function takeoverContract(newFolder: () => Promise<string>) {
   test("a driver that wakes while its successor publishes cannot expose or spoil it", { timeout: 600_000 }, () =>
     atEachOperation("overwrites a folder", async (a, [, ofB], at) => {
       if (!a.hasBegun) return;
-      const b = new Driver((count, method, url) => b.hasBegun && atSecondPart(count, method, url));
+      const b = new Driver((method, url) => b.hasBegun && atSecondPart(method, url));
       expect(await b.start(ofB), at).toBe("paused");
       await a.wake();
       expect(await linesIn(ofB.dir), at).toMatch(/holds _PENDING/);

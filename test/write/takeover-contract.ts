@@ -186,6 +186,21 @@ export function takeoverContract(newFolder: () => Promise<string>, methods = /./
     }),
   );
 
+  test.each(["rolled back", "found broken"])(
+    "a save that was %s cannot publish while its successor does",
+    async (fate) => {
+      const dir = `${await newFolder()}/out`;
+      const a = new Driver(atSecondPart);
+      await a.start(plain(dir, A, false));
+      if (fate === "found broken") await put(dir, { _PENDING: "damaged" });
+      const b = new Driver((method, url) => b.hasBegun && method === "publish" && url.endsWith("_SUCCESS"));
+      expect(await b.start(plain(dir, B, fate === "found broken"))).toBe("paused");
+      expect(await a.wake()).toMatch(/taken over/);
+      expect(await b.wake()).toBe("saved");
+      expect(await linesIn(dir)).toEqual(B);
+    },
+  );
+
   test("a killed driver never shows a mix, and the next save removes all that it left", { timeout: 600_000 }, () =>
     atEachOperation("overwrites a folder", async (_a, [{ dir }], at) => {
       const whole = [["old 0", "old 1", "old 2"], A];

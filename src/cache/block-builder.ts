@@ -5,7 +5,7 @@ import { estimateBytes } from "../core/size-estimate.ts";
 import { isSelfContained, unpinned } from "../kernels/pinned-strings.ts";
 import { type Copy, copierFor } from "../kernels/record-copy.ts";
 import type { ObjectWriter } from "../storage/object-store.ts";
-import type { BlockCache, Claimant } from "./block-cache.ts";
+import type { BlockCache, BlockSpec } from "./block-cache.ts";
 import { type BlockContent, encodedBlocksOf, type Place } from "./block-content.ts";
 
 /** What V8 and the allocator spend on a buffer or an array, however little it holds. */
@@ -18,23 +18,23 @@ const BYTES_PER_NUMBER = 8;
  */
 export class BlockBuilder {
   readonly #cache: BlockCache;
-  readonly #claimant: Claimant;
-  /** Nothing, once it has given up. */
+  readonly #spec: BlockSpec;
+  /** There is no content once the builder has given up. */
   #content?: BlockContent;
   #file?: ObjectWriter;
   #bytes = 0;
 
-  constructor(cache: BlockCache, claimant: Claimant, classes: ClassRegistry) {
+  constructor(cache: BlockCache, spec: BlockSpec, classes: ClassRegistry) {
     this.#cache = cache;
-    this.#claimant = claimant;
-    const isLive = claimant.holding.memory === "objects";
+    this.#spec = spec;
+    const isLive = spec.holding.memory === "objects";
     this.#content = isLive ? { form: "objects", batches: [], classes } : { form: "bytes", blocks: [], classes };
   }
 
   /** `encoded` is called only if the batch is needed as bytes. */
   async add(batch: Batch, encoded: () => Uint8Array): Promise<void> {
     if (!this.#content || (await this.#addInMemory(this.#content, batch, encoded))) return;
-    if (!this.#claimant.holding.disk) return this.abandon();
+    if (!this.#spec.holding.disk) return this.abandon();
     await this.#unlessDiskFails(async () => {
       if (!this.#file) await this.#moveToDisk();
       await this.#write(encoded());
@@ -46,7 +46,7 @@ export class BlockBuilder {
     await this.#unlessDiskFails(async () => this.#file?.finish());
     const content = this.#content;
     if (!content) return;
-    await this.#cache.put({ ...this.#claimant, id, content, bytes: this.#bytes, readers: 0 });
+    await this.#cache.put({ ...this.#spec, id, content, bytes: this.#bytes, readers: 0 });
     [this.#content, this.#file, this.#bytes] = [undefined, undefined, 0];
   }
 
@@ -58,7 +58,7 @@ export class BlockBuilder {
   }
 
   async #addInMemory(content: BlockContent, batch: Batch, encoded: () => Uint8Array): Promise<boolean> {
-    if (content.form === "file" || this.#claimant.holding.memory === "none") return false;
+    if (content.form === "file" || this.#spec.holding.memory === "none") return false;
     if (content.form === "objects") {
       const { records, bytes } = liveCopyOf(batch, copierFor(content.classes));
       if (!(await this.#reserve("memory", bytes + BATCH_OVERHEAD_BYTES))) return false;
@@ -72,7 +72,7 @@ export class BlockBuilder {
   }
 
   async #reserve(place: Place, bytes: number): Promise<boolean> {
-    const fits = await this.#cache.reserve(place, this.#claimant, bytes);
+    const fits = await this.#cache.reserve(place, this.#spec, bytes);
     if (fits) this.#bytes += bytes;
     return fits;
   }

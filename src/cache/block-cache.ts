@@ -12,11 +12,11 @@ export interface BlockAddress {
 }
 
 /** A partition that wants room, or has it. */
-export interface Claimant extends BlockAddress {
+export interface BlockSpec extends BlockAddress {
   holding: Holding;
 }
 
-export interface HeldBlock extends Claimant {
+export interface HeldBlock extends BlockSpec {
   readonly id: string;
   content: BlockContent;
   readonly bytes: number;
@@ -66,8 +66,8 @@ export class BlockCache {
   }
 
   /** Evicts until the bytes fit, and says whether they do. One at a time, so that no block is evicted twice. */
-  reserve(place: Place, claimant: Claimant, bytes: number): Promise<boolean> {
-    const reservation = this.#lastReservation.then(() => this.#makeRoom(place, claimant, bytes));
+  reserve(place: Place, spec: BlockSpec, bytes: number): Promise<boolean> {
+    const reservation = this.#lastReservation.then(() => this.#makeRoom(place, spec, bytes));
     this.#lastReservation = reservation.catch(() => {});
     return reservation;
   }
@@ -99,10 +99,10 @@ export class BlockCache {
     if (block.content.form === "file") await this.#deleteFile(block.content.url);
   }
 
-  async #makeRoom(place: Place, claimant: Claimant, bytes: number): Promise<boolean> {
+  async #makeRoom(place: Place, spec: BlockSpec, bytes: number): Promise<boolean> {
     const shortBytes = (): number => this.#usedBytes[place] + bytes - this.#limitBytes[place];
     if (shortBytes() > 0) {
-      const victims = this.#victimsFor(place, claimant);
+      const victims = this.#victimsFor(place, spec);
       if (victims.reduce((sum, victim) => sum + victim.bytes, 0) < shortBytes()) return false;
       for (const victim of victims) {
         if (shortBytes() <= 0) break;
@@ -115,16 +115,16 @@ export class BlockCache {
   }
 
   /**
-   * In the order of eviction: other contexts' blocks, whose drivers may be long gone, and then the lowest priority.
+   * Lists blocks in the order of eviction: other contexts' blocks, whose drivers may be long gone, and then the lowest priority.
    * An RDD never evicts its own partitions: a scan of more than fits would then miss on every one.
    */
-  #victimsFor(place: Place, claimant: Claimant): HeldBlock[] {
+  #victimsFor(place: Place, spec: BlockSpec): HeldBlock[] {
     const blocks = [...this.#rdds.values()].flatMap((each) => [...each.values()]);
     const idle = blocks.filter(({ content, readers }) => placeOf(content) === place && readers === 0);
-    const foreign = idle.filter(({ context }) => context !== claimant.context);
+    const foreign = idle.filter(({ context }) => context !== spec.context);
     const own = idle.filter(
       ({ context, node, holding }) =>
-        context === claimant.context && node !== claimant.node && holding.priority <= claimant.holding.priority,
+        context === spec.context && node !== spec.node && holding.priority <= spec.holding.priority,
     );
     return [...foreign, ...own.sort((a, b) => a.holding.priority - b.holding.priority)];
   }

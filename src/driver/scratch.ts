@@ -129,7 +129,7 @@ export class Scratch {
     if (temporaryFolder) await rm(temporaryFolder, { recursive: true, force: true });
   }
 
-  /** For a process that is exiting, which can reach only its own disk. */
+  /** Clears up for a process that is exiting, which can reach only its own disk. */
   clearLocalNow(): void {
     const { keys, temporaryFolder = [] } = this.#backend;
     for (const path of [...this.#usedFolders, keys.lease, temporaryFolder].flat()) {

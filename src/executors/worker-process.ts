@@ -13,7 +13,6 @@ import {
   type WorkerSettings,
 } from "../plan/process-messages.ts";
 import type { LossCause } from "../plan/task-outcome.ts";
-import { v8Flags } from "./v8-flags.ts";
 
 /** A worker that has not answered this long after an abort, or after its time limit, is stuck in a loop. */
 const GRACE_MS = 2000;
@@ -50,7 +49,7 @@ export class WorkerProcess {
       env: Object.fromEntries(Object.entries(process.env).filter(([name]) => isPlatformVariable(name))),
       serialization: "advanced",
       stdio: ["ignore", "ignore", "pipe", "ipc", "pipe"],
-      // A group of its own, so that the programs that its tasks start end with it.
+      // The worker gets a process group of its own, so that the programs that its tasks start end with it.
       detached: HAS_PROCESS_GROUPS,
     });
     this.#child.stderr?.setEncoding("utf8").on("data", (text: string) => {
@@ -93,7 +92,7 @@ export class WorkerProcess {
     }
   }
 
-  /** Await `exited` for its end. */
+  /** Kills the process. `exited` resolves once it has ended. */
   stop(): void {
     this.#keepDriverAlive(true);
     this.#kill("platform", "the context stopped");
@@ -179,4 +178,25 @@ export class WorkerProcess {
       else handle?.unref();
     }
   }
+}
+
+/**
+ * Node 20 optimizes a function after so little work that the code which hands batches along qualifies. Compiling
+ * that takes each worker about a second, and gains nothing. Later releases do not have these flags.
+ */
+const OPTIMIZE_ONLY_HOT_CODE = process.versions.node.startsWith("20.")
+  ? ["--interrupt-budget=1000000", "--ticks-before-optimization=1"]
+  : [];
+
+/** How V8 is set up in a local worker with this much memory. */
+function v8Flags(memoryMb: number): string[] {
+  // Batches should die young, so the young generation is large from the start. V8 uses three semi-spaces for it.
+  const semiSpaceMb = Math.min(64, Math.max(4, Math.round(memoryMb / 16)));
+  return [
+    `--min-semi-space-size=${semiSpaceMb}`,
+    `--max-semi-space-size=${semiSpaceMb}`,
+    `--initial-old-space-size=${8 * semiSpaceMb}`,
+    `--max-old-space-size=${memoryMb - 3 * semiSpaceMb}`,
+    ...OPTIMIZE_ONLY_HOT_CODE,
+  ];
 }

@@ -16,7 +16,7 @@ interface Run {
 
 /** Lists of encoded blocks, one for each bucket. The newest are in memory; each spill moves those to one file. */
 export class BlockBuckets {
-  /** Wherever they are. */
+  /** The sizes count blocks in memory and on disk. */
   readonly bytesByBucket: Float64Array;
   readonly #context: KernelContext;
   readonly #runs: Run[] = [];

@@ -1,4 +1,5 @@
 import { blockRawBytes, type EncodeOptions, encodeBlock } from "../codec/block.ts";
+import type { Batches } from "../core/batches.ts";
 import { BATCH_RECORDS, type Batch } from "../core/batches.ts";
 import { MB } from "../core/units.ts";
 import { BlockBuckets } from "./block-buckets.ts";
@@ -8,7 +9,7 @@ import { isSelfContained, unpinned } from "./pinned-strings.ts";
 import { isPlainArray } from "./record-copy.ts";
 import { ValueSizer } from "./value-sizer.ts";
 
-/** Of the records in one block, as they lie in the heap. */
+/** A block is cut once its records take this much of the heap. */
 const BLOCK_BYTES = 256 * 1024;
 const PAIR_BYTES = 72;
 const MOST_WAITING_BYTES = 64 * MB;
@@ -27,7 +28,7 @@ export interface BucketWriterOptions extends EncodeOptions {
 export class BucketWriter {
   readonly blocks: BlockBuckets;
   readonly buckets: number;
-  /** Of the records encoded so far. */
+  /** These two count the records encoded so far. */
   records = 0;
   rawBytes = 0;
   readonly #context: KernelContext;
@@ -133,7 +134,7 @@ export class BucketWriter {
     this.#unpinnedByBucket[bucket] = 0;
   }
 
-  /** True when it is time to spill. Waiting records cannot be spilled, so they never cause a run of tiny files. */
+  /** Says whether it is time to spill. Waiting records cannot be spilled, so they never cause a run of tiny files. */
   #account(): boolean {
     const allowanceBytes = this.#lease.allowanceBytes();
     this.#lease.usedBytes = this.#waitingBytes + this.blocks.heldBytes;
@@ -154,4 +155,23 @@ export class BucketWriter {
       this.#unpinnedByBucket[bucket] = records.length;
     }
   }
+}
+
+export interface RecordBuffer {
+  /** Fresh copies of the records, in order, as often as needed. */
+  replay(): Batches;
+  dispose(): Promise<void>;
+}
+
+/** Keeps a whole stream encoded: in memory while it fits, and in spill files beyond that. */
+export async function bufferRecords(input: Batches, context: KernelContext): Promise<RecordBuffer> {
+  const writer = new BucketWriter({ buckets: 1 }, context);
+  try {
+    for await (const batch of input) await writer.write(batch, () => 0);
+    await writer.flush();
+  } catch (error) {
+    await writer.dispose();
+    throw error;
+  }
+  return { replay: () => writer.blocks.records(0), dispose: () => writer.dispose() };
 }

@@ -15,7 +15,7 @@ export function combineByKey(input: Batches, functions: CombineFunctions, contex
   return aggregate([inBatches([]), input], new Combination(functions, context.memory.limitBytes), context);
 }
 
-/** For the map side of a shuffle: a key may come out several times, as the table is emptied whenever it is full. */
+/** Combines on the map side of a shuffle. A key may come out several times, as the table is emptied whenever it is full. */
 export async function* combinePartially(
   input: Batches,
   functions: CombineFunctions,

@@ -1,7 +1,7 @@
 import { seededRandom } from "../core/random.ts";
 import { estimateBytes } from "../core/size-estimate.ts";
-import { BULKY_BYTES, bulkOf } from "./bulk.ts";
 import { NO_INTS, withRoomFor } from "./growing-ints.ts";
+import { BULKY_BYTES, bulkOf } from "./value-sizer.ts";
 
 const SAMPLES = 16;
 const USUAL_UPDATES_BETWEEN_COUNTS = 2048;

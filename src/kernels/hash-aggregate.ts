@@ -7,9 +7,9 @@ export interface Aggregation {
   readonly bytes: number;
   /** Takes pairs from `start` on, at least one, until `bytes` passes the limit. Gives the index of the next. */
   add(side: number, batch: Batch, start: number, limitBytes: number): number;
-  /** Asked when over the limit: whether its keys can be parted. Throws if they cannot, and it is too large to go on. */
+  /** Says, when over the limit, whether its keys can be parted. Throws if they cannot, and it is too large to go on. */
   canSplit(): boolean;
-  /** Pairs that, added side by side to an empty aggregation, give this one again. */
+  /** Gives pairs that, added side by side to an empty aggregation, give this one again. */
   contents(side: number): Iterable<Batch<Pair>>;
   results(): Iterable<Batch<Pair>>;
   clear(): void;

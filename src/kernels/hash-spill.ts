@@ -10,7 +10,7 @@ export const ALL_BITS = -1;
 
 /** One part of a `HashSpill`: the same keys from every side. */
 export interface SpilledPart {
-  /** Encoded, for each side. */
+  /** These are the encoded sizes of the sides. */
   readonly bytes: readonly number[];
   /** The bits in which its keys' hashes differ. With none, it cannot be split again. */
   readonly varyingBits: number;

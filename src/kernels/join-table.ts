@@ -8,7 +8,7 @@ import { pairSizer, ValueSizer } from "./value-sizer.ts";
 /** What a join gives, in terms of the side that is held in a table and the side that streams past it. */
 export interface JoinRoles {
   readonly heldIsLeft: boolean;
-  /** False for an anti join, whose output is the unmatched pairs as they are. */
+  /** This is false for an anti join, whose output is the unmatched pairs as they are. */
   readonly givesMatches: boolean;
   readonly givesUnmatchedHeld: boolean;
   readonly givesUnmatchedStreamed: boolean;
@@ -63,7 +63,7 @@ export class JoinTable {
     this.#sealed = undefined;
   }
 
-  /** For each pair, whether its key is held. */
+  /** Says for each pair whether its key is held. */
   matchesOf(batch: Batch): boolean[] {
     return batch.map((_, index) => this.#keys.entryAt(batch, index, false) !== ABSENT);
   }
@@ -90,7 +90,7 @@ export class JoinTable {
     yield* outputBatches(count, nextOutput, pairSizer());
   }
 
-  /** Of the right side of an anti join, the keys are enough. */
+  /** An anti join needs only the keys of its right side. */
   get #needsValues(): boolean {
     return this.#roles.givesMatches || this.#roles.givesUnmatchedHeld;
   }

@@ -72,7 +72,7 @@ async function moveContents(table: JoinTable, side: number, spill: HashSpill): P
   for (const batch of table.contents()) await spill.write(side, batch);
 }
 
-/** For a part that cannot be split: holds as much of one side as fits, and reads the other again for each tableful. */
+/** Joins a part that cannot be split. It holds as much of one side as fits, and reads the other again for each tableful. */
 async function* joinInRounds(
   part: SpilledPart,
   type: JoinType,

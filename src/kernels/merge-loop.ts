@@ -1,15 +1,15 @@
 import { compiledFor } from "../codec/generated-code.ts";
 import type { Batch } from "../core/batches.ts";
-import { BULKY_BYTES, bulkOf } from "./bulk.ts";
 import { ABSENT, type KeyTable } from "./key-table.ts";
 import { asPair } from "./pair-check.ts";
 import { unpinned } from "./pinned-strings.ts";
 import type { Copy } from "./record-copy.ts";
+import { BULKY_BYTES, bulkOf } from "./value-sizer.ts";
 
 export type Merge = (combiner: unknown, value: unknown) => unknown;
 
 export interface CombineFunctions {
-  /** Left out, a key's first value is its combiner. */
+  /** Without `create`, a key's first value is its combiner. */
   readonly create?: (value: unknown) => unknown;
   readonly merge: Merge;
   /** Given where something else may hold a value too. A combiner may be changed, so it must share nothing with one. */

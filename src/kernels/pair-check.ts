@@ -21,7 +21,7 @@ export function valueOfPair(pair: Pair): unknown {
   return pair.at(1);
 }
 
-/** A value on one short line, for a message. */
+/** Shows a value on one short line, for a message. */
 export function preview(value: unknown): string {
   const text = inspect(value, {
     depth: 2,

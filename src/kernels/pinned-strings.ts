@@ -19,7 +19,7 @@ export function isSelfContained(batch: Batch): boolean {
   return selfContainedBatches.has(batch);
 }
 
-/** The same value, holding no more memory than it seems to. Strings inside it are replaced by equal ones. */
+/** Gives the same value, holding no more memory than it seems to. Strings inside it are replaced by equal ones. */
 export function unpinned(value: unknown): unknown {
   if (typeof value === "string") return value.length < SHORTEST_SLICE_CHARS ? value : detachString(value);
   if (typeof value === "object" && value !== null) {

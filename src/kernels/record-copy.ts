@@ -12,8 +12,11 @@ export type Copy = (value: unknown) => unknown;
 
 /** Searching a list this short is quicker than keeping a Map. */
 const MOST_PARTS_SEARCHED = 16;
-/** V8 has one hidden class for each of these kinds of array. */
-const [INTEGERS, FRACTIONS, OBJECTS] = [[0], [0.5], [null]];
+/** V8 has one hidden class for each of these kinds of array: of objects, integers or fractions, with or without holes. */
+const PLAIN_ARRAYS = [[null], [0], [0.5], new Array(1).fill(null), new Array(1).fill(0), new Array(1).fill(0.5)];
+
+/** Arrays come in runs of one kind. */
+let lastKind = PLAIN_ARRAYS[0];
 
 /**
  * Makes deep copies of records, many times faster than the codec would. A part that a record reaches twice is copied
@@ -24,10 +27,12 @@ export function copierFor(classes: ClassRegistry): Copy {
   return (value) => (typeof value === "object" && value !== null ? new DeepCopy(classes).of(value) : value);
 }
 
-/** Whether an array has no holes and no named properties. */
+/** Whether an array is known to have no named properties. */
 export function isPlainArray(array: readonly unknown[]): boolean {
-  const { areSame } = hiddenClasses;
-  return areSame(array, OBJECTS) || areSame(array, INTEGERS) || areSame(array, FRACTIONS) || isBareArray(array);
+  if (hiddenClasses.areSame(array, lastKind)) return true;
+  const kind = PLAIN_ARRAYS.find((sample) => hiddenClasses.areSame(array, sample));
+  lastKind = kind ?? lastKind;
+  return kind !== undefined || isBareArray(array);
 }
 
 class DeepCopy {

@@ -1,8 +1,8 @@
 import { BATCH_BYTES, BATCH_RECORDS, type Batch, type Batches } from "../core/batches.ts";
 import { HibanaError } from "../core/errors.ts";
 import { estimateBytes } from "../core/size-estimate.ts";
+import { bufferRecords } from "./bucket-writer.ts";
 import type { KernelContext } from "./kernel-context.ts";
-import { bufferRecords } from "./record-buffer.ts";
 
 /** Pairs records by position. The right side is set aside first, so that only one input is ever being computed. */
 export async function* zip(left: Batches, right: Batches, context: KernelContext): AsyncGenerator<Batch> {

@@ -1,12 +1,12 @@
 import { blockRawBytes, blockRecordCount, decodeBlock } from "../codec/block.ts";
 import { BATCH_BYTES, BATCH_RECORDS, type Batch, type Pair } from "../core/batches.ts";
 import type { ClassRegistry } from "../core/class-registry.ts";
+import { HibanaError, messageOf } from "../core/errors.ts";
 import { bucketOfHash, hashKey } from "../core/key-hash.ts";
 import { keyOfPair } from "../kernels/pair-check.ts";
 import { markSelfContained } from "../kernels/pinned-strings.ts";
 import type { ShuffleBlock } from "../plan/shuffle-output.ts";
 import { BlockFetcher, meansLost, type ShuffleStore } from "./block-fetcher.ts";
-import { ShuffleBlockLost } from "./block-lost.ts";
 
 export interface ShuffleReadOptions {
   readonly partition: number;
@@ -83,5 +83,22 @@ class BatchMerger {
     this.#rawBytes = 0;
     this.#hasFiltered = false;
     return batch;
+  }
+}
+
+/** Map outputs that a reduce task needs are missing, short or damaged. Running those map tasks again cures it. */
+export class ShuffleBlockLost extends HibanaError {
+  override readonly name: string = "ShuffleBlockLost";
+  /** These are all the map outputs known to be lost, in ascending order. */
+  readonly maps: number[];
+
+  constructor(maps: Iterable<number>, cause?: unknown) {
+    const sorted = [...new Set(maps)].sort((a, b) => a - b);
+    const others = sorted.length > 1 ? ` and of ${sorted.length - 1} more` : "";
+    const reason = cause === undefined ? "" : ` ${messageOf(cause)}`;
+    super("NOT_FOUND", `The shuffle output of map task ${sorted[0]}${others} must be computed again.${reason}`, {
+      cause,
+    });
+    this.maps = sorted;
   }
 }

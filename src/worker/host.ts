@@ -3,7 +3,7 @@ import type { AnyStore } from "../storage/any-store.ts";
 /** What the process that a worker runs in gives it. */
 export interface WorkerHost {
   readonly store: AnyStore;
-  /** For heap and buffers together. */
+  /** This limit covers the heap and buffers together. */
   readonly memoryBytes: number;
   /** A private folder on local disk, for spills and cached blocks. */
   readonly folder: string;

@@ -3,7 +3,7 @@ import { TaskTimedOut } from "./outcome-of-error.ts";
 
 /** How long an aborted task has to run its `finally` blocks before the reply goes without it. */
 const WIND_DOWN_MS = 1000;
-/** Left for winding down and replying before the platform's own timeout. */
+/** This time is left for winding down and replying before the platform's own timeout. */
 const DEADLINE_MARGIN = { share: 0.15, mostMs: 10_000 };
 
 /** Why earlier invocations ended. A task that ignored its signal lives on, and may throw one of these later. */
@@ -13,7 +13,7 @@ const pastReasons = new WeakSet<object>();
 export class Interruption {
   /** When the time limit passes if the process is never paused, by `performance.now()`. */
   readonly deadlineMs: number;
-  /** Added to the message of a timeout: why the running task cannot go on in another invocation. */
+  /** A timeout's message adds this, to say why the running task cannot go on in another invocation. */
   obstacle?: string;
   readonly #controller = new AbortController();
   readonly #cancellation: AbortSignal;

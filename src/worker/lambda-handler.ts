@@ -90,7 +90,7 @@ class Environment {
     const awsVariables = JSON.stringify(Object.entries(env).filter(([name]) => name.startsWith("AWS_")));
     if (awsVariables === this.#awsVariables) return;
     this.#awsVariables = awsVariables;
-    this.#worker.vacate();
+    this.#worker.resetProcessState();
     this.#store.close();
   }
 }

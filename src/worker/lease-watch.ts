@@ -26,7 +26,7 @@ export function watchLease(store: ObjectStore, claim: LeaseClaim, until: AbortSi
   async function watch(): Promise<void> {
     do await sleep(LEASE_LOOK_MS, undefined, { signal: until });
     while (await isWanted(store, claim, until));
-    // Not the task's fault: if the lease went by accident, the driver writes it again and retries.
+    // This is not the task's fault: if the lease went by accident, the driver writes it again and retries.
     cancelled.abort(new HibanaError("STORAGE", "The driver cancelled the task, or its lease is gone."));
   }
 

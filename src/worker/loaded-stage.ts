@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import { isBareArray, symbolKeyOf } from "../codec/own-properties.ts";
 import type { ClassRegistry } from "../core/class-registry.ts";
 import type { StageNode, StagePlan } from "../plan/invocation.ts";
@@ -6,7 +7,6 @@ import type { ShippedValue } from "../plan/shipped-value.ts";
 import type { Recipe, Task } from "../plan/task.ts";
 import type { Realm } from "./revive/realm.ts";
 import type { HandleResolver } from "./shared-variables.ts";
-import type { Revived, WarmFunctions } from "./warm-functions.ts";
 
 export type UserFunction = (...args: unknown[]) => unknown;
 
@@ -54,7 +54,7 @@ export class LoadedStage {
     return functions.some(({ isReadOnly }) => !isReadOnly || this.plan.classes.length > 0);
   }
 
-  /** Who is credited with a function's accumulator updates: its node, or else the stage's sink. */
+  /** Names who is credited with a function's accumulator updates: its node, or else the stage's sink. */
   ownerOf(node?: StageNode): string {
     return node ? `node ${node.id}` : `stage ${this.plan.id}`;
   }
@@ -101,4 +101,32 @@ function isFlatField(object: object, key: PropertyKey): boolean {
 
 function isPrimitive(value: unknown): boolean {
   return typeof value !== "object" || value === null;
+}
+
+const MAX_FUNCTIONS = 256;
+/** A larger capture would outlast its stage in memory. */
+const MAX_SHARED_PAYLOAD_BYTES = 16 * 1024;
+
+export interface Revived {
+  readonly shipped: ShippedValue;
+  readonly value: unknown;
+}
+
+/**
+ * Revived functions, for later stages that ship the very same. Each iteration of a program's loop is a new stage,
+ * and would otherwise lose the code that was compiled around them.
+ */
+export class WarmFunctions {
+  readonly #functions = new LRUCache<string, Revived>({ max: MAX_FUNCTIONS });
+
+  get(shipped: ShippedValue, revive: () => unknown): Revived {
+    const { payload, handles, hash } = shipped;
+    // Shared variables are bound to one stage.
+    if (handles.length > 0 || payload.length > MAX_SHARED_PAYLOAD_BYTES) return { shipped, value: revive() };
+    // Unlike the hash, the payload holds the function's place in the source.
+    const key = hash + Buffer.from(payload).toString("latin1");
+    const revived = this.#functions.get(key) ?? { shipped, value: revive() };
+    this.#functions.set(key, revived);
+    return revived;
+  }
 }

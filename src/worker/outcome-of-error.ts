@@ -1,8 +1,7 @@
 import { inspect, types } from "node:util";
 import { HibanaError } from "../core/errors.ts";
-import type { TaskOutcome } from "../plan/task-outcome.ts";
+import type { MissingInput, TaskOutcome } from "../plan/task-outcome.ts";
 import { isPassingFault } from "../storage/disk-errors.ts";
-import { InputMissing } from "./missing-input.ts";
 
 const MAX_ERROR_CHARS = 8000;
 
@@ -36,4 +35,14 @@ function ownCodeOf(thrown: unknown): string | number | undefined {
 function withCause(message: string, thrown: unknown): string {
   const cause = thrown instanceof Error && !(thrown instanceof HibanaError) ? thrown.cause : undefined;
   return cause instanceof Error ? `${message} (${cause.message})` : message;
+}
+
+/** Something that the driver said exists does not. The driver can make it again. */
+export class InputMissing extends Error {
+  readonly missing: readonly MissingInput[];
+
+  constructor(missing: readonly MissingInput[]) {
+    super("A task's input is missing");
+    this.missing = missing;
+  }
 }

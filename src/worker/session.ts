@@ -4,11 +4,10 @@ import { NO_CLASSES } from "../core/class-registry.ts";
 import { hasCode } from "../core/errors.ts";
 import type { Attachment, StagePlan } from "../plan/invocation.ts";
 import type { ObjectStore } from "../storage/object-store.ts";
-import { LoadedStage } from "./loaded-stage.ts";
-import { InputMissing } from "./missing-input.ts";
+import { LoadedStage, WarmFunctions } from "./loaded-stage.ts";
+import { InputMissing } from "./outcome-of-error.ts";
 import { Realm } from "./revive/realm.ts";
 import { SharedVariables } from "./shared-variables.ts";
-import { WarmFunctions } from "./warm-functions.ts";
 
 const MAX_LOADED_STAGES = 8;
 

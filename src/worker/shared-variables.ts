@@ -7,9 +7,9 @@ import type { SharedHandle } from "../core/shared-handle.ts";
 import { estimateBytes } from "../core/size-estimate.ts";
 import type { Accumulation } from "../plan/accumulation.ts";
 import type { Attachment, SharedVariable, StagePlan } from "../plan/invocation.ts";
+import { addToAccumulator } from "./accumulators.ts";
 import { FrozenBroadcast } from "./frozen-broadcast.ts";
 import type { Realm } from "./revive/realm.ts";
-import { addToTally } from "./tallies.ts";
 
 /** A loop may make a broadcast in each round, and the old ones are never asked for again. */
 const MAX_BROADCASTS = 64;
@@ -87,7 +87,7 @@ export class SharedVariables {
       ? (this.#realm.revive(merge, resolver.for(owner)) as Accumulation)
       : { merge: addAmounts };
     return {
-      add: (amount: unknown): void => addToTally(owner, id, amount, accumulation),
+      add: (amount: unknown): void => addToAccumulator(owner, id, amount, accumulation),
       get value(): never {
         throw new HibanaError("BAD_ARGUMENT", "An accumulator's value is known only on the driver, after an action.");
       },

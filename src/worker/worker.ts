@@ -5,10 +5,10 @@ import { consultHiddenClasses } from "../codec/hidden-class.ts";
 import { type Invocation, noUsage, type Reply } from "../plan/invocation.ts";
 import type { TaskOutcome } from "../plan/task-outcome.ts";
 import { ConsoleCapture } from "./console-capture.ts";
-import { Guests } from "./guests.ts";
 import { CACHE_MEMORY_SHARE, DISK_SHARE, TASK_MEMORY_SHARE, type WorkerHost } from "./host.ts";
 import { Interruption } from "./interruption.ts";
 import { outcomeOfError } from "./outcome-of-error.ts";
+import { ContextSwitcher } from "./process-state.ts";
 import { runTask } from "./run/run-task.ts";
 import { Session } from "./session.ts";
 import { sharingReads } from "./shared-reads.ts";
@@ -17,20 +17,20 @@ import { sharingReads } from "./shared-reads.ts";
 const MAX_SESSIONS = 4;
 /** The longest that one context waits, and pays, for another's values to be disposed of. */
 const EVICTION_MS = 1000;
-/** Past this, the tasks left in a shared invocation are better off in their own. */
+/** After this long, the tasks left in a shared invocation are better off in their own. */
 const SHARED_INVOCATION = { mostMs: 2000, share: 0.1 };
 
 export interface InvocationControl {
-  /** Aborted when the driver no longer wants the work. */
+  /** This signal aborts when the driver no longer wants the work. */
   readonly signal: AbortSignal;
   readonly timeLeftMs: number;
 }
 
-/** Runs invocations, one at a time. The same on both backends; a process has one. */
+/** Runs invocations, one at a time. Both backends use it, and a process has one. */
 export class Worker {
   readonly #host: WorkerHost;
   readonly #cache: BlockCache;
-  readonly #guests: Guests;
+  readonly #switcher: ContextSwitcher;
   readonly #console = new ConsoleCapture();
   readonly #sessions = new LRUCache<string, Session>({ max: MAX_SESSIONS });
   #running?: Interruption;
@@ -44,8 +44,8 @@ export class Worker {
       folder: host.folder,
     });
     consultHiddenClasses();
-    this.#guests = new Guests(host.isShared);
-    this.#console.install(() => this.#guests.isStrayCode);
+    this.#switcher = new ContextSwitcher(host.isShared);
+    this.#console.install(() => this.#switcher.isStrayCode);
     // Lambda's runtime has listeners of its own, which end the process.
     for (const event of ["unhandledRejection", "uncaughtException"]) {
       process.removeAllListeners(event).on(event, (error: unknown) => this.#onUnhandled(error));
@@ -60,10 +60,10 @@ export class Worker {
     const endsAtMs = performance.now() + control.timeLeftMs;
     if (invocation.work) await this.#makeRoomFor(id);
     // What the last context printed after its reply is not for this one to see.
-    if (id !== this.#guests.present) this.#console.take();
-    this.#guests.expect(invocation);
-    const outcomes = await this.#guests.host(id, () => this.#runWithinLimits(invocation, control.signal, endsAtMs));
-    if (!this.#sessions.has(id)) this.#guests.forget(id);
+    if (id !== this.#switcher.current) this.#console.take();
+    this.#switcher.register(invocation);
+    const outcomes = await this.#switcher.runAs(id, () => this.#runWithinLimits(invocation, control.signal, endsAtMs));
+    if (!this.#sessions.has(id)) this.#switcher.forget(id);
 
     const usage = noUsage();
     for (const name of Object.keys(before) as (keyof typeof before)[]) {
@@ -73,13 +73,13 @@ export class Worker {
   }
 
   /** Takes the last context's variables and globals out of the process, until it comes again. */
-  vacate(): void {
-    this.#guests.vacate();
+  resetProcessState(): void {
+    this.#switcher.resetProcessState();
   }
 
   /** An error that user code leaves unhandled fails its task, with a stack, in place of ending the process. */
   #onUnhandled(error: unknown): void {
-    if (Interruption.causedEarlier(error) || this.#guests.isStrayCode) return;
+    if (Interruption.causedEarlier(error) || this.#switcher.isStrayCode) return;
     if (this.#running) this.#running.abort(error);
     else console.error("[hibana] A function failed after its task had ended. Await its promises.", error);
   }
@@ -127,9 +127,9 @@ export class Worker {
   async #makeRoomFor(contextId: string): Promise<void> {
     if (this.#sessions.has(contextId) || this.#sessions.size < MAX_SESSIONS) return;
     const [oldest] = this.#sessions.rkeys();
-    const closing = this.#guests.host(oldest, () => this.#closeSession(oldest)).catch(() => {});
+    const closing = this.#switcher.runAs(oldest, () => this.#closeSession(oldest)).catch(() => {});
     await Promise.race([closing, sleep(EVICTION_MS)]);
-    this.#guests.forget(oldest);
+    this.#switcher.forget(oldest);
   }
 
   #sessionOf(contextId: string): Session {
@@ -143,7 +143,7 @@ export class Worker {
     const session = this.#sessions.get(contextId);
     this.#sessions.delete(contextId);
     await this.#cache.retainOnly(contextId, []);
-    // Last, because it runs the user's code, which may never return.
+    // This comes last, because it runs the user's code, which may never return.
     await session?.close();
   }
 }

@@ -1,11 +1,11 @@
 import { describe, expect, test } from "vitest";
 import { gather, inBatches } from "../../src/core/batches.ts";
+import { bufferRecords } from "../../src/kernels/bucket-writer.ts";
 import { combineByKey, combinePartially } from "../../src/kernels/combine.ts";
 import { CombinerTable } from "../../src/kernels/combiner-table.ts";
 import { cogroup, groupByKey } from "../../src/kernels/group.ts";
 import { join } from "../../src/kernels/join.ts";
 import { unpinned } from "../../src/kernels/pinned-strings.ts";
-import { bufferRecords } from "../../src/kernels/record-buffer.ts";
 import { sortByKey } from "../../src/kernels/sort.ts";
 import { drain, expectCleanedUp, pairsOf, ROOMY, rig } from "./rig.ts";
 

@@ -4,8 +4,7 @@ import { expect, test, vi } from "vitest";
 import { splitBlocks } from "../../src/codec/block-stream.ts";
 import { HibanaError } from "../../src/core/errors.ts";
 import { bucketOfHash, hashKey } from "../../src/core/key-hash.ts";
-import { ShuffleBlockLost } from "../../src/shuffle/block-lost.ts";
-import { readShuffle } from "../../src/shuffle/read-shuffle.ts";
+import { readShuffle, ShuffleBlockLost } from "../../src/shuffle/read-shuffle.ts";
 import { pairsOf, ROOMY, rig } from "../kernels/rig.ts";
 import { blocksOf, read, write } from "./shuffle-rig.ts";
 

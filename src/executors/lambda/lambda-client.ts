@@ -8,7 +8,7 @@ const CONTROL_TIMEOUT_MS = 15_000;
 /** NAT gateways drop a flow that is idle for 350 s, and a long invocation sends nothing. */
 const TCP_KEEP_ALIVE_MS = 30_000;
 
-/** For Invoke. The SDK's own retries would run a task again behind the scheduler's back. */
+/** Makes the client for Invoke. The SDK's own retries would run a task again behind the scheduler's back. */
 export function invokingClient(): LambdaClient {
   silenceSdkNotice();
   const agent = { keepAlive: true, keepAliveMsecs: TCP_KEEP_ALIVE_MS, maxSockets: Number.POSITIVE_INFINITY };
@@ -22,7 +22,7 @@ export function invokingClient(): LambdaClient {
   });
 }
 
-/** For calls that only read, and are safe to repeat. */
+/** Makes the client for calls that only read, which are safe to repeat. */
 export function controlClient(): LambdaClient {
   silenceSdkNotice();
   const requestHandler = { connectionTimeout: CONNECT_TIMEOUT_MS, socketTimeout: CONTROL_TIMEOUT_MS };

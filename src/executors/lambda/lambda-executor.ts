@@ -15,18 +15,18 @@ import { type Deployment, protocolMismatch } from "./find-deployment.ts";
 import { failureOfInvoke, fatal, isWorthSigningAgain, outcomeOfFunctionError } from "./invoke-failures.ts";
 import { invokingClient } from "./lambda-client.ts";
 
-/** Past the task's own limit, for a cold start and the trip back. Then the driver stops waiting. */
+/** The driver waits this long past the task's own limit, for a cold start and the trip back. */
 const DEADLINE_GRACE_MS = 30_000;
 /** A cancelled worker sees the lease and replies within this. */
 const ABORT_GRACE_MS = LEASE_HEEDED_MS + 3000;
 
 /** One invocation on its way. */
-interface Call {
+interface InFlight {
   readonly lane: number;
   readonly invocation: Invocation;
-  /** Aborted, with the reason as text, when the driver stops waiting. */
+  /** This signal aborts, with the reason as text, when the driver stops waiting. */
   readonly hangUp: AbortSignal;
-  /** Filled in as it becomes known, so that a failure half way is billed too. */
+  /** The usage is filled in as it becomes known, so that a failure half way is billed too. */
   readonly usage: Usage;
 }
 
@@ -39,7 +39,7 @@ export class LambdaExecutor implements Executor {
   readonly #client = invokingClient();
   readonly #usedLanes = new Set<number>();
   /** When the lease last told an invocation to end that may be running unheard. */
-  #lastDisownedAtMs = Promise.resolve(Number.NEGATIVE_INFINITY);
+  #lastAbandonedAtMs = Promise.resolve(Number.NEGATIVE_INFINITY);
 
   constructor(deployment: Deployment, store: ObjectStore, keys: KeyLayout, lease: LeaseKeeper) {
     this.#deployment = deployment;
@@ -84,11 +84,11 @@ export class LambdaExecutor implements Executor {
   /** Outwaits the invocations that run unheard, or they would store objects after the scratch data has gone. */
   async close(): Promise<void> {
     this.#client.destroy();
-    const leftMs = (await this.#lastDisownedAtMs) + LEASE_HEEDED_MS - performance.now();
+    const leftMs = (await this.#lastAbandonedAtMs) + LEASE_HEEDED_MS - performance.now();
     if (leftMs > 0) await sleep(leftMs);
   }
 
-  async #exchange(call: Call, body: Body): Promise<Reply> {
+  async #exchange(call: InFlight, body: Body): Promise<Reply> {
     const { invocation, usage } = call;
     const startedAtMs = performance.now();
     let output: InvokeCommandOutput;
@@ -107,7 +107,7 @@ export class LambdaExecutor implements Executor {
     return sameOutcome(invocation, outcomeOfFunctionError(payload, { memoryMb, tookMs, taskTimeoutMs }), usage);
   }
 
-  async #send({ lane, invocation, hangUp }: Call, body: Body): Promise<InvokeCommandOutput> {
+  async #send({ lane, invocation, hangUp }: InFlight, body: Body): Promise<InvokeCommandOutput> {
     const input = {
       FunctionName: this.#functionOf(lane),
       TenantId: this.#deployment.tenantIsolation ? `lane-${lane}` : undefined,
@@ -118,17 +118,17 @@ export class LambdaExecutor implements Executor {
     return send().catch((error: unknown) => (isWorthSigningAgain(error) ? send() : Promise.reject(error)));
   }
 
-  #unanswered({ lane, invocation, hangUp, usage }: Call, error: unknown, tookMs: number): TaskOutcome {
+  #unanswered({ lane, invocation, hangUp, usage }: InFlight, error: unknown, tookMs: number): TaskOutcome {
     const { outcome, mayHaveRun } = failureOfInvoke(error, this.#functionOf(lane));
     if (mayHaveRun) {
       // Hanging up does not stop a function, or its bill. The lease does, at the function's next look.
-      this.#lastDisownedAtMs = this.#lease.abort(invocation.id).then(() => performance.now());
+      this.#lastAbandonedAtMs = this.#lease.abort(invocation.id).then(() => performance.now());
       this.#bill(usage, Math.min(this.#deployment.timeoutMs, tookMs + LEASE_LOOK_MS));
     }
     return hangUp.aborted ? { status: "lost", cause: "platform", message: hangUp.reason } : outcome;
   }
 
-  async #read({ invocation, usage }: Call, response: LambdaResponse, request: Body): Promise<Reply> {
+  async #read({ invocation, usage }: InFlight, response: LambdaResponse, request: Body): Promise<Reply> {
     const { protocol, body, failure, durationMs = 0 } = response;
     if (protocol !== PROTOCOL_VERSION) throw protocolMismatch(this.#deployment.name, Number(protocol));
     this.#bill(usage, durationMs);

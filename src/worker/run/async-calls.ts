@@ -42,7 +42,7 @@ export async function* callInOrder(
 
   async function takeSettled(): Promise<Call[]> {
     await open[0].done;
-    await run.breathe();
+    await run.checkCancelled();
     if (failure) throw failure.error;
     const firstOpen = open.findIndex(({ settled }) => !settled);
     return open.splice(0, firstOpen === -1 ? open.length : firstOpen);

@@ -1,6 +1,6 @@
 import { BATCH_BYTES, BATCH_RECORDS, type Batch } from "../../core/batches.ts";
 import { estimateBytes } from "../../core/size-estimate.ts";
-import { BULKY_BYTES, bulkOf } from "../../kernels/bulk.ts";
+import { BULKY_BYTES, bulkOf } from "../../kernels/value-sizer.ts";
 
 /** The first batch is short, so that a `take` makes few records that it does not need. */
 export const FIRST_BATCH_RECORDS = 16;
@@ -39,7 +39,7 @@ export class BatchGauge {
     return isFull;
   }
 
-  /** A batch begins. */
+  /** Starts counting for a new batch. */
   restart(): void {
     this.#lengthSeen = 0;
     this.#bytes = 0;

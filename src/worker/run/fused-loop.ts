@@ -1,9 +1,9 @@
 import { LRUCache } from "lru-cache";
 import { compile } from "../../codec/generated-code.ts";
 import { BATCH_RECORDS, type Batch, type LazyBatch } from "../../core/batches.ts";
-import { BULKY_BYTES, bulkOf } from "../../kernels/bulk.ts";
 import { asPair } from "../../kernels/pair-check.ts";
 import type { Copy } from "../../kernels/record-copy.ts";
+import { BULKY_BYTES, bulkOf } from "../../kernels/value-sizer.ts";
 import type { StageNode } from "../../plan/invocation.ts";
 import type { Step } from "../../plan/operation.ts";
 import type { LoadedStage } from "../loaded-stage.ts";
@@ -24,7 +24,7 @@ export interface LoopControl {
   readonly gauge: BatchGauge;
   /** The most records to fold between pauses. */
   limit: number;
-  /** Set to make the loop return before its next input record. */
+  /** Setting this makes the loop return before its next input record. */
   stop: boolean;
   readonly copy: Copy;
   /** The iterators that the loop is in the middle of. Whoever ends it early closes them. */

@@ -1,14 +1,10 @@
-import { decodeValue } from "../../codec/value.ts";
-import type { Batch, Batches, Pair } from "../../core/batches.ts";
-import { HibanaError } from "../../core/errors.ts";
-import { poisson, seededRandom } from "../../core/random.ts";
-import { ValueMap } from "../../core/value-map.ts";
+import type { Batch, Batches } from "../../core/batches.ts";
+import { seededRandom } from "../../core/random.ts";
 import { combineByKey, combinePartially } from "../../kernels/combine.ts";
 import { cogroup, groupByKey } from "../../kernels/group.ts";
 import { join } from "../../kernels/join.ts";
-import { asPair, preview } from "../../kernels/pair-check.ts";
 import { pipeThrough } from "../../kernels/pipe.ts";
-import { repeatEach } from "../../kernels/sample.ts";
+import { repeatEach, sampler } from "../../kernels/sample.ts";
 import { sortByKey } from "../../kernels/sort.ts";
 import { cartesian, numbered, zip } from "../../kernels/zip.ts";
 import type { StageNode } from "../../plan/invocation.ts";
@@ -56,7 +52,7 @@ export function applyKernel(node: StageNode, recipe: Recipe, inputs: readonly Ba
     case "sampleSlice":
     case "sampleRepeats":
     case "sampleByKey": {
-      const sampled = repeatEach(input, sampler(kernel, seededRandom(kernel.seed, partition), run));
+      const sampled = repeatEach(input, sampler(kernel, seededRandom(kernel.seed, partition), run.classes));
       const repeats = kernel.type === "sampleRepeats" || (kernel.type === "sampleByKey" && kernel.repeats);
       return repeats && run.stage.mayChangeRecords(run.task, recipe) ? copyRepeats(sampled, run) : sampled;
     }
@@ -85,31 +81,4 @@ export function applyKernel(node: StageNode, recipe: Recipe, inputs: readonly Ba
 
 async function* oneBatch(compute: () => Promise<Batch>): AsyncGenerator<Batch> {
   yield await compute();
-}
-
-/** How many times to keep each record. */
-function sampler(
-  kernel: Extract<Kernel, { seed: number }>,
-  random: () => number,
-  run: TaskRun,
-): (record: unknown) => number {
-  if (kernel.type === "sampleRepeats") return () => poisson(random, kernel.fraction);
-  if (kernel.type === "sampleSlice") {
-    return () => {
-      const draw = random();
-      return Number(draw >= kernel.from && draw < kernel.to);
-    };
-  }
-  const fractions = new ValueMap(decodeValue(kernel.fractions, run.classes) as Pair[]);
-  return (record) => {
-    const [key] = asPair(record);
-    const fraction = fractions.get(key) as number | undefined;
-    if (fraction === undefined) {
-      throw new HibanaError(
-        "BAD_ARGUMENT",
-        `sampleByKey has no fraction for the key ${preview(key)}. Give it one, or 0.`,
-      );
-    }
-    return kernel.repeats ? poisson(random, fraction) : Number(random() < fraction);
-  };
 }

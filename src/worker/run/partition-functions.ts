@@ -14,7 +14,7 @@ type KernelOf<Type> = Extract<Kernel, { type: Type }>;
 /** The share of a worker's memory that a partition may take as one array. */
 const WHOLE_PARTITION_SHARE = 0.7;
 
-/** A partition as one array, for the operators that promise one. */
+/** Gathers a partition into one array, for the operators that promise one. */
 export async function wholePartition(input: Batches, node: StageNode, run: TaskRun): Promise<unknown[]> {
   const limitBytes = run.setting.host.memoryBytes * WHOLE_PARTITION_SHARE;
   const records: unknown[] = [];
@@ -76,7 +76,7 @@ export async function* streamPartition(
   } finally {
     await records.return(undefined);
   }
-  // Even if the user's function caught it: a partition that ended early must not pass for a whole one.
+  // This is thrown even if the user's function caught it, as a partition that ended early must not pass for a whole one.
   if (inputFailure) throw inputFailure.error;
 }
 

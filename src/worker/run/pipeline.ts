@@ -42,15 +42,15 @@ export class Pipeline {
     const run = this.#run;
     const recipe = run.task.recipes[position];
     const node = run.stage.node(recipe.node);
-    if (recipe.inputs.length === 0) return this.#tallied([node], position, readSource(node, recipe, run));
+    if (recipe.inputs.length === 0) return this.#withAccumulators([node], position, readSource(node, recipe, run));
     if (node.operation.kind === "step") {
       const { steps, input } = this.#stepsEndingAt(recipe);
       const records = this.#openLazily(input) ?? this.open(input, depth + steps.length - 1);
-      return this.#tallied(steps, position, runSteps(steps, records, run, this.#foldAfter(position)));
+      return this.#withAccumulators(steps, position, runSteps(steps, records, run, this.#foldAfter(position)));
     }
     const inputs = recipe.inputs.map((input) => this.open(input, depth));
     if (node.operation.kind !== "kernel") return concatenate(inputs);
-    return this.#tallied([node], position, applyKernel(node, recipe, inputs, run));
+    return this.#withAccumulators([node], position, applyKernel(node, recipe, inputs, run));
   }
 
   #openLazily(position: number): LoopInput | undefined {
@@ -86,12 +86,12 @@ export class Pipeline {
     }
   }
 
-  #tallied(nodes: readonly StageNode[], position: number, records: Batches): Batches {
-    const { stage, task, tallies } = this.#run;
+  #withAccumulators(nodes: readonly StageNode[], position: number, records: Batches): Batches {
+    const { stage, task, accumulators } = this.#run;
     if (!stage.hasAccumulators) return records;
     const continues = task.continuation !== undefined && position > this.#slicer.position;
     const owners = nodes.map((node) => stage.ownerOf(node));
-    return tallies.track(owners, task.recipes[position].partition, continues, records);
+    return accumulators.track(owners, task.recipes[position].partition, continues, records);
   }
 }
 

@@ -24,7 +24,7 @@ export async function runTask(task: Task, setting: TaskSetting): Promise<TaskOut
 }
 
 async function compute(run: TaskRun, stored: StoredPartitions): Promise<Succeeded> {
-  const { task, stage, tallies, metrics } = run;
+  const { task, stage, accumulators, metrics } = run;
   stored.findHeldBlocks();
   const slicer = new TimeSlicer(run);
   const records = new Pipeline(run, stored, slicer).open(task.recipes.length - 1);
@@ -32,7 +32,7 @@ async function compute(run: TaskRun, stored: StoredPartitions): Promise<Succeede
   const holdsAll = sink.type === "collect" && sink.limit === undefined;
   const drain = (): ReturnType<typeof drainInto> => drainInto(sink, holdsAll ? slicer.bound(records) : records, run);
   const output = await (stage.hasAccumulators
-    ? tallies.trackCall(stage.ownerOf(), task.partition, task.continuation !== undefined, drain)
+    ? accumulators.trackCall(stage.ownerOf(), task.partition, task.continuation !== undefined, drain)
     : drain());
   const { resumeAt } = slicer;
   if (!resumeAt) await stored.finishUnread();
@@ -51,7 +51,7 @@ async function compute(run: TaskRun, stored: StoredPartitions): Promise<Succeede
     output,
     resumeAt,
     kept: resumeAt ? [] : stored.kept,
-    tallies: tallies.report(`${stage.plan.id}:${task.partition}`, resumeAt !== undefined),
+    tallies: accumulators.report(`${stage.plan.id}:${task.partition}`, resumeAt !== undefined),
     madeCalls: run.madeCalls,
     promiseMakers: [...stage.promiseMakers],
     reads: run.reads,

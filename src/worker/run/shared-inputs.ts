@@ -1,5 +1,5 @@
 import type { Batch, Batches } from "../../core/batches.ts";
-import { bufferRecords, type RecordBuffer } from "../../kernels/record-buffer.ts";
+import { bufferRecords, type RecordBuffer } from "../../kernels/bucket-writer.ts";
 import type { TaskRun } from "./task-run.ts";
 
 interface Shared {

@@ -12,14 +12,13 @@ import type { Source } from "../../plan/operation.ts";
 import type { StoredCopy } from "../../plan/persistence.ts";
 import type { PartitionData, Recipe } from "../../plan/task.ts";
 import type { SourceRead } from "../../plan/task-outcome.ts";
-import { ShuffleBlockLost } from "../../shuffle/block-lost.ts";
-import { readShuffle } from "../../shuffle/read-shuffle.ts";
+import { readShuffle, ShuffleBlockLost } from "../../shuffle/read-shuffle.ts";
 import type { UserFunction } from "../loaded-stage.ts";
-import { InputMissing } from "../missing-input.ts";
+import { InputMissing } from "../outcome-of-error.ts";
 import type { TaskRun } from "./task-run.ts";
 import { batchesOf } from "./user-iterables.ts";
 
-/** A partition that starts in this task: from a source, a shuffle or a checkpoint. */
+/** Reads a partition that starts in this task, from a source, a shuffle or a checkpoint. */
 export async function* readSource(node: StageNode, recipe: Recipe, run: TaskRun): AsyncGenerator<Batch> {
   const { data, partition } = recipe;
   const isShuffle = data?.kind === "shuffle";
@@ -32,13 +31,13 @@ export async function* readSource(node: StageNode, recipe: Recipe, run: TaskRun)
       read.recordsRead += batch.length;
       run.metrics.recordsRead += batch.length;
     }
-    await run.breathe();
+    await run.checkCancelled();
     yield batch;
   }
 }
 
 function open(node: StageNode, { data, partition }: Recipe, run: TaskRun, read: SourceRead): Batches | Iterable<Batch> {
-  // Checked first: a node may have been checkpointed after its stage's plan was sent.
+  // This is checked first, as a node may have been checkpointed after its stage's plan was sent.
   if (data?.kind === "part") return readCheckpointPart(data.copy, classesFor(node, run), run);
   const source = node.operation as Source;
   if (source.type === "range") return rangeSlice(source, partition, node.partitions);

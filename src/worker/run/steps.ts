@@ -66,7 +66,7 @@ async function* runLoop(
         const { value } = state;
         if (Array.isArray(value)) {
           if (value.length > 0) yield value;
-          await run.breathe();
+          await run.checkCancelled();
           state = resume.call(running);
         } else {
           run.madeCalls = true;
@@ -78,7 +78,7 @@ async function* runLoop(
       // A plain function has returned a promise. From here on it is called as async ones are.
       if (control.stop) return yield* runSteps(nodes, prepend(next.value.slice(state.value), batches), run, fold);
       // A loop that folds or drops its records may not have paused at all.
-      await run.breathe();
+      await run.checkCancelled();
     }
   } finally {
     running?.return(0);

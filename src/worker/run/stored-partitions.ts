@@ -8,17 +8,17 @@ import { CopyWriter, readCopy } from "../../formats/stored-copy.ts";
 import type { Holding } from "../../plan/persistence.ts";
 import type { BlockRef, Keep, Recipe } from "../../plan/task.ts";
 import type { KeptBlock, MissingInput } from "../../plan/task-outcome.ts";
-import { InputMissing } from "../missing-input.ts";
+import { InputMissing } from "../outcome-of-error.ts";
 import type { TaskRun } from "./task-run.ts";
 
-/** One task's dealings with persisted partitions: reading those that exist, and storing those that it computes. */
+/** Reads the persisted partitions that a task needs, and stores those that it computes. */
 export class StoredPartitions {
   readonly kept: KeptBlock[] = [];
   readonly #run: TaskRun;
   readonly #held = new Map<Recipe, HeldBlock>();
   /** What this task has stored, for when its lineage reaches the same partition twice. */
   readonly #made = new Map<Recipe, BlockRef>();
-  /** Being stored, and not yet read to the end. */
+  /** These partitions are being stored, and have not been read to the end. */
   readonly #unfinished = new Map<Recipe, AsyncGenerator<Batch>>();
   readonly #opened = new Set<Recipe>();
   readonly #storedFirst = new Map<Recipe, Promise<void>>();
@@ -66,7 +66,7 @@ export class StoredPartitions {
     if (!this.#opened.has(recipe)) this.#run.metrics.cacheHits++;
     this.#opened.add(recipe);
     for (const block of blocks) {
-      await this.#run.breathe();
+      await this.#run.checkCancelled();
       yield openBlock(block, this.#run.classes);
     }
   }
@@ -77,7 +77,7 @@ export class StoredPartitions {
       await (this.#storedFirst.get(recipe) ?? this.#finish(recipe, storing));
   }
 
-  /** Ends the task's dealings: what is half stored is given up, and what it read may be evicted again. */
+  /** Runs when the task ends. What is half stored is given up, and what it read may be evicted again. */
   async abandon(): Promise<void> {
     try {
       for (const storing of this.#unfinished.values()) await storing.return(undefined);
@@ -102,14 +102,14 @@ export class StoredPartitions {
     return (this.#readings.get(recipe) ?? 0) > 1;
   }
 
-  /** Not `yield*`, which would close `storing` on an early exit: `finishUnread` goes on from there. */
+  /** `yield*` would close `storing` on an early exit, and `finishUnread` must go on from there. */
   async *#handOn(recipe: Recipe, storing: AsyncGenerator<Batch>): AsyncGenerator<Batch> {
     for (let next = await storing.next(); !next.done; next = await storing.next()) yield next.value;
     this.#unfinished.delete(recipe);
   }
 
   async #finish(recipe: Recipe, storing: AsyncGenerator<Batch>): Promise<void> {
-    for await (const _ of storing) await this.#run.breathe();
+    for await (const _ of storing) await this.#run.checkCancelled();
     this.#unfinished.delete(recipe);
   }
 
@@ -126,7 +126,7 @@ export class StoredPartitions {
         ? readContent(held.content, run.store, run.classes)
         : block.copy && readCopy(block.copy, run);
       for await (const batch of records ?? []) {
-        await run.breathe();
+        await run.checkCancelled();
         yield batch;
       }
     } catch (error) {
@@ -150,7 +150,7 @@ export class StoredPartitions {
     try {
       for await (const batch of records) {
         if (batch.length === 0) continue;
-        // Encoded before the batch goes on, so that later functions cannot change what is stored.
+        // The batch is encoded before it goes on, so that later functions cannot change what is stored.
         let block: Buffer | undefined;
         const encoded = (): Buffer => {
           block ??= encodeBlock(batch, run.classes);

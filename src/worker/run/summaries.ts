@@ -14,7 +14,7 @@ import type { Task } from "../../plan/task.ts";
 import type { UserFunction } from "../loaded-stage.ts";
 import { returnedPromise } from "./combining.ts";
 
-// A partition boiled down to what the driver needs for an action.
+// Each function here reduces a partition to what the driver needs for an action.
 
 const SAMPLED_KEY_BYTES = 2 * MB;
 const FEWEST_SAMPLED_KEYS = 8;

@@ -12,10 +12,10 @@ import type { ShuffleStore } from "../../shuffle/block-fetcher.ts";
 import { KeyLayout } from "../../storage/key-layout.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
 import { isS3Url, joinUrl } from "../../storage/urls.ts";
+import { TaskAccumulators } from "../accumulators.ts";
 import { DISK_SHARE, TASK_MEMORY_SHARE, type WorkerHost } from "../host.ts";
 import type { Interruption } from "../interruption.ts";
 import type { LoadedStage } from "../loaded-stage.ts";
-import { Tallies } from "../tallies.ts";
 import type { Fold } from "./combining.ts";
 
 /** What the tasks of one invocation share. */
@@ -44,7 +44,7 @@ export class TaskRun implements KernelContext {
   readonly keys: KeyLayout;
   readonly memory: MemoryBudget;
   readonly spill: SpillSpace;
-  readonly tallies: Tallies;
+  readonly accumulators: TaskAccumulators;
   readonly metrics = emptyMetrics();
   readonly reads: SourceRead[] = [];
   /** A user function returned a promise. */
@@ -72,7 +72,7 @@ export class TaskRun implements KernelContext {
       overflowFolder: isS3Url(context.workDir) ? joinUrl(this.keys.home(task.partition), "spill") : undefined,
       folderLimitBytes: host.diskBytes * DISK_SHARE,
     });
-    this.tallies = new Tallies(stage.classes);
+    this.accumulators = new TaskAccumulators(stage.classes);
   }
 
   /** `partition` is the operator's own, which differs from the task's behind a union or coalesce. */
@@ -80,8 +80,8 @@ export class TaskRun implements KernelContext {
     return { partition, attempt: this.task.attempt, stage: this.stage.plan.id, signal: this.signal };
   }
 
-  /** Call between batches. Throws if the task has been aborted. */
-  async breathe(): Promise<void> {
+  /** Lets timers and messages in, and throws if the task has been aborted. Call it between batches. */
+  async checkCancelled(): Promise<void> {
     if (performance.now() - this.#lastTurnMs > TURN_EVERY_MS) {
       await nextTurn();
       this.#lastTurnMs = performance.now();

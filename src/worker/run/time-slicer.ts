@@ -52,7 +52,7 @@ export class TimeSlicer {
     for await (const batch of input) {
       // The batch may be handed on whole, and its new owner may change it.
       const { length } = batch;
-      await run.breathe();
+      await run.checkCancelled();
       for (let start = Math.max(0, skipped - position); start < length; ) {
         const nowMs = performance.now();
         const bytesBefore = this.#resultBytes;
@@ -72,7 +72,7 @@ export class TimeSlicer {
     }
   }
 
-  /** For a stage whose records are all held for its reply. */
+  /** Measures the records of a stage that holds them all for its reply. */
   async *bound(output: Batches): AsyncGenerator<Batch> {
     for await (const batch of output) {
       this.#resultBytes += batch.length * estimateBytes(batch[0]);

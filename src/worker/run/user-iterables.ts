@@ -60,7 +60,7 @@ export async function* batchesOf(call: () => unknown, node: StageNode, run: Task
     streamLimit = Math.min(2 * streamLimit, BATCH_RECORDS);
     gauge.restart();
     [batch, startedAtMs] = [[], performance.now()];
-    await run.breathe();
+    await run.checkCancelled();
     return full;
   };
   if (!isStream) {

@@ -10,7 +10,7 @@ import type { Tally } from "../plan/task-outcome.ts";
 /** What one operator has added, by accumulator. */
 interface Amounts {
   readonly sums: Map<number, unknown>;
-  /** Those that only the driver can merge, into its total. */
+  /** Only the driver can merge these amounts, into its total. */
   readonly unmerged: [accumulator: number, amount: unknown][];
   adds: number;
 }
@@ -32,7 +32,7 @@ interface Pass {
 const currentPass = new AsyncLocalStorage<Pass>();
 
 /** What `accumulator.add` does on a worker. `owner` is the operator whose function captured the accumulator. */
-export function addToTally(
+export function addToAccumulator(
   owner: string | undefined,
   accumulator: number,
   amount: unknown,
@@ -52,7 +52,7 @@ export function addToTally(
 }
 
 /** One task's accumulator updates, kept apart by operator and partition so that the driver counts each once. */
-export class Tallies {
+export class TaskAccumulators {
   readonly #classes: ClassRegistry;
   readonly #passes: Pass[] = [];
 
@@ -86,7 +86,7 @@ export class Tallies {
   report(task: string, cutShort: boolean): Tally[] {
     return this.#passes.flatMap(({ partition, continues, complete, byOwner }) => {
       const isPiece = continues || cutShort;
-      // An empty tally matters only as one of a task's several pieces.
+      // An empty update matters only as one of a task's several pieces.
       const reported = [...byOwner].filter(([, { adds }]) => adds > 0 || isPiece);
       return reported.map(([owner, { sums, unmerged, adds }]) => ({
         key: `${owner}:${partition}`,

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { addAmounts } from "../../src/core/add-amounts.ts";
 import { AccumulatorLedger } from "../../src/driver/accumulator-ledger.ts";
-import { addToTally, Tallies } from "../../src/worker/tallies.ts";
+import { addToAccumulator, TaskAccumulators } from "../../src/worker/accumulators.ts";
 
 const classes = { codecOf: () => undefined, resolve: () => undefined };
 
@@ -10,11 +10,11 @@ test("tasks that go through one partition in pieces, at the same time, keep thei
   const account = { counted: new Set<string>(), credit: (amount: unknown) => (total += amount as number) };
   const ledger = new AccumulatorLedger(classes, () => account);
   const valueAfter = async (task: string, [from, to]: number[]) => {
-    const tallies = new Tallies(classes);
-    await tallies.trackCall("map", 0, from > 0, async () => {
-      for (let record = from; record < to; record++) addToTally("map", 0, 1, { merge: addAmounts });
+    const accumulators = new TaskAccumulators(classes);
+    await accumulators.trackCall("map", 0, from > 0, async () => {
+      for (let record = from; record < to; record++) addToAccumulator("map", 0, 1, { merge: addAmounts });
     });
-    ledger.record(tallies.report(task, to < 100));
+    ledger.record(accumulators.report(task, to < 100));
     return ledger.partialAmounts(0).reduce(addAmounts, total);
   };
   expect([

@@ -63,7 +63,7 @@ export function pairSizer(): (pair: Pair) => number {
 export const BULKY_BYTES = 2048;
 
 /** A value with more fields than this is bulky, which also ends the walk of a circular one. */
-const MOST_FIELDS = 256;
+export const MOST_FIELDS = 256;
 
 let fieldsLeft = 0;
 

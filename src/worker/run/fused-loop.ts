@@ -3,7 +3,7 @@ import { compile } from "../../codec/generated-code.ts";
 import { BATCH_RECORDS, type Batch, type LazyBatch } from "../../core/batches.ts";
 import { asPair } from "../../kernels/pair-check.ts";
 import type { Copy } from "../../kernels/record-copy.ts";
-import { BULKY_BYTES, bulkOf } from "../../kernels/value-sizer.ts";
+import { BULKY_BYTES, bulkOf, MOST_FIELDS } from "../../kernels/value-sizer.ts";
 import type { StageNode } from "../../plan/invocation.ts";
 import type { Step } from "../../plan/operation.ts";
 import type { LoadedStage } from "../loaded-stage.ts";
@@ -51,10 +51,26 @@ interface Ending {
   readonly after: string;
 }
 
+/**
+ * Every record is asked this, so each loop has a copy that V8 fits to its records. Nested objects are left to
+ * `bulkOf`, which serves values of every shape and is slower for it.
+ */
+const IS_BULKY = `
+  const isBulkyPart = (part) =>
+    typeof part === "string" ? part.length >= ${BULKY_BYTES} : typeof part === "object" && bulkOf(part) >= ${BULKY_BYTES};
+  const isBulky = (record) => {
+    if (typeof record !== "object" || record === null) return isBulkyPart(record);
+    if (Array.isArray(record) && record.length === 2) return isBulkyPart(record[0]) || isBulkyPart(record[1]);
+    if (record.constructor !== Object) return isBulkyPart(record);
+    let fields = 0;
+    for (const name in record) if (isBulkyPart(record[name]) || ++fields > ${MOST_FIELDS}) return true;
+    return false;
+  };`;
+
 const INTO_BATCHES: Ending = {
   before: "let output = []; const { gauge } = control; gauge.restart();",
   each: (value) => `
-    const isDue = output.push(${value}) >= gauge.limit || bulkOf(${value}) >= ${BULKY_BYTES};
+    const isDue = output.push(${value}) >= gauge.limit || isBulky(${value});
     if (isDue && gauge.isFull(output)) { yield output; output = []; }`,
   after: "if (output.length > 0) yield output;",
 };
@@ -91,6 +107,7 @@ export function loopFor(nodes: readonly StageNode[], stage: LoadedStage, fold?: 
 function compileLoop(steps: readonly Step[], ending: Ending): CompiledLoop {
   const opening = steps.map(codeFor);
   const source = `
+    ${IS_BULKY}
     return function* fused(input, control, functions, fold) {
       ${ending.before}
       let i = 0;

@@ -3,36 +3,77 @@ import { fileURLToPath } from "node:url";
 import fc from "fast-check";
 import { parquetWriteBuffer } from "hyparquet-writer";
 import { describe, expect, test } from "vitest";
+import { dateAt } from "../../src/core/precise-date.ts";
 import { readSplits } from "../../src/formats/read/read-splits.ts";
 import { contextOf, failure, fileOf, folderOf, plan, read, WatchedStore } from "./reading.ts";
 
-// Written by pyarrow from the values that these tests expect.
+// Written by pyarrow, or by Spark where the name says so, from the values that these tests expect.
 const fixture = (name) => fileURLToPath(new URL(`fixtures/${name}.parquet`, import.meta.url));
 const written = (columnData, options) => Buffer.from(parquetWriteBuffer({ columnData, ...options }));
+/** A file of one column, whose values are given as they are stored. */
+const stored = (element, data, options) =>
+  written([{ name: "v", data }], {
+    schema: [
+      { name: "root", num_children: 1 },
+      { name: "v", repetition_type: "OPTIONAL", ...element },
+    ],
+    ...options,
+  });
+const valuesIn = async (bytes, options) => (await read("parquet", fileOf("a", bytes), options)).map((row) => row.v);
 const range = (count) => Array.from({ length: count }, (_, index) => index);
 
 describe("values", () => {
   test("are exact", async () => {
-    const rows = await read("parquet", fixture("types"));
+    const rows = await read("parquet", fixture("types"), { decimals: "string" });
     const columns = Object.fromEntries(Object.keys(rows[0]).map((name) => [name, rows.map((row) => row[name])]));
-    expect(columns).toEqual({
+    expect(columns).toStrictEqual({
       wide: ["12345678901234567.89", "-12345678901234567.88", null],
       narrow: ["-0.005", "0.000", null],
       id: [9007199254740992n, 9007199254740993n, null],
       u64: [2n ** 64n - 1n, 0n, null],
       u32: [2 ** 32 - 1, 0, null],
-      micros: ["2024-01-01T20:34:56.123456Z", new Date("2024-01-01T20:34:56.123Z"), null],
-      nanos: ["1969-12-31T23:59:59.999999999Z", new Date(0), null],
+      micros: [dateAt(Date.parse("2024-01-01T20:34:56.123Z"), 456_000), new Date("2024-01-01T20:34:56.123Z"), null],
+      nanos: [dateAt(-1, 999_999), new Date(0), null],
       day: [new Date("2026-01-01"), new Date("2026-01-01"), null],
       time: ["01:02:03.000004", "00:00:00", null],
       bytes: [Buffer.from([255, 0]), Buffer.from([255, 0]), null],
       none: [null, null, null],
     });
+    expect([rows[0].micros.toISOString(), rows[0].nanos.toISOString()]).toEqual([
+      "2024-01-01T20:34:56.123456Z",
+      "1969-12-31T23:59:59.999999999Z",
+    ]);
     expect(rows[0].day).not.toBe(rows[1].day);
     expect(rows[0].bytes).not.toBe(rows[1].bytes);
   });
 
-  test("can be had in one type throughout", async () => {
+  test("of decimals are numbers, and none is rounded unasked", async () => {
+    const column = async (name, options) =>
+      (await read("parquet", fixture("types"), { columns: [name], ...options })).map((row) => row[name]);
+    expect(await column("narrow")).toEqual([-0.005, 0, null]);
+    await expect(column("wide")).rejects.toMatchObject(
+      failure("BAD_INPUT", /"12345678901234567.89" in column "wide".*decimals: "string".*decimals: "number"/),
+    );
+    expect(await column("wide", { decimals: "number" })).toEqual([12345678901234568, -12345678901234568, null]);
+  });
+
+  test("that no Date can hold are refused, with a remedy that works", async () => {
+    const element = { type: "INT64", logical_type: { type: "TIMESTAMP", isAdjustedToUTC: true, unit: "MICROS" } };
+    const infinity = stored(element, [0n, 2n ** 63n - 1n]);
+    await expect(valuesIn(infinity)).rejects.toMatchObject(failure("BAD_INPUT", /no Date.*timestamps: "string"/));
+    expect(await valuesIn(infinity, { timestamps: "string" })).toEqual([
+      "1970-01-01T00:00:00.000Z",
+      "+294247-01-10T04:00:54.775807Z",
+    ]);
+    await expect(valuesIn(stored({ type: "INT32", converted_type: "DATE" }, [2 ** 31 - 1]))).rejects.toThrow(/no Date/);
+
+    const { scan, partitions } = await plan("parquet", fileOf("a", infinity));
+    const batches = readSplits(scan, partitions[0], contextOf(new WatchedStore()));
+    expect((await batches.next()).value).toEqual([{ v: new Date(0) }]);
+    await expect(batches.next()).rejects.toThrow(/no Date/);
+  });
+
+  test("can be rounded, or had as text", async () => {
     const columns = ["narrow", "micros"];
     const [rounded] = await read("parquet", fixture("types"), { columns, decimals: "number", timestamps: "date" });
     expect(rounded).toEqual({ narrow: -0.005, micros: new Date("2024-01-01T20:34:56.123Z") });
@@ -42,11 +83,11 @@ describe("values", () => {
 
   test("of INT96 keep their day and their microseconds", async () => {
     const instants = (await read("parquet", fixture("int96"))).map((row) => row.at);
-    expect(instants).toEqual([
+    expect(instants.map((at) => at?.toISOString())).toEqual([
       "2024-01-01T20:34:56.123456Z",
-      new Date(253402225200000),
+      "9999-12-31T03:00:00.000Z",
       "1969-12-31T23:59:59.999999Z",
-      null,
+      undefined,
     ]);
   });
 
@@ -84,6 +125,122 @@ describe("values", () => {
       },
     );
     await fc.assert(property, { seed: 6, numRuns: 60 });
+  });
+});
+
+describe("the legacy calendar", () => {
+  const WRITTEN = [
+    "2020-01-01T00:00:00.000Z",
+    "1600-03-01T01:00:00.000Z",
+    "1582-10-04T23:59:59.999999Z",
+    "1500-03-01T00:00:00.000Z",
+    "1500-02-28T12:00:00.000Z",
+    "0001-01-01T00:00:00.000Z",
+  ];
+  const DAYS = WRITTEN.map((text) => `${text.slice(0, 10)}T00:00:00.000Z`);
+  const texts = async (name, column, options) =>
+    (await read("parquet", fixture(name), { columns: [column], ...options })).map((row) => row[column].toISOString());
+
+  test("gives the dates and timestamps that Spark was given", async () => {
+    expect(await texts("spark-legacy-utc", "day")).toEqual(DAYS);
+    expect(await texts("spark-legacy-utc", "at")).toEqual(WRITTEN);
+    expect(await texts("spark-legacy-utc", "local")).toEqual(WRITTEN);
+    expect(await texts("spark-legacy-los-angeles", "day")).toEqual(DAYS);
+  });
+
+  test("is refused for old timestamps of another time zone, until calendar is set", async () => {
+    const last = async (calendar) => (await texts("spark-legacy-los-angeles", "at", { calendar })).at(-1);
+    await expect(last()).rejects.toMatchObject(failure("BAD_INPUT", /"at".*before 1900.*calendar: "julian"/));
+    expect([await last("julian"), await last("gregorian")]).toEqual([
+      "0001-01-01T08:00:00.000Z",
+      "0000-12-30T08:00:00.000Z",
+    ]);
+  });
+
+  const firstDay = (notes) => {
+    const kvMetadata = Object.entries(notes).map(([key, value]) => ({ key, value }));
+    return valuesIn(stored({ type: "INT32", converted_type: "DATE" }, [-719_164], { kvMetadata }), {
+      timestamps: "string",
+    });
+  };
+
+  test.each([
+    [{ "org.apache.spark.version": "2.4.8" }, "0001-01-01"],
+    [{ "writer.date.proleptic": "false" }, "0001-01-01"],
+    [{ "org.apache.spark.version": "3.0.0" }, "0000-12-30"],
+    [{ "org.apache.spark.version": "10.0.0" }, "0000-12-30"],
+    [{}, "0000-12-30"],
+  ])("follows a footer with %o", async (notes, day) => {
+    expect(await firstDay(notes)).toEqual([day]);
+  });
+
+  test("is not guessed for a Spark that left no version", async () => {
+    await expect(firstDay({ "org.apache.spark.sql.parquet.row.metadata": "{}" })).rejects.toThrow(/calendar/);
+  });
+});
+
+describe("files with different schemas", () => {
+  const column = (name, type, ...data) => ({ name, type, data });
+  const evolved = () =>
+    folderOf({
+      a: written([column("id", "INT32", 1)]),
+      b: written([column("coupon", "STRING", "X"), column("id", "INT32", 2)]),
+    });
+
+  test("give null for a column that a file lacks", async () => {
+    const expected = '[{"id":1,"coupon":null},{"id":2,"coupon":"X"}]';
+    expect(JSON.stringify(await read("parquet", evolved()))).toBe(expected);
+    expect(JSON.stringify(await read("parquet", evolved(), { columns: ["id", "coupon"] }))).toBe(expected);
+    expect(await read("parquet", evolved(), { columns: ["coupon"] })).toEqual([{ coupon: null }, { coupon: "X" }]);
+    expect(await read("parquet", evolved(), { mergeSchema: false })).toEqual([{ id: 1 }, { id: 2, coupon: "X" }]);
+  });
+
+  test("refuse a column that no file has", async () => {
+    await expect(read("parquet", evolved(), { columns: ["cupon"] })).rejects.toMatchObject(
+      failure("BAD_INPUT", /no column "cupon".*"id", "coupon"/),
+    );
+  });
+
+  test("give null for a nested field that a file lacks", async () => {
+    const items = (fields, item) =>
+      written([{ name: "items", data: [[item, null], null] }], {
+        schema: [
+          { name: "root", num_children: 1 },
+          { name: "items", repetition_type: "OPTIONAL", converted_type: "LIST", num_children: 1 },
+          { name: "list", repetition_type: "REPEATED", num_children: 1 },
+          { name: "element", repetition_type: "OPTIONAL", num_children: Object.keys(fields).length },
+          ...Object.entries(fields).map(([name, type]) => ({ name, type, repetition_type: "OPTIONAL" })),
+        ],
+      });
+    const folder = folderOf({
+      a: items({ n: "INT32" }, { n: 1 }),
+      b: items({ n: "INT64", paid: "BOOLEAN" }, { n: 2n, paid: true }),
+    });
+    expect((await read("parquet", folder)).map((row) => row.items)).toEqual([
+      [{ n: 1n, paid: null }, null],
+      null,
+      [{ n: 2n, paid: true }, null],
+      null,
+    ]);
+  });
+
+  const pair = async (a, b, options) => {
+    const folder = folderOf({ a: written([column("v", ...a)]), b: written([column("v", ...b)]) });
+    return (await read("parquet", folder, options)).map((row) => row.v);
+  };
+
+  test("give a column one type", async () => {
+    expect(await pair(["INT32", 1], ["INT64", 2n])).toEqual([1n, 2n]);
+    expect(await pair(["INT64", 1n], ["DOUBLE", 2.5])).toEqual([1, 2.5]);
+    expect(await pair(["INT32", null], ["STRING", "a"])).toEqual([null, "a"]);
+  });
+
+  test.each([
+    [["INT32", 1], ["STRING", "2"], /b: its column "v" has the type string, but in .*a it has the type integer/],
+    [["INT64", 2n ** 53n + 1n], ["DOUBLE", 0.5], /no number is exactly 9007199254740993/],
+  ])("refuse a column that cannot have one type (%#)", async (a, b, message) => {
+    await expect(pair(a, b)).rejects.toMatchObject(failure("BAD_INPUT", message));
+    expect(await pair(a, b, { mergeSchema: false })).toEqual([a[1], b[1]]);
   });
 });
 

@@ -49,20 +49,26 @@ export function fieldReader(
 function contentReader(node: SchemaTree, cursors: Cursors, levels: Levels): FieldReader {
   const cursor = cursors.get(node);
   if (cursor) return () => cursor.take();
-  const { children, element } = node;
+  const { children } = node;
   const [inner] = children;
-  const annotation = element.logical_type?.type ?? element.converted_type;
-  const wrapsRepeated = children.length === 1 && inner.element.repetition_type === "REPEATED";
-  if (wrapsRepeated && annotation === "LIST") {
+  const kind = groupKind(node);
+  if (kind === "list") {
     return fieldReader(inner, cursors, levels, isElementWrapper(inner, node) ? onlyChildReader : contentReader);
   }
-  if (wrapsRepeated && (annotation === "MAP" || annotation === "MAP_KEY_VALUE")) {
+  if (kind === "map") {
     const readEntries = fieldReader(inner, cursors, levels, childrenReader);
     return () => new Map(readEntries() as [unknown, unknown][]);
   }
   const readChildren = childrenReader(node, cursors, levels);
   const makeObject = rowMaker(children.map((child) => child.element.name));
   return () => makeObject(readChildren() as unknown[]);
+}
+
+export function groupKind({ children, element }: SchemaTree): "list" | "map" | "struct" {
+  if (children.length !== 1 || children[0].element.repetition_type !== "REPEATED") return "struct";
+  const annotation = element.logical_type?.type ?? element.converted_type;
+  if (annotation === "LIST") return "list";
+  return annotation === "MAP" || annotation === "MAP_KEY_VALUE" ? "map" : "struct";
 }
 
 function childrenReader(node: SchemaTree, cursors: Cursors, levels: Levels): FieldReader {

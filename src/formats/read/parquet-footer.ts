@@ -9,8 +9,8 @@ const FIRST_FETCH_BYTES = 64 * 1024;
 const TRAILER_BYTES = 8;
 const LARGEST_FOOTER_BYTES = 256 * MB;
 
-export async function readFooter(file: FileBytes): Promise<FileMetaData> {
-  let tail = await file.read(Math.max(0, file.size - FIRST_FETCH_BYTES), file.size);
+export async function readFooter(file: FileBytes, firstFetchBytes: number = FIRST_FETCH_BYTES): Promise<FileMetaData> {
+  let tail = await file.read(Math.max(0, file.size - firstFetchBytes), file.size);
   const magic = tail.length < TRAILER_BYTES ? "" : tail.toString("latin1", tail.length - 4);
   if (magic === "PARE") throw badInput(file.path, "it is an encrypted Parquet file. Decrypt it first.");
   if (magic !== "PAR1") {

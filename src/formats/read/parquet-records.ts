@@ -1,16 +1,20 @@
 import { parquetSchema, type RowGroup, type SchemaTree } from "hyparquet";
 import { BATCH_BYTES, BATCH_RECORDS } from "../../core/batches.ts";
 import { HibanaError } from "../../core/errors.ts";
-import type { FileSplit } from "../../plan/file-scan.ts";
 import type { ParquetOptions } from "../../plan/parquet-options.ts";
 import type { FileBytes } from "./file-bytes.ts";
 import { badInput, quoted, quotedList } from "./input-errors.ts";
 import { type FieldReader, fieldReader, leafPaths } from "./parquet-assembly.ts";
+import { calendarsOf } from "./parquet-calendar.ts";
 import { chunkStreams } from "./parquet-chunks.ts";
 import { chunkRange, damaged, readFooter, rowGroupStart } from "./parquet-footer.ts";
 import { LeafCursor } from "./parquet-leaf.ts";
+import type { ParquetSplit } from "./parquet-merge.ts";
 import { pagesOf } from "./parquet-pages.ts";
-import { valueConverter } from "./parquet-values.ts";
+import { rowTypeOf } from "./parquet-row-type.ts";
+import type { ValueSource } from "./parquet-times.ts";
+import { leafValues } from "./parquet-values.ts";
+import { widener } from "./parquet-widening.ts";
 import { rowMaker } from "./row-maker.ts";
 
 /** A field of the records: one of the file's columns, or a folder's value. */
@@ -19,7 +23,7 @@ type Field = { readonly name: string; readonly node?: SchemaTree; readonly value
 /** The rows of the row groups that start in the split. */
 export async function* parquetRecords(
   file: FileBytes,
-  split: FileSplit,
+  split: ParquetSplit,
   options: ParquetOptions,
 ): AsyncGenerator<unknown[]> {
   if (file.size === 0) return;
@@ -27,19 +31,22 @@ export async function* parquetRecords(
   let where = "its schema";
   try {
     const root = parquetSchema(metadata);
-    const fields = fieldsOf(root, file, options);
+    const source = { path: file.path, options, calendars: calendarsOf(metadata, options) };
+    const { mergedType } = split;
+    const fields = fieldsOf(root, file, options, mergedType !== undefined);
+    const widen = mergedType && widener(rowTypeOf(metadata, file, options), mergedType, file.path);
     for (const [index, group] of metadata.row_groups.entries()) {
       const start = rowGroupStart(group, file.size);
       where = `row group ${index} at byte ${start}`;
-      if (start >= split.start && start < split.end && group.num_rows > 0n)
-        yield* groupRows(file, group, root, fields, options);
+      if (start < split.start || start >= split.end || group.num_rows <= 0n) continue;
+      for await (const rows of groupRows(file, group, root, fields, source)) yield widen ? rows.map(widen) : rows;
     }
   } catch (error) {
     throw error instanceof HibanaError || file.isAborted ? error : damaged(file, where, error);
   }
 }
 
-function fieldsOf(root: SchemaTree, file: FileBytes, { columns }: ParquetOptions): Field[] {
+function fieldsOf(root: SchemaTree, file: FileBytes, { columns }: ParquetOptions, mayLackColumns: boolean): Field[] {
   const fields = new Map<string, Field>();
   for (const node of root.children) {
     const { name } = node.element;
@@ -51,9 +58,9 @@ function fieldsOf(root: SchemaTree, file: FileBytes, { columns }: ParquetOptions
   for (const [name, value] of file.partitionColumns) {
     if (!fields.has(name)) fields.set(name, { name, value });
   }
-  return [...new Set(columns ?? fields.keys())].map((name) => {
+  return [...new Set(columns ?? fields.keys())].flatMap((name) => {
     const field = fields.get(name);
-    if (field) return field;
+    if (field || mayLackColumns) return field ?? [];
     throw badInput(
       file.path,
       `it has no column ${quoted(name)}. Choose columns from ${quotedList([...fields.keys()])}.`,
@@ -66,7 +73,7 @@ async function* groupRows(
   group: RowGroup,
   root: SchemaTree,
   fields: readonly Field[],
-  options: ParquetOptions,
+  source: ValueSource,
 ): AsyncGenerator<unknown[]> {
   const wanted = new Set(fields.map(({ node }) => node));
   const leaves = leafPaths(root, []).flatMap((path, index) => {
@@ -82,7 +89,7 @@ async function* groupRows(
   const cursors = new Map<SchemaTree, LeafCursor>();
   for (const [index, { path, column, node }] of leaves.entries()) {
     const isRepeated = path.slice(1).some(({ element }) => element.repetition_type === "REPEATED");
-    const convert = valueConverter(node.element, options, file.path);
+    const { convert } = leafValues(node.element, source);
     cursors.set(node, new LeafCursor(pagesOf(streams[index], column, path), convert, isRepeated));
   }
   const readers = fields.map(({ node, value }): FieldReader => (node ? fieldReader(node, cursors) : () => value));
@@ -99,9 +106,15 @@ async function* groupRows(
     const count = Math.min(batchRows, rowCount - done);
     await Promise.all([...cursors.values()].map((cursor) => cursor.load(count)));
     const rows: unknown[] = [];
-    while (rows.length < count) {
-      for (let index = 0; index < readers.length; index++) cells[index] = readers[index]();
-      rows.push(makeRow(cells));
+    try {
+      while (rows.length < count) {
+        for (let index = 0; index < readers.length; index++) cells[index] = readers[index]();
+        rows.push(makeRow(cells));
+      }
+    } catch (error) {
+      // A job that needs only the rows before a refused value, as `take` may, does not fail.
+      if (error instanceof HibanaError && rows.length > 0) yield rows;
+      throw error;
     }
     yield rows;
   }

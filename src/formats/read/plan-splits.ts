@@ -68,7 +68,10 @@ export async function planSplits(
     partitions[partitions.length - 1].push(split);
     currentShare = share;
   }
-  return spread(partitions, scan.options.minPartitions ?? 1);
+  const planned = spread(partitions, scan.options.minPartitions ?? 1);
+  if (scan.format !== "parquet") return planned;
+  const { withMergedSchema } = await import("./parquet-merge.ts");
+  return withMergedSchema(store, scan.options, planned);
 }
 
 function sharesOf(files: readonly InputFile[], options: FileOptions, defaults: SplitDefaults): Shares {

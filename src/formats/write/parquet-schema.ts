@@ -2,7 +2,7 @@
 import type { ConvertedType, LogicalType, SchemaTree } from "hyparquet";
 import type { ParquetWriter } from "hyparquet-writer";
 import type { DecimalType, Field, FieldType, IntegerType, LeafType, TimeUnit } from "../../plan/save.ts";
-import { isElementWrapper } from "../read/parquet-assembly.ts";
+import { groupKind, isElementWrapper } from "../read/parquet-assembly.ts";
 
 /** The writer has its own release of hyparquet, with types of its own. */
 export type SchemaElement = ParquetWriter["schema"][number];
@@ -137,12 +137,11 @@ function contentType(node: SchemaTree): FieldType {
   const { children, element } = node;
   if (children.length === 0) return leafType(element);
   const [inner] = children;
-  const annotation = element.logical_type?.type ?? element.converted_type;
-  const wrapsRepeated = children.length === 1 && inner.element.repetition_type === "REPEATED";
-  if (wrapsRepeated && annotation === "LIST") {
+  const kind = groupKind(node);
+  if (kind === "list") {
     return { kind: "list", element: isElementWrapper(inner, node) ? fieldType(inner.children[0]) : contentType(inner) };
   }
-  if (wrapsRepeated && (annotation === "MAP" || annotation === "MAP_KEY_VALUE")) {
+  if (kind === "map") {
     const [key = STRING, value = STRING] = inner.children.map(fieldType);
     return { kind: "map", key, value };
   }

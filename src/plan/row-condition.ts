@@ -15,3 +15,11 @@ export interface KnownOfRows {
   readonly folderValues: ReadonlyMap<string, unknown>;
   boundsOf?(path: readonly string[]): ColumnBounds | undefined;
 }
+
+/** The test that a filter with no effects makes, as plain data. */
+export type RowCondition = { readonly type: "unknown" };
+
+/** Whether it is proven that none of the rows passes all the filters, which are applied in order. */
+export function rulesOut(_conditions: readonly RowCondition[], _known: KnownOfRows): boolean {
+  return false;
+}

@@ -1,4 +1,5 @@
 import type { SharedHandle } from "../core/shared-handle.ts";
+import type { RowCondition } from "./row-condition.ts";
 
 /** An npm package, or a file of one, that shipped code imports. */
 export interface PackageImport {
@@ -48,6 +49,8 @@ export interface ShippedValue {
   readonly effects: Effects;
   /** Its text proves that it changes no record made of built-in types. */
   readonly isReadOnly?: boolean;
+  /** Present for a filter that is proven to have no effects. */
+  readonly condition?: RowCondition;
 }
 
 /** One of the user's classes, for workers that meet its instances without having captured it. */

@@ -198,6 +198,11 @@ describe("days and decimals in text", () => {
     );
   });
 
+  test("three decimal places between semicolons are not read as thousands", async () => {
+    const dir = await saved("csv", [[{ v: 1.5, n: 1 }]], { delimiter: ";", types: { v: "decimal(5,3)" } });
+    expect(await read("csv", dir, { schema: { v: "number" } })).toEqual([{ v: 1.5, n: "1" }]);
+  });
+
   test("JSON", async () => {
     const input = await parquetOf(`${SELECT}, [DATE '2026-01-02'] AS days`);
     const map = (row) => ({ ...row, days: [...row.days, new Date(1)] });

@@ -23,7 +23,7 @@ const NEGATIVE_NUMBER = /^-\d+(?:\.\d+)?$/;
 
 /** RFC 4180. `null` is an empty cell and the empty string is `""`. */
 export function csvEncoder(fields: readonly Field[] | undefined, dialect: CsvDialect): FileEncoder {
-  const valuesOf = fields === undefined ? arrayRow : namedRow(fields);
+  const valuesOf = fields === undefined ? arrayRow : namedRow(fields, dialect);
   const lineOf = (values: unknown[], mayBeFirst: boolean): string => {
     const quotesAll = needsAllQuoted(values, mayBeFirst, dialect);
     let line = "";
@@ -45,7 +45,7 @@ function arrayRow(record: unknown): unknown[] {
   throw unwritable("", `it is ${describeType(record)}, and the other rows are arrays.`);
 }
 
-function namedRow(fields: readonly Field[]): (record: unknown) => unknown[] {
+function namedRow(fields: readonly Field[], { delimiter }: CsvDialect): (record: unknown) => unknown[] {
   const read = rowReader(fields, "");
   const checks = fields.map(({ name, type }) => typeChecker(type, name));
   return (record) => {
@@ -55,16 +55,20 @@ function namedRow(fields: readonly Field[]): (record: unknown) => unknown[] {
     }
     return values.map((value, column) => {
       checks[column](value);
-      return spelled(value, fields[column].type);
+      return spelled(value, fields[column].type, delimiter);
     });
   };
 }
 
 /** Gives the text of a day or a decimal, which their types decide. Any other value is left as it is. */
-function spelled(value: unknown, type: FieldType): unknown {
+function spelled(value: unknown, type: FieldType, delimiter: string): unknown {
   if (value === null || value === undefined) return value;
   if (type.kind === "day") return dayText(value as Date);
-  return type.kind === "decimal" ? decimalText(value, type) : value;
+  return type.kind === "decimal" ? unambiguous(decimalText(value, type), delimiter) : value;
+}
+
+function unambiguous(number: string, delimiter: string): string {
+  return delimiter === ";" && LIKE_THOUSANDS.test(number) ? `${number}0` : number;
 }
 
 /** Whether a reader that is given no options can be sure of the row only if all its cells are quoted. */
@@ -85,6 +89,6 @@ function cell(value: unknown, field: string, { delimiter, forSpreadsheet }: CsvD
     checkedText(text, field);
     if (forSpreadsheet && FORMULA_START.test(text) && !NEGATIVE_NUMBER.test(text)) text = `'${text}`;
   }
-  if (delimiter === ";" && typeof value === "number" && LIKE_THOUSANDS.test(text)) text += "0";
+  if (typeof value === "number") text = unambiguous(text, delimiter);
   return isQuoted || NEEDS_QUOTES.test(text) || text.includes(delimiter) ? `"${text.replaceAll('"', '""')}"` : text;
 }

@@ -69,7 +69,7 @@ export class VirtualJob {
         status: "succeeded",
         output: outputOf(stage, id, storedBytes),
         kept: [],
-        tallies: [],
+        accumulatorUpdates: [],
         madeCalls: false,
         metrics: emptyMetrics(),
       }),

@@ -1065,7 +1065,7 @@ export class Rdd<out T> {
    */
   persist(level?: StorageLevel, options: { readonly priority?: number } = {}): this {
     const { driver, node } = internalsOf(this);
-    const { priority = driver.decisions.persistence.get(node)?.holding?.priority ?? 0 } = optionsOf(
+    const { priority = driver.decisions.persistence.get(node)?.cachePolicy?.priority ?? 0 } = optionsOf(
       "persist",
       options,
       ["priority"],

@@ -27,14 +27,14 @@ export class BlockBuilder {
   constructor(cache: BlockCache, spec: BlockSpec, classes: ClassRegistry) {
     this.#cache = cache;
     this.#spec = spec;
-    const isLive = spec.holding.memory === "objects";
+    const isLive = spec.cachePolicy.memory === "objects";
     this.#content = isLive ? { form: "objects", batches: [], classes } : { form: "bytes", blocks: [], classes };
   }
 
   /** `encoded` is called only if the batch is needed as bytes. */
   async add(batch: Batch, encoded: () => Uint8Array): Promise<void> {
     if (!this.#content || (await this.#addInMemory(this.#content, batch, encoded))) return;
-    if (!this.#spec.holding.disk) return this.abandon();
+    if (!this.#spec.cachePolicy.disk) return this.abandon();
     await this.#unlessDiskFails(async () => {
       if (!this.#file) await this.#moveToDisk();
       await this.#write(encoded());
@@ -58,7 +58,7 @@ export class BlockBuilder {
   }
 
   async #addInMemory(content: BlockContent, batch: Batch, encoded: () => Uint8Array): Promise<boolean> {
-    if (content.form === "file" || this.#spec.holding.memory === "none") return false;
+    if (content.form === "file" || this.#spec.cachePolicy.memory === "none") return false;
     if (content.form === "objects") {
       const { records, bytes } = liveCopyOf(batch, copierFor(content.classes));
       if (!(await this.#reserve("memory", bytes + BATCH_OVERHEAD_BYTES))) return false;

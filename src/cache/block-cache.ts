@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import type { Holding } from "../plan/persistence.ts";
+import type { CachePolicy } from "../plan/persistence.ts";
 import type { ObjectStore } from "../storage/object-store.ts";
 import { joinUrl } from "../storage/urls.ts";
 import { writeObject } from "../storage/write-object.ts";
@@ -13,7 +13,7 @@ export interface BlockAddress {
 
 /** A partition that wants room, or has it. */
 export interface BlockSpec extends BlockAddress {
-  holding: Holding;
+  cachePolicy: CachePolicy;
 }
 
 export interface HeldBlock extends BlockSpec {
@@ -106,7 +106,7 @@ export class BlockCache {
       if (victims.reduce((sum, victim) => sum + victim.bytes, 0) < shortBytes()) return false;
       for (const victim of victims) {
         if (shortBytes() <= 0) break;
-        const spilled = place === "memory" && victim.holding.disk && (await this.#moveToDisk(victim));
+        const spilled = place === "memory" && victim.cachePolicy.disk && (await this.#moveToDisk(victim));
         if (!spilled) await this.dropAt(victim);
       }
     }
@@ -123,10 +123,10 @@ export class BlockCache {
     const idle = blocks.filter(({ content, readers }) => placeOf(content) === place && readers === 0);
     const foreign = idle.filter(({ context }) => context !== spec.context);
     const own = idle.filter(
-      ({ context, node, holding }) =>
-        context === spec.context && node !== spec.node && holding.priority <= spec.holding.priority,
+      ({ context, node, cachePolicy }) =>
+        context === spec.context && node !== spec.node && cachePolicy.priority <= spec.cachePolicy.priority,
     );
-    return [...foreign, ...own.sort((a, b) => a.holding.priority - b.holding.priority)];
+    return [...foreign, ...own.sort((a, b) => a.cachePolicy.priority - b.cachePolicy.priority)];
   }
 
   async #moveToDisk(block: HeldBlock): Promise<boolean> {

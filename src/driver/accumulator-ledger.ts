@@ -1,12 +1,12 @@
 import { decodeBlocks } from "../codec/block-stream.ts";
 import type { ClassRegistry } from "../core/class-registry.ts";
-import type { Tally } from "../plan/task-outcome.ts";
+import type { AccumulatorUpdate } from "../plan/task-outcome.ts";
 
 type Sum = readonly [accumulator: number, amount: unknown];
 
 /** One accumulator on the driver. It holds its own history, which so goes when it does. */
 export interface Account {
-  /** The keys of the tallies that have been credited. */
+  /** The keys of the updates that have been credited. */
   readonly counted: Set<string>;
   credit(amount: unknown): void;
 }
@@ -38,8 +38,8 @@ export class AccumulatorLedger {
     this.#accountOf = accountOf;
   }
 
-  record(tallies: readonly Tally[]): void {
-    for (const { key, complete, continues, pieceOf, adds, sums } of tallies) {
+  record(updates: readonly AccumulatorUpdate[]): void {
+    for (const { key, complete, continues, pieceOf, adds, sums } of updates) {
       const earlier = (continues && pieceOf && this.#unfinished.get(key)?.byTask.get(pieceOf)) || NO_PROGRESS;
       const progress = { pieces: [...earlier.pieces, sums], adds: earlier.adds + adds };
       if (complete) this.#credit(key, progress);

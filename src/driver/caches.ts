@@ -19,7 +19,7 @@ export class Caches {
 
   persist(node: LogicalNode, persistence: Persistence): void {
     this.#decisions.persistence.set(node, persistence);
-    this.#dispatcher.workersHoldState ||= persistence.holding !== undefined;
+    this.#dispatcher.workersHoldState ||= persistence.cachePolicy !== undefined;
     this.#dispatcher.notify({ type: "persisted", dataset: node });
     this.#scratch.persist(node);
   }

@@ -1,4 +1,5 @@
 import { HibanaError, messageOf } from "../core/errors.ts";
+import { RunningClock } from "../core/running-clock.ts";
 import { type ContextSettings, type Invocation, noUsage, type Reply } from "../plan/invocation.ts";
 import { costOf } from "../plan/prices.ts";
 import type { Stage } from "../plan/stage.ts";
@@ -63,6 +64,8 @@ export class Dispatcher {
   workersHoldState = false;
   readonly #parts: DispatcherParts;
   readonly #scheduler: Scheduler;
+  /** A pause of the driver is not time that tasks have lagged, or that the platform has refused them. */
+  readonly #clock = new RunningClock();
   readonly #requests = new Map<number, OpenRequest>();
   readonly #running = new Map<number, AbortController>();
   #billed = noUsage();
@@ -135,7 +138,7 @@ export class Dispatcher {
   }
 
   #handle(event: WithoutTime<SchedulerEvent>): Command[] {
-    const commands = this.#scheduler.handle({ ...event, atMs: performance.now() });
+    const commands = this.#scheduler.handle({ ...event, atMs: this.#clock.now() });
     for (const command of commands) {
       const open = "request" in command ? this.#requests.get(command.request) : undefined;
       if (command.type === "abort") this.#running.get(command.launch)?.abort();
@@ -170,7 +173,7 @@ export class Dispatcher {
     const commits = commands.filter((command) => command.type === "commit");
     const committed = new Set(commits.map(({ task }) => task));
     try {
-      for (const { outcome } of commits) shipping.accumulators.record(outcome.tallies);
+      for (const { outcome } of commits) shipping.accumulators.record(outcome.accumulatorUpdates);
       requester.recorder.ended({ launch, reply, usd, startedAtMs, committed, aborted: signal.aborted });
       for (const { outcome } of commits) requester.committed(launch.stage, outcome);
     } catch (error) {

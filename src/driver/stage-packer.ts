@@ -79,5 +79,5 @@ export class StagePacker {
 
 function stageNodeOf(node: PhysicalNode): StageNode {
   const { id, origin, operation, isUnrepeatable } = node;
-  return { id, operator: origin.operator, operation, partitions: partitionCount(node), hasEffects: isUnrepeatable };
+  return { id, operator: origin.operator, operation, partitions: partitionCount(node), isUnrepeatable: isUnrepeatable };
 }

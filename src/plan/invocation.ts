@@ -21,7 +21,7 @@ export interface StageNode {
   readonly operator: string;
   readonly operation: Operation;
   readonly partitions: number;
-  readonly hasEffects: boolean;
+  readonly isUnrepeatable: boolean;
 }
 
 /** All that the tasks of a stage have in common. */

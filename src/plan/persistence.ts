@@ -4,7 +4,7 @@ type WorkerLevel = "MEMORY_ONLY" | "MEMORY_ONLY_SER" | "MEMORY_AND_DISK" | "MEMO
 export type StorageLevel = WorkerLevel | `${WorkerLevel}_2` | "EXTERNAL";
 
 /** What a worker does with a persisted partition. */
-export interface Holding {
+export interface CachePolicy {
   readonly memory: "objects" | "bytes" | "none";
   readonly disk: boolean;
   /** Lower ones are evicted first. */
@@ -13,13 +13,13 @@ export interface Holding {
 
 export interface Persistence {
   readonly level: StorageLevel;
-  readonly holding?: Holding;
+  readonly cachePolicy?: CachePolicy;
   readonly replicated: boolean;
   /** Keep it only if computing it turns out to make async calls. */
   readonly onlyAfterCalls?: boolean;
 }
 
-const WORKER_LEVELS: Record<WorkerLevel, Omit<Holding, "priority">> = {
+const WORKER_LEVELS: Record<WorkerLevel, Omit<CachePolicy, "priority">> = {
   MEMORY_ONLY: { memory: "objects", disk: false },
   MEMORY_ONLY_SER: { memory: "bytes", disk: false },
   MEMORY_AND_DISK: { memory: "objects", disk: true },
@@ -35,7 +35,7 @@ export const STORAGE_LEVELS: readonly StorageLevel[] = [
 export function persistenceAt(level: StorageLevel, priority = 0): Persistence {
   if (level === "EXTERNAL") return { level, replicated: true };
   const workerLevel = level.replace(/_2$/, "") as WorkerLevel;
-  return { level, holding: { ...WORKER_LEVELS[workerLevel], priority }, replicated: workerLevel !== level };
+  return { level, cachePolicy: { ...WORKER_LEVELS[workerLevel], priority }, replicated: workerLevel !== level };
 }
 
 /** One partition as one object: blocks laid end to end. */

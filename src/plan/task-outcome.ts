@@ -22,11 +22,9 @@ export interface Succeeded {
   /** Set when this is only a piece of the task. */
   readonly resumeAt?: ResumePoint;
   readonly kept: readonly KeptBlock[];
-  readonly tallies: readonly Tally[];
+  readonly accumulatorUpdates: readonly AccumulatorUpdate[];
   /** A function returned promises. */
   readonly madeCalls: boolean;
-  /** The nodes whose functions did. */
-  readonly promiseMakers?: readonly number[];
   readonly reads?: readonly SourceRead[];
   readonly metrics: TaskMetrics;
 }
@@ -46,8 +44,8 @@ export interface KeptBlock {
 }
 
 /** What one operator's functions added to accumulators while they worked through one partition. */
-export interface Tally {
-  /** Names the operator and the partition: a second tally with this key is the same work done again. */
+export interface AccumulatorUpdate {
+  /** Names the operator and the partition: a second update with this key is the same work done again. */
   readonly key: string;
   /** False when the task stopped before the partition's end. */
   readonly complete: boolean;

@@ -1,5 +1,5 @@
 import type { FileSplit } from "./file-scan.ts";
-import type { Holding, StoredCopy } from "./persistence.ts";
+import type { CachePolicy, StoredCopy } from "./persistence.ts";
 import type { ShuffleBlock } from "./shuffle-output.ts";
 
 /** What the driver knows about one partition of one node. */
@@ -18,7 +18,7 @@ export interface BlockRef {
 
 /** Asks a task to store a partition that passes through it. */
 export interface Keep {
-  readonly holding?: Holding;
+  readonly cachePolicy?: CachePolicy;
   /** Also write a copy: to the partition's home prefix, or to a checkpoint's folder. */
   readonly copy?: { readonly folder?: string };
   readonly onlyAfterCalls?: boolean;

@@ -29,5 +29,5 @@ export function storageForRereading(input: PhysicalNode, rereading: Rereading): 
 
 /** What is held in memory alone does not count, since it may be evicted. */
 function isKeptByUser({ internal, persistence }: PhysicalNode): boolean {
-  return !internal && (persistence?.replicated === true || persistence?.holding?.disk === true);
+  return !internal && (persistence?.replicated === true || persistence?.cachePolicy?.disk === true);
 }

@@ -138,6 +138,6 @@ class TaskPlanner {
     if (partsFolder) copy = stored?.folder === partsFolder ? undefined : { folder: partsFolder };
     else if (!stored?.copy && (persistence?.replicated || askedForCopy)) copy = {};
     const onlyAfterCalls = persistence?.onlyAfterCalls && !partsFolder && !askedForCopy;
-    return { holding: persistence?.holding, copy, onlyAfterCalls };
+    return { cachePolicy: persistence?.cachePolicy, copy, onlyAfterCalls };
   }
 }

@@ -5,7 +5,7 @@ import type { Batch, Batches } from "../core/batches.ts";
 import type { ClassRegistry } from "../core/class-registry.ts";
 import { type Copy, copierFor } from "../kernels/record-copy.ts";
 import { type Accumulation, kindOf } from "../plan/accumulation.ts";
-import type { Tally } from "../plan/task-outcome.ts";
+import type { AccumulatorUpdate } from "../plan/task-outcome.ts";
 
 /** What one operator has added, by accumulator. */
 interface Amounts {
@@ -83,7 +83,7 @@ export class TaskAccumulators {
   }
 
   /** When the task ended early, `cutShort`, nothing in it has seen the end of its partition. */
-  report(task: string, cutShort: boolean): Tally[] {
+  report(task: string, cutShort: boolean): AccumulatorUpdate[] {
     return this.#passes.flatMap(({ partition, continues, complete, byOwner }) => {
       const isPiece = continues || cutShort;
       // An empty update matters only as one of a task's several pieces.

@@ -8,7 +8,7 @@ import { readContent } from "../../src/cache/block-content.ts";
 import { encodeBlock } from "../../src/codec/block.ts";
 import { NO_CLASSES } from "../../src/core/class-registry.ts";
 import { copierFor } from "../../src/kernels/record-copy.ts";
-import { type Holding, persistenceAt, type StorageLevel } from "../../src/plan/persistence.ts";
+import { type CachePolicy, persistenceAt, type StorageLevel } from "../../src/plan/persistence.ts";
 import { AnyStore } from "../../src/storage/any-store.ts";
 import { newFolder } from "../support/contexts.ts";
 
@@ -24,8 +24,8 @@ function rig(slots: number, diskSlots = 100, folder = newFolder()) {
     level: StorageLevel,
     { partition = 0, priority = 0, batches = 1, context = "ours" } = {},
   ) {
-    const holding = persistenceAt(level, priority).holding as Holding;
-    const builder = new BlockBuilder(cache, { context, node, partition, holding }, NO_CLASSES);
+    const cachePolicy = persistenceAt(level, priority).cachePolicy as CachePolicy;
+    const builder = new BlockBuilder(cache, { context, node, partition, cachePolicy }, NO_CLASSES);
     for (let index = 0; index < batches; index++) {
       const batch = [new Uint8Array(10 * KB).fill(index)];
       await builder.add(batch, () => encodeBlock(batch, NO_CLASSES));

@@ -91,9 +91,11 @@ export class Harness {
       output: outputOf(stage, id, checksum),
       kept: recipes.flatMap(({ node, partition, keep, stored }) => {
         const copy = keep?.copy && { url: `copy-${id}`, bytes: 1, checksum };
-        return keep ? [{ node, partition, id: stored?.id ?? String(id), held: keep.holding !== undefined, copy }] : [];
+        return keep
+          ? [{ node, partition, id: stored?.id ?? String(id), held: keep.cachePolicy !== undefined, copy }]
+          : [];
       }),
-      tallies: [],
+      accumulatorUpdates: [],
       madeCalls: false,
       metrics: emptyMetrics(),
     }));

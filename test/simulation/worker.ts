@@ -55,7 +55,15 @@ export class SimulatedTask {
     }
     const output = this.#drain(results[results.length - 1]);
     const metrics = emptyMetrics();
-    return { status: "succeeded", output, resumeAt, kept: this.#kept, tallies: [], madeCalls: false, metrics };
+    return {
+      status: "succeeded",
+      output,
+      resumeAt,
+      kept: this.#kept,
+      accumulatorUpdates: [],
+      madeCalls: false,
+      metrics,
+    };
   }
 
   #plannedNode(id: number) {
@@ -131,7 +139,7 @@ export class SimulatedTask {
 
     const key = `${node}:${partition}`;
     const wasHeld = this.#held.get(key)?.id === id;
-    const held = wasHeld || (keep.holding !== undefined && !world.suffers("blockTooLarge"));
+    const held = wasHeld || (keep.cachePolicy !== undefined && !world.suffers("blockTooLarge"));
     if (held) this.#held.set(key, { id, rows });
     const url = `${keep.copy?.folder ?? "copies"}/${key}-${this.#task.id}`;
     const copy = keep.copy && { url, bytes: rows.length * ROW_BYTES, checksum: checksumOf([rows]) };

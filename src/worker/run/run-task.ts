@@ -51,9 +51,8 @@ async function compute(run: TaskRun, stored: StoredPartitions): Promise<Succeede
     output,
     resumeAt,
     kept: resumeAt ? [] : stored.kept,
-    tallies: accumulators.report(`${stage.plan.id}:${task.partition}`, resumeAt !== undefined),
+    accumulatorUpdates: accumulators.report(`${stage.plan.id}:${task.partition}`, resumeAt !== undefined),
     madeCalls: run.madeCalls,
-    promiseMakers: [...stage.promiseMakers],
     reads: run.reads,
     metrics,
   };

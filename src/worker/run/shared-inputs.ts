@@ -25,7 +25,7 @@ export class SharedInputs {
       const forkBehind = inputs.some((input) => hasFork[input]);
       const forks = readers[position] > 1 && !stored && (!keep || keep.onlyAfterCalls === true);
       hasFork.push(forks || forkBehind);
-      if (forks && (forkBehind || run.stage.node(node).hasEffects)) {
+      if (forks && (forkBehind || run.stage.node(node).isUnrepeatable)) {
         this.#byPosition.set(position, { readersLeft: readers[position] });
       }
     }

@@ -5,7 +5,7 @@ import { encodeBlock, openBlock } from "../../codec/block.ts";
 import type { Batch, Batches, LazyBatch, LoopInput } from "../../core/batches.ts";
 import { hasCode } from "../../core/errors.ts";
 import { CopyWriter, readCopy } from "../../formats/stored-copy.ts";
-import type { Holding } from "../../plan/persistence.ts";
+import type { CachePolicy } from "../../plan/persistence.ts";
 import type { BlockRef, Keep, Recipe } from "../../plan/task.ts";
 import type { KeptBlock, MissingInput } from "../../plan/task-outcome.ts";
 import { InputMissing } from "../outcome-of-error.ts";
@@ -91,10 +91,10 @@ export class StoredPartitions {
   #countAndPlanKeep(recipe: Recipe): Keep | undefined {
     const { metrics } = this.#run;
     const isHeld = this.#held.has(recipe);
-    const holding = isHeld ? undefined : recipe.keep?.holding;
+    const cachePolicy = isHeld ? undefined : recipe.keep?.cachePolicy;
     if (isHeld) metrics.cacheHits++;
-    else if (holding || recipe.stored) metrics.cacheMisses++;
-    return holding || recipe.keep?.copy ? { ...recipe.keep, holding } : undefined;
+    else if (cachePolicy || recipe.stored) metrics.cacheMisses++;
+    return cachePolicy || recipe.keep?.copy ? { ...recipe.keep, cachePolicy } : undefined;
   }
 
   #isReadTwice(recipe: Recipe): boolean {
@@ -140,7 +140,7 @@ export class StoredPartitions {
   async *#store(recipe: Recipe, keep: Keep, records: Batches): AsyncGenerator<Batch> {
     const run = this.#run;
     const { node, partition, stored } = recipe;
-    const builder = keep.holding && (await this.#beginBlock(recipe, keep.holding));
+    const builder = keep.cachePolicy && (await this.#beginBlock(recipe, keep.cachePolicy));
     const writer = keep.copy && new CopyWriter(run.store, this.#copyUrl(recipe, keep.copy.folder));
     let wanted: boolean | undefined;
     const isWanted = (): boolean => {
@@ -174,12 +174,12 @@ export class StoredPartitions {
     }
   }
 
-  async #beginBlock(recipe: Recipe, holding: Holding): Promise<BlockBuilder> {
+  async #beginBlock(recipe: Recipe, cachePolicy: CachePolicy): Promise<BlockBuilder> {
     const { setting, classes } = this.#run;
     const address = this.#addressOf(recipe);
     // An outdated block of the same partition would take the room of its successor, which may not evict it.
     await setting.cache.dropAt(address);
-    return new BlockBuilder(setting.cache, { ...address, holding }, classes);
+    return new BlockBuilder(setting.cache, { ...address, cachePolicy }, classes);
   }
 
   #findHeld(recipe: Recipe, id: string): boolean {
@@ -190,7 +190,7 @@ export class StoredPartitions {
     const outdated =
       block?.content.form === "objects" && block.content.classes !== classes && stage.plan.classes.length > 0;
     if (!block || outdated) return false;
-    block.holding = recipe.keep?.holding ?? block.holding;
+    block.cachePolicy = recipe.keep?.cachePolicy ?? block.cachePolicy;
     block.readers++;
     this.#held.set(recipe, block);
     return true;

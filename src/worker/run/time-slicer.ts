@@ -123,8 +123,8 @@ function obstacleAt(position: number, { task: { recipes }, stage }: TaskRun): st
   const keeping = recipes.filter((recipe) => recipe.keep && !storesOnlyAfterCalls(recipe));
   if (keeping.some(({ keep, stored }) => keep?.copy || !stored)) return STORES;
   const { stored, node } = recipes[position];
-  const { hasEffects, operator } = stage.node(node);
-  if (stored || !hasEffects) return undefined;
+  const { isUnrepeatable, operator } = stage.node(node);
+  if (stored || !isUnrepeatable) return undefined;
   return `it would have to repeat the calls or random choices up to its ${operator}`;
 }
 

@@ -1,6 +1,8 @@
 import type { CsvOptions } from "./csv-options.ts";
+import type { FieldNeeds } from "./field-needs.ts";
 import type { JsonOptions } from "./file-options.ts";
 import type { ParquetOptions } from "./parquet-options.ts";
+import type { RowCondition } from "./row-condition.ts";
 
 export type FileFormat = "text" | "csv" | "json" | "parquet" | "object" | "wholeText" | "binary";
 
@@ -10,6 +12,10 @@ export type ScanOptions = CsvOptions & JsonOptions & ParquetOptions;
 export interface FileScan {
   readonly format: FileFormat;
   readonly options: ScanOptions;
+  /** What the job reads of each record. A reader may leave out the rest. By default it is everything. */
+  readonly fields?: FieldNeeds;
+  /** The filters that every record meets next, in order. A reader may skip rows that they rule out. */
+  readonly conditions?: readonly RowCondition[];
 }
 
 /** From the `name=value` folders above a file, outermost first. */

@@ -1,4 +1,5 @@
 import type { ClassCodec, ClassRegistry } from "../../core/class-registry.ts";
+import { partialRecordCodec, partialRecordCodecOf } from "../../core/partial-record.ts";
 import { revealPrivateFields } from "../../core/private-fields.ts";
 import type { ClassHooks, ClassNode, PrivateFields } from "../../plan/shipped-graph.ts";
 import {
@@ -25,11 +26,11 @@ export class WorkerClasses implements ClassRegistry {
   readonly #mode = { isBlank: false };
 
   codecOf(prototype: object): ClassCodec | undefined {
-    return this.#byPrototype.get(prototype);
+    return this.#byPrototype.get(prototype) ?? partialRecordCodecOf(prototype);
   }
 
   resolve(id: string, name: string): ClassCodec | undefined {
-    return this.#byId.get(id) ?? findCodec(this.#byId.values(), name);
+    return this.#byId.get(id) ?? partialRecordCodec(id) ?? findCodec(this.#byId.values(), name);
   }
 
   staticsOf(type: object): PrivateFields | undefined {

@@ -1,7 +1,7 @@
 import { externalInputsOf } from "../../plan/identity.ts";
 import { lineageOf } from "../../plan/lineage.ts";
 import type { LogicalNode } from "../../plan/logical-node.ts";
-import type { AnySaveOptions, SaveFormat, SchemaSketch, WrittenPart } from "../../plan/save.ts";
+import type { AnySaveOptions, SaveFormat } from "../../plan/save.ts";
 import { isS3Url, resolveUrl } from "../../storage/urls.ts";
 import type { Backend } from "../backend.ts";
 import { FolderCommitter } from "../commit/folder-committer.ts";
@@ -9,7 +9,8 @@ import type { InputFiles } from "../input-files.ts";
 import type { Job } from "../job.ts";
 import { knownSchemas } from "../output/known-schemas.ts";
 import { checkSaveOptions } from "../output/save-options.ts";
-import { checkedFiles, needsSchema, saveSpec } from "../output/save-spec.ts";
+import { checkedFiles } from "../output/save-spec.ts";
+import { writeParts } from "../output/write-parts.ts";
 
 export interface SaveCall {
   readonly format: SaveFormat;
@@ -44,13 +45,7 @@ export async function save(
   const target = await committer.begin();
   try {
     const known = await knownSchemas(settings, store, scans, job.signal);
-    const write = (records: LogicalNode, sketches: SchemaSketch[]): Promise<WrittenPart[]> =>
-      job.run(records, { type: "save", spec: saveSpec(settings, target, known, sketches) });
-    const inferAndWrite = async (records: LogicalNode): Promise<WrittenPart[]> => {
-      const sketching = job.stage(await job.plan(records), { type: "sketchSchema", known }, "infer the schema");
-      return write(records, (await job.results<SchemaSketch>(sketching)).flat());
-    };
-    const parts = await (needsSchema(settings) ? job.withSameRecords(node, inferAndWrite) : write(node, []));
+    const parts = await writeParts(job, node, { settings, target, known });
     // A losing attempt that is still writing would leave its upload behind.
     await job.drained();
     job.signal.throwIfAborted();

@@ -5,6 +5,11 @@ export interface FileOptions {
   readonly minPartitions?: number;
   /** Gives `[path, record]` in place of each record. */
   readonly withPath?: boolean;
+  /**
+   * Reads every data file of a Delta Lake, Iceberg or Hudi table or a Spark streaming sink, which are otherwise
+   * refused. The records then include deleted, replaced and uncommitted rows.
+   */
+  readonly rawFiles?: boolean;
 }
 
 export interface TextOptions extends FileOptions {
@@ -12,6 +17,10 @@ export interface TextOptions extends FileOptions {
   readonly encoding?: string;
   /** Bytes that are not valid in the encoding make a record malformed, or become U+FFFD with `"replace"`. */
   readonly onInvalidBytes?: "fail" | "replace";
+  /** Reads a file as text although its first bytes look binary. */
+  readonly forceText?: boolean;
+  /** `"\n"` ends lines at LF and CRLF, and `"\r"` at CR. By default, whichever each file uses. */
+  readonly lineEnd?: "\n" | "\r";
   /** A malformed record fails the job, or is dropped and counted in the job's `badRecords` with `"skip"`. */
   readonly onBadRecord?: "fail" | "skip";
   /** A longer line or record fails the job. 64 MiB by default. */
@@ -20,10 +29,13 @@ export interface TextOptions extends FileOptions {
 
 export interface JsonOptions extends TextOptions {
   /**
-   * `"lines"`: one record a line. `"array"`: the elements of one array. `"values"`: one value after another, each on
-   * any number of lines. By default, whichever each file holds.
+   * `"lines"`: no record goes past the end of its line. `"array"`: the records are the elements of the file's arrays.
+   * `"values"`: each value is a record, arrays too. By default, a file is one array, or else values.
    */
   readonly layout?: "lines" | "array" | "values";
-  /** A decimal with more digits than a number holds is a string. `"number"` rounds it. */
-  readonly decimals?: "exact" | "number";
+  /**
+   * Decimals are numbers, and by default one that a number would change fails the job. `"number"` rounds it.
+   * `"string"` gives every decimal as it is written.
+   */
+  readonly decimals?: "exact" | "number" | "string";
 }

@@ -29,6 +29,7 @@ describe("paths", () => {
     ["a[!1].*", ["a2.csv"]],
     ["{b,a1,a*}.txt", ["a1.txt", "b.txt"]],
     ["{d/{c,e/f},b}.txt", ["b.txt", "d/c.txt", "d/e/f.txt"]],
+    ["a{1..2}.*", ["a1.txt", "a2.csv"]],
     ["*/*.txt", ["_k=1/i.txt", "d/c.txt"]],
     ["d*", ["d/c.txt", "d/e/f.txt"]],
     ["d/**", ["d/c.txt", "d/e/f.txt"]],
@@ -77,7 +78,40 @@ test("a glob lists only the prefixes that it needs", async () => {
   const folder = folderWith("2024/jan/a", "2025/jan/a", "2025/feb/a", "2026/jul/a");
   const store = new WatchedStore();
   expect(await list(folder, "{2025,2026}/j*/a", store)).toEqual(["2025/jan/a", "2026/jul/a"]);
-  expect(store.listings.sort()).toEqual([`${folder}/2025/j`, `${folder}/2026/j`]);
+  const forMatches = store.listings.filter((listing) => !/\/(_|\.hoodie|metadata)$/.test(listing));
+  expect(forMatches.sort()).toEqual([`${folder}/2025/j`, `${folder}/2026/j`]);
+});
+
+describe("half-copied files", () => {
+  const unfinished = ["b.log._COPYING_", "b.log.crdownload", "b.log.part", "FlumeData.17.tmp", "~$b.csv"];
+  const folder = folderWith("0.part", "a.log", "_c.log", ...unfinished);
+
+  test.each(["", "*", "**"])("are passed over by %j", async (pattern) => {
+    expect(await list(folder, pattern)).toEqual(["0.part", "a.log"]);
+  });
+
+  test("and hidden ones are read when the path spells them out", async () => {
+    expect(await list(folder, "b.log._COPYING_")).toEqual(["b.log._COPYING_"]);
+    expect(await list(folder, "*.tmp")).toEqual(["FlumeData.17.tmp"]);
+    expect(await list(folder, "_*.log")).toEqual(["_c.log"]);
+  });
+});
+
+test("an empty object that marks a folder on S3 does not hide the folder's files", async () => {
+  const [marker, file] = [
+    { url: "s3://b/t", bytes: 0 },
+    { url: "s3://b/t/a", bytes: 1 },
+  ];
+  const store = {
+    stat: async (url) => (url === marker.url ? marker : undefined),
+    list: async () => [file],
+    listLevel: async () => ({ objects: [], folders: [] }),
+  };
+  expect(await listInputs(store, ["s3://b/t"])).toMatchObject([file]);
+});
+
+test("too many alternatives are refused, never cut short", async () => {
+  await expect(list(folderWith("1"), "{0..10000}")).rejects.toMatchObject(failure("TOO_LARGE", /alternatives/));
 });
 
 test("parts come in the order of their numbers", async () => {

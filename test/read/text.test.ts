@@ -56,6 +56,19 @@ describe("lines", () => {
     }
   });
 
+  test("end with CR after a first line of any length", async () => {
+    const lines = ["x".repeat(200_000), "b"];
+    expect(await read("text", fileOf("a", lines.join("\r")), { minPartitions: 3 })).toEqual(lines);
+  });
+
+  test("that end first with CR and later with LF are refused until lineEnd says which", async () => {
+    const progress = "50%\r".repeat(20_000);
+    const path = fileOf("a", `${progress}done\nnext`);
+    await expect(read("text", path)).rejects.toThrow('lineEnd: "\\n" or lineEnd: "\\r"');
+    expect(await read("text", path, { lineEnd: "\n" })).toEqual([`${progress}done`, "next"]);
+    expect((await read("text", path, { lineEnd: "\r" })).slice(-2)).toEqual(["50%", "done\nnext"]);
+  });
+
   test("can carry their file's path", async () => {
     const folder = folderOf({ a: "1\n2", b: "", c: "3" });
     const pairs = [
@@ -98,16 +111,6 @@ describe("encodings", () => {
     await expectAtAnySize("text", Buffer.from(little).swap16(), {}, ["abcd Ċ", "🚀"]);
     await expect(read("text", fileOf("a", little.subarray(2)))).rejects.toThrow(/encoding: "utf-16le"/);
     await expect(read("text", fileOf("a", little.subarray(0, -1)))).rejects.toThrow(/not valid UTF-16LE/);
-  });
-
-  test.each([
-    ["PAR1\x15\x04", /parquetFile/],
-    ["PK\x03\x04\x14\x00", /xlsx/],
-    ["BZh91AY&SY", /bzip2/],
-  ])("another format is named: %j", async (start, message) => {
-    for (const format of ["text", "csv", "json"]) {
-      await expect(read(format, fileOf("a", latin1(start)), { onBadRecord: "skip" })).rejects.toThrow(message);
-    }
   });
 });
 

@@ -18,10 +18,10 @@ import {
 } from "./csv-sample.ts";
 import type { CsvSyntax } from "./csv-syntax.ts";
 import type { Spelling } from "./csv-values.ts";
-import type { FileBytes } from "./file-bytes.ts";
+import { type FileBytes, HEAD_BYTES } from "./file-bytes.ts";
 import { badInput, invalidBytes, quoted, RecordFault, recordLimitBytes, recordTooLong } from "./input-errors.ts";
 import { CR, LF, offsetOfLine } from "./line-blocks.ts";
-import { HEAD_BYTES, type TextContent } from "./text-content.ts";
+import type { TextContent } from "./text-content.ts";
 import { decoderFor } from "./text-decoding.ts";
 
 /** The columns of one file's rows. */
@@ -78,7 +78,7 @@ function layoutOf(
   options: CsvOptions,
   file: FileBytes,
 ): CsvLayout | undefined {
-  const newline = newlineOf(top, options);
+  const newline = options.lineEnd?.charCodeAt(0) ?? newlineOf(top, options);
   const lines = {
     bytes: top.subarray(bomBytes, isWholeFile ? undefined : top.lastIndexOf(newline) + 1),
     offset: bomBytes,

@@ -1,7 +1,6 @@
 import type { FileScan, FileSplit } from "../../plan/file-scan.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
-import { FileBytes } from "./file-bytes.ts";
-import { HEAD_BYTES } from "./text-content.ts";
+import { FileBytes, HEAD_BYTES } from "./file-bytes.ts";
 import { openWhole } from "./text-layout.ts";
 
 /** A misspelt name is in no file, so the search must end somewhere. Ending it can only refuse a read. */

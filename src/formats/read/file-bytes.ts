@@ -5,6 +5,9 @@ import { readAhead } from "./byte-stream.ts";
 
 const SAVED_PART = /[/\\]part-x*\d{5}[^/\\]*$/;
 
+/** A file's format and layout are judged from this much of its top, whoever reads it, so never from the splits. */
+export const HEAD_BYTES = 64 * 1024;
+
 /** Fetched past a split's end, for its last record. A longer record takes more requests, each four times the size. */
 const OVERRUN_BYTES = 16 * 1024;
 const LARGEST_OVERRUN_BYTES = 8 * MB;

@@ -1,23 +1,40 @@
+import { expand } from "brace-expansion";
 import type { LimitFunction } from "p-limit";
 import { HibanaError } from "../../core/errors.ts";
-import type { ObjectInfo, ObjectStore } from "../../storage/object-store.ts";
-import { baseName, joinUrl, namesBelow, parentUrl } from "../../storage/urls.ts";
+import type { FolderListing, ObjectInfo, ObjectStore } from "../../storage/object-store.ts";
+import { baseName, isS3Url, joinUrl, namesBelow, parentUrl } from "../../storage/urls.ts";
 import { isPartitionFolder } from "../folder-names.ts";
 
 const WILDCARD = /[*?[]/;
-const INNERMOST_BRACES = /\{([^{}]*,[^{}]*)\}/;
 const MOST_ALTERNATIVES = 10_000;
+
+/** What Hadoop, browsers, rclone, gsutil, WinSCP and Flume add to a file's name until they have written all of it. */
+const UNFINISHED = /(\._COPYING_|\.(crdownload|partial|gstmp|filepart|inprogress)|\.\w+\.tmp|\.[a-z]\w*\.part)$/;
 
 type NameTest = (name: string) => boolean;
 /** One level of a pattern. */
-type Step = "**" | { readonly prefix: string; readonly isLiteral: boolean; readonly matches: NameTest };
+type Step = "**" | NameStep;
 
-export function isGlob(path: string): boolean {
-  return WILDCARD.test(path) || INNERMOST_BRACES.test(path);
+interface NameStep {
+  readonly pattern: string;
+  readonly prefix: string;
+  readonly isLiteral: boolean;
+  readonly matches: NameTest;
 }
 
-export function isHiddenFile(name: string): boolean {
-  return name === "" || name.startsWith("_") || name.startsWith(".") || name.endsWith("_$folder$");
+export function isGlob(path: string): boolean {
+  return WILDCARD.test(path) || path.includes("{");
+}
+
+function isHiddenFile(name: string): boolean {
+  return name === "" || /^([_.]|~\$)/.test(name) || name.endsWith("_$folder$") || UNFINISHED.test(name);
+}
+
+/** Whether a pattern such as `_*.csv` or `*.tmp` asks for the hidden name that it matches. */
+function spellsOut({ pattern, prefix, isLiteral }: NameStep, name: string): boolean {
+  if (isLiteral) return true;
+  if (UNFINISHED.test(name)) return pattern.endsWith(name.slice(name.lastIndexOf(".")));
+  return /^[_.~]/.test(prefix);
 }
 
 export function isHiddenFolder(name: string): boolean {
@@ -33,27 +50,21 @@ export function globBase(pattern: string): string {
 
 /** Each alternative is listed by itself, so `{2025,2026}` lists two prefixes and not all the years. */
 export function expandBraces(pattern: string): string[] {
-  const patterns = new Set([pattern]);
-  for (const current of patterns) {
-    const braces = INNERMOST_BRACES.exec(current);
-    if (!braces) continue;
-    patterns.delete(current);
-    const [before, after] = [current.slice(0, braces.index), current.slice(braces.index + braces[0].length)];
-    for (const choice of braces[1].split(",")) patterns.add(before + choice + after);
-    if (patterns.size > MOST_ALTERNATIVES) {
-      throw new HibanaError(
-        "TOO_LARGE",
-        `${pattern} has over ${MOST_ALTERNATIVES} alternatives. Use * in place of some.`,
-      );
-    }
+  // In a path a backslash is a separator or part of a name, and never an escape.
+  const patterns = expand(pattern.replaceAll("\\", "\\\\"), { max: MOST_ALTERNATIVES + 1, maxLength: Infinity });
+  if (patterns.length > MOST_ALTERNATIVES) {
+    throw new HibanaError(
+      "TOO_LARGE",
+      `${pattern} has over ${MOST_ALTERNATIVES} alternatives. Use * in place of some.`,
+    );
   }
-  return [...patterns];
+  return [...new Set(patterns)];
 }
 
 async function compileStep(name: string): Promise<Step> {
   if (name === "**") return name;
   const wildcard = name.search(WILDCARD);
-  if (wildcard < 0) return { prefix: name, isLiteral: true, matches: (other) => other === name };
+  if (wildcard < 0) return { pattern: name, prefix: name, isLiteral: true, matches: (other) => other === name };
   const { default: picomatch } = await import("picomatch");
   // Left alone, picomatch would give these characters their meanings in a regular expression.
   const escaped = name.replace(/[()|+"{}$\\]/g, "\\$&");
@@ -65,7 +76,12 @@ async function compileStep(name: string): Promise<Step> {
     fastpaths: false,
     flags: "s",
   });
-  return { prefix: name.slice(0, wildcard), isLiteral: false, matches: (other) => other === name || regex.test(other) };
+  return {
+    pattern: name,
+    prefix: name.slice(0, wildcard),
+    isLiteral: false,
+    matches: (other) => other === name || regex.test(other),
+  };
 }
 
 /** Whether the steps lead to the file with these names, or to a folder above it, past nothing hidden. */
@@ -79,7 +95,7 @@ function leadsTo(steps: readonly Step[], names: readonly string[]): boolean {
       if (step === "**") reached.add(index + 1);
       if (step === "**" || step === undefined) {
         if (!isHidden) next.add(index);
-      } else if (step.matches(name) && (step.isLiteral || !isHidden)) next.add(index + 1);
+      } else if (step.matches(name) && (!isHidden || spellsOut(step, name))) next.add(index + 1);
     }
     reached = next;
   }
@@ -91,6 +107,8 @@ export interface GlobMatches {
   readonly files: ObjectInfo[];
   /** Folders that were listed in full, with all that is in them, hidden or not. */
   readonly trees: { readonly folder: string; readonly objects: ObjectInfo[]; readonly isMatch: boolean }[];
+  /** Folders of which one level was listed in full. */
+  readonly levels: { readonly folder: string; readonly listing: FolderListing }[];
 }
 
 /** Walks a path or a pattern without braces level by level, listing only the prefixes that can match. */
@@ -100,7 +118,7 @@ export async function walk(
   names: readonly string[],
   limit: LimitFunction,
 ): Promise<GlobMatches> {
-  const found: GlobMatches = { files: [], trees: [] };
+  const found: GlobMatches = { files: [], trees: [], levels: [] };
 
   const visitTree = async (folder: string, steps: readonly Step[]): Promise<void> => {
     const objects = await limit(() => store.list(folder));
@@ -116,15 +134,21 @@ export async function walk(
     if (step === undefined) {
       const file = await limit(() => store.stat(url));
       if (!file) return visitTree(url, []);
-      found.files.push(file);
+      // Some tools mark a folder on S3 with an empty object of the same name.
+      if (file.bytes === 0 && isS3Url(url)) await visitTree(url, []);
+      if (!found.trees.some(({ folder, objects }) => folder === url && objects.length > 0)) found.files.push(file);
     } else if (step.isLiteral) {
       await visit(joinUrl(url, step.prefix), rest);
     } else {
       const { objects, folders } = await limit(() => store.listLevel(url, step.prefix));
+      if (step.prefix === "") found.levels.push({ folder: url, listing: { objects, folders } });
       for (const object of objects) {
         if (leadsTo(steps, [baseName(object.url)])) found.files.push(object);
       }
-      const inner = folders.filter((folder) => !isHiddenFolder(baseName(folder)) && step.matches(baseName(folder)));
+      const inner = folders.filter((folder) => {
+        const name = baseName(folder);
+        return step.matches(name) && (!isHiddenFolder(name) || spellsOut(step, name));
+      });
       await Promise.all(inner.map((folder) => (rest.length > 0 ? visit(folder, rest) : visitTree(folder, []))));
     }
   };

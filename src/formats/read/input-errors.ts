@@ -19,13 +19,16 @@ export class RecordFault extends Error {
   }
 }
 
+/** A fault in one record, which `onBadRecord: "skip"` would drop. */
+export class MalformedRecord extends RecordFault {}
+
 /** Counts a malformed record, or throws. The offset is asked for only then. */
 export type RejectRecord = (problem: string, offsetOf: () => number) => void;
 
 export function rejecter(options: TextOptions, onBadRecord: () => void): RejectRecord {
   return (problem, offsetOf) => {
     if (options.onBadRecord === "skip") return onBadRecord();
-    throw new RecordFault("BAD_INPUT", offsetOf(), `${problem} To drop such records, set onBadRecord: "skip".`);
+    throw new MalformedRecord("BAD_INPUT", offsetOf(), problem);
   };
 }
 

@@ -5,7 +5,7 @@ export const LF = 0x0a;
 export const CR = 0x0d;
 
 /** Small enough that a block's strings die young. */
-const BLOCK_BYTES = 64 * 1024;
+export const BLOCK_BYTES = 64 * 1024;
 
 /** Whole lines, each with its line end unless it is the file's last. */
 export interface LineBlock {

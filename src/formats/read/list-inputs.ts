@@ -7,19 +7,23 @@ import { baseName, byUrl, joinUrl, namesBelow, parentUrl } from "../../storage/u
 import { isPartitionFolder, PENDING, SUCCESS } from "../folder-names.ts";
 import { expandBraces, type GlobMatches, globBase, isGlob, isHiddenFolder, walk } from "./globs.ts";
 import { partitionColumnsOf, tableRoot } from "./hive-columns.ts";
+import { TableFinder, type TableFolder } from "./table-folders.ts";
 
 export interface InputFile extends ObjectInfo {
   /** As the user knows the file. It stays when `url` becomes an uploaded copy's. */
   readonly path: string;
   readonly partitionColumns: PartitionColumns;
+  /** The table that a folder or a glob found this file in. A file that is named by itself has none. */
+  readonly table?: TableFolder;
 }
 
 /** The files that the paths name, in the order of the paths and then of their names. */
 export async function listInputs(store: ObjectStore, paths: readonly string[]): Promise<InputFile[]> {
   const limit = pLimit(REQUESTS_IN_FLIGHT);
   const saves = new SaveCheck(store, limit);
+  const tables = new TableFinder(store, limit);
   try {
-    return (await Promise.all(paths.map((path) => listPath(store, path, limit, saves)))).flat();
+    return (await Promise.all(paths.map((path) => listPath(store, path, limit, saves, tables)))).flat();
   } finally {
     limit.clearQueue();
   }
@@ -30,19 +34,26 @@ async function listPath(
   path: string,
   limit: LimitFunction,
   saves: SaveCheck,
+  tables: TableFinder,
 ): Promise<InputFile[]> {
   const files = new Map<string, InputFile>();
   let isEmptyOutput = false;
   const add = async (pattern: string, base: string): Promise<void> => {
     const found = await walk(store, base, base === pattern ? [] : namesBelow(base, pattern), limit);
     const isFile = found.files[0]?.url === base;
-    if (found.files[0]?.url !== path) await saves.refusePending(isFile ? parentUrl(base) : base, found);
+    const isNamed = found.files[0]?.url === path;
+    tables.learn(found);
+    const [inTables] = await Promise.all([
+      Promise.all(found.files.map(({ url }) => (isNamed ? undefined : tables.tableOf(parentUrl(url))))),
+      isNamed ? undefined : saves.refusePending(isFile ? parentUrl(base) : base, found),
+    ]);
     isEmptyOutput ||= found.trees.some(
       (tree) => tree.isMatch && tree.objects.some(({ url }) => baseName(url) === SUCCESS),
     );
     const root = tableRoot(isFile ? parentUrl(base) : base);
-    for (const file of found.files) {
-      files.set(file.url, { ...file, path: file.url, partitionColumns: partitionColumnsOf(root, parentUrl(file.url)) });
+    for (const [index, file] of found.files.entries()) {
+      const partitionColumns = partitionColumnsOf(root, parentUrl(file.url));
+      files.set(file.url, { ...file, path: file.url, partitionColumns, table: inTables[index] });
     }
   };
 
@@ -56,7 +67,8 @@ async function listPath(
   if (files.size === 0 && !isEmptyOutput) {
     throw new HibanaError(
       "NOT_FOUND",
-      `No file matches ${path}. Check the path; in folders and globs, names that start with _ or . are passed over.`,
+      `No file matches ${path}. Check the path. Names that start with _ or . and half-copied files, such as ` +
+        "a.csv.tmp, are passed over unless the path spells them out.",
     );
   }
   return inPartOrder([...files.values()]);

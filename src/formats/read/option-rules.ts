@@ -39,7 +39,12 @@ export const STRINGS: Rule = {
   expected: "an array of strings",
   accepts: (value) => Array.isArray(value) && value.every((item) => typeof item === "string"),
 };
-export const FILE_RULES: Rules = { splitBytes: wholeNumber(1), minPartitions: wholeNumber(1), withPath: FLAG };
+export const FILE_RULES: Rules = {
+  splitBytes: wholeNumber(1),
+  minPartitions: wholeNumber(1),
+  withPath: FLAG,
+  rawFiles: FLAG,
+};
 export const TEXT_RULES: Rules = {
   ...FILE_RULES,
   encoding: {
@@ -47,6 +52,8 @@ export const TEXT_RULES: Rules = {
     accepts: isEncoding,
   },
   onInvalidBytes: oneOf("fail", "replace"),
+  forceText: FLAG,
+  lineEnd: oneOf("\n", "\r"),
   onBadRecord: oneOf("fail", "skip"),
   maxRecordBytes: wholeNumber(1, LARGEST_RECORD_BYTES),
 };

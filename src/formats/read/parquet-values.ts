@@ -3,7 +3,6 @@ import type { SchemaElement } from "hyparquet";
 import { DEFAULT_PARSERS, parseFloat16 } from "hyparquet/src/convert.js";
 import { survivesAsNumber } from "../../core/decimal-text.ts";
 import { messageOf } from "../../core/errors.ts";
-import type { JsonOptions } from "../../plan/file-options.ts";
 import { badInput, quoted } from "./input-errors.ts";
 import { parseExactJson } from "./json-values.ts";
 import { dateConverter, int96Converter, timeConverter, timestampConverter, type ValueSource } from "./parquet-times.ts";
@@ -80,7 +79,7 @@ function textOf(bytes: Uint8Array, column: string, { options, path }: ValueSourc
 
 function jsonOf(text: string, column: string, { options, path }: ValueSource): unknown {
   try {
-    return parseExactJson(text, options.decimals as JsonOptions["decimals"]);
+    return parseExactJson(text, options.decimals);
   } catch (error) {
     throw badInput(path, `in the JSON column ${quoted(column)}, ${messageOf(error)}`, error);
   }

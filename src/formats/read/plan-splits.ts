@@ -7,9 +7,9 @@ import { REQUESTS_IN_FLIGHT } from "../../storage/in-parallel.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
 import { knownColumnsOf } from "./csv-known-columns.ts";
 import { located } from "./fault-position.ts";
-import { FileBytes } from "./file-bytes.ts";
+import { FileBytes, HEAD_BYTES } from "./file-bytes.ts";
 import type { InputFile } from "./list-inputs.ts";
-import { HEAD_BYTES } from "./text-content.ts";
+import { tableRefusal } from "./table-folders.ts";
 import { openWhole, type TextSplit } from "./text-layout.ts";
 
 export interface SplitDefaults {
@@ -43,6 +43,9 @@ export async function planSplits(
   files: readonly InputFile[],
   defaults: SplitDefaults,
 ): Promise<FileSplit[][]> {
+  const table = files.find((file) => file.table)?.table;
+  const givesFiles = scan.format === "binary" || scan.format === "wholeText";
+  if (table && !givesFiles && !scan.options.rawFiles) throw tableRefusal(table);
   const shares = sharesOf(files, scan.options, defaults);
   const limit = pLimit(REQUESTS_IN_FLIGHT);
   const knownColumns = await knownColumnsOf(store, scan, files.map(wholeSplit));

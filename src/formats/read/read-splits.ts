@@ -8,7 +8,7 @@ import { readObjectFile } from "../object-file.ts";
 import { csvRecords } from "./csv-records.ts";
 import { located } from "./fault-position.ts";
 import { FileBytes } from "./file-bytes.ts";
-import { rejecter } from "./input-errors.ts";
+import { MalformedRecord, rejecter } from "./input-errors.ts";
 import { jsonRecords } from "./json-records.ts";
 import { openExpanded } from "./text-content.ts";
 import { openSplit, type TextSplit } from "./text-layout.ts";
@@ -28,6 +28,8 @@ export interface ReadContext {
 /** A small file costs a round trip and little else, so several are fetched ahead of their turn. */
 const SMALL_FILE_BYTES = 512 * 1024;
 const FILES_AHEAD = 16;
+/** A trial of skipping reads this many records from the top of a file. */
+const TRIAL_RECORDS = 10_000;
 
 /** The records of one partition. Leaving the loop early releases every file and request. */
 export async function* readSplits(scan: FileScan, splits: readonly FileSplit[], context: ReadContext): Batches {
@@ -57,12 +59,33 @@ export async function* readSplits(scan: FileScan, splits: readonly FileSplit[], 
           }
         }
       } catch (error) {
+        if (error instanceof MalformedRecord) error.message += await skipAdvice(scan, split, file, context);
         throw await located(error, scan, file);
       }
     }
   } finally {
     leaving.abort();
   }
+}
+
+/** Skipping is advised only after a trial, since it drops every record of a file that is read with the wrong options. */
+async function skipAdvice(scan: FileScan, split: FileSplit, file: FileBytes, context: ReadContext): Promise<string> {
+  const advice = ' To drop such records, set onBadRecord: "skip".';
+  if (scan.format === "wholeText") return ' To drop such files, set onBadRecord: "skip".';
+  const skipping: FileScan = { ...scan, options: { ...scan.options, onBadRecord: "skip" } };
+  const whole: TextSplit = { ...split, start: 0, end: split.fileBytes, layout: undefined };
+  let [kept, dropped] = [0, 0];
+  try {
+    for await (const records of readSplit(skipping, whole, file, { ...context, onBadRecord: () => dropped++ })) {
+      kept += records.length;
+      if (kept + dropped >= TRIAL_RECORDS) break;
+    }
+  } catch {
+    return " The file has a fault that cannot be passed over, so correct it or the options.";
+  }
+  if (kept >= dropped) return advice;
+  const count = `${dropped} of the first ${kept + dropped} records are malformed`;
+  return kept + dropped === 1 ? "" : ` ${count}, so check the file's format and the options.`;
 }
 
 async function* readSplit(scan: FileScan, split: TextSplit, file: FileBytes, context: ReadContext): Batches {

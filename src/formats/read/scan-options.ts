@@ -11,7 +11,7 @@ const RULES: Record<FileFormat, Rules> = {
   binary: FILE_RULES,
   object: FILE_RULES,
   csv: CSV_RULES,
-  json: { ...TEXT_RULES, layout: oneOf("lines", "array", "values"), decimals: oneOf("exact", "number") },
+  json: { ...TEXT_RULES, layout: oneOf("lines", "array", "values"), decimals: oneOf("exact", "number", "string") },
   parquet: PARQUET_RULES,
 };
 

@@ -1,8 +1,9 @@
 import type { TextOptions } from "../../plan/file-options.ts";
 import type { FileScan } from "../../plan/file-scan.ts";
+import { announcedFormat, unannouncedFormat } from "./binary-formats.ts";
 import { ByteStream, type Chunks } from "./byte-stream.ts";
 import { compressionOf, decompress, MAGIC_BYTES } from "./compression.ts";
-import type { FileBytes } from "./file-bytes.ts";
+import { type FileBytes, HEAD_BYTES } from "./file-bytes.ts";
 import { badInput, invalidBytes } from "./input-errors.ts";
 import { encodingNamed } from "./text-decoding.ts";
 
@@ -16,24 +17,9 @@ export interface TextContent {
   readonly isStored: boolean;
 }
 
-/** A layout is decided by this much of a file, whoever reads it, so that it never depends on the splits. */
-export const HEAD_BYTES = 64 * 1024;
-
 const SIGNATURE_BYTES = 16;
-const RECOMPRESS = "which Hibana cannot expand. Compress it with gzip or zstd";
-
-/** By their first bytes, in hex. */
-const OTHER_FORMATS: readonly (readonly [RegExp, string])[] = [
-  [/^5041523115/, "a Parquet file. Read it with parquetFile"],
-  [/^504b0304/, "a zip archive or an .xlsx workbook. Unpack it, or save the sheet as CSV"],
-  [/^d0cf11e0a1b11ae1/, "an .xls workbook or another Office document. Save the sheet as CSV"],
-  [/^4f626a01/, "an Avro file. Convert it to Parquet or JSON Lines"],
-  [/^425a683.314159265359/, `compressed with bzip2, ${RECOMPRESS}`],
-  [/^fd377a585a00/, `compressed with xz, ${RECOMPRESS}`],
-  [/^04224d18/, `compressed with LZ4, ${RECOMPRESS}`],
-  [/^(ff060000734e61507059|82534e41505059)/, `compressed with Snappy, ${RECOMPRESS}`],
-  [/^(fffe0000|0000feff)/, "UTF-32 text. Save it as UTF-8"],
-];
+/** Firehose gzips what CloudWatch has gzipped already. The limit stops a file that expands to itself. */
+const MOST_COMPRESSIONS = 4;
 const UNMARKED_UTF16 = /^(([0-7][^0]|[1-7]0)00){4}|^(00([0-7][^0]|[1-7]0)){4}/;
 
 /** The file's bytes, expanded if they are compressed. The caller closes them. */
@@ -41,12 +27,16 @@ export async function openExpanded(
   file: FileBytes,
   likelyEnd?: number,
 ): Promise<{ bytes: ByteStream; isStored: boolean }> {
-  const stored = new ByteStream(file.chunks(0, likelyEnd));
-  const compression = compressionOf(await stored.peek(MAGIC_BYTES));
-  return {
-    bytes: compression ? new ByteStream(decompress(stored, compression, file)) : stored,
-    isStored: !compression,
-  };
+  let bytes = new ByteStream(file.chunks(0, likelyEnd));
+  for (let layers = 0; ; layers++) {
+    const compression = compressionOf(await bytes.peek(MAGIC_BYTES));
+    if (!compression) return { bytes, isStored: layers === 0 };
+    if (layers === MOST_COMPRESSIONS) {
+      await bytes.close();
+      throw badInput(file.path, `it is compressed more than ${MOST_COMPRESSIONS} times over. Expand it first.`);
+    }
+    bytes = new ByteStream(decompress(bytes, compression, file));
+  }
 }
 
 /** Expects to need no more than `likelyEnd` stored bytes. The caller closes `bytes`. */
@@ -54,15 +44,11 @@ export async function openText(scan: FileScan, file: FileBytes, likelyEnd?: numb
   const { path } = file;
   const { bytes, isStored } = await openExpanded(file, likelyEnd);
   try {
-    const signature = (await bytes.peek(SIGNATURE_BYTES)).toString("hex");
-    const other = OTHER_FORMATS.find(([pattern]) => pattern.test(signature));
-    if (other) throw badInput(path, `it is ${other[1]}.`);
-    if (scan.options.encoding === undefined && !file.isSavedPart && UNMARKED_UTF16.test(signature)) {
-      const order = signature.startsWith("00") ? "be" : "le";
-      throw badInput(path, `it looks like UTF-16 with no byte order mark. Set encoding: "utf-16${order}".`);
-    }
-    if (signature.startsWith("efbbbf")) return { bytes, encoding: "utf-8", bomBytes: 3, isStored };
+    const head = await bytes.peek(HEAD_BYTES);
+    const signature = head.toString("hex", 0, SIGNATURE_BYTES);
     const encoding = encodingOf(signature, scan.options);
+    if (!scan.options.forceText) refuseUnlessText(head, encoding, file);
+    if (signature.startsWith("efbbbf")) return { bytes, encoding, bomBytes: 3, isStored };
     // JSON's brackets and backslashes are found by byte, and some encodings use those bytes inside characters.
     if (encoding.startsWith("utf-16") || (scan.format === "json" && encoding !== "utf-8")) {
       const utf8 = new ByteStream(asUtf8(bytes, encoding, scan.options, path));
@@ -75,7 +61,21 @@ export async function openText(scan: FileScan, file: FileBytes, likelyEnd?: numb
   }
 }
 
+function refuseUnlessText(head: Buffer, encoding: string, { path, isSavedPart }: FileBytes): void {
+  const announced = announcedFormat(head);
+  if (announced) throw badInput(path, `it is ${announced}.`);
+  if (encoding.startsWith("utf-16")) return;
+  const signature = head.toString("hex", 0, SIGNATURE_BYTES);
+  if (!isSavedPart && UNMARKED_UTF16.test(signature)) {
+    const order = signature.startsWith("00") ? "be" : "le";
+    throw badInput(path, `it looks like UTF-16 with no byte order mark. Set encoding: "utf-16${order}".`);
+  }
+  const unannounced = unannouncedFormat(head, encoding === "utf-8", isSavedPart);
+  if (unannounced) throw badInput(path, `it is ${unannounced}.`);
+}
+
 function encodingOf(signature: string, options: TextOptions): string {
+  if (signature.startsWith("efbbbf")) return "utf-8";
   if (signature.startsWith("fffe")) return "utf-16le";
   if (signature.startsWith("feff")) return "utf-16be";
   return encodingNamed(options.encoding);

@@ -1,15 +1,12 @@
-import { isAscii, isUtf8 } from "node:buffer";
+import { isUtf8 } from "node:buffer";
 import type { TextOptions } from "../../plan/file-options.ts";
 
 /** Turns whole lines into text. */
 export interface Decoder {
-  readonly encoding: string;
   /** False if the bytes make a record malformed. */
   accepts(bytes: Buffer): boolean;
   /** Invalid bytes become U+FFFD. */
   decode(bytes: Buffer): string;
-  /** The same as decoding and then splitting. */
-  split(bytes: Buffer, newline: string): string[];
 }
 
 /** Node's and Python's spellings, without their separators, that `TextDecoder` knows by another. */
@@ -28,38 +25,6 @@ export function encodingNamed(name: string = "utf-8"): string {
 }
 
 export function decoderFor(encoding: string, options: TextOptions): Decoder {
-  const decoder = encoding === "utf-8" ? UTF8 : legacyDecoder(encoding);
-  return options.onInvalidBytes === "replace" ? { ...decoder, accepts: () => true } : decoder;
-}
-
-const UTF8: Decoder = {
-  encoding: "utf-8",
-  accepts: isUtf8,
-  decode: (bytes) => bytes.toString(isAscii(bytes) ? "latin1" : "utf8"),
-  split: splitUtf8,
-};
-
-const NOT_ASCII = /[\x80-\xff]/g;
-
-/**
- * One wide character would make the whole text, and every line sliced from it, two bytes a character: slower to
- * search, hash and store. So the text is taken as ASCII, and only the lines that are not are decoded again.
- */
-function splitUtf8(bytes: Buffer, newline: string): string[] {
-  const text = bytes.toString("latin1");
-  const lines = text.split(newline);
-  if (isAscii(bytes)) return lines;
-  let [index, start] = [0, 0];
-  for (NOT_ASCII.lastIndex = 0; NOT_ASCII.test(text); NOT_ASCII.lastIndex = start) {
-    while (start + lines[index].length < NOT_ASCII.lastIndex) start += lines[index++].length + 1;
-    const end = start + lines[index].length;
-    lines[index++] = bytes.toString("utf8", start, end);
-    start = end + 1;
-  }
-  return lines;
-}
-
-function legacyDecoder(encoding: string): Decoder {
   const decode = (bytes: Buffer, fatal: boolean): string => {
     const decoder = new TextDecoder(encoding, { fatal });
     // Without `stream`, some releases of Node read windows-1252 as Latin-1 and lose the euro sign.
@@ -73,10 +38,9 @@ function legacyDecoder(encoding: string): Decoder {
       return false;
     }
   };
-  return {
-    encoding,
-    accepts,
-    decode: (bytes) => decode(bytes, false),
-    split: (bytes, newline) => decode(bytes, false).split(newline),
-  };
+  const decoder: Decoder =
+    encoding === "utf-8"
+      ? { accepts: isUtf8, decode: (bytes) => bytes.toString() }
+      : { accepts, decode: (bytes) => decode(bytes, false) };
+  return options.onInvalidBytes === "replace" ? { ...decoder, accepts: () => true } : decoder;
 }

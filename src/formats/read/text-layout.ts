@@ -2,11 +2,11 @@ import type { FileScan, FileSplit } from "../../plan/file-scan.ts";
 import { ByteStream } from "./byte-stream.ts";
 import { type CsvDialect, detectCsvLayout } from "./csv-dialect.ts";
 import type { LineState } from "./csv-parser.ts";
-import type { FileBytes } from "./file-bytes.ts";
+import { type FileBytes, HEAD_BYTES } from "./file-bytes.ts";
 import { recordLimitBytes } from "./input-errors.ts";
 import { detectJsonLayout, type JsonLayout } from "./json-layout.ts";
 import { CR, LF, type LineRange } from "./line-blocks.ts";
-import { HEAD_BYTES, openText, type TextContent } from "./text-content.ts";
+import { openText, type TextContent } from "./text-content.ts";
 
 /** What the top of a file says about the rest. Plain data. */
 export interface TextLayout {
@@ -33,15 +33,27 @@ export interface OpenSplit {
   readonly range: LineRange;
 }
 
+/** A file's lines end with CR only if its top holds no LF. The top grows until it holds a line end. */
+async function newlineOf({ format, options }: FileScan, { bytes }: TextContent, file: FileBytes): Promise<number> {
+  if (options.lineEnd !== undefined) return options.lineEnd.charCodeAt(0);
+  if (file.isSavedPart) return LF;
+  // Only JSON that is read by lines needs the answer, and other JSON may be one line of any length.
+  const mostBytes = format === "json" && options.layout !== "lines" ? 0 : recordLimitBytes(options);
+  for (let size = HEAD_BYTES; ; size *= 2) {
+    const head = await bytes.peek(size);
+    if (head.includes(LF)) return LF;
+    if (head.subarray(0, size - 1).includes(CR)) return CR;
+    if (head.length < size || size > mostBytes) return LF;
+  }
+}
+
 async function detectLayout(scan: FileScan, content: TextContent, file: FileBytes): Promise<TextLayout> {
-  const head = await content.bytes.peek(HEAD_BYTES);
-  const hasOnlyCr = !head.includes(LF) && head.subarray(0, HEAD_BYTES - 1).includes(CR);
-  const newline = hasOnlyCr && !file.isSavedPart ? CR : LF;
+  const newline = await newlineOf(scan, content, file);
   const layout = { encoding: content.encoding, newline, bodyStart: content.bomBytes, isSplittable: content.isStored };
   if (scan.format === "csv") return { ...layout, ...(await detectCsvLayout(content, scan.options, file)) };
   if (scan.format !== "json") return layout;
-  const json = scan.options.layout ?? (await detectJsonLayout(content, file));
-  return { ...layout, json, isSplittable: layout.isSplittable && json === "lines" };
+  const json = scan.options.layout ?? (await detectJsonLayout(content, file, recordLimitBytes(scan.options)));
+  return { ...layout, json, isSplittable: layout.isSplittable && json !== "array" };
 }
 
 /** Reads from the top of the file, expecting to need no more than `likelyEnd` stored bytes. */

@@ -1,8 +1,11 @@
 import type { TextOptions } from "../../plan/file-options.ts";
-import { invalidBytes, type RejectRecord } from "./input-errors.ts";
-import { CR, type LineBlock, lineBlocks, linesOf } from "./line-blocks.ts";
+import { invalidBytes, RecordFault, type RejectRecord } from "./input-errors.ts";
+import { CR, LF, type LineBlock, lineBlocks, linesOf } from "./line-blocks.ts";
 import { type Decoder, decoderFor } from "./text-decoding.ts";
 import type { OpenSplit } from "./text-layout.ts";
+
+const MIXED_LINE_ENDS =
+  'the first lines end with CR alone, and this one with LF. Set lineEnd: "\\n" or lineEnd: "\\r" to say which ends a line.';
 
 export interface DecodedLines {
   readonly block: LineBlock;
@@ -18,6 +21,9 @@ export async function* decodedLines(
 ): AsyncGenerator<DecodedLines> {
   const decoder = decoderFor(layout.encoding, options);
   for await (const block of lineBlocks(bytes, range)) {
+    if (layout.newline === CR && options.lineEnd === undefined && block.bytes.includes(LF)) {
+      throw new RecordFault("BAD_INPUT", block.offset + block.bytes.indexOf(LF), MIXED_LINE_ENDS);
+    }
     if (decoder.accepts(block.bytes)) {
       yield { block, lines: splitLines(block.bytes, decoder, layout.newline) };
       continue;
@@ -30,7 +36,7 @@ export async function* decodedLines(
 }
 
 function splitLines(bytes: Buffer, decoder: Decoder, newline: number): string[] {
-  const lines = decoder.split(bytes, String.fromCharCode(newline));
+  const lines = decoder.decode(bytes).split(String.fromCharCode(newline));
   const endedLines = lines.length - 1;
   if (lines[endedLines] === "") lines.pop();
   if (bytes.includes(CR)) {

@@ -4,11 +4,11 @@ import { dirname, join } from "node:path";
 import { afterAll, expect } from "vitest";
 import { gather } from "../../src/core/batches.ts";
 import { NO_CLASSES } from "../../src/core/class-registry.ts";
+import { applyProbes, needsProbe, probeSplits } from "../../src/formats/csv/split-probes.ts";
 import { listInputs } from "../../src/formats/read/list-inputs.ts";
 import { planSplits } from "../../src/formats/read/plan-splits.ts";
 import { readSplits } from "../../src/formats/read/read-splits.ts";
 import { fileScan } from "../../src/formats/read/scan-options.ts";
-import { applyProbes, needsProbe, probeSplits } from "../../src/formats/read/split-probes.ts";
 import { DiskStore } from "../../src/storage/disk-store.ts";
 
 const root = mkdtempSync(join(tmpdir(), "hibana-read-"));

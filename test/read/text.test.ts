@@ -4,7 +4,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { BATCH_RECORDS, gather } from "../../src/core/batches.ts";
 import { NO_CLASSES } from "../../src/core/class-registry.ts";
-import { objectFileEncoder } from "../../src/formats/object-file.ts";
+import { objectFileEncoder } from "../../src/formats/object/object-file.ts";
 import { readSplits } from "../../src/formats/read/read-splits.ts";
 import {
   contextOf,

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { gather } from "../../src/core/batches.ts";
 import { NO_CLASSES } from "../../src/core/class-registry.ts";
-import { readObjectFile } from "../../src/formats/object-file.ts";
+import { readObjectFile } from "../../src/formats/object/object-file.ts";
 
 const fixture = readFileSync(new URL("fixtures/v1.objects", import.meta.url));
 const RECORDS = [["key", 1], { at: new Date(0), id: 2n ** 64n }, new Map([[1, new Set(["é"])]]), undefined];

@@ -47,8 +47,8 @@ export async function knownSchemas(
 
 async function parquetColumns(store: ObjectStore, file: InputFile, signal?: AbortSignal): Promise<Field[]> {
   const { parquetSchema } = await import("hyparquet");
-  const { readFooter } = await import("../../formats/read/parquet-footer.ts");
-  const { fieldsOfGroup } = await import("../../formats/write/parquet-schema.ts");
+  const { readFooter } = await import("../../formats/parquet/footer.ts");
+  const { fieldsOfGroup } = await import("../../formats/parquet/schema.ts");
   const { path, url, version, bytes } = file;
   try {
     const whole = new FileBytes(store, { path, url, version, fileBytes: bytes, start: 0, end: bytes }, signal);

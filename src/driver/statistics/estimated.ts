@@ -1,5 +1,5 @@
 import type { ClassRegistry } from "../../core/class-registry.ts";
-import { needsProbe } from "../../formats/read/split-probes.ts";
+import { needsProbe } from "../../formats/csv/split-probes.ts";
 import type { Listing } from "../../plan/decisions.ts";
 import type { ExternalInput } from "../../plan/identity.ts";
 import type { Dataset, LogicalNode } from "../../plan/logical-node.ts";

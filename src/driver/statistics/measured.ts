@@ -1,5 +1,5 @@
 import { sequence } from "../../core/sequence.ts";
-import { applyProbes, needsProbe } from "../../formats/read/split-probes.ts";
+import { applyProbes, needsProbe } from "../../formats/csv/split-probes.ts";
 import type { Listing } from "../../plan/decisions.ts";
 import type { FileScan, FileSplit } from "../../plan/file-scan.ts";
 import type { ExternalInput } from "../../plan/identity.ts";

@@ -5,7 +5,7 @@ import type { FileOptions } from "../../plan/file-options.ts";
 import type { FileScan, FileSplit } from "../../plan/file-scan.ts";
 import { REQUESTS_IN_FLIGHT } from "../../storage/in-parallel.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
-import { knownColumnsOf } from "./csv-known-columns.ts";
+import { knownColumnsOf } from "../csv/known-columns.ts";
 import { located } from "./fault-position.ts";
 import { FileBytes, HEAD_BYTES } from "./file-bytes.ts";
 import type { InputFile } from "./list-inputs.ts";
@@ -73,7 +73,7 @@ export async function planSplits(
   }
   const planned = spread(partitions, scan.options.minPartitions ?? 1);
   if (scan.format !== "parquet") return planned;
-  const { withMergedSchema } = await import("./parquet-merge.ts");
+  const { withMergedSchema } = await import("../parquet/merge.ts");
   return withMergedSchema(store, scan.options, planned);
 }
 
@@ -122,7 +122,7 @@ function wholeSplit({ path, url, version, bytes, partitionColumns }: InputFile):
 async function cutFile(store: ObjectStore, scan: FileScan, whole: FileSplit, cuts: number[]): Promise<FileSplit[]> {
   const file = new FileBytes(store, whole);
   if (scan.format === "parquet") {
-    const { rowGroupCuts } = await import("./parquet-footer.ts");
+    const { rowGroupCuts } = await import("../parquet/footer.ts");
     return cutAt(whole, await rowGroupCuts(file, cuts));
   }
   if (scan.format !== "text" && scan.format !== "csv" && scan.format !== "json") return [whole];

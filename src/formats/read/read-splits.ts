@@ -4,16 +4,16 @@ import type { ClassRegistry } from "../../core/class-registry.ts";
 import { HibanaError } from "../../core/errors.ts";
 import type { FileScan, FileSplit } from "../../plan/file-scan.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
-import { readObjectFile } from "../object-file.ts";
-import { csvRecords } from "./csv-records.ts";
+import { csvRecords } from "../csv/records.ts";
+import { jsonRecords } from "../json/records.ts";
+import { readObjectFile } from "../object/object-file.ts";
+import { textRecords } from "../text/records.ts";
+import { wholeBinary, wholeText } from "../text/whole-files.ts";
 import { located } from "./fault-position.ts";
 import { FileBytes } from "./file-bytes.ts";
 import { MalformedRecord, rejecter } from "./input-errors.ts";
-import { jsonRecords } from "./json-records.ts";
 import { openExpanded } from "./text-content.ts";
 import { openSplit, type TextSplit } from "./text-layout.ts";
-import { textRecords } from "./text-records.ts";
-import { wholeBinary, wholeText } from "./whole-files.ts";
 
 export interface ReadContext {
   readonly store: ObjectStore;
@@ -96,7 +96,7 @@ async function* readSplit(scan: FileScan, split: TextSplit, file: FileBytes, con
   if (format === "wholeText") return yield* wholeText(scan, file, reject);
   if (format === "object") return yield* objectRecords(file, context.classes);
   if (format === "parquet") {
-    const { parquetRecords } = await import("./parquet-records.ts");
+    const { parquetRecords } = await import("../parquet/records.ts");
     return yield* parquetRecords(file, split, options);
   }
   const open = await openSplit(scan, split, file);

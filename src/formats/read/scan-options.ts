@@ -1,9 +1,9 @@
 import { inspect } from "node:util";
 import { HibanaError } from "../../core/errors.ts";
 import type { FileFormat, FileScan } from "../../plan/file-scan.ts";
-import { CSV_RULES } from "./csv-option-rules.ts";
+import { CSV_RULES } from "../csv/option-rules.ts";
+import { PARQUET_RULES } from "../parquet/option-rules.ts";
 import { FILE_RULES, oneOf, type Rules, TEXT_RULES } from "./option-rules.ts";
-import { PARQUET_RULES } from "./parquet-option-rules.ts";
 
 const RULES: Record<FileFormat, Rules> = {
   text: TEXT_RULES,

@@ -1,10 +1,10 @@
 import type { FileScan, FileSplit } from "../../plan/file-scan.ts";
+import { type CsvDialect, detectCsvLayout } from "../csv/dialect.ts";
+import type { LineState } from "../csv/parser.ts";
+import { detectJsonLayout, type JsonLayout } from "../json/layout.ts";
 import { ByteStream } from "./byte-stream.ts";
-import { type CsvDialect, detectCsvLayout } from "./csv-dialect.ts";
-import type { LineState } from "./csv-parser.ts";
 import { type FileBytes, HEAD_BYTES } from "./file-bytes.ts";
 import { recordLimitBytes } from "./input-errors.ts";
-import { detectJsonLayout, type JsonLayout } from "./json-layout.ts";
 import { CR, LF, type LineRange } from "./line-blocks.ts";
 import { openText, type TextContent } from "./text-content.ts";
 

@@ -1,12 +1,12 @@
 import type { ClassRegistry } from "../../core/class-registry.ts";
 import { MB } from "../../core/units.ts";
 import type { SaveSpec } from "../../plan/save.ts";
-import { objectFileEncoder } from "../object-file.ts";
-import { csvEncoder } from "./csv-encoder.ts";
+import { csvEncoder } from "../csv/encoder.ts";
+import { jsonText } from "../json/text.ts";
+import { objectFileEncoder } from "../object/object-file.ts";
 import { isRow, notARow } from "./field-errors.ts";
 import { type FileEncoder, lineEncoder } from "./file-encoder.ts";
 import { typeChecker } from "./fit-schema.ts";
-import { jsonText } from "./json-text.ts";
 import { KnownTypes, NO_SCHEMAS } from "./known-types.ts";
 import { textEncoder } from "./text-lines.ts";
 
@@ -30,7 +30,7 @@ export async function loadEncoder(spec: SaveSpec, classes: ClassRegistry): Promi
     case "object":
       return () => objectFileEncoder(classes, spec.compression !== "none");
     case "parquet": {
-      const { ParquetEncoder } = await import("./parquet-encoder.ts");
+      const { ParquetEncoder } = await import("../parquet/encoder.ts");
       const rowGroupBytes = isPartitioned ? SHARED_ROW_GROUP_BYTES : ROW_GROUP_BYTES;
       return () => new ParquetEncoder(spec.fields ?? [], spec.compression, rowGroupBytes);
     }

@@ -1,8 +1,8 @@
 import type { Batch } from "../../core/batches.ts";
 import { typeOfObject } from "../../core/value-kind.ts";
+import { jsonText } from "../json/text.ts";
 import { checkedText, unwritable } from "./field-errors.ts";
 import { type FileEncoder, NO_BYTES } from "./file-encoder.ts";
-import { jsonText } from "./json-text.ts";
 import { scalarText } from "./scalar-text.ts";
 
 const BOM = "\ufeff";

@@ -1,0 +1,40 @@
+import type { FileScan, FileSplit } from "../../plan/file-scan.ts";
+import type { ObjectStore } from "../../storage/object-store.ts";
+import { FileBytes, HEAD_BYTES } from "../read/file-bytes.ts";
+import { openWhole } from "../read/text-layout.ts";
+
+/** A misspelt name is in no file, so the search must end somewhere. Ending it can only refuse a read. */
+const MOST_FILES = 1024;
+const FILES_AT_ONCE = 32;
+
+/**
+ * The header of a file that has every column of the schema. It proves that no name is misspelt, so a file that has only
+ * some of these columns is an older one. Nothing, if there is no such file or no need for one.
+ */
+export async function knownColumnsOf(
+  store: ObjectStore,
+  scan: FileScan,
+  files: readonly FileSplit[],
+): Promise<readonly string[] | undefined> {
+  const { schema, header = true } = scan.options;
+  if (scan.format !== "csv" || !schema || !header || files.length < 2) return undefined;
+  // The last file is nearly always the newest, so it is tried alone.
+  const step = Math.ceil(files.length / MOST_FILES);
+  const candidates = files.toReversed().filter((_, index) => index % step === 0);
+  for (let start = 0, count = 1; start < candidates.length; start += count, count = FILES_AT_ONCE) {
+    const headers = await Promise.all(
+      candidates.slice(start, start + count).map((file) => headerOf(store, scan, file)),
+    );
+    const found = headers.find((names) => names !== undefined);
+    if (found) return found;
+  }
+  return undefined;
+}
+
+async function headerOf(store: ObjectStore, scan: FileScan, file: FileSplit): Promise<string[] | undefined> {
+  // The task that reads the file reports whatever is wrong with it.
+  const open = await openWhole(scan, new FileBytes(store, file), HEAD_BYTES).catch(() => undefined);
+  await open?.bytes.close();
+  const dialect = open?.layout.csv;
+  return dialect?.hasHeader ? dialect.columns?.map(({ name }) => name) : undefined;
+}

@@ -1,0 +1,102 @@
+import type { CsvOptions } from "../../plan/csv-options.ts";
+import type { PartitionColumns } from "../../plan/file-scan.ts";
+import { invalidBytes, RecordFault, type RejectRecord, recordTooLong } from "../read/input-errors.ts";
+import { type LineBlock, lineBlocks, linesOf, offsetOfLine } from "../read/line-blocks.ts";
+import { decoderFor } from "../read/text-decoding.ts";
+import type { OpenSplit } from "../read/text-layout.ts";
+import type { CsvDialect } from "./dialect.ts";
+import { indexOfOtherFields } from "./fields-line.ts";
+import { CsvParser, type CsvRecord, isBlank, type LineState } from "./parser.ts";
+import { OPEN_QUOTE_ADVICE, unclosedMisfit } from "./quote-faults.ts";
+import { rowBuilder } from "./rows.ts";
+import { Misfit } from "./values.ts";
+
+const EMPTY_ROW = new Misfit(
+  'the row is empty, which in saved output means that every value is null. Set emptyRows: "keep" or "skip".',
+  true,
+);
+const OTHER_FIELDS =
+  "this #Fields line names other columns than the first one. Cut the file in two at this line, or read its rows as " +
+  "arrays, with header: false and no schema.";
+const ENDS_ESCAPED = "the file ends with an escaped line end, so it may be cut short.";
+
+export interface CsvSplit extends OpenSplit {
+  readonly dialect: CsvDialect;
+  readonly lineState: LineState;
+  readonly partitionColumns: PartitionColumns;
+}
+
+/** The rows that start in the split, the last of them to its end. */
+export async function* csvRecords(
+  split: CsvSplit,
+  options: CsvOptions,
+  reject: RejectRecord,
+): AsyncGenerator<unknown[]> {
+  const { bytes, layout, range, dialect } = split;
+  const decoder = decoderFor(layout.encoding, options);
+  const parser = new CsvParser(dialect.syntax, split.lineState);
+  const buildRow = rowBuilder(dialect, options, split.partitionColumns);
+  const notText = new Misfit(invalidBytes(layout.encoding));
+  /** The record that goes on past the last block, if it started in this split. */
+  let open: { record: CsvRecord; offset: number; lines: number; isText: boolean } | undefined;
+
+  const checkLength = (record: CsvRecord, end: number): void => {
+    if (open?.record === record && end - record.start > range.limitBytes) {
+      throw recordTooLong(open.offset, range.limitBytes, `A quote may not be closed. ${OPEN_QUOTE_ADVICE} `);
+    }
+  };
+
+  const rowsOf = (block: LineBlock, isText: boolean): unknown[] => {
+    const text = decoder.decode(block.bytes);
+    const base = parser.position;
+    const linesOfText = (start: number, end?: number): string[] => text.slice(start, end).split(dialect.syntax.newline);
+    const offsetAt = (index: number): number => offsetOfLine(block, layout.newline, linesOfText(0, index).length - 1);
+    const offsetOf = (record: CsvRecord): number =>
+      open?.record === record ? open.offset : offsetAt(record.start - base);
+
+    const otherFields = dialect.loggedFields && dialect.columns ? indexOfOtherFields(text, dialect.loggedFields) : -1;
+    if (otherFields >= 0) throw new RecordFault("BAD_INPUT", offsetAt(otherFields), OTHER_FIELDS);
+
+    const rows: unknown[] = [];
+    if (open) open.isText &&= isText;
+    for (const record of parser.parse(text, block.offset < range.end ? undefined : 1)) {
+      const isEmpty = isBlank(record);
+      if (record.start < 0 || (isEmpty && isPassedOver(record, dialect))) continue;
+      checkLength(record, record.end);
+      let row = isEmpty && dialect.emptyRows === "refuse" ? EMPTY_ROW : buildRow(record);
+      const isFatal = row instanceof Misfit && row.isFatal;
+      if (!(open?.record === record ? open.isText : isText) && !(isFatal && record.spansLines)) row = notText;
+      if (!(row instanceof Misfit)) rows.push(row);
+      else if (row.isFatal) throw new RecordFault("BAD_INPUT", offsetOf(record), row.problem);
+      else reject(row.problem, () => offsetOf(record));
+    }
+
+    const record = parser.openRecord;
+    if (!record || record.start < 0) open = undefined;
+    else if (open?.record === record) open.lines++;
+    else open = { record, offset: offsetOf(record), lines: linesOfText(record.start - base, -1).length, isText };
+    if (record) checkLength(record, parser.position);
+    return rows;
+  };
+
+  for await (const block of lineBlocks(bytes, range, () => open !== undefined)) {
+    if (decoder.accepts(block.bytes)) {
+      yield rowsOf(block, true);
+      continue;
+    }
+    for (const line of linesOf(block, layout.newline)) {
+      if (line.offset < range.end || open) yield rowsOf(line, decoder.accepts(line.bytes));
+    }
+  }
+  if (!open) return;
+  const { record, offset, lines } = open;
+  if (parser.state === "escaped") return reject(ENDS_ESCAPED, () => offset);
+  const misfit = unclosedMisfit(record, lines, dialect.syntax, options);
+  if (misfit.isFatal) throw new RecordFault("BAD_INPUT", offset, misfit.problem);
+  reject(misfit.problem, () => offset);
+}
+
+/** Whether a blank record is not a row. An empty line can only be a row of a table that has one column. */
+function isPassedOver({ cells }: CsvRecord, { emptyRows, columns }: CsvDialect): boolean {
+  return emptyRows === "skip" || (cells.length === 1 && (columns?.length ?? 1) > 1);
+}

@@ -1,0 +1,90 @@
+import { HibanaError } from "../../core/errors.ts";
+import type { FileScan, FileSplit } from "../../plan/file-scan.ts";
+import { located } from "../read/fault-position.ts";
+import { FileBytes } from "../read/file-bytes.ts";
+import { lineBlocks } from "../read/line-blocks.ts";
+import type { ReadContext } from "../read/read-splits.ts";
+import { decoderFor } from "../read/text-decoding.ts";
+import { openSplit, type TextSplit } from "../read/text-layout.ts";
+import type { CsvDialect } from "./dialect.ts";
+import { type LineState, stateAfter } from "./parser.ts";
+
+// Whether a CSV split starts inside a cell depends on everything before it. So workers first find how each
+// split ends for each way that it may start, and the driver chains the answers from the top of the file.
+
+/** The state in which a split ends, for each state in which it may start. */
+type Probe = Partial<Record<LineState, LineState>>;
+
+/** The states in which a line of the split's file can start. */
+function statesOf({ layout }: TextSplit): LineState[] {
+  const syntax = layout?.csv?.syntax;
+  const states: LineState[] = ["between"];
+  if (syntax && syntax.quote !== false && syntax.multiLine) states.push("quoted");
+  if (syntax?.escapes === "everywhere") states.push("escaped");
+  return states;
+}
+
+function isFollowed(split: TextSplit): boolean {
+  return statesOf(split).length > 1 && split.end < split.fileBytes;
+}
+
+export function needsProbe(scan: FileScan, splits: readonly FileSplit[]): boolean {
+  return scan.format === "csv" && splits.some(isFollowed);
+}
+
+/** On a worker. The result is plain data for `applyProbes`. */
+export async function probeSplits(
+  scan: FileScan,
+  splits: readonly FileSplit[],
+  context: ReadContext,
+): Promise<unknown> {
+  const probes: (Probe | null)[] = [];
+  for (const split of splits) {
+    const file = new FileBytes(context.store, split, context.signal);
+    try {
+      probes.push(isFollowed(split) ? await probe(scan, split, file) : null);
+    } catch (error) {
+      throw await located(error, scan, file);
+    }
+  }
+  return probes;
+}
+
+async function probe(scan: FileScan, split: TextSplit, file: FileBytes): Promise<Probe> {
+  const { bytes, layout, range } = await openSplit(scan, split, file);
+  const decoder = decoderFor(layout.encoding, scan.options);
+  const { syntax } = layout.csv as CsvDialect;
+  // Where only quotes change the state, a block without one need not be decoded.
+  const quote = syntax.escapes !== "everywhere" && syntax.quote && syntax.quote < "\x80" ? syntax.quote : undefined;
+  const starts = statesOf(split);
+  let states = starts;
+  for await (const block of lineBlocks(bytes, range)) {
+    if (quote !== undefined && !block.bytes.includes(quote.charCodeAt(0))) continue;
+    const text = decoder.decode(block.bytes);
+    const next = new Map(Array.from(new Set(states), (state) => [state, stateAfter(text, state, syntax)]));
+    states = states.map((state) => next.get(state) as LineState);
+  }
+  return Object.fromEntries(starts.map((start, index) => [start, states[index]]));
+}
+
+/** On the driver, with the results of `probeSplits` by partition. */
+export function applyProbes(
+  scan: FileScan,
+  partitions: FileSplit[][],
+  probes: ReadonlyMap<number, unknown>,
+): FileSplit[][] {
+  if (scan.format !== "csv") return partitions;
+  let next: LineState = "between";
+  return partitions.map((splits, partition) =>
+    splits.map((split, index): TextSplit => {
+      const lineState = split.start > 0 ? next : "between";
+      next = "between";
+      if (isFollowed(split)) {
+        const found = (probes.get(partition) as Probe[] | undefined)?.[index]?.[lineState];
+        if (!found) throw new HibanaError("BAD_ARGUMENT", `Partition ${partition} of ${split.path} was not probed.`);
+        next = found;
+      }
+      return split.start > 0 ? { ...split, lineState } : split;
+    }),
+  );
+}

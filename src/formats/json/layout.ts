@@ -1,0 +1,29 @@
+import type { JsonOptions } from "../../plan/file-options.ts";
+import { type FileBytes, HEAD_BYTES } from "../read/file-bytes.ts";
+import { badInput } from "../read/input-errors.ts";
+import type { TextContent } from "../read/text-content.ts";
+
+export type JsonLayout = NonNullable<JsonOptions["layout"]>;
+
+const LINES_EXTENSION = /\.(jsonl|ndjson|jsonlines)(\.\w+)?$/i;
+const FIRST_TWO_CHARACTERS = /^[ \t\r\n]*([^ \t\r\n])[ \t\r\n]*([^ \t\r\n])/;
+
+/** Judges by how the file starts, and never by how many values it holds, so that files of one kind read alike. */
+export async function detectJsonLayout(content: TextContent, file: FileBytes, limitBytes: number): Promise<JsonLayout> {
+  const [first, second] = await firstTwoCharacters(content, limitBytes);
+  if (first !== "[") return "values";
+  if (file.isSavedPart) return "lines";
+  if (!LINES_EXTENSION.test(file.path)) return "array";
+  if (second !== "{") return "lines";
+  const remedy = 'Set layout: "array" to read the objects, or layout: "values" to read each array as one record.';
+  throw badInput(file.path, `it is named as JSON Lines, but starts with a JSON array of objects. ${remedy}`);
+}
+
+async function firstTwoCharacters({ bytes, bomBytes }: TextContent, limitBytes: number): Promise<string[]> {
+  for (let size = 64; ; size *= 4) {
+    const head = await bytes.peek(size);
+    const found = FIRST_TWO_CHARACTERS.exec(head.toString("latin1", bomBytes));
+    if (found) return found.slice(1);
+    if (head.length < size || size > Math.max(HEAD_BYTES, limitBytes)) return [];
+  }
+}

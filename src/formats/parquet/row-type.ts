@@ -1,0 +1,63 @@
+import { type FileMetaData, parquetSchema, type SchemaTree } from "hyparquet";
+import type { ParquetOptions } from "../../plan/parquet-options.ts";
+import type { FileBytes } from "../read/file-bytes.ts";
+import { groupKind, isElementWrapper, leafPaths } from "./assembly.ts";
+import { calendarsOf } from "./calendar.ts";
+import { type LeafType, leafValues } from "./values.ts";
+
+/** What a field's values are in JavaScript, as plain data. A field of kind `"null"` holds nothing else. */
+export type FieldType =
+  | { readonly kind: LeafType | "null" }
+  | { readonly kind: "list"; readonly element: FieldType }
+  | { readonly kind: "map"; readonly key: FieldType; readonly value: FieldType }
+  | StructType;
+
+export interface StructType {
+  readonly kind: "struct";
+  readonly fields: readonly (readonly [name: string, type: FieldType])[];
+}
+
+export const NULL_TYPE: FieldType = { kind: "null" };
+
+/** The type of the rows that one file gives by itself: its own columns, and those of its folders. */
+export function rowTypeOf(metadata: FileMetaData, file: FileBytes, options: ParquetOptions): StructType {
+  const root = parquetSchema(metadata);
+  const source = { path: file.path, options, calendars: calendarsOf(metadata, options) };
+  const emptyLeaves = leavesWithoutValues(root, metadata);
+
+  function fieldType(node: SchemaTree): FieldType {
+    const content = contentType(node);
+    return node.element.repetition_type === "REPEATED" ? { kind: "list", element: content } : content;
+  }
+
+  function contentType(node: SchemaTree): FieldType {
+    const [inner] = node.children;
+    if (!inner) return emptyLeaves.has(node) ? NULL_TYPE : { kind: leafValues(node.element, source).type };
+    const kind = groupKind(node);
+    if (kind === "struct")
+      return { kind, fields: node.children.map((child) => [child.element.name, fieldType(child)]) };
+    if (kind === "list") {
+      return { kind, element: isElementWrapper(inner, node) ? fieldType(inner.children[0]) : contentType(inner) };
+    }
+    const [key = NULL_TYPE, value = NULL_TYPE] = inner.children.map(fieldType);
+    return { kind, key, value };
+  }
+
+  const fields = new Map(root.children.map((node) => [node.element.name, fieldType(node)]));
+  for (const [name, value] of file.partitionColumns) {
+    if (!fields.has(name)) fields.set(name, value === null ? NULL_TYPE : { kind: "string" });
+  }
+  return { kind: "struct", fields: [...fields] };
+}
+
+/** A writer that met only nulls in a column has had to make up its type, so that type says nothing. */
+function leavesWithoutValues(root: SchemaTree, { row_groups: groups }: FileMetaData): Set<SchemaTree> {
+  const leaves = leafPaths(root, []).map((path) => path[path.length - 1]);
+  const isEmpty = (leaf: SchemaTree, index: number): boolean =>
+    leaf.element.logical_type?.type === "NULL" ||
+    groups.every((group) => {
+      const column = group.columns[index]?.meta_data;
+      return group.num_rows === 0n || (column !== undefined && column.statistics?.null_count === column.num_values);
+    });
+  return new Set(leaves.filter(isEmpty));
+}

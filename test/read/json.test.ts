@@ -138,6 +138,11 @@ describe("arrays", () => {
     },
   );
 
+  test("below a comment are not skipped into one record", async () => {
+    const reading = json('// exported\n[{"a":1},{"a":2}]\n', { onBadRecord: "skip" });
+    await expect(reading).rejects.toThrow(/other lines come before its JSON array/);
+  });
+
   test("with stray quotes that join elements fail even when skipping", async () => {
     const text = '[{"a":"x},{"a":"y"},{"a":"z},{"a":"w"}]';
     await expect(json(text, { onBadRecord: "skip" })).rejects.toThrow(/later elements/);

@@ -11,12 +11,23 @@ const FIRST_TWO_CHARACTERS = /^[ \t\r\n]*([^ \t\r\n])[ \t\r\n]*([^ \t\r\n])/;
 /** Judges by how the file starts, and never by how many values it holds, so that files of one kind read alike. */
 export async function detectJsonLayout(content: TextContent, file: FileBytes, limitBytes: number): Promise<JsonLayout> {
   const [first, second] = await firstTwoCharacters(content, limitBytes);
-  if (first !== "[") return "values";
+  if (first !== "[") {
+    if (first !== "{" && !file.isSavedPart && !LINES_EXTENSION.test(file.path)) await refuseLateArray(content, file);
+    return "values";
+  }
   if (file.isSavedPart) return "lines";
   if (!LINES_EXTENSION.test(file.path)) return "array";
   if (second !== "{") return "lines";
   const remedy = 'Set layout: "array" to read the objects, or layout: "values" to read each array as one record.';
   throw badInput(file.path, `it is named as JSON Lines, but starts with a JSON array of objects. ${remedy}`);
+}
+
+/** Skipping a comment above an array would give the whole array as one record. */
+async function refuseLateArray({ bytes }: TextContent, file: FileBytes): Promise<void> {
+  const head = (await bytes.peek(HEAD_BYTES)).toString("latin1");
+  if (/[\r\n][ \t]*([[{])/.exec(head)?.[1] !== "[") return;
+  const remedy = 'Remove them to read its elements, or set layout: "values" to read each value as one record.';
+  throw badInput(file.path, `other lines come before its JSON array. ${remedy}`);
 }
 
 async function firstTwoCharacters({ bytes, bomBytes }: TextContent, limitBytes: number): Promise<string[]> {

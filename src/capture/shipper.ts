@@ -6,8 +6,11 @@ import type { SharedHandle } from "../core/shared-handle.ts";
 import { combineEffects, type Effects, NO_EFFECTS } from "../plan/effects.ts";
 import type { ShippedClass, ShippedValue } from "../plan/shipped-value.ts";
 import { callSite } from "./call-site.ts";
-import { isReadOnly } from "./checks/read-only.ts";
 import { ClassTable, type UserClass } from "./classes/class-table.ts";
+import { dataflowOf } from "./dataflow/argument-flow.ts";
+import { conditionOf } from "./dataflow/filter-condition.ts";
+import { isReadOnly } from "./dataflow/read-only.ts";
+import { ShippedCode, type Snapshot } from "./dataflow/shipped-code.ts";
 import { constructorOfPrototype, isUsersChain } from "./graph/encode-object.ts";
 import type { Shipment } from "./graph/graph-builder.ts";
 import { snapshotClasses, snapshotValue } from "./graph/snapshot.ts";
@@ -47,10 +50,11 @@ export class Shipper {
     this.#recentCodecs.clear();
     const ship = (): ShippedValue => {
       const subject = `the ${typeof value === "function" ? "function" : "value"} given to ${operator}`;
-      const { shipped, findings } = refusing(subject, () => snapshotValue(this.#shipment(operator), value));
+      const { shipped, builder } = refusing(subject, () => snapshotValue(this.#shipment(operator), value));
+      const { findings, graph, origins } = builder;
       refusing(subject, () => this.#recheckClasses(findings.propertyNames, shipped));
       for (const [object, handle] of findings.handles) onHandle?.(handle, object);
-      return { ...shipped, isReadOnly: isReadOnly(value) };
+      return { ...shipped, ...analyse(value, { graph, origins }, operator) };
     };
     const key = repeatKey(value);
     const shipped = (key === undefined ? undefined : this.#repeats.get(key)) ?? ship();
@@ -125,6 +129,14 @@ export class Shipper {
     const named = new Set([...propertyNames].flatMap((name) => this.#table.withMember(name)));
     this.#snapshot([...named].filter(({ id, snapshot }) => snapshot && !classIds.includes(id)));
   }
+}
+
+/** What a function's text proves about its use of records. */
+function analyse(value: unknown, snapshot: Snapshot, operator: string): Partial<ShippedValue> {
+  const code = ShippedCode.of(snapshot, snapshot.graph.nodes[snapshot.graph.root]);
+  if (!code) return { isReadOnly: typeof value !== "function" && typeof value !== "object" };
+  const condition = operator === "filter" ? conditionOf(code) : undefined;
+  return { isReadOnly: isReadOnly(code), dataflow: dataflowOf(code), condition };
 }
 
 /** The effects on a function of code that it may or may not call. Reuse looks at what such code reads by itself. */

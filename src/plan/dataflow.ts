@@ -1,13 +1,47 @@
-import type { FieldNeeds } from "./field-needs.ts";
-import type { ShippedValue } from "./shipped-value.ts";
+import { type FieldNeeds, mergeNeeds, needsAt } from "./field-needs.ts";
 
-export interface ArgumentNeeds {
-  readonly needs: FieldNeeds;
-  /** The user's `file:line` that needs the whole argument. */
+/** The part of an argument at `from` is found at `to` in another value. */
+export interface Flow {
+  readonly from: readonly string[];
+  readonly to: readonly string[];
+  /** The part was copied without these properties, as `total` is left behind by `{ ...r, total }`. */
+  readonly except: readonly string[];
+}
+
+/** What a function does with its first argument. */
+export interface Dataflow {
+  /** What it reads, whatever becomes of its result. */
+  readonly reads: FieldNeeds;
+  /** The parts that it passes on in its result. */
+  readonly flows: readonly Flow[];
+  /** The user's `file:line` that reads the whole argument. It is found on request, and stays on the driver. */
   readonly wholeAt?: string;
 }
 
-/** What a function needs of its first argument, when its caller needs `resultNeeds` of its awaited result. */
-export function needsOfArgument(_fn: ShippedValue, _resultNeeds: FieldNeeds): ArgumentNeeds {
-  return { needs: true };
+export interface ArgumentNeeds {
+  readonly needs: FieldNeeds;
+  /** Absent when only the caller's needs make the argument whole. Reading it may load a source map. */
+  readonly wholeAt?: string;
+}
+
+/** What a shipped function needs of its first argument, when its caller needs `resultNeeds` of its awaited result. */
+export function needsOfArgument(
+  { dataflow }: { readonly dataflow?: Dataflow },
+  resultNeeds: FieldNeeds,
+): ArgumentNeeds {
+  if (!dataflow) return { needs: true };
+  return {
+    needs: dataflow.flows.reduce((needs, flow) => addNeeds(needs, flow, resultNeeds), dataflow.reads),
+    get wholeAt() {
+      return dataflow.wholeAt;
+    },
+  };
+}
+
+function addNeeds(needs: FieldNeeds, { from, to, except }: Flow, resultNeeds: FieldNeeds): FieldNeeds {
+  let wanted: FieldNeeds | undefined = resultNeeds;
+  for (const name of to) wanted = wanted === true ? true : wanted?.get(name);
+  if (wanted === undefined) return needs;
+  const kept = wanted === true ? true : new Map([...wanted].filter(([name]) => !except.includes(name)));
+  return mergeNeeds(needs, needsAt(from, kept));
 }

@@ -1,4 +1,5 @@
 import type { SharedHandle } from "../core/shared-handle.ts";
+import type { Dataflow } from "./dataflow.ts";
 import type { RowCondition } from "./row-condition.ts";
 
 /** An npm package, or a file of one, that shipped code imports. */
@@ -49,7 +50,9 @@ export interface ShippedValue {
   readonly effects: Effects;
   /** Its text proves that it changes no record made of built-in types. */
   readonly isReadOnly?: boolean;
-  /** Present for a filter that is proven to have no effects. */
+  /** What a function does with its first argument. Without it, the function needs all of that. */
+  readonly dataflow?: Dataflow;
+  /** The test that a filter makes. Without it, every row must reach the filter. */
   readonly condition?: RowCondition;
 }
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { isReadOnly } from "../../src/capture/checks/read-only.ts";
+import { newShipper } from "../capture/round-trip.ts";
 import { newContext } from "../support/contexts.ts";
 
 const outer = { get: (row) => row.n++, factor: 2 };
@@ -19,7 +19,7 @@ test.each([
   [false, outer.get.bind(null)],
   [false, new Function("String", "return (row) => String(row)")(outer.get)],
 ])("isReadOnly gives %s for %s", (expected, fn) => {
-  expect(isReadOnly(fn)).toBe(expected);
+  expect(newShipper().ship(fn, "map").isReadOnly).toBe(expected);
 });
 
 test("a join does not copy a large value for functions that only read it", async () => {

@@ -87,7 +87,9 @@ export function compileCode(
       isOnlyRead(code.facts.tree, found.value, uses)
     );
   });
-  return { ...wrapCode(code, names, [...edits, ...builder.memos.note(code, trail)]), readOnlyNames };
+  const compiled = { ...wrapCode(code, names, [...edits, ...builder.memos.note(code, trail)]), readOnlyNames };
+  builder.origins.set(compiled, code);
+  return compiled;
 }
 
 export function isBornWith(key: string | symbol): boolean {

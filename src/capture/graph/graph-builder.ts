@@ -1,6 +1,6 @@
 import { types } from "node:util";
 import { DRIVER_ONLY, SHARED_HANDLE, type SharedHandle } from "../../core/shared-handle.ts";
-import type { GraphNode, Ref, SetUpStep, ShippedGraph } from "../../plan/shipped-graph.ts";
+import type { Code, GraphNode, Ref, SetUpStep, ShippedGraph } from "../../plan/shipped-graph.ts";
 import { HIBANA_EXPORTS } from "../../plan/shipped-instance.ts";
 import { DRIVER_ONLY_REMEDY } from "../../plan/shipped-names.ts";
 import { EnvironmentCheck } from "../checks/environment.ts";
@@ -10,6 +10,7 @@ import type { ClassTable } from "../classes/class-table.ts";
 import { encodeBuiltIn } from "../packages/encode-import.ts";
 import { Refusal, type Trail } from "../refusal.ts";
 import { builtInName } from "../runtime/built-ins.ts";
+import type { Located } from "../runtime/closure.ts";
 import type { Declaration } from "../runtime/declarations.ts";
 import { isDriverOnly, isMarked, isObject } from "../runtime/members.ts";
 import { encodeFunction } from "./encode-function.ts";
@@ -72,6 +73,8 @@ export class GraphBuilder {
   readonly memos: MemoCheck = new MemoCheck();
   /** The broadcasts that reach code which could ignore their being frozen, with their names. */
   readonly watchedBroadcasts: Map<object, string> = new Map();
+  /** Where each piece of the graph's code came from. */
+  readonly origins: Map<Code, Located> = new Map();
   readonly setUp: SetUpStep[] = [];
   readonly packageNames: Set<string> = new Set();
   readonly patchedNames: Set<string> = new Set();

@@ -26,7 +26,7 @@ interface Walked {
 /** A class with more objects than this lends only some of them to the functions that capture them too. */
 const HELD_OBJECTS_LIMIT = 10_000;
 
-export function snapshotValue(shipment: Shipment, value: unknown): { shipped: ShippedValue; findings: Findings } {
+export function snapshotValue(shipment: Shipment, value: unknown): { shipped: ShippedValue; builder: GraphBuilder } {
   const addRoot: AddRoot = (builder) => {
     refuseChangingMethods(value, builder.findings.caches);
     return builder.ref(value, { label: "", value });
@@ -39,7 +39,7 @@ export function snapshotValue(shipment: Shipment, value: unknown): { shipped: Sh
   const { findings } = builder;
   for (const walked of classes) findings.absorb(walked.builder.findings);
   const hash = digest([fingerprint(builder.graph), ...classes.map(({ stateHash }) => stateHash)].join());
-  return { shipped: toShipped(builder, hash, lenders, isAsyncFunction(value)), findings };
+  return { shipped: toShipped(builder, hash, lenders, isAsyncFunction(value)), builder };
 }
 
 /** Walks these classes and those that they need. A new one gets its snapshot; a known one must still match it. */

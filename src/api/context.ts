@@ -6,12 +6,11 @@ import { DRIVER_ONLY } from "../core/shared-handle.ts";
 import { Driver } from "../driver/driver.ts";
 import type { ContextEvents, JobReport } from "../driver/job-report.ts";
 import type { ContextOptions } from "../driver/options.ts";
-import { fileScan } from "../formats/read/scan-options.ts";
+import { type FormatName, fileScan } from "../formats/formats.ts";
 import { union } from "../operators/narrow.ts";
 import * as sources from "../operators/sources.ts";
 import type { CsvOptions, CsvRow, CsvSchema, MissingText } from "../plan/csv-options.ts";
 import type { FileOptions, JsonOptions, TextOptions } from "../plan/file-options.ts";
-import type { FileFormat } from "../plan/file-scan.ts";
 import { sliceStart } from "../plan/lineage.ts";
 import type { ParquetOptions } from "../plan/parquet-options.ts";
 import type { ShippedValue } from "../plan/shipped-value.ts";
@@ -397,7 +396,7 @@ function locationsOf<P>(definition: SourceDefinition<unknown, P>, partition: P):
 function files<T>(
   context: object,
   source: string,
-  format: FileFormat,
+  format: FormatName,
   paths: Paths,
   options: unknown,
   classes?: unknown,

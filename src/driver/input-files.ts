@@ -1,5 +1,5 @@
 import pLimit from "p-limit";
-import { type InputFile, listInputs } from "../formats/read/list-inputs.ts";
+import { type InputFile, listInputs, wholeSplit } from "../formats/read/list-inputs.ts";
 import { planSplits } from "../formats/read/plan-splits.ts";
 import { DecisionTable, type Listing } from "../plan/decisions.ts";
 import type { FileScan, FileSplit } from "../plan/file-scan.ts";
@@ -31,12 +31,17 @@ export class InputFiles {
     return this.#listings.decide(input, () => listInputs(this.#backend.store, input.paths));
   }
 
+  /** Every file of the source, as one split. */
+  async wholeFiles(input: ExternalInput): Promise<readonly FileSplit[]> {
+    return (await this.list(input)).map(wholeSplit);
+  }
+
   /** Each partition's splits, as the driver sees the files. */
   async split(input: ExternalInput, scan: FileScan): Promise<FileSplit[][]> {
     const { store, platform, workDir } = this.#backend;
     const { parallelism, maxSplitBytes } = platform;
     const defaults = { parallelism, maxSplitBytes, billsRequests: isS3Url(workDir) };
-    return planSplits(store, scan, await this.list(input), defaults);
+    return planSplits(scan, await this.list(input), { store, all: () => this.wholeFiles(input) }, defaults);
   }
 
   /** The same splits, where workers can read them. */

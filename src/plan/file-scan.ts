@@ -4,13 +4,12 @@ import type { JsonOptions } from "./file-options.ts";
 import type { ParquetOptions } from "./parquet-options.ts";
 import type { RowCondition } from "./row-condition.ts";
 
-export type FileFormat = "text" | "csv" | "json" | "parquet" | "object" | "wholeText" | "binary";
-
 /** The options of any format. `fileScan` has checked that only its own are set. */
 export type ScanOptions = CsvOptions & JsonOptions & ParquetOptions;
 
 export interface FileScan {
-  readonly format: FileFormat;
+  /** A name in the table of formats. */
+  readonly format: string;
   readonly options: ScanOptions;
   /** What the job reads of each record. A reader may leave out the rest. By default it is everything. */
   readonly fields?: FieldNeeds;

@@ -67,8 +67,17 @@ export interface SourceRead {
   badRecords: number;
 }
 
+export type ReadMetric = "bytesRead" | "filesSkipped" | "rowGroupsRead" | "rowGroupsSkipped";
+
 export interface TaskMetrics {
   recordsRead: number;
+  /** The bytes of input files that were fetched from the store. */
+  bytesRead: number;
+  /** The files that tasks left unopened, because a filter rules out their folder's values. */
+  filesSkipped: number;
+  rowGroupsRead: number;
+  /** The Parquet row groups whose statistics show that no row passes the filters. */
+  rowGroupsSkipped: number;
   recordsWritten: number;
   badRecords: number;
   cacheHits: number;
@@ -81,6 +90,10 @@ export interface TaskMetrics {
 export function emptyMetrics(): TaskMetrics {
   return {
     recordsRead: 0,
+    bytesRead: 0,
+    filesSkipped: 0,
+    rowGroupsRead: 0,
+    rowGroupsSkipped: 0,
     recordsWritten: 0,
     badRecords: 0,
     cacheHits: 0,

@@ -1,8 +1,8 @@
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { fileScan } from "../../src/formats/formats.ts";
 import { planSplits } from "../../src/formats/read/plan-splits.ts";
-import { fileScan } from "../../src/formats/read/scan-options.ts";
 import { failure, fileOf, folderOf, plan } from "./reading.ts";
 
 const MIB = 1024 * 1024;
@@ -23,7 +23,7 @@ async function planSizes(sizes, options = {}, defaults = { parallelism: 4, maxSp
     version: "1",
     partitionColumns: [],
   }));
-  const partitions = await planSplits(store, fileScan("text", options), files, defaults);
+  const partitions = await planSplits(fileScan("text", options), files, { store }, defaults);
   const bytes = partitions.map((splits) => splits.reduce((sum, { start, end }) => sum + end - start, 0));
   return { partitions, bytes, requests };
 }

@@ -4,11 +4,10 @@ import { dirname, join } from "node:path";
 import { afterAll, expect } from "vitest";
 import { gather } from "../../src/core/batches.ts";
 import { NO_CLASSES } from "../../src/core/class-registry.ts";
-import { applyProbes, needsProbe, probeSplits } from "../../src/formats/csv/split-probes.ts";
-import { listInputs } from "../../src/formats/read/list-inputs.ts";
+import { fileScan, formatOf } from "../../src/formats/formats.ts";
+import { listInputs, wholeSplit } from "../../src/formats/read/list-inputs.ts";
 import { planSplits } from "../../src/formats/read/plan-splits.ts";
 import { readSplits } from "../../src/formats/read/read-splits.ts";
-import { fileScan } from "../../src/formats/read/scan-options.ts";
 import { DiskStore } from "../../src/storage/disk-store.ts";
 
 const root = mkdtempSync(join(tmpdir(), "hibana-read-"));
@@ -74,18 +73,22 @@ export class WatchedStore extends DiskStore {
 
 export function contextOf(store, overrides = {}) {
   const signal = new AbortController().signal;
-  return { store, classes: NO_CLASSES, signal, onFile() {}, onBadRecord() {}, ...overrides };
+  return { store, classes: NO_CLASSES, signal, onFile() {}, onBadRecord() {}, count() {}, ...overrides };
 }
 
 /** Lists, plans and probes as the driver does. What would cross to a worker is cloned. */
 export async function plan(format, path, options = {}, store = new WatchedStore(), defaults = DEFAULTS) {
   const scan = fileScan(format, options);
-  const partitions = structuredClone(await planSplits(store, scan, await listInputs(store, [path].flat()), defaults));
-  const probes = new Map();
+  const files = await listInputs(store, [path].flat());
+  const all = files.map(wholeSplit);
+  const partitions = structuredClone(await planSplits(scan, files, { store, all: async () => all }, defaults));
+  const { probes } = formatOf(scan);
+  const results = new Map();
   for (const [index, splits] of partitions.entries()) {
-    if (needsProbe(scan, splits)) probes.set(index, structuredClone(await probeSplits(scan, splits, contextOf(store))));
+    if (probes?.areNeeded(splits))
+      results.set(index, structuredClone(await probes.run(scan, splits, contextOf(store))));
   }
-  return { scan, partitions: applyProbes(scan, partitions, probes) };
+  return { scan, partitions: probes?.apply(partitions, results) ?? partitions };
 }
 
 export async function readCounting(format, path, options = {}, store = new WatchedStore()) {

@@ -3,8 +3,8 @@ import { parquetMetadata } from "hyparquet";
 import { parquetWriteBuffer } from "hyparquet-writer";
 import { afterAll, describe, expect, test, vi } from "vitest";
 import { PreciseDate } from "../../src/core/precise-date.ts";
-import { listInputs } from "../../src/formats/read/list-inputs.ts";
-import { fileScan } from "../../src/formats/read/scan-options.ts";
+import { fileScan } from "../../src/formats/formats.ts";
+import { listInputs, wholeSplit } from "../../src/formats/read/list-inputs.ts";
 import { fileOf, read } from "../read/reading.ts";
 import { contents, saved, store } from "./saving.ts";
 
@@ -32,7 +32,7 @@ async function parquetOf(select: string) {
 async function resaved(format, paths, { map = (row) => row, from = "parquet", reading = {}, saving = {} } = {}) {
   const partitions = [];
   for (const path of paths) partitions.push((await read(from, path, reading)).flatMap(map));
-  const files = await listInputs(store, paths);
+  const files = (await listInputs(store, paths)).map(wholeSplit);
   return saved(format, partitions, saving, {
     scans: [{ scan: fileScan(from, reading), listFiles: async () => files }],
   });
@@ -138,7 +138,7 @@ describe("a field keeps the type that it has in the inputs", () => {
   });
 
   test("a save goes on without the types of a file that is gone, since its records may be cached", async () => {
-    const files = await listInputs(store, [await parquetOf("1 AS v")]);
+    const files = (await listInputs(store, [await parquetOf("1 AS v")])).map(wholeSplit);
     await store.delete([files[0].url]);
     const scans = [{ scan: fileScan("parquet"), listFiles: async () => files }];
     expect(await column(await saved("parquet", [[{ v: 1 }]], {}, { scans }))).toEqual([["DOUBLE", "1.0"]]);

@@ -34,7 +34,7 @@ export async function save(
   const inputs = lineageOf(node).flatMap(({ externalInput }) => externalInput ?? []);
   // A column keeps its type through a checkpoint too, so these go beyond the lineage.
   const scans = externalInputsOf(node.identity).flatMap((input) =>
-    input.scan ? [{ scan: input.scan, listFiles: () => inputFiles.list(input) }] : [],
+    input.scan ? [{ scan: input.scan, listFiles: () => inputFiles.wholeFiles(input) }] : [],
   );
   const listInputs = async (): Promise<string[]> =>
     (await Promise.all(inputs.map((input) => inputFiles.list(input)))).flat().map(({ url }) => url);

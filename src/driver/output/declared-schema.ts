@@ -1,31 +1,8 @@
 import { HibanaError } from "../../core/errors.ts";
+import { writerOf } from "../../formats/formats.ts";
 import { fieldPath, isRow } from "../../formats/write/field-errors.ts";
 import { MAX_SCHEMA_DEPTH, MAX_SCHEMA_FIELDS } from "../../formats/write/schema-sketch.ts";
-import type { Field, FieldType, LeafType, SaveFormat, ScalarType } from "../../plan/save.ts";
-
-/** What each name of a type means in Parquet. */
-export const SCALAR_TYPES: Readonly<Record<ScalarType, LeafType>> = {
-  string: { kind: "string" },
-  number: { kind: "number", bits: 64 },
-  integer: { kind: "integer", bits: 32, isSigned: true },
-  bigint: { kind: "bigint", bits: 64, isSigned: true },
-  boolean: { kind: "boolean" },
-  day: { kind: "day" },
-  date: { kind: "timestamp", unit: "ms", isUtc: true },
-  "timestamp(us)": { kind: "timestamp", unit: "us", isUtc: true },
-  "timestamp(ns)": { kind: "timestamp", unit: "ns", isUtc: true },
-  bytes: { kind: "bytes" },
-};
-
-/** Text holds integers of any size and dates with any digits, but no bytes. */
-const TEXT_SCALAR_TYPES: Readonly<Record<ScalarType, LeafType | undefined>> = {
-  ...SCALAR_TYPES,
-  integer: { kind: "integer", isSigned: true },
-  bigint: { kind: "bigint", isSigned: true },
-  date: { kind: "timestamp", isUtc: true },
-  "timestamp(ns)": { kind: "timestamp", isUtc: true },
-  bytes: undefined,
-};
+import type { Field, FieldType, SaveFormat } from "../../plan/save.ts";
 
 export const MAX_PRECISION = 38;
 /** A schema may be far wider than inference allows. The limit stops one that holds the same part over and over. */
@@ -33,7 +10,8 @@ const MAX_DECLARED_TYPES = 100 * MAX_SCHEMA_FIELDS;
 
 /** Checks the user's `schema` or `types` option, and that the format can hold its types. */
 export function parseSchema(option: "schema" | "types", schema: unknown, format: SaveFormat): Field[] {
-  const scalarTypes = Object.entries(format === "parquet" ? SCALAR_TYPES : TEXT_SCALAR_TYPES);
+  const { columns } = writerOf({ format });
+  const scalarTypes = Object.entries(columns?.scalarTypes ?? {});
   const scalars = new Map(scalarTypes.filter(([, type]) => type !== undefined));
   let typeCount = 0;
 
@@ -54,14 +32,14 @@ export function parseSchema(option: "schema" | "types", schema: unknown, format:
       const scalar = scalars.get(type);
       if (scalar !== undefined) return scalar;
       if (type.startsWith("decimal")) return parseDecimal(type, field);
-    } else if (format !== "csv" && isRow(type) && Object.keys(type).length === 1) {
+    } else if (!columns?.areFlat && isRow(type) && Object.keys(type).length === 1) {
       const inner = (child: unknown): FieldType => parseType(child, `${field}[]`, depth + 1);
       if ("list" in type) return { kind: "list", element: inner(type.list) };
       if ("struct" in type) return { kind: "struct", fields: parseFields(type.struct, field, depth + 1) };
       if (Array.isArray(type.map)) return { kind: "map", key: inner(type.map[0]), value: inner(type.map[1]) };
     }
     const names = [...scalars.keys(), "decimal(p,s)"].map((name) => `"${name}"`);
-    const nested = format === "csv" ? "" : ", { list: type }, { struct: schema }, { map: [key, value] }";
+    const nested = columns?.areFlat ? "" : ", { list: type }, { struct: schema }, { map: [key, value] }";
     throw refusal(field, `must be one of ${names.join(", ")}${nested}`);
   }
 

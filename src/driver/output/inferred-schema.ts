@@ -1,8 +1,10 @@
+import { writerOf } from "../../formats/formats.ts";
 import { checkedText, fieldNotSeen, fieldPath, unwritable } from "../../formats/write/field-errors.ts";
 import { isInteger, KnownTypes } from "../../formats/write/known-types.ts";
+import { SCALAR_TYPES } from "../../formats/write/scalar-types.ts";
 import { HUGE_BIGINT, JSON_VALUE, Sketcher } from "../../formats/write/schema-sketch.ts";
 import type { Field, FieldType, KnownSchemas, LeafType, SchemaSketch } from "../../plan/save.ts";
-import { MAX_PRECISION, SCALAR_TYPES } from "./declared-schema.ts";
+import { MAX_PRECISION } from "./declared-schema.ts";
 import type { SaveSettings } from "./save-options.ts";
 
 /**
@@ -18,7 +20,7 @@ export function inferFields(
   for (const sketch of sketches) sketcher.addSketch(sketch);
   const root = sketcher.sketch();
   const kinds = kindsOf(root);
-  const isCsv = settings.format === "csv";
+  const isCsv = writerOf(settings).columns?.areFlat;
 
   if (kinds.length === 0) return [];
   if (isCsv && kinds.length === 1 && root.element !== undefined) {

@@ -1,4 +1,5 @@
 import { HibanaError } from "../../core/errors.ts";
+import { writerOf } from "../../formats/formats.ts";
 import { isRow } from "../../formats/write/field-errors.ts";
 import type { AnySaveOptions, CsvSaveOptions, Field, ParquetCompression, SaveFormat } from "../../plan/save.ts";
 import { parseSchema } from "./declared-schema.ts";
@@ -19,23 +20,17 @@ export interface SaveSettings {
 }
 
 const COMMON_OPTIONS = ["overwrite", "compression", "partitionBy"];
-const OPTIONS: Record<SaveFormat, readonly string[]> = {
-  text: COMMON_OPTIONS,
-  object: COMMON_OPTIONS,
-  json: [...COMMON_OPTIONS, "schema", "types"],
-  parquet: [...COMMON_OPTIONS, "schema", "types"],
-  csv: [...COMMON_OPTIONS, "schema", "types", "delimiter", "header", "forSpreadsheet"],
-};
 
 export function checkSaveOptions(format: SaveFormat, given: AnySaveOptions): SaveSettings {
   if (!isRow(given)) throw badOption("A save's options must be an object, such as { overwrite: true }.");
+  const { options: ownOptions, compressions } = writerOf({ format });
+  const optionNames = [...COMMON_OPTIONS, ...ownOptions];
   for (const [name, value] of Object.entries(given)) {
-    if (value !== undefined && !OPTIONS[format].includes(name)) {
-      throw badOption(`A ${format} save has no option "${name}". It takes ${OPTIONS[format].join(", ")}.`);
+    if (value !== undefined && !optionNames.includes(name)) {
+      throw badOption(`A ${format} save has no option "${name}". It takes ${optionNames.join(", ")}.`);
     }
   }
   const options = given as CsvSaveOptions;
-  const compressions: ParquetCompression[] = format === "parquet" ? ["snappy", "gzip", "none"] : ["none", "gzip"];
   const partitionBy = checkPartitionBy(options.partitionBy ?? []);
   if (options.schema !== undefined && options.types !== undefined) {
     throw badOption("A save takes schema, which names every column, or types, which names some. Give only one.");

@@ -1,3 +1,4 @@
+import { writerOf } from "../../formats/formats.ts";
 import { fieldNotSeen } from "../../formats/write/field-errors.ts";
 import type { KnownSchemas, SaveSpec, SaveTarget, SchemaSketch, WrittenFile, WrittenPart } from "../../plan/save.ts";
 import { inferFields } from "./inferred-schema.ts";
@@ -5,7 +6,7 @@ import type { SaveSettings } from "./save-options.ts";
 
 /** Tells whether `saveSpec` needs a sketch of every partition. */
 export function needsSchema({ format, fields }: SaveSettings): boolean {
-  return fields === undefined && (format === "csv" || format === "parquet");
+  return fields === undefined && writerOf({ format }).columns?.areFixed === true;
 }
 
 export function saveSpec(
@@ -22,9 +23,9 @@ export function saveSpec(
     compression,
     partitionBy,
     typedFields,
-    ...(format === "json" && { known }),
+    ...(writerOf(settings).columns?.areFixed === false && { known }),
     ...(fields && { fields }),
-    ...(format === "csv" && { csv: { delimiter, header, forSpreadsheet } }),
+    csv: { delimiter, header, forSpreadsheet },
   };
 }
 

@@ -1,5 +1,5 @@
 import type { ClassRegistry } from "../../core/class-registry.ts";
-import { needsProbe } from "../../formats/csv/split-probes.ts";
+import { formatOf } from "../../formats/formats.ts";
 import type { Listing } from "../../plan/decisions.ts";
 import type { ExternalInput } from "../../plan/identity.ts";
 import type { Dataset, LogicalNode } from "../../plan/logical-node.ts";
@@ -40,7 +40,7 @@ export class EstimatedStatistics implements Statistics {
       return { data: [], size, partitioning: partitioningIn(manifest, this.#classes) };
     }
     const partitions = await this.#inputFiles.split(input, scan);
-    const probes = partitions.filter((splits) => needsProbe(scan, splits)).length;
+    const probes = partitions.filter((splits) => formatOf(scan).probes?.areNeeded(splits)).length;
     if (probes > 0) this.#note(source, "find record boundaries", probes);
     return listingOfSplits(partitions);
   }

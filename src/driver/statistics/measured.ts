@@ -1,5 +1,5 @@
 import { sequence } from "../../core/sequence.ts";
-import { applyProbes, needsProbe } from "../../formats/csv/split-probes.ts";
+import { formatOf } from "../../formats/formats.ts";
 import type { Listing } from "../../plan/decisions.ts";
 import type { FileScan, FileSplit } from "../../plan/file-scan.ts";
 import type { ExternalInput } from "../../plan/identity.ts";
@@ -72,8 +72,9 @@ export class MeasuredStatistics implements Statistics {
 
   /** Finds where records begin in the splits that cannot tell for themselves. */
   async #probe(source: LogicalNode, scan: FileScan, partitions: FileSplit[][]): Promise<FileSplit[][]> {
-    const toProbe = [...partitions.keys()].filter((partition) => needsProbe(scan, partitions[partition]));
-    if (toProbe.length === 0) return partitions;
+    const { probes } = formatOf(scan);
+    const toProbe = [...partitions.keys()].filter((partition) => probes?.areNeeded(partitions[partition]));
+    if (!probes || toProbe.length === 0) return partitions;
     const probe = physicalNode({
       ...listingOfSplits(partitions),
       dataset: newDataset(),
@@ -87,8 +88,8 @@ export class MeasuredStatistics implements Statistics {
       { type: "collect", maxBytes: Number.POSITIVE_INFINITY },
       "find record boundaries",
     );
-    const probes = await this.#runner.results(stage, toProbe);
-    return applyProbes(scan, partitions, new Map(toProbe.map((partition, index) => [partition, probes[index][0]])));
+    const results = await this.#runner.results(stage, toProbe);
+    return probes.apply(partitions, new Map(toProbe.map((partition, index) => [partition, results[index][0]])));
   }
 }
 

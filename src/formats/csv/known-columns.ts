@@ -1,23 +1,35 @@
 import type { FileScan, FileSplit } from "../../plan/file-scan.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
+import type { SourceFiles } from "../file-format.ts";
 import { FileBytes, HEAD_BYTES } from "../read/file-bytes.ts";
 import { openWhole } from "../read/text-layout.ts";
+import { CSV_LAYOUT } from "./split-probes.ts";
 
 /** A misspelt name is in no file, so the search must end somewhere. Ending it can only refuse a read. */
 const MOST_FILES = 1024;
 const FILES_AT_ONCE = 32;
 
+export async function withKnownColumns(
+  scan: FileScan,
+  files: readonly FileSplit[],
+  source: SourceFiles,
+): Promise<readonly FileSplit[]> {
+  const { schema, header = true } = scan.options;
+  if (!schema || !header) return files;
+  const knownColumns = await knownColumnsOf(source.store, scan, await source.all());
+  return knownColumns ? files.map((file) => ({ ...file, knownColumns })) : files;
+}
+
 /**
  * The header of a file that has every column of the schema. It proves that no name is misspelt, so a file that has only
  * some of these columns is an older one. Nothing, if there is no such file or no need for one.
  */
-export async function knownColumnsOf(
+async function knownColumnsOf(
   store: ObjectStore,
   scan: FileScan,
   files: readonly FileSplit[],
 ): Promise<readonly string[] | undefined> {
-  const { schema, header = true } = scan.options;
-  if (scan.format !== "csv" || !schema || !header || files.length < 2) return undefined;
+  if (files.length < 2) return undefined;
   // The last file is nearly always the newest, so it is tried alone.
   const step = Math.ceil(files.length / MOST_FILES);
   const candidates = files.toReversed().filter((_, index) => index % step === 0);
@@ -33,7 +45,7 @@ export async function knownColumnsOf(
 
 async function headerOf(store: ObjectStore, scan: FileScan, file: FileSplit): Promise<string[] | undefined> {
   // The task that reads the file reports whatever is wrong with it.
-  const open = await openWhole(scan, new FileBytes(store, file), HEAD_BYTES).catch(() => undefined);
+  const open = await openWhole(CSV_LAYOUT, scan, new FileBytes(store, file), HEAD_BYTES).catch(() => undefined);
   await open?.bytes.close();
   const dialect = open?.layout.csv;
   return dialect?.hasHeader ? dialect.columns?.map(({ name }) => name) : undefined;

@@ -1,46 +1,60 @@
 import { HibanaError } from "../../core/errors.ts";
 import type { FileScan, FileSplit } from "../../plan/file-scan.ts";
-import { located } from "../read/fault-position.ts";
+import type { ReadContext, SplitProbes } from "../file-format.ts";
 import { FileBytes } from "../read/file-bytes.ts";
 import { lineBlocks } from "../read/line-blocks.ts";
-import type { ReadContext } from "../read/read-splits.ts";
+import { located } from "../read/line-format.ts";
 import { decoderFor } from "../read/text-decoding.ts";
-import { openSplit, type TextSplit } from "../read/text-layout.ts";
-import type { CsvDialect } from "./dialect.ts";
+import { type LayoutRules, openSplit, type TextLayout, type TextSplit } from "../read/text-layout.ts";
+import { type CsvDialect, detectCsvLayout } from "./dialect.ts";
 import { type LineState, stateAfter } from "./parser.ts";
 
-// Whether a CSV split starts inside a cell depends on everything before it. So workers first find how each
-// split ends for each way that it may start, and the driver chains the answers from the top of the file.
+export interface CsvFileLayout extends TextLayout {
+  readonly csv: CsvDialect;
+}
+
+export interface ProbedSplit extends TextSplit<CsvFileLayout> {
+  /** The state in which the split starts, if it is not a file's first. */
+  readonly lineState?: LineState;
+}
+
+export const CSV_LAYOUT: LayoutRules<CsvFileLayout> = {
+  layoutOf: async (layout, content, { options }, file) => ({
+    ...layout,
+    ...(await detectCsvLayout(content, options, file)),
+  }),
+};
+
+/**
+ * Whether a CSV split starts inside a cell depends on everything before it. So workers first find how each split ends
+ * for each way that it may start, and the driver chains the answers from the top of the file.
+ */
+export const CSV_PROBES: SplitProbes = {
+  areNeeded: (splits) => splits.some(isFollowed),
+  run: probeSplits,
+  apply: applyProbes,
+};
 
 /** The state in which a split ends, for each state in which it may start. */
 type Probe = Partial<Record<LineState, LineState>>;
 
 /** The states in which a line of the split's file can start. */
-function statesOf({ layout }: TextSplit): LineState[] {
-  const syntax = layout?.csv?.syntax;
+function statesOf({ layout }: ProbedSplit): LineState[] {
+  const syntax = layout?.csv.syntax;
   const states: LineState[] = ["between"];
   if (syntax && syntax.quote !== false && syntax.multiLine) states.push("quoted");
   if (syntax?.escapes === "everywhere") states.push("escaped");
   return states;
 }
 
-function isFollowed(split: TextSplit): boolean {
+function isFollowed(split: ProbedSplit): boolean {
   return statesOf(split).length > 1 && split.end < split.fileBytes;
 }
 
-export function needsProbe(scan: FileScan, splits: readonly FileSplit[]): boolean {
-  return scan.format === "csv" && splits.some(isFollowed);
-}
-
-/** On a worker. The result is plain data for `applyProbes`. */
-export async function probeSplits(
-  scan: FileScan,
-  splits: readonly FileSplit[],
-  context: ReadContext,
-): Promise<unknown> {
+async function probeSplits(scan: FileScan, splits: readonly FileSplit[], context: ReadContext): Promise<unknown> {
   const probes: (Probe | null)[] = [];
   for (const split of splits) {
-    const file = new FileBytes(context.store, split, context.signal);
+    const file = new FileBytes(context.store, split, context.signal, (bytes) => context.count("bytesRead", bytes));
     try {
       probes.push(isFollowed(split) ? await probe(scan, split, file) : null);
     } catch (error) {
@@ -50,10 +64,10 @@ export async function probeSplits(
   return probes;
 }
 
-async function probe(scan: FileScan, split: TextSplit, file: FileBytes): Promise<Probe> {
-  const { bytes, layout, range } = await openSplit(scan, split, file);
+async function probe(scan: FileScan, split: ProbedSplit, file: FileBytes): Promise<Probe> {
+  const { bytes, layout, range } = await openSplit(CSV_LAYOUT, scan, split, file);
   const decoder = decoderFor(layout.encoding, scan.options);
-  const { syntax } = layout.csv as CsvDialect;
+  const { syntax } = layout.csv;
   // Where only quotes change the state, a block without one need not be decoded.
   const quote = syntax.escapes !== "everywhere" && syntax.quote && syntax.quote < "\x80" ? syntax.quote : undefined;
   const starts = statesOf(split);
@@ -67,16 +81,10 @@ async function probe(scan: FileScan, split: TextSplit, file: FileBytes): Promise
   return Object.fromEntries(starts.map((start, index) => [start, states[index]]));
 }
 
-/** On the driver, with the results of `probeSplits` by partition. */
-export function applyProbes(
-  scan: FileScan,
-  partitions: FileSplit[][],
-  probes: ReadonlyMap<number, unknown>,
-): FileSplit[][] {
-  if (scan.format !== "csv") return partitions;
+function applyProbes(partitions: FileSplit[][], probes: ReadonlyMap<number, unknown>): FileSplit[][] {
   let next: LineState = "between";
   return partitions.map((splits, partition) =>
-    splits.map((split, index): TextSplit => {
+    splits.map((split, index): ProbedSplit => {
       const lineState = split.start > 0 ? next : "between";
       next = "between";
       if (isFollowed(split)) {

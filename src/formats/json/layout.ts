@@ -2,8 +2,13 @@ import type { JsonOptions } from "../../plan/file-options.ts";
 import { type FileBytes, HEAD_BYTES } from "../read/file-bytes.ts";
 import { badInput } from "../read/input-errors.ts";
 import type { TextContent } from "../read/text-content.ts";
+import type { TextLayout } from "../read/text-layout.ts";
 
 export type JsonLayout = NonNullable<JsonOptions["layout"]>;
+
+export interface JsonFileLayout extends TextLayout {
+  readonly json: JsonLayout;
+}
 
 const LINES_EXTENSION = /\.(jsonl|ndjson|jsonlines)(\.\w+)?$/i;
 const FIRST_TWO_CHARACTERS = /^[ \t\r\n]*([^ \t\r\n])[ \t\r\n]*([^ \t\r\n])/;

@@ -8,6 +8,7 @@ import { type Decoder, decoderFor } from "../read/text-decoding.ts";
 import type { OpenSplit } from "../read/text-layout.ts";
 import { arrayElements } from "./arrays.ts";
 import { cutAfter, cutAtValueEnds, valueBlocks } from "./blocks.ts";
+import type { JsonFileLayout } from "./layout.ts";
 import { isSpace, OPEN_OBJECT, ValueScanner } from "./scanner.ts";
 import { ChangedDecimal, parseExactJson } from "./values.ts";
 
@@ -17,7 +18,7 @@ const BETWEEN_ELEMENTS = /\}\s*,\s*\{/;
 const BLANK = /^[ \t\r]*$/;
 
 export async function* jsonRecords(
-  split: OpenSplit,
+  split: OpenSplit<JsonFileLayout>,
   options: JsonOptions,
   partitionColumns: PartitionColumns,
   reject: RejectRecord,
@@ -39,12 +40,12 @@ class Malformed {
 }
 
 class RecordParser {
-  readonly #split: OpenSplit;
+  readonly #split: OpenSplit<JsonFileLayout>;
   readonly #options: JsonOptions;
   readonly #reject: RejectRecord;
   readonly #decoder: Decoder;
 
-  constructor(split: OpenSplit, options: JsonOptions, reject: RejectRecord) {
+  constructor(split: OpenSplit<JsonFileLayout>, options: JsonOptions, reject: RejectRecord) {
     this.#split = split;
     this.#options = options;
     this.#reject = reject;

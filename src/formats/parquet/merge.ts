@@ -1,13 +1,17 @@
+import { parquetSchema } from "hyparquet";
 import pLimit from "p-limit";
-import { HibanaError } from "../../core/errors.ts";
+import { HibanaError, hasCode } from "../../core/errors.ts";
 import type { FileSplit } from "../../plan/file-scan.ts";
 import type { ParquetOptions } from "../../plan/parquet-options.ts";
-import { REQUESTS_IN_FLIGHT } from "../../storage/in-parallel.ts";
+import type { Field } from "../../plan/save.ts";
+import { inParallel, REQUESTS_IN_FLIGHT } from "../../storage/in-parallel.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
+import type { SourceFiles } from "../file-format.ts";
 import { FileBytes } from "../read/file-bytes.ts";
 import { badInput, quoted, quotedList } from "../read/input-errors.ts";
 import { damaged, readFooter } from "./footer.ts";
 import { type FieldType, NULL_TYPE, rowTypeOf, type StructType } from "./row-type.ts";
+import { fieldsOfGroup } from "./schema.ts";
 
 export interface ParquetSplit extends FileSplit {
   /** The type of all the source's rows. It is present where this file's own differs. */
@@ -22,12 +26,12 @@ const WIDENING_ORDER = ["integer", "bigint", "number"];
 
 /** Gives the rows of all the files one type, with every column that any file has. */
 export async function withMergedSchema(
-  store: ObjectStore,
   options: ParquetOptions,
-  partitions: FileSplit[][],
-): Promise<ParquetSplit[][]> {
-  const files = new Map(partitions.flat().flatMap((split) => (split.fileBytes > 0 ? [[fileKey(split), split]] : [])));
-  if (options.mergeSchema === false || files.size < 2) return partitions;
+  wanted: readonly FileSplit[],
+  { store }: SourceFiles,
+): Promise<readonly ParquetSplit[]> {
+  const files = new Map(wanted.flatMap((split) => (split.fileBytes > 0 ? [[fileKey(split), split]] : [])));
+  if (options.mergeSchema === false || files.size < 2) return wanted;
 
   const types = await readRowTypes(store, [...files.values()], options);
   const firstPaths = new Map<StructType, string>();
@@ -43,7 +47,24 @@ export async function withMergedSchema(
   const mergedText = JSON.stringify(mergedType);
   const differing = new Set([...chosen].flatMap(([type, part]) => (JSON.stringify(part) === mergedText ? [] : [type])));
   const differs = (split: FileSplit): boolean => differing.has(types.get(fileKey(split)) as StructType);
-  return partitions.map((splits) => splits.map((split) => (differs(split) ? { ...split, mergedType } : split)));
+  return wanted.map((split) => (differs(split) ? { ...split, mergedType } : split));
+}
+
+/** Any file may differ from the rest, so every footer is read. */
+export async function declaredSchemas({ columns }: ParquetOptions, source: SourceFiles): Promise<Field[][]> {
+  const schemas: Field[][] = [];
+  await inParallel([...(await source.all())], async (split) => {
+    source.signal?.throwIfAborted();
+    try {
+      const file = new FileBytes(source.store, split, source.signal);
+      const fields = file.size === 0 ? [] : fieldsOfGroup(parquetSchema(await readFooter(file)));
+      schemas.push(fields.filter(({ name }) => columns?.includes(name) ?? true));
+    } catch (error) {
+      // A task that needs such a file reports it. The save may not need it, since its records may be cached.
+      if (!hasCode(error, "NOT_FOUND", "INPUT_CHANGED", "BAD_INPUT")) throw error;
+    }
+  });
+  return schemas;
 }
 
 function fileKey({ url, partitionColumns }: FileSplit): string {

@@ -22,9 +22,10 @@ export class FileBytes {
   readonly #store: ObjectStore;
   readonly #file: FileSplit;
   readonly #signal: AbortSignal | undefined;
+  readonly #onFetched: ((bytes: number) => void) | undefined;
   #whole: Promise<Buffer> | undefined;
 
-  constructor(store: ObjectStore, file: FileSplit, signal?: AbortSignal) {
+  constructor(store: ObjectStore, file: FileSplit, signal?: AbortSignal, onFetched?: (bytes: number) => void) {
     this.path = file.path;
     this.size = file.fileBytes;
     this.partitionColumns = file.partitionColumns ?? [];
@@ -32,6 +33,7 @@ export class FileBytes {
     this.#store = store;
     this.#file = file;
     this.#signal = signal;
+    this.#onFetched = onFetched;
   }
 
   get knownColumns(): readonly string[] | undefined {
@@ -51,7 +53,14 @@ export class FileBytes {
 
   async read(start: number, end: number): Promise<Buffer> {
     if (this.#whole) return (await this.#whole).subarray(start, end);
-    return this.#store.read(this.#file.url, { start, end, version: this.#file.version, signal: this.#signal });
+    const bytes = await this.#store.read(this.#file.url, {
+      start,
+      end,
+      version: this.#file.version,
+      signal: this.#signal,
+    });
+    this.#onFetched?.(bytes.length);
+    return bytes;
   }
 
   /** From `start` to the end of the file, fetching little beyond `likelyEnd` unless the reader goes on. */
@@ -60,9 +69,20 @@ export class FileBytes {
     let overrun = OVERRUN_BYTES;
     for (let from = start; from < this.size; overrun = Math.min(overrun * 4, LARGEST_OVERRUN_BYTES)) {
       const end = Math.min(Math.max(from, likelyEnd) + overrun, this.size);
-      const options = { start: from, end, version: this.#file.version, signal: this.#signal };
-      yield* readAhead(this.#store.stream(this.#file.url, options));
+      yield* readAhead(this.#stream(from, end));
       from = end;
     }
   }
+
+  async *#stream(start: number, end: number): AsyncGenerator<Buffer> {
+    const options = { start, end, version: this.#file.version, signal: this.#signal };
+    for await (const chunk of this.#store.stream(this.#file.url, options)) {
+      this.#onFetched?.(chunk.length);
+      yield chunk;
+    }
+  }
+}
+
+export function cutAt<Split extends FileSplit>(whole: Split, cuts: readonly number[]): Split[] {
+  return [0, ...cuts].map((start, index) => ({ ...whole, start, end: cuts[index] ?? whole.end }));
 }

@@ -1,6 +1,6 @@
 import pLimit, { type LimitFunction } from "p-limit";
 import { HibanaError, hasCode } from "../../core/errors.ts";
-import type { PartitionColumns } from "../../plan/file-scan.ts";
+import type { FileSplit, PartitionColumns } from "../../plan/file-scan.ts";
 import { REQUESTS_IN_FLIGHT } from "../../storage/in-parallel.ts";
 import type { ObjectInfo, ObjectStore } from "../../storage/object-store.ts";
 import { baseName, byUrl, joinUrl, namesBelow, parentUrl } from "../../storage/urls.ts";
@@ -15,6 +15,11 @@ export interface InputFile extends ObjectInfo {
   readonly partitionColumns: PartitionColumns;
   /** The table that a folder or a glob found this file in. A file that is named by itself has none. */
   readonly table?: TableFolder;
+}
+
+export function wholeSplit({ path, url, version, bytes, partitionColumns }: InputFile): FileSplit {
+  const split = { path, url, version, fileBytes: bytes, start: 0, end: bytes };
+  return partitionColumns.length > 0 ? { ...split, partitionColumns } : split;
 }
 
 /** The files that the paths name, in the order of the paths and then of their names. */

@@ -1,3 +1,5 @@
+import { inspect } from "node:util";
+import { HibanaError } from "../../core/errors.ts";
 import { MB } from "../../core/units.ts";
 import type { ScanOptions } from "../../plan/file-scan.ts";
 import { encodingNamed } from "./text-decoding.ts";
@@ -57,3 +59,19 @@ export const TEXT_RULES: Rules = {
   onBadRecord: oneOf("fail", "skip"),
   maxRecordBytes: wholeNumber(1, LARGEST_RECORD_BYTES),
 };
+
+/** Gives a copy of the options, without those that are undefined. `source` names the method that took them. */
+export function checkedOptions(source: string, options: unknown, allowed: Rules): ScanOptions {
+  const refuse = (problem: string): HibanaError => new HibanaError("BAD_ARGUMENT", `${source}: ${problem}.`);
+  if (typeof options !== "object" || options === null || Array.isArray(options)) {
+    throw refuse(`options must be an object, such as { minPartitions: 4 }, not ${inspect(options)}`);
+  }
+  const rules = new Map(Object.entries(allowed));
+  const given = Object.entries(options).filter(([, value]) => value !== undefined);
+  for (const [name, value] of given) {
+    const rule = rules.get(name);
+    if (!rule) throw refuse(`there is no option "${name}". The options are ${[...rules.keys()].join(", ")}`);
+    if (!rule.accepts(value)) throw refuse(`${name} must be ${rule.expected}, not ${inspect(value)}`);
+  }
+  return structuredClone(Object.fromEntries(given));
+}

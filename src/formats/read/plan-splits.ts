@@ -4,13 +4,11 @@ import { MB } from "../../core/units.ts";
 import type { FileOptions } from "../../plan/file-options.ts";
 import type { FileScan, FileSplit } from "../../plan/file-scan.ts";
 import { REQUESTS_IN_FLIGHT } from "../../storage/in-parallel.ts";
-import type { ObjectStore } from "../../storage/object-store.ts";
-import { knownColumnsOf } from "../csv/known-columns.ts";
-import { located } from "./fault-position.ts";
-import { FileBytes, HEAD_BYTES } from "./file-bytes.ts";
-import type { InputFile } from "./list-inputs.ts";
+import type { SourceFiles } from "../file-format.ts";
+import { formatOf } from "../formats.ts";
+import { FileBytes } from "./file-bytes.ts";
+import { type InputFile, wholeSplit } from "./list-inputs.ts";
 import { tableRefusal } from "./table-folders.ts";
-import { openWhole, type TextSplit } from "./text-layout.ts";
 
 export interface SplitDefaults {
   readonly parallelism: number;
@@ -38,27 +36,28 @@ interface Shares {
 
 /** One array of splits for each partition. Together they cover the files once, in order. */
 export async function planSplits(
-  store: ObjectStore,
   scan: FileScan,
   files: readonly InputFile[],
+  source: SourceFiles,
   defaults: SplitDefaults,
 ): Promise<FileSplit[][]> {
+  const { givesWholeFiles, prepare, cut } = formatOf(scan);
   const table = files.find((file) => file.table)?.table;
-  const givesFiles = scan.format === "binary" || scan.format === "wholeText";
-  if (table && !givesFiles && !scan.options.rawFiles) throw tableRefusal(table);
+  if (table && !givesWholeFiles && !scan.options.rawFiles) throw tableRefusal(table);
   const shares = sharesOf(files, scan.options, defaults);
   const limit = pLimit(REQUESTS_IN_FLIGHT);
-  const knownColumns = await knownColumnsOf(store, scan, files.map(wholeSplit));
+  const wholeFiles = files.map(wholeSplit);
   let lineEnd = 0;
-  const placing = files.map(async (file) => {
+  const placing = ((await prepare?.(scan, wholeFiles, source)) ?? wholeFiles).map(async (whole) => {
     const position = lineEnd;
-    const weight = file.bytes + shares.openCost;
+    const weight = whole.fileBytes + shares.openCost;
     lineEnd += weight;
-    const whole = { ...wholeSplit(file), ...(knownColumns && { knownColumns }) };
-    const cuts = cutsIn(file.bytes, position, shares);
-    const splits = cuts.length === 0 ? [whole] : await limit(() => cutFile(store, scan, whole, cuts));
+    const offsets = cutsIn(whole.fileBytes, position, shares);
+    // Only a file that is to be cut is looked into, so the driver makes at most one look for each partition.
+    const isCut = cut !== undefined && offsets.length > 0;
+    const splits = isCut ? await limit(cut, scan, whole, new FileBytes(source.store, whole), offsets) : [whole];
     return splits.map((split) => {
-      const middle = position + (weight * (split.start + split.end)) / (2 * file.bytes || 1);
+      const middle = position + (weight * (split.start + split.end)) / (2 * whole.fileBytes || 1);
       return { split, share: Math.floor(middle / shares.weight) };
     });
   });
@@ -71,10 +70,7 @@ export async function planSplits(
     partitions[partitions.length - 1].push(split);
     currentShare = share;
   }
-  const planned = spread(partitions, scan.options.minPartitions ?? 1);
-  if (scan.format !== "parquet") return planned;
-  const { withMergedSchema } = await import("../parquet/merge.ts");
-  return withMergedSchema(store, scan.options, planned);
+  return spread(partitions, scan.options.minPartitions ?? 1);
 }
 
 function sharesOf(files: readonly InputFile[], options: FileOptions, defaults: SplitDefaults): Shares {
@@ -111,30 +107,6 @@ function cutsIn(bytes: number, position: number, { weight, openCost, edge }: Sha
     if (offset > 0 && offset < bytes) cuts.add(offset);
   }
   return [...cuts];
-}
-
-function wholeSplit({ path, url, version, bytes, partitionColumns }: InputFile): FileSplit {
-  const split = { path, url, version, fileBytes: bytes, start: 0, end: bytes };
-  return partitionColumns.length > 0 ? { ...split, partitionColumns } : split;
-}
-
-/** Only a file that is to be cut is looked into, so the driver makes at most one look for each partition. */
-async function cutFile(store: ObjectStore, scan: FileScan, whole: FileSplit, cuts: number[]): Promise<FileSplit[]> {
-  const file = new FileBytes(store, whole);
-  if (scan.format === "parquet") {
-    const { rowGroupCuts } = await import("../parquet/footer.ts");
-    return cutAt(whole, await rowGroupCuts(file, cuts));
-  }
-  if (scan.format !== "text" && scan.format !== "csv" && scan.format !== "json") return [whole];
-  const { bytes, layout } = await openWhole(scan, file, HEAD_BYTES).catch(async (error) => {
-    throw await located(error, scan, file);
-  });
-  await bytes.close();
-  return layout.isSplittable ? cutAt<TextSplit>({ ...whole, layout }, cuts) : [whole];
-}
-
-function cutAt<Split extends FileSplit>(whole: Split, cuts: readonly number[]): Split[] {
-  return [0, ...cuts].map((start, index) => ({ ...whole, start, end: cuts[index] ?? whole.end }));
 }
 
 /** Files that cannot be cut may leave fewer partitions than were asked for. Then packed ones are taken apart. */

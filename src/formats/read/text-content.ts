@@ -40,7 +40,12 @@ export async function openExpanded(
 }
 
 /** Expects to need no more than `likelyEnd` stored bytes. The caller closes `bytes`. */
-export async function openText(scan: FileScan, file: FileBytes, likelyEnd?: number): Promise<TextContent> {
+export async function openText(
+  scan: FileScan,
+  file: FileBytes,
+  likelyEnd?: number,
+  needsUtf8?: boolean,
+): Promise<TextContent> {
   const { path } = file;
   const { bytes, isStored } = await openExpanded(file, likelyEnd);
   try {
@@ -49,8 +54,7 @@ export async function openText(scan: FileScan, file: FileBytes, likelyEnd?: numb
     const encoding = encodingOf(signature, scan.options);
     if (!scan.options.forceText) refuseUnlessText(head, encoding, file);
     if (signature.startsWith("efbbbf")) return { bytes, encoding, bomBytes: 3, isStored };
-    // JSON's brackets and backslashes are found by byte, and some encodings use those bytes inside characters.
-    if (encoding.startsWith("utf-16") || (scan.format === "json" && encoding !== "utf-8")) {
+    if (encoding.startsWith("utf-16") || (needsUtf8 && encoding !== "utf-8")) {
       const utf8 = new ByteStream(asUtf8(bytes, encoding, scan.options, path));
       return { bytes: utf8, encoding: "utf-8", bomBytes: 0, isStored: false };
     }

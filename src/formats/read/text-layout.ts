@@ -1,7 +1,4 @@
-import type { FileScan, FileSplit } from "../../plan/file-scan.ts";
-import { type CsvDialect, detectCsvLayout } from "../csv/dialect.ts";
-import type { LineState } from "../csv/parser.ts";
-import { detectJsonLayout, type JsonLayout } from "../json/layout.ts";
+import type { FileScan, FileSplit, ScanOptions } from "../../plan/file-scan.ts";
 import { ByteStream } from "./byte-stream.ts";
 import { type FileBytes, HEAD_BYTES } from "./file-bytes.ts";
 import { recordLimitBytes } from "./input-errors.ts";
@@ -15,30 +12,40 @@ export interface TextLayout {
   /** Where the first record may start: after a byte order mark, a title and a header. */
   readonly bodyStart: number;
   readonly isSplittable: boolean;
-  readonly csv?: CsvDialect;
-  readonly json?: JsonLayout;
+}
+
+/** How one format works out a file's layout. */
+export interface LayoutRules<Layout extends TextLayout> {
+  /** Text in any other encoding is converted to UTF-8 before it is parsed. */
+  readonly needsUtf8?: boolean;
+  /** Whether a file may be a single line of any length, so that the search for a line end must stop early. */
+  mayBeOneLine?(options: ScanOptions): boolean;
+  /** Adds what the format needs to the layout that any text has. */
+  layoutOf(layout: TextLayout, content: TextContent, scan: FileScan, file: FileBytes): Promise<Layout>;
 }
 
 /** The driver gives a layout to the splits of a file that it cuts. A whole file's reader finds its own. */
-export interface TextSplit extends FileSplit {
-  readonly layout?: TextLayout;
-  /** From `applyProbes`, for a CSV split after a file's first. */
-  readonly lineState?: LineState;
+export interface TextSplit<Layout extends TextLayout> extends FileSplit {
+  readonly layout?: Layout;
 }
 
 /** One split, ready to be cut into lines. Close `bytes` when done. */
-export interface OpenSplit {
+export interface OpenSplit<Layout extends TextLayout = TextLayout> {
   readonly bytes: ByteStream;
-  readonly layout: TextLayout;
+  readonly layout: Layout;
   readonly range: LineRange;
 }
 
 /** A file's lines end with CR only if its top holds no LF. The top grows until it holds a line end. */
-async function newlineOf({ format, options }: FileScan, { bytes }: TextContent, file: FileBytes): Promise<number> {
+async function newlineOf(
+  options: ScanOptions,
+  { bytes }: TextContent,
+  file: FileBytes,
+  mayBeOneLine: boolean,
+): Promise<number> {
   if (options.lineEnd !== undefined) return options.lineEnd.charCodeAt(0);
   if (file.isSavedPart) return LF;
-  // Only JSON that is read by lines needs the answer, and other JSON may be one line of any length.
-  const mostBytes = format === "json" && options.layout !== "lines" ? 0 : recordLimitBytes(options);
+  const mostBytes = mayBeOneLine ? 0 : recordLimitBytes(options);
   for (let size = HEAD_BYTES; ; size *= 2) {
     const head = await bytes.peek(size);
     if (head.includes(LF)) return LF;
@@ -47,20 +54,19 @@ async function newlineOf({ format, options }: FileScan, { bytes }: TextContent, 
   }
 }
 
-async function detectLayout(scan: FileScan, content: TextContent, file: FileBytes): Promise<TextLayout> {
-  const newline = await newlineOf(scan, content, file);
-  const layout = { encoding: content.encoding, newline, bodyStart: content.bomBytes, isSplittable: content.isStored };
-  if (scan.format === "csv") return { ...layout, ...(await detectCsvLayout(content, scan.options, file)) };
-  if (scan.format !== "json") return layout;
-  const json = scan.options.layout ?? (await detectJsonLayout(content, file, recordLimitBytes(scan.options)));
-  return { ...layout, json, isSplittable: layout.isSplittable && json !== "array" };
-}
-
 /** Reads from the top of the file, expecting to need no more than `likelyEnd` stored bytes. */
-export async function openWhole(scan: FileScan, file: FileBytes, likelyEnd?: number): Promise<OpenSplit> {
-  const content = await openText(scan, file, likelyEnd);
+export async function openWhole<Layout extends TextLayout>(
+  rules: LayoutRules<Layout>,
+  scan: FileScan,
+  file: FileBytes,
+  likelyEnd?: number,
+): Promise<OpenSplit<Layout>> {
+  const content = await openText(scan, file, likelyEnd, rules.needsUtf8);
   try {
-    const layout = await detectLayout(scan, content, file);
+    const { encoding, bomBytes, isStored } = content;
+    const newline = await newlineOf(scan.options, content, file, rules.mayBeOneLine?.(scan.options) ?? false);
+    const plain = { encoding, newline, bodyStart: bomBytes, isSplittable: isStored };
+    const layout = await rules.layoutOf(plain, content, scan, file);
     content.bytes.skip(layout.bodyStart);
     return { bytes: content.bytes, layout, range: rangeOf(scan, layout, 0, Number.POSITIVE_INFINITY) };
   } catch (error) {
@@ -69,9 +75,14 @@ export async function openWhole(scan: FileScan, file: FileBytes, likelyEnd?: num
   }
 }
 
-export async function openSplit(scan: FileScan, split: TextSplit, file: FileBytes): Promise<OpenSplit> {
+export async function openSplit<Layout extends TextLayout>(
+  rules: LayoutRules<Layout>,
+  scan: FileScan,
+  split: TextSplit<Layout>,
+  file: FileBytes,
+): Promise<OpenSplit<Layout>> {
   const { layout } = split;
-  if (!layout) return openWhole(scan, file);
+  if (!layout) return openWhole(rules, scan, file);
   const range = rangeOf(scan, layout, split.start, split.end);
   return { bytes: new ByteStream(file.chunks(range.offset, split.end)), layout, range };
 }

@@ -1,21 +1,42 @@
 import { HibanaError } from "../../core/errors.ts";
 import { MB } from "../../core/units.ts";
 import type { FileScan } from "../../plan/file-scan.ts";
+import type { FileFormat } from "../file-format.ts";
 import { joined } from "../read/byte-stream.ts";
 import type { FileBytes } from "../read/file-bytes.ts";
-import { invalidBytes, type RejectRecord, recordTooLong } from "../read/input-errors.ts";
+import { invalidBytes, MalformedRecord, type RejectRecord, recordTooLong, rejecter } from "../read/input-errors.ts";
 import { LF, linesOf } from "../read/line-blocks.ts";
+import { located } from "../read/line-format.ts";
+import { FILE_RULES, TEXT_RULES } from "../read/option-rules.ts";
 import { openText } from "../read/text-content.ts";
 import { decoderFor } from "../read/text-decoding.ts";
 
 const DEFAULT_TEXT_BYTES = 500 * MB;
 const LARGEST_BINARY_BYTES = 2 * 1024 * MB;
 
-export async function* wholeText(
-  scan: FileScan,
-  file: FileBytes,
-  reject: RejectRecord,
-): AsyncGenerator<[string, string][]> {
+export const WHOLE_TEXT: FileFormat = {
+  optionRules: TEXT_RULES,
+  hasFields: false,
+  givesWholeFiles: true,
+  async *read(scan, _split, file, context) {
+    const reject = rejecter(scan.options, () => context.onBadRecord());
+    try {
+      yield* wholeText(scan, file, reject);
+    } catch (error) {
+      if (error instanceof MalformedRecord) error.message += ' To drop such files, set onBadRecord: "skip".';
+      throw await located(error, scan, file);
+    }
+  },
+};
+
+export const BINARY: FileFormat = {
+  optionRules: FILE_RULES,
+  hasFields: false,
+  givesWholeFiles: true,
+  read: (_scan, _split, file) => wholeBinary(file),
+};
+
+async function* wholeText(scan: FileScan, file: FileBytes, reject: RejectRecord): AsyncGenerator<[string, string][]> {
   const limitBytes = scan.options.maxRecordBytes ?? DEFAULT_TEXT_BYTES;
   const content = await openText(scan, file);
   const chunks: Buffer[] = [];
@@ -36,7 +57,7 @@ export async function* wholeText(
   });
 }
 
-export async function* wholeBinary(file: FileBytes): AsyncGenerator<[string, Buffer][]> {
+async function* wholeBinary(file: FileBytes): AsyncGenerator<[string, Buffer][]> {
   if (file.size > LARGEST_BINARY_BYTES) {
     throw new HibanaError("TOO_LARGE", `${file.path} is over 2 GiB, the most for one record. Stream it in a source().`);
   }

@@ -1,29 +1,22 @@
 import { describeType } from "../../core/value-kind.ts";
-import type { SaveFormat, SaveSpec } from "../../plan/save.ts";
+import type { SaveSpec } from "../../plan/save.ts";
 import { NULL_FOLDER_VALUE } from "../folder-names.ts";
+import { writerOf } from "../formats.ts";
 import { checkedText, unwritable } from "./field-errors.ts";
 import { scalarText } from "./scalar-text.ts";
 
-const EXTENSIONS: Record<SaveFormat, string> = {
-  text: "",
-  csv: ".csv",
-  json: ".json",
-  parquet: ".parquet",
-  object: ".objects",
-};
 // biome-ignore lint/suspicious/noControlCharactersInRegex: Hive escapes them
 const HIVE_ESCAPED = /[\x00-\x1f\x7f"#%'*/:=?\\{[\]^]/g;
 const MAX_NAME_BYTES = 255;
 
-/** Parquet and object files compress their own blocks. */
 export function isGzipped({ format, compression }: SaveSpec): boolean {
-  return compression === "gzip" && format !== "parquet" && format !== "object";
+  return compression === "gzip" && !writerOf({ format }).compressesBlocks;
 }
 
 /** Names sort as text in the order of their records: `part-00007.csv`, `part-00007_00001.csv`, `part-00008.csv`. */
 export function partName(spec: SaveSpec, partition: number, piece: number): string {
   const continuation = piece > 0 ? `_${sortable(piece)}` : "";
-  return `part-${sortable(partition)}${continuation}${spec.partSuffix}${EXTENSIONS[spec.format]}${isGzipped(spec) ? ".gz" : ""}`;
+  return `part-${sortable(partition)}${continuation}${spec.partSuffix}${writerOf(spec).extension}${isGzipped(spec) ? ".gz" : ""}`;
 }
 
 /** An `x` for each digit past five puts 100000 after 99999. */

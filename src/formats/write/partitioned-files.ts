@@ -3,6 +3,7 @@ import type { ClassRegistry } from "../../core/class-registry.ts";
 import { HibanaError } from "../../core/errors.ts";
 import type { SaveSpec } from "../../plan/save.ts";
 import { inParallel } from "../../storage/in-parallel.ts";
+import { writerOf } from "../formats.ts";
 import { setField } from "../read/hive-columns.ts";
 import { isRow, notARow } from "./field-errors.ts";
 import type { PartFiles } from "./part-files.ts";
@@ -95,10 +96,10 @@ export class PartitionedFiles {
   }
 
   #rowOf(record: Record<string, unknown>): unknown {
-    const { format } = this.#spec;
-    if (format === "object") return record;
+    const { keepsPartitionFields, callsToJson } = writerOf(this.#spec);
+    if (keepsPartitionFields) return record;
     // A copy of the fields would lose `toJSON`, and show what it leaves out.
-    const shown: unknown = format === "json" && typeof record.toJSON === "function" ? record.toJSON() : record;
+    const shown: unknown = callsToJson && typeof record.toJSON === "function" ? record.toJSON() : record;
     return shown === record || isRow(shown) ? this.#withoutFolderFields(shown as Record<string, unknown>) : shown;
   }
 

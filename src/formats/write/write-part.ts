@@ -3,7 +3,7 @@ import type { ClassRegistry } from "../../core/class-registry.ts";
 import { checkExpansion } from "../../core/shared-references.ts";
 import type { Field, SaveSpec, WrittenPart } from "../../plan/save.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
-import { loadEncoder } from "./encoders.ts";
+import { writerOf } from "../formats.ts";
 import { CANNOT_SAVE_RECORD } from "./field-errors.ts";
 import { TypedFields } from "./fit-schema.ts";
 import { withDescendants } from "./leaf-types.ts";
@@ -23,7 +23,7 @@ export async function writePart(
   input: Batches,
   { store, classes, signal }: WriteContext,
 ): Promise<WrittenPart> {
-  const files = new PartFiles(spec, part, store, await loadEncoder(spec, classes));
+  const files = new PartFiles(spec, part, store, await writerOf(spec).loadEncoder(spec, classes));
   const partitioned = spec.partitionBy.length > 0 ? new PartitionedFiles(spec, files, classes) : undefined;
   const typedFields = new TypedFields(spec.typedFields);
   const mayExpand = hasCollections([...(spec.fields ?? []), ...spec.typedFields]);
@@ -59,7 +59,7 @@ function hasCollections(fields: readonly Field[]): boolean {
   return withDescendants({ kind: "struct", fields }).some(({ kind }) => kind === "list" || kind === "map");
 }
 
-/** An empty partition still gets its file, but in JSON Lines only the first does: Arrow refuses an empty one. */
+/** In most formats, an empty partition still gets its file. */
 function writesEmptyPart({ format }: SaveSpec, { partition, piece }: PartId): boolean {
-  return piece === 0 && (format !== "json" || partition === 0);
+  return piece === 0 && (!writerOf({ format }).omitsEmptyParts || partition === 0);
 }

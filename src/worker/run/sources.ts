@@ -3,8 +3,9 @@ import { decodeBlocks, splitBlocks } from "../../codec/block-stream.ts";
 import { BATCH_RECORDS, type Batch, type Batches } from "../../core/batches.ts";
 import type { ClassRegistry } from "../../core/class-registry.ts";
 import { HibanaError, hasCode } from "../../core/errors.ts";
-import { probeSplits } from "../../formats/csv/split-probes.ts";
-import { type ReadContext, readSplits } from "../../formats/read/read-splits.ts";
+import type { ReadContext } from "../../formats/file-format.ts";
+import { formatOf } from "../../formats/formats.ts";
+import { readSplits } from "../../formats/read/read-splits.ts";
 import { readCopy } from "../../formats/stored-copy.ts";
 import type { StageNode } from "../../plan/invocation.ts";
 import { sliceStart } from "../../plan/lineage.ts";
@@ -60,9 +61,12 @@ function open(node: StageNode, { data, partition }: Recipe, run: TaskRun, read: 
       read.badRecords++;
       run.metrics.badRecords++;
     },
+    count: (metric, amount) => {
+      run.metrics[metric] += amount;
+    },
   };
   if (source.type === "files") return readSplits(source.scan, data.splits, context);
-  return batchesOf(async () => [await probeSplits(source.scan, data.splits, context)], node, run);
+  return batchesOf(async () => [await formatOf(source.scan).probes?.run(source.scan, data.splits, context)], node, run);
 }
 
 function* rangeSlice(range: Source & { type: "range" }, partition: number, partitions: number): Generator<Batch> {

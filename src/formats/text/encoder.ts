@@ -1,9 +1,9 @@
 import type { Batch } from "../../core/batches.ts";
 import { typeOfObject } from "../../core/value-kind.ts";
 import { jsonText } from "../json/text.ts";
-import { checkedText, unwritable } from "./field-errors.ts";
-import { type FileEncoder, NO_BYTES } from "./file-encoder.ts";
-import { scalarText } from "./scalar-text.ts";
+import { checkedText, unwritable } from "../write/field-errors.ts";
+import { type FileEncoder, NO_BYTES } from "../write/file-encoder.ts";
+import { scalarText } from "../write/scalar-text.ts";
 
 const BOM = "\ufeff";
 

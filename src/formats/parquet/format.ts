@@ -1,0 +1,56 @@
+import { MB } from "../../core/units.ts";
+import type { FileFormat } from "../file-format.ts";
+import { cutAt } from "../read/file-bytes.ts";
+import { FILE_RULES, FLAG, oneOf, STRINGS, TEXT_RULES } from "../read/option-rules.ts";
+import { SCALAR_TYPES } from "../write/scalar-types.ts";
+
+const ROW_GROUP_BYTES = 64 * MB;
+/** With `partitionBy`, several files are open at once. */
+const SHARED_ROW_GROUP_BYTES = 16 * MB;
+
+/** The rest of this folder is loaded on demand, so that a job without Parquet does not wait for it. */
+export const PARQUET: FileFormat = {
+  optionRules: {
+    ...FILE_RULES,
+    columns: STRINGS,
+    onInvalidBytes: TEXT_RULES.onInvalidBytes,
+    decimals: oneOf("exact", "number", "string"),
+    timestamps: oneOf("exact", "date", "string"),
+    calendar: oneOf("auto", "julian", "gregorian"),
+    mergeSchema: FLAG,
+  },
+  hasFields: true,
+
+  async prepare(scan, files, source) {
+    const { withMergedSchema } = await import("./merge.ts");
+    return withMergedSchema(scan.options, files, source);
+  },
+
+  async declaredSchemas(scan, source) {
+    const { declaredSchemas } = await import("./merge.ts");
+    return declaredSchemas(scan.options, source);
+  },
+
+  async cut(_scan, whole, file, offsets) {
+    const { rowGroupCuts } = await import("./footer.ts");
+    return cutAt(whole, await rowGroupCuts(file, offsets));
+  },
+
+  async *read(scan, split, file) {
+    const { parquetRecords } = await import("./records.ts");
+    yield* parquetRecords(file, split, scan.options);
+  },
+
+  writer: {
+    extension: ".parquet",
+    options: ["schema", "types"],
+    compressions: ["snappy", "gzip", "none"],
+    compressesBlocks: true,
+    columns: { areFixed: true, areFlat: false, scalarTypes: SCALAR_TYPES },
+    async loadEncoder(spec) {
+      const { ParquetEncoder } = await import("./encoder.ts");
+      const rowGroupBytes = spec.partitionBy.length > 0 ? SHARED_ROW_GROUP_BYTES : ROW_GROUP_BYTES;
+      return () => new ParquetEncoder(spec.fields ?? [], spec.compression, rowGroupBytes);
+    },
+  },
+};

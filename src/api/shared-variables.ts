@@ -1,8 +1,7 @@
 import { cloneValue, decodeValue, encodeValue } from "../codec/value.ts";
-import { addAmounts } from "../core/add-amounts.ts";
 import { SHARED_HANDLE, type SharedHandle } from "../core/shared-handle.ts";
 import { AttachmentSource } from "../driver/attachments.ts";
-import { kindOf } from "../plan/accumulation.ts";
+import { addAmounts, kindOf } from "../plan/accumulation.ts";
 import type { MethodCall } from "./method-call.ts";
 
 /** A read-only value that is stored once, and fetched once by each worker. */

@@ -1,3 +1,5 @@
+import { LRUCache } from "lru-cache";
+
 /** With fewer rows than this, compiling costs more than it saves. */
 export const MIN_ROWS_TO_COMPILE = 8;
 
@@ -26,18 +28,11 @@ export function compiledFor<T>(helpers: Record<string, unknown>, body: string): 
   };
 }
 
-/** Code for each shape of record. When it is full, the oldest goes. */
-export class ShapeCache<T> {
-  readonly #entries = new Map<string, T>();
-
-  get(key: string): T | undefined {
-    return this.#entries.get(key);
-  }
-
-  add(key: string, entry: T): T {
-    if (key.length > MAX_KEY_LENGTH) return entry;
-    if (this.#entries.size === MAX_CACHED_SHAPES) this.#entries.delete(this.#entries.keys().next().value as string);
-    this.#entries.set(key, entry);
-    return entry;
-  }
+/** Keeps the code for the shapes of record that were met most recently. */
+export function cacheByShape<T extends object>(): LRUCache<string, T> {
+  return new LRUCache({
+    max: MAX_CACHED_SHAPES,
+    maxEntrySize: MAX_KEY_LENGTH,
+    sizeCalculation: (_, shape) => shape.length + 1,
+  });
 }

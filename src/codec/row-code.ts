@@ -1,6 +1,6 @@
 import type { ClassCodec } from "../core/class-registry.ts";
 import { type Column, defineField, type RowsColumn } from "./columns.ts";
-import { compile, MIN_ROWS_TO_COMPILE, ShapeCache } from "./generated-code.ts";
+import { cacheByShape, compile, MIN_ROWS_TO_COMPILE } from "./generated-code.ts";
 
 /** Builds the values of every column of one shape. `leaves` is what `leavesOf` gives. */
 export interface RowCode {
@@ -9,13 +9,16 @@ export interface RowCode {
   cursor(leaves: unknown[], view: DataView): (index: number) => unknown;
 }
 
-const codeByShape = new ShapeCache<RowCode>();
+const codeByShape = cacheByShape<RowCode>();
 
 /** Nothing, if the shape is new and has too few values here to be worth compiling. */
 export function rowCodeFor(column: Column, count: number): RowCode | undefined {
   const shape = shapeOf(column);
   const known = codeByShape.get(shape);
-  return known ?? (count < MIN_ROWS_TO_COMPILE ? undefined : codeByShape.add(shape, compileRowCode(column)));
+  if (known || count < MIN_ROWS_TO_COMPILE) return known;
+  const code = compileRowCode(column);
+  codeByShape.set(shape, code);
+  return code;
 }
 
 function shapeOf(column: Column): string {

@@ -1,4 +1,4 @@
-import { compile, MIN_ROWS_TO_COMPILE, ShapeCache } from "./generated-code.ts";
+import { cacheByShape, compile, MIN_ROWS_TO_COMPILE } from "./generated-code.ts";
 import { numberColumn } from "./number-column.ts";
 import { packedArray } from "./packed-array.ts";
 
@@ -15,19 +15,15 @@ interface FieldCopies {
   anything?: Copy;
 }
 
-const copiesByShape = new ShapeCache<FieldCopies[]>();
+const copiesByShape = cacheByShape<FieldCopies[]>();
 
 /** Gives a function from a field's position to its column, for rows that all have these fields. */
 export function splitRows(rows: readonly object[], fields: readonly Field[], shape: string): (at: number) => Values {
   if (rows.length < MIN_ROWS_TO_COMPILE) return (at) => rows.map((row) => Reflect.get(row, fields[at]));
 
   const key = shape + JSON.stringify(fields);
-  const copies =
-    copiesByShape.get(key) ??
-    copiesByShape.add(
-      key,
-      Array.from(fields, (): FieldCopies => ({})),
-    );
+  const copies = copiesByShape.get(key) ?? Array.from(fields, (): FieldCopies => ({}));
+  copiesByShape.set(key, copies);
   return (at) => {
     if (typeof Reflect.get(rows[0], fields[at]) === "number") {
       const numbers = numberColumn(rows.length);

@@ -12,19 +12,19 @@ export interface Account {
 }
 
 /** What a pass has added since the start of its partition. */
-interface Progress {
+interface PassTotals {
   readonly pieces: readonly Uint8Array[];
   readonly adds: number;
 }
 
 /** The passes of one operator over one partition that stopped early. */
 interface Unfinished {
-  furthest: Progress;
+  furthest: PassTotals;
   /** Where each task that runs in pieces goes on from. */
-  readonly byTask: Map<string, Progress>;
+  readonly byTask: Map<string, PassTotals>;
 }
 
-const NO_PROGRESS: Progress = { pieces: [], adds: 0 };
+const NOTHING_ADDED: PassTotals = { pieces: [], adds: 0 };
 
 /** Counts each operator's work on each partition once, however often it is done. */
 export class AccumulatorLedger {
@@ -40,10 +40,10 @@ export class AccumulatorLedger {
 
   record(updates: readonly AccumulatorUpdate[]): void {
     for (const { key, complete, continues, pieceOf, adds, sums } of updates) {
-      const earlier = (continues && pieceOf && this.#unfinished.get(key)?.byTask.get(pieceOf)) || NO_PROGRESS;
-      const progress = { pieces: [...earlier.pieces, sums], adds: earlier.adds + adds };
-      if (complete) this.#credit(key, progress);
-      else this.#hold(key, progress, pieceOf);
+      const earlier = (continues && pieceOf && this.#unfinished.get(key)?.byTask.get(pieceOf)) || NOTHING_ADDED;
+      const totals = { pieces: [...earlier.pieces, sums], adds: earlier.adds + adds };
+      if (complete) this.#credit(key, totals);
+      else this.#hold(key, totals, pieceOf);
     }
   }
 
@@ -53,23 +53,23 @@ export class AccumulatorLedger {
     return sums.filter(([id]) => id === accumulator).map(([, amount]) => amount);
   }
 
-  #credit(key: string, progress: Progress): void {
+  #credit(key: string, totals: PassTotals): void {
     this.#unfinished.delete(key);
-    for (const [accumulator, amount] of this.#uncounted(key, progress)) {
+    for (const [accumulator, amount] of this.#uncounted(key, totals)) {
       const account = this.#accountOf(accumulator);
       account?.counted.add(key);
       account?.credit(amount);
     }
   }
 
-  #hold(key: string, progress: Progress, pieceOf: string | undefined): void {
-    const unfinished = this.#unfinished.get(key) ?? { furthest: progress, byTask: new Map() };
+  #hold(key: string, totals: PassTotals, pieceOf: string | undefined): void {
+    const unfinished = this.#unfinished.get(key) ?? { furthest: totals, byTask: new Map() };
     this.#unfinished.set(key, unfinished);
-    if (progress.adds > unfinished.furthest.adds) unfinished.furthest = progress;
-    if (pieceOf) unfinished.byTask.set(pieceOf, progress);
+    if (totals.adds > unfinished.furthest.adds) unfinished.furthest = totals;
+    if (pieceOf) unfinished.byTask.set(pieceOf, totals);
   }
 
-  #uncounted(key: string, { pieces }: Progress): Sum[] {
+  #uncounted(key: string, { pieces }: PassTotals): Sum[] {
     const sums = pieces.flatMap((bytes) => decodeBlocks(bytes, this.#classes) as Sum[]);
     return sums.filter(([accumulator]) => !this.#accountOf(accumulator)?.counted.has(key));
   }

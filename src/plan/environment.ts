@@ -18,3 +18,8 @@ export const LOCALE_METHODS: ReadonlyMap<string, number> = new Map([
   ["toLocaleUpperCase", 0],
   ["localeCompare", 1],
 ]);
+
+/** Programs add methods of their own to these. */
+export const PATCHABLE: readonly object[] = [Object, Array, String, Number, BigInt, Date, Map, Set, RegExp, Promise]
+  .flatMap((type): object[] => [type, type.prototype])
+  .concat([Math, JSON]);

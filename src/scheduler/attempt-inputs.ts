@@ -3,7 +3,7 @@ import type { KeptBlock, MissingInput, TaskOutput } from "../plan/task-outcome.t
 import { isCurrent, type OutputSet, type Reading } from "./output-set.ts";
 import type { OutputTable } from "./output-table.ts";
 import type { PlannedPartition, TaskPlan } from "./task-plan.ts";
-import type { Progress } from "./work.ts";
+import type { FinishedPieces } from "./work.ts";
 
 /** What one attempt read, noted at its launch, and the rules for taking in what it made. */
 export class AttemptInputs {
@@ -34,7 +34,7 @@ export class AttemptInputs {
   }
 
   /** Earlier pieces count only while the records that they skipped are still the same records. */
-  canGoOnFrom({ reading, continuation: { from }, blockId }: Progress): boolean {
+  canGoOnFrom({ reading, continuation: { from }, blockId }: FinishedPieces): boolean {
     const position = this.#planned.findIndex(({ node }) => node.id === from.node);
     if (position < 0 || !isCurrent(reading) || this.unrepeatableBlock(from.node) !== blockId) return false;
     // A node that has been persisted since would be stored without the records that are skipped.

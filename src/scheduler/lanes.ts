@@ -1,4 +1,4 @@
-import { Line } from "./line.ts";
+import { SetQueue } from "./set-queue.ts";
 
 export interface LaneWatcher {
   laneFreed(lane: number): void;
@@ -10,7 +10,7 @@ export class Lanes {
   readonly #slotsPerLane: number;
   readonly #loads: number[];
   /** The lane that has gone longest without a launch or an end comes first. */
-  readonly #free = new Line<number>();
+  readonly #free = new SetQueue<number>();
   readonly #watchers = new Map<number, Set<LaneWatcher>>();
 
   constructor(count: number, slotsPerLane: number) {

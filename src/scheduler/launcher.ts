@@ -5,19 +5,19 @@ import type { Demand } from "./demand.ts";
 import { Lanes } from "./lanes.ts";
 import type { OutputTable } from "./output-table.ts";
 import type { LaunchCommand, SchedulerSettings } from "./protocol.ts";
-import type { Placement } from "./ready-queue.ts";
+import type { LaneAssignment } from "./ready-queue.ts";
 import { type Candidate, withCompanions } from "./shared-invocations.ts";
 import { MIN_STRAGGLER_MS, stragglerAfterMs } from "./speculation.ts";
 import { planTask, recipesOf } from "./task-plan.ts";
 import { ThrottleWindow } from "./throttle-window.ts";
-import type { Progress, StageRun, Work } from "./work.ts";
+import type { FinishedPieces, StageRun, Work } from "./work.ts";
 
 export interface Attempt {
   readonly work: Work;
   readonly taskId: number;
   readonly inputs: AttemptInputs;
   /** The pieces that it goes on from. */
-  readonly progress?: Progress;
+  readonly progress?: FinishedPieces;
 }
 
 /** One invocation in flight. */
@@ -56,12 +56,12 @@ export class Launcher {
   /** The next launch of ready work. */
   next(nowMs: number): LaunchCommand | undefined {
     while (this.#hasRoom(nowMs)) {
-      const placement = this.#place(nowMs);
-      if (!placement) return undefined;
-      const candidate = this.#candidate(placement);
+      const assignment = this.#place(nowMs);
+      if (!assignment) return undefined;
+      const candidate = this.#candidate(assignment);
       if (candidate) {
-        const candidates = withCompanions(candidate, placement.lane, this.#table, this.#settings);
-        return this.#launch(candidates, placement.lane, nowMs, false);
+        const candidates = withCompanions(candidate, assignment.lane, this.#table, this.#settings);
+        return this.#launch(candidates, assignment.lane, nowMs, false);
       }
       this.#demand.settle();
     }
@@ -103,26 +103,26 @@ export class Launcher {
   }
 
   /** Stages that are running least go first, so actions share the lanes. */
-  #place(nowMs: number): Placement | undefined {
+  #place(nowMs: number): LaneAssignment<Work> | undefined {
     const { readyRuns } = this.#demand;
     const running: StageRun[] = [];
     for (const run of readyRuns) {
       if (run.ready.size === 0) readyRuns.delete(run);
       else if (this.#loadOf(run) > 0) running.push(run);
       else {
-        const placement = run.ready.take(this.lanes, nowMs);
-        if (placement) return placement;
+        const assignment = run.ready.take(this.lanes, nowMs);
+        if (assignment) return assignment;
       }
     }
     for (const run of running.sort((a, b) => this.#loadOf(a) - this.#loadOf(b))) {
-      const placement = this.#isUnderLimit(run) ? run.ready.take(this.lanes, nowMs) : undefined;
-      if (placement) return placement;
+      const assignment = this.#isUnderLimit(run) ? run.ready.take(this.lanes, nowMs) : undefined;
+      if (assignment) return assignment;
     }
     return undefined;
   }
 
   /** Plans again, since the table may have changed while the work was queued. */
-  #candidate({ work, lane, awaitedLane }: Placement): Candidate | undefined {
+  #candidate({ work, lane, awaitedLane }: LaneAssignment<Work>): Candidate | undefined {
     let plan = this.#demand.planIfRunnable(work);
     if (plan?.holder?.required && plan.holder.lane !== lane) {
       if (awaitedLane === plan.holder.lane || !this.#settings.affinity) work.gaveUpWaiting = true;

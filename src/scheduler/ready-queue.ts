@@ -1,6 +1,5 @@
 import type { Lanes, LaneWatcher } from "./lanes.ts";
-import { Line } from "./line.ts";
-import type { Work } from "./work.ts";
+import { SetQueue } from "./set-queue.ts";
 
 /** Where a work would like to run, and how long it will wait for that while other lanes are free. */
 export interface Preference {
@@ -8,27 +7,27 @@ export interface Preference {
   readonly patienceMs: number;
 }
 
-export interface Placement {
+export interface LaneAssignment<Work> {
   readonly work: Work;
   readonly lane: number;
   /** The lane that it waited for in vain. */
   readonly awaitedLane?: number;
 }
 
-interface LaneQueue {
-  readonly works: Line<Work>;
+interface LaneQueue<Work> {
+  readonly works: SetQueue<Work>;
   /** Waiting starts over whenever the lane takes one, so a queue that moves is never raided. */
   movedAtMs: number;
 }
 
 /** One stage's runnable work, placed by delay scheduling. */
-export class ReadyQueue implements LaneWatcher {
+export class ReadyQueue<Work extends { readonly failedOnLane?: number }> implements LaneWatcher {
   readonly #preferences = new Map<Work, Preference>();
-  readonly #byLane = new Map<number, LaneQueue>();
+  readonly #byLane = new Map<number, LaneQueue<Work>>();
   /** The lanes with a queue that are not known to be full, in the order of their turns. */
-  readonly #openLanes = new Line<number>();
+  readonly #openLanes = new SetQueue<number>();
   /** Those that will run anywhere. */
-  readonly #movable = new Line<Work>();
+  readonly #movable = new SetQueue<Work>();
   /** No one's patience ends before this, which saves looking at every lane at every event. */
   #allPatientUntilMs = Number.POSITIVE_INFINITY;
 
@@ -43,7 +42,7 @@ export class ReadyQueue implements LaneWatcher {
   add(work: Work, preference: Preference, nowMs: number): void {
     this.delete(work);
     this.#preferences.set(work, preference);
-    const queue = this.#byLane.get(preference.lane) ?? { works: new Line(), movedAtMs: nowMs };
+    const queue = this.#byLane.get(preference.lane) ?? { works: new SetQueue(), movedAtMs: nowMs };
     this.#byLane.set(preference.lane, queue);
     this.#openLanes.add(preference.lane);
     queue.works.add(work);
@@ -56,7 +55,7 @@ export class ReadyQueue implements LaneWatcher {
     if (!preference) return;
     this.#preferences.delete(work);
     this.#movable.delete(work);
-    const queue = this.#byLane.get(preference.lane) as LaneQueue;
+    const queue = this.#byLane.get(preference.lane) as LaneQueue<Work>;
     queue.works.delete(work);
     if (queue.works.size > 0) {
       this.#notePatience(queue);
@@ -76,17 +75,17 @@ export class ReadyQueue implements LaneWatcher {
   }
 
   /** Removes and returns a work that can start now: on its own lane if any can. Some lane must be free. */
-  take(lanes: Lanes, nowMs: number): Placement | undefined {
-    const placement = this.#onOwnLane(lanes, nowMs) ?? this.#onAnotherLane(lanes, nowMs);
-    if (placement) this.delete(placement.work);
-    return placement;
+  take(lanes: Lanes, nowMs: number): LaneAssignment<Work> | undefined {
+    const assignment = this.#onOwnLane(lanes, nowMs) ?? this.#onAnotherLane(lanes, nowMs);
+    if (assignment) this.delete(assignment.work);
+    return assignment;
   }
 
-  #onOwnLane(lanes: Lanes, nowMs: number): Placement | undefined {
+  #onOwnLane(lanes: Lanes, nowMs: number): LaneAssignment<Work> | undefined {
     for (let lane = this.#openLanes.first; lane !== undefined; lane = this.#openLanes.first) {
       this.#openLanes.delete(lane);
       if (lanes.isFree(lane)) {
-        const queue = this.#byLane.get(lane) as LaneQueue;
+        const queue = this.#byLane.get(lane) as LaneQueue<Work>;
         queue.movedAtMs = nowMs;
         this.#openLanes.add(lane);
         return { work: queue.works.first as Work, lane };
@@ -96,7 +95,7 @@ export class ReadyQueue implements LaneWatcher {
     return undefined;
   }
 
-  #onAnotherLane(lanes: Lanes, nowMs: number): Placement | undefined {
+  #onAnotherLane(lanes: Lanes, nowMs: number): LaneAssignment<Work> | undefined {
     const movable = this.#movable.first;
     const work = movable ?? this.#outOfPatience(nowMs);
     if (!work) return undefined;
@@ -115,11 +114,11 @@ export class ReadyQueue implements LaneWatcher {
     return undefined;
   }
 
-  #notePatience(queue: LaneQueue): void {
+  #notePatience(queue: LaneQueue<Work>): void {
     this.#allPatientUntilMs = Math.min(this.#allPatientUntilMs, this.#patienceEndsAtMs(queue));
   }
 
-  #patienceEndsAtMs({ works, movedAtMs }: LaneQueue): number {
+  #patienceEndsAtMs({ works, movedAtMs }: LaneQueue<Work>): number {
     return movedAtMs + (this.#preferences.get(works.first as Work) as Preference).patienceMs;
   }
 }

@@ -10,14 +10,14 @@ export interface Request {
   readonly id: number;
   readonly stage: Stage;
   readonly partitions: readonly number[];
-  /** Those that it owns. */
+  /** The request was the first to want these, and so pays for them. */
   readonly works: Set<Work>;
   /** How often committed work was thrown away on its behalf. */
   rollbacks: number;
 }
 
 /** The finished pieces of a task that needs more than one invocation. */
-export interface Progress {
+export interface FinishedPieces {
   readonly continuation: Continuation;
   readonly pieces: readonly TaskOutput[];
   readonly reading: Reading;
@@ -31,7 +31,7 @@ export class StageRun {
   /** How many runs came before it. */
   readonly serial: number;
   readonly works = new Map<number, Work>();
-  readonly ready = new ReadyQueue();
+  readonly ready = new ReadyQueue<Work>();
   /** Looked at again when the last work here is done. */
   readonly waitingWorks = new Set<Work>();
   readonly waitingRequests = new Set<Request>();
@@ -59,7 +59,7 @@ export class Work {
   readonly launches = new Set<number>();
   attempts = 0;
   readonly failures = { task: 0, memory: 0, platform: 0, missingInput: 0 };
-  progress?: Progress;
+  progress?: FinishedPieces;
   /** How often its first piece has been done. */
   starts = 0;
   /** Where it last failed. */

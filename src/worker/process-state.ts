@@ -1,7 +1,6 @@
 import { AsyncLocalStorage } from "node:async_hooks";
-import { isPlatformVariable } from "../plan/environment.ts";
+import { isPlatformVariable, PATCHABLE } from "../plan/environment.ts";
 import type { Invocation } from "../plan/invocation.ts";
-import { PATCHABLE } from "../plan/patchable.ts";
 
 /** What code can change for the whole process: its variables, its globals and the members of built-ins. */
 interface ProcessState {

@@ -1,11 +1,11 @@
 import { LRUCache } from "lru-cache";
 import { decodeValue } from "../codec/value.ts";
-import { addAmounts } from "../core/add-amounts.ts";
 import { HibanaError } from "../core/errors.ts";
 import { isPromiseLike } from "../core/promise-like.ts";
 import type { SharedHandle } from "../core/shared-handle.ts";
 import { estimateBytes } from "../core/size-estimate.ts";
 import type { Accumulation } from "../plan/accumulation.ts";
+import { addAmounts } from "../plan/accumulation.ts";
 import type { Attachment, SharedVariable, StagePlan } from "../plan/invocation.ts";
 import { addToAccumulator } from "./accumulators.ts";
 import { FrozenBroadcast } from "./frozen-broadcast.ts";

@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync } from "node:fs";
-import { dirname, join, relative, sep } from "node:path";
+import { basename, dirname, join, relative, sep } from "node:path";
 import { build } from "esbuild";
 import { expect, test } from "vitest";
 import { BUNDLES } from "../../scripts/bundles.mjs";
@@ -63,6 +63,26 @@ test("each folder imports only from the folders below it", () => {
   // Streams are built on RDDs, and the context only hands its two stream methods on to them.
   const handsOn = ({ path, to }) => path === join("src", "api", "context.ts") && to === "streams";
   expect(crossings.filter((each) => !MAY_IMPORT[each.from].includes(each.to) && !handsOn(each))).toEqual([]);
+});
+
+/** The only cycles: a captured value holds functions, which capture values, so both ends of shipping recurse. */
+const RECURSIONS = [
+  ["bindings", "encode-function", "encode-import", "encode-object", "graph-builder", "pruning", "rebuild"],
+  ["realm-state", "revival", "revive-nodes"],
+];
+
+test("no files import each other in a cycle, even for types, unless they are one recursion", () => {
+  const localImportsOf = (path) =>
+    importsOf(path)
+      .filter((target) => /^\..*\.ts$/.test(target))
+      .map((target) => join(dirname(path), target));
+  const imports = new Map(sources.map((path) => [path, localImportsOf(path)]));
+  const inCycles = sources.filter((path) => {
+    const reached = new Set(imports.get(path));
+    for (const each of reached) for (const next of imports.get(each) ?? []) reached.add(next);
+    return reached.has(path);
+  });
+  expect(inCycles.map((path) => basename(path, ".ts")).sort()).toEqual(RECURSIONS.flat().sort());
 });
 
 test("the planner has no I/O and no clock", () => {

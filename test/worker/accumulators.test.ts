@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { addAmounts } from "../../src/core/add-amounts.ts";
 import { AccumulatorLedger } from "../../src/driver/accumulator-ledger.ts";
+import { addAmounts } from "../../src/plan/accumulation.ts";
 import { addToAccumulator, TaskAccumulators } from "../../src/worker/accumulators.ts";
 
 const classes = { codecOf: () => undefined, resolve: () => undefined };

@@ -3,7 +3,7 @@
 import type { AnyNode } from "acorn";
 import { typeOfObject } from "../../core/value-kind.ts";
 import { unreadCode } from "../../plan/effects.ts";
-import { PATCHABLE } from "../../plan/patchable.ts";
+import { PATCHABLE } from "../../plan/environment.ts";
 import type { Ref } from "../../plan/shipped-graph.ts";
 import { refuseIgnoredWrites } from "../checks/broadcast-writes.ts";
 import { findChange, refusalOfChange } from "../checks/mutation.ts";

@@ -1,6 +1,6 @@
 // What a worker has too: JavaScript's globals and Node's modules. They travel as names.
 import { isBuiltin } from "node:module";
-import { PATCHABLE } from "../../plan/patchable.ts";
+import { PATCHABLE } from "../../plan/environment.ts";
 import { isNative } from "../syntax/function-facts.ts";
 
 export interface BuiltInName {

@@ -1,5 +1,5 @@
 /** A set that is also a queue. A plain `Set` finds its first item by stepping over every deleted one before it. */
-export class Line<T> extends Set<T> {
+export class SetQueue<T> extends Set<T> {
   #cursor?: Iterator<T, undefined>;
   #first?: T;
 

@@ -21,8 +21,10 @@ export type ColumnType =
 export type SaveSchema = { readonly [column: string]: ColumnType };
 
 export interface SaveOptions {
+  /** Adds files to an earlier save, and removes none. With neither this nor `overwrite`, an earlier save is refused. */
+  readonly append?: boolean;
   /**
-   * Without it, a folder that holds anything is refused. `true` replaces an earlier save; with `partitionBy`, only
+   * `true` replaces an earlier save; with `partitionBy`, only
    * the partition folders that this save writes. `"all"` replaces those that it does not write, too.
    */
   readonly overwrite?: boolean | "all";
@@ -125,6 +127,8 @@ export interface SaveTarget {
   readonly isRelayed: boolean;
   /** Part names have this text between their number and their extension. */
   readonly partSuffix: string;
+  /** The number in the name of the first partition's part. */
+  readonly firstPart: number;
 }
 
 /** All that a worker needs to write its part of a save. */

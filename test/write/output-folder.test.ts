@@ -3,8 +3,10 @@ import { existsSync } from "node:fs";
 import { mkdir, readdir, readFile, symlink } from "node:fs/promises";
 import { describe, expect, test, vi } from "vitest";
 import { Fence } from "../../src/driver/commit/fence.ts";
+import { refuseUnreadRows } from "../../src/driver/commit/own-input.ts";
 import { Publisher } from "../../src/driver/commit/publication.ts";
 import { thisMachine } from "../../src/executors/lease.ts";
+import { listInputs } from "../../src/formats/read/list-inputs.ts";
 import { scratchFolder } from "../storage/scratch.ts";
 import { saveContract } from "./save-contract.ts";
 import { attempt, begin, contents, put, save, saved, store } from "./saving.ts";
@@ -50,13 +52,19 @@ test("a long save renews its claim", async ({ onTestFinished }) => {
   expect(await readdir(dir)).toEqual([]);
 });
 
-test("sees its input through a link", async () => {
+test("an overwrite notices, through a link, a part that its input has gained", async () => {
   const dir = await saved("text", [["a"]]);
   await symlink(dir, `${dir}-link`);
-  const overwrite = (target: string, input: string) =>
-    begin("text", target, { overwrite: true }, { listInputs: async () => [`${input}/part-00000`] });
-  await expect(overwrite(dir, `${dir}-link`)).rejects.toThrow(/own input/);
-  await expect(overwrite(`${dir}-link`, dir)).rejects.toThrow(/own input/);
+  for (const [target, input] of [
+    [dir, `${dir}-link`],
+    [`${dir}-link`, dir],
+  ]) {
+    const listAgain = () => listInputs(store, [input]);
+    const inputs = [{ listed: await listAgain(), listAgain }];
+    await refuseUnreadRows(target, inputs);
+    await save("text", dir, [["late"]], { append: true });
+    await expect(refuseUnreadRows(target, inputs)).rejects.toThrow(/rows would be lost/);
+  }
 });
 
 test("never replaces files through a linked partition folder", async () => {
@@ -86,6 +94,7 @@ test("_PENDING keeps its stored form", async () => {
 test.each([
   ["text", { overwite: true }, /no option "overwite"/],
   ["text", { overwrite: "yes" }, /overwrite must be one of false, true, "all"/],
+  ["text", { append: true, overwrite: true }, /Give only one/],
   ["text", { compression: "snappy" }, /"none", "gzip"/],
   ["text", "gzip", /must be an object/],
   ["json", { partitionBy: "day" }, /array of different field names/],

@@ -35,7 +35,9 @@ export function saveContract(newFolder: () => Promise<string>) {
 
   test("writes a part for each partition, and refuses to replace them unasked", async () => {
     await save("text", dir, [["a", "b"], [], ["c"]]);
-    await expect(begin("text", dir)).rejects.toMatchObject(refused(/already exists.*overwrite: true/));
+    await expect(begin("text", dir)).rejects.toMatchObject(
+      refused(/with 3 files of 6 bytes.*append: true.*overwrite: true } would delete all/),
+    );
     await expectOnly({ _SUCCESS: "", "part-00000": "a\nb\n", "part-00001": "", "part-00002": "c\n" });
   });
 
@@ -95,12 +97,9 @@ export function saveContract(newFolder: () => Promise<string>) {
     },
   );
 
-  test("refuses to replace a file, or the job's own input", async () => {
+  test("refuses to replace a file", async () => {
     await put(dir, OLD);
     await expect(begin("text", `${dir}/part-00000`, { overwrite: true })).rejects.toMatchObject(refused(/is a file/));
-    const listInputs = async () => [`${dir}/part-00001`];
-    await expect(begin("text", dir, { overwrite: true }, { listInputs })).rejects.toMatchObject(refused(/own input/));
-    await save("text", dir, [["new"]], { overwrite: true }, { listInputs: async () => [`${dir}2/part-00000`] });
   });
 
   test('replacing one day leaves the others; "all" does not', async () => {

@@ -1,6 +1,7 @@
 import { inBatches } from "../../src/core/batches.ts";
 import { NO_CLASSES } from "../../src/core/class-registry.ts";
-import { FolderCommitter } from "../../src/driver/commit/folder-committer.ts";
+import { committerFor } from "../../src/driver/commit/transaction.ts";
+import { adoptTypes, fitFields, schemaOf, writeToFit } from "../../src/driver/output/fit-folder.ts";
 import { knownSchemas } from "../../src/driver/output/known-schemas.ts";
 import { checkSaveOptions } from "../../src/driver/output/save-options.ts";
 import { checkedFiles, needsSchema, saveSpec } from "../../src/driver/output/save-spec.ts";
@@ -15,13 +16,16 @@ let attempts = 0;
 /** Begins a save, and gives the driver's remaining steps. */
 export async function begin(format, dir, options = {}, more = {}) {
   const settings = checkSaveOptions(format, options);
-  const committer = new FolderCommitter({ store, dir, mode: settings, listInputs: async () => [], ...more });
+  const committer = committerFor({ store, dir, mode: settings, ...more });
   const target = await committer.begin();
   const known = await knownSchemas(settings, store, more.scans ?? []);
   return {
     known,
+    settings,
+    committer,
     needsSchema: needsSchema(settings),
-    spec: (sketches) => saveSpec(settings, target, known, sketches),
+    spec: (sketches, folder?) =>
+      saveSpec(settings, target, adoptTypes(known, folder), sketches, (own) => fitFields(own, folder, settings)),
     publish: async (parts) => committer.commit(checkedFiles(settings, parts)),
     abort: () => committer.abort(),
   };
@@ -37,14 +41,19 @@ export async function attempt(spec, partition, records, { piece = 0, signal = ne
 /** Drives a save as the driver does. */
 export async function save(format, dir, partitions, options = {}, more = {}) {
   const saving = await begin(format, dir, options, more);
+  const { committer, settings } = saving;
   try {
-    const sketches = saving.needsSchema
-      ? await Promise.all(partitions.map((rows) => sketchSchema(inBatches(rows), structuredClone(saving.known))))
-      : [];
-    const spec = saving.spec(structuredClone(sketches));
-    const parts = [];
-    for (const [index, records] of partitions.entries()) parts.push(await attempt(spec, index, records));
-    await saving.publish(parts);
+    const { files, spec } = await writeToFit(committer, settings, async (folder) => {
+      const known = adoptTypes(saving.known, folder);
+      const sketches = saving.needsSchema
+        ? await Promise.all(partitions.map((rows) => sketchSchema(inBatches(rows), structuredClone(known))))
+        : [];
+      const spec = saving.spec(structuredClone(sketches), folder);
+      const parts = [];
+      for (const [index, records] of partitions.entries()) parts.push(await attempt(spec, index, records));
+      return { spec, files: checkedFiles(settings, parts) };
+    });
+    await committer.commit(files, schemaOf(spec));
   } catch (error) {
     await saving.abort();
     throw error;

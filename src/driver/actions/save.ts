@@ -1,12 +1,15 @@
+import { listInputs } from "../../formats/read/list-inputs.ts";
 import { externalInputsOf } from "../../plan/identity.ts";
 import { lineageOf } from "../../plan/lineage.ts";
 import type { LogicalNode } from "../../plan/logical-node.ts";
 import type { AnySaveOptions, SaveFormat } from "../../plan/save.ts";
 import { isS3Url, resolveUrl } from "../../storage/urls.ts";
 import type { Backend } from "../backend.ts";
-import { FolderCommitter } from "../commit/folder-committer.ts";
+import { type ListedInput, refuseUnreadRows } from "../commit/own-input.ts";
+import { committerFor } from "../commit/transaction.ts";
 import type { InputFiles } from "../input-files.ts";
 import type { Job } from "../job.ts";
+import { adoptTypes, fitFields, schemaOf, writeToFit } from "../output/fit-folder.ts";
 import { knownSchemas } from "../output/known-schemas.ts";
 import { checkSaveOptions } from "../output/save-options.ts";
 import { checkedFiles } from "../output/save-spec.ts";
@@ -31,31 +34,51 @@ export async function save(
   { backend, inputFiles }: SaveParts,
 ): Promise<void> {
   const { store, platform, keys } = backend;
-  const inputs = lineageOf(node).flatMap(({ externalInput }) => externalInput ?? []);
   // A column keeps its type through a checkpoint too, so these go beyond the lineage.
   const scans = externalInputsOf(node.identity).flatMap((input) =>
     input.scan ? [{ scan: input.scan, listFiles: () => inputFiles.wholeFiles(input) }] : [],
   );
-  const listInputs = async (): Promise<string[]> =>
-    (await Promise.all(inputs.map((input) => inputFiles.list(input)))).flat().map(({ url }) => url);
-  const relayFolder = platform.reachesLocalFiles || isS3Url(resolveUrl(dir)) ? undefined : keys.shared("output");
-  // These two come before any await, since the caller may go on to change the options or its directory.
+  // These come before any await, since the caller may go on to change the options or its directory.
+  const url = resolveUrl(dir);
   const settings = checkSaveOptions(format, options);
-  const committer = new FolderCommitter({ store, dir, mode: settings, listInputs, relayFolder });
+  const relayFolder = platform.reachesLocalFiles || isS3Url(url) ? undefined : keys.shared("output");
+  const committer = committerFor({ store, dir: url, mode: settings, relayFolder });
   const target = await committer.begin();
   try {
+    // Inputs are listed after `begin`, which repairs a folder that is also this job's input.
+    if (settings.overwrite) await refuseUnreadRows(url, await listedInputs(node, { backend, inputFiles }));
     const known = await knownSchemas(settings, store, scans, job.signal);
-    const parts = await writeParts(job, node, { settings, target, known });
+    const { files, spec } = await writeToFit(committer, settings, async (folder) => {
+      const { parts, spec } = await writeParts(job, node, {
+        settings,
+        target,
+        known: adoptTypes(known, folder),
+        fitFields: (fields) => fitFields(fields, folder, settings),
+      });
+      return { spec, files: checkedFiles(settings, parts) };
+    });
     // A losing attempt that is still writing would leave its upload behind.
     await job.drained();
     job.signal.throwIfAborted();
     // Parts may still have to be downloaded, and until they are the old data can be kept.
     job.signal.addEventListener("abort", () => committer.abort());
-    await committer.commit(checkedFiles(settings, parts));
+    await committer.commit(files, schemaOf(spec));
   } catch (error) {
     job.abort(error);
     await job.drained();
     await committer.abort();
     throw error;
   }
+}
+
+/** The inputs behind a checkpoint count too, though they may have been deleted since. */
+async function listedInputs(node: LogicalNode, { backend, inputFiles }: SaveParts): Promise<ListedInput[]> {
+  const inLineage = lineageOf(node).flatMap(({ externalInput }) => externalInput ?? []);
+  const listings = Array.from(new Set([...inLineage, ...externalInputsOf(node.identity)]), async (input) => {
+    const listed = await inputFiles.list(input).catch((error: unknown) => {
+      if (inLineage.includes(input)) throw error;
+    });
+    return listed ? [{ listed, listAgain: () => listInputs(backend.store, input.paths) }] : [];
+  });
+  return (await Promise.all(listings)).flat();
 }

@@ -1,11 +1,14 @@
 import type { SaveTarget, WrittenFile } from "../../plan/save.ts";
+import type { FolderSchema } from "../output/folder-schema.ts";
 
 /** Makes the files that a job's tasks write visible all together, or not at all. A committer serves one save. */
 export interface Committer {
   /** Checks and reserves the destination before any task runs, and says where tasks write. */
   begin(): Promise<SaveTarget>;
-  /** Makes the winning attempts' files visible, and discards those of other attempts. */
-  commit(files: readonly WrittenFile[]): Promise<void>;
+  /** The columns of the files that will stay beside these. With no files, of those that stay whatever is written. */
+  schemaBeside(files?: readonly WrittenFile[]): Promise<FolderSchema | undefined>;
+  /** Makes the winning attempts' files visible, and discards those of other attempts. `schema` has their columns. */
+  commit(files: readonly WrittenFile[], schema?: FolderSchema): Promise<void>;
   /** Leaves the destination as it was, unless the commit has already taken effect. It may be repeated, and never throws. */
   abort(): Promise<void>;
 }

@@ -5,6 +5,7 @@ import { SUCCESS } from "../../formats/folder-names.ts";
 import { inParallel } from "../../storage/in-parallel.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
 import { baseName, isS3Url, joinUrl, parentUrl } from "../../storage/urls.ts";
+import { encodeSummary, type FolderSummary } from "./folder-summary.ts";
 import { renameIfPresent } from "./local-folders.ts";
 import { FENCE_PREFIX, isMarker } from "./output-names.ts";
 
@@ -21,28 +22,28 @@ const FENCE_FILE = "held";
  */
 export class Fence {
   readonly id = newId();
+  readonly url: string;
   readonly #store: ObjectStore;
   readonly #folder: string;
-  readonly #url: string;
 
   constructor(store: ObjectStore, folder: string) {
     this.#store = store;
     this.#folder = folder;
-    this.#url = joinUrl(folder, FENCE_PREFIX + this.id);
-  }
-
-  /** Part names end with this text. S3 cannot revoke a delete, so a name there must never be used twice. */
-  get partSuffix(): string {
-    return isS3Url(this.#folder) ? `-${this.id}` : "";
+    this.url = joinUrl(folder, FENCE_PREFIX + this.id);
   }
 
   /** The fence is created once and never written again, so a revoked one cannot come back. */
   create(): Promise<void> {
-    return this.#store.write(joinUrl(this.#url, FENCE_FILE), new Uint8Array(0));
+    return this.#store.write(joinUrl(this.url, FENCE_FILE), new Uint8Array(0));
   }
 
   async isHeld(): Promise<boolean> {
-    return (await this.#store.stat(joinUrl(this.#url, FENCE_FILE))) !== undefined;
+    return (await this.#store.stat(joinUrl(this.url, FENCE_FILE))) !== undefined;
+  }
+
+  /** Whether another driver has a fence in the same folder. */
+  async hasRival(): Promise<boolean> {
+    return (await this.#store.listLevel(this.#folder, FENCE_PREFIX)).folders.some((url) => url !== this.url);
   }
 
   /** Whatever was read or listed before a check that passes cannot be a later save's. */
@@ -53,7 +54,7 @@ export class Fence {
   /** Revokes other drivers' fences, and then discards the markers that those drivers were about to publish. */
   async revoke(fences: readonly string[], listStaged: () => Promise<StagedObject[]>): Promise<void> {
     for (const url of fences) {
-      if (url === this.#url) continue;
+      if (url === this.url) continue;
       // A rename takes effect at once, whereas a folder that is half deleted could still take files.
       const revoked = isS3Url(url) ? url : joinUrl(parentUrl(url), FENCE_PREFIX + newId());
       if (revoked !== url) await renameIfPresent(url, revoked);
@@ -65,8 +66,8 @@ export class Fence {
   }
 
   /** Writes a marker in the output folder. Its content must be this save's alone, so that its ETag is too. */
-  async write(name: string, content: Uint8Array): Promise<void> {
-    const writer = this.#store.openWriter(joinUrl(this.#folder, name));
+  async write(name: string, content: Uint8Array, folder: string = this.#folder): Promise<void> {
+    const writer = this.#store.openWriter(joinUrl(folder, name));
     await writer.write(content);
     const staged = await writer.stage();
     try {
@@ -78,9 +79,10 @@ export class Fence {
     }
   }
 
-  /** `_SUCCESS` is empty on disk, where no ETag is needed. */
-  writeSuccess(): Promise<void> {
-    return this.write(SUCCESS, Buffer.from(isS3Url(this.#folder) ? this.id : ""));
+  /** Without a summary, `_SUCCESS` is empty on disk, where no ETag is needed. */
+  writeSuccess(summary?: FolderSummary, folder: string = this.#folder): Promise<void> {
+    const content = summary ? encodeSummary(summary, this.id) : Buffer.from(isS3Url(folder) ? this.id : "");
+    return this.write(SUCCESS, content, folder);
   }
 
   /** Deletes files by their paths below the output folder. It throws if the fence was revoked meanwhile. */
@@ -92,14 +94,14 @@ export class Fence {
       await inParallel(markers, (url) => this.#deleteMarker(url));
       await this.#store.delete(urls.filter((url) => !isMarker(baseName(url))));
     } else {
-      await this.#store.delete(urls, { through: this.#url });
+      await this.#store.delete(urls, { through: this.url });
     }
     await this.check();
   }
 
   remove(): Promise<void> {
-    if (isS3Url(this.#url)) return this.#store.delete([joinUrl(this.#url, FENCE_FILE)]);
-    return this.#store.deleteFolder(this.#url);
+    if (isS3Url(this.url)) return this.#store.delete([joinUrl(this.url, FENCE_FILE)]);
+    return this.#store.deleteFolder(this.url);
   }
 
   async #deleteMarker(url: string): Promise<void> {

@@ -9,6 +9,17 @@ import { CLAIM_PREFIX, kindOfFile } from "./output-names.ts";
 const RENEW_EVERY_MS = 15_000;
 const LAPSES_AFTER_MS = 60_000;
 
+/** A transaction that holds folders. It need not wait for the claims of its log's earlier transactions to lapse. */
+export interface Claimant {
+  readonly id: string;
+  /** The folder of the transaction's log. */
+  readonly log: string;
+  /** The log's owner, as messages name it. */
+  readonly name: string;
+  /** Throws if a later run has taken the log over. */
+  confirm(): Promise<void>;
+}
+
 /**
  * A claim tells other saves that a folder is in use, so that they are refused before they cost anything. It goes by
  * the clock, so it decides only when a save may begin. The `Fence` is what keeps data safe.
@@ -19,25 +30,27 @@ const LAPSES_AFTER_MS = 60_000;
 export class FolderClaim {
   readonly #store: ObjectStore;
   readonly #url: string;
-  readonly #content = Buffer.from(JSON.stringify({ machine: thisMachine(), pid: process.pid, id: randomUUID() }));
+  readonly #content: Buffer;
   #timer: NodeJS.Timeout | undefined;
   #renewal: Promise<void> | undefined;
 
-  private constructor(store: ObjectStore, url: string) {
+  private constructor(store: ObjectStore, url: string, claimant: Claimant | undefined) {
+    const holder = { machine: thisMachine(), pid: process.pid, id: randomUUID() };
+    this.#content = Buffer.from(JSON.stringify({ ...holder, log: claimant?.log, transaction: claimant?.id }));
     this.#store = store;
     this.#url = url;
   }
 
-  static async take(store: ObjectStore, folder: string): Promise<FolderClaim> {
+  static async take(store: ObjectStore, folder: string, claimant?: Claimant): Promise<FolderClaim> {
     const lapsed = await claimsIn(store, folder);
-    await refuseIfLive(store, lapsed);
+    await refuseIfLive(store, lapsed, claimant);
     const numbers = lapsed.map(({ url }) => Number(baseName(url).slice(CLAIM_PREFIX.length)));
-    const claim = new FolderClaim(store, joinUrl(folder, `${CLAIM_PREFIX}${Math.max(0, ...numbers) + 1}`));
+    const claim = new FolderClaim(store, joinUrl(folder, `${CLAIM_PREFIX}${Math.max(0, ...numbers) + 1}`), claimant);
     if (!(await store.writeIfAbsent(claim.#url, claim.#content))) throw busy(folder);
     try {
       // The first listing may be old enough for a rival to have taken another number.
       const others = (await claimsIn(store, folder)).filter(({ url }) => url !== claim.#url);
-      await refuseIfLive(store, others);
+      await refuseIfLive(store, others, claimant);
       await store.delete(others.map(({ url }) => url));
     } catch (error) {
       await claim.release().catch(() => {});
@@ -73,11 +86,18 @@ export async function claimsIn(store: ObjectStore, folder: string): Promise<Obje
   return objects.filter(({ url }) => kindOfFile([baseName(url)]) === "claim");
 }
 
-export async function refuseIfLive(store: ObjectStore, claims: readonly ObjectInfo[]): Promise<void> {
+export async function refuseIfLive(
+  store: ObjectStore,
+  claims: readonly ObjectInfo[],
+  claimant?: Claimant,
+): Promise<void> {
   for (const { url, modifiedMs } of claims) {
     if (Date.now() - modifiedMs > LAPSES_AFTER_MS) continue;
     const content = await readIfPresent(store, url);
-    if (content !== undefined && !isKnownDead(content)) throw busy(parentUrl(url));
+    if (content === undefined || isKnownDead(content)) continue;
+    if (claimant === undefined || !isOfSameLog(content, claimant)) throw busy(parentUrl(url));
+    // Of two runs on one log, only the later may take the other's folders.
+    await claimant.confirm();
   }
 }
 
@@ -101,7 +121,16 @@ function isKnownDead(claim: Buffer): boolean {
   }
 }
 
-function busy(folder: string): HibanaError {
+function isOfSameLog(claim: Buffer, { id, log }: Claimant): boolean {
+  try {
+    const holder = JSON.parse(claim.toString());
+    return holder.log === log && holder.transaction !== id;
+  } catch {
+    return false;
+  }
+}
+
+export function busy(folder: string): HibanaError {
   return new HibanaError(
     "OUTPUT_EXISTS",
     `Another save is writing to ${folder}. Wait for it, or save elsewhere. If it has died, try again in a minute.`,

@@ -4,22 +4,11 @@ import path from "node:path";
 import { HibanaError } from "../../core/errors.ts";
 import { isPartitionFolder } from "../../formats/folder-names.ts";
 import { onDisk, unlessMissing } from "../../storage/disk-errors.ts";
-import { isInside, isS3Url } from "../../storage/urls.ts";
+import { isS3Url } from "../../storage/urls.ts";
 
 /** Gives the same URL for every path that leads to one file or folder. */
-async function trueUrl(url: string): Promise<string> {
+export async function trueUrl(url: string): Promise<string> {
   return isS3Url(url) ? url : ((await onDisk("read", url, () => realpath(url).catch(unlessMissing))) ?? url);
-}
-
-export async function refuseOverlap(folder: string, inputUrls: readonly string[]): Promise<void> {
-  const trueFolder = await trueUrl(folder);
-  for (const input of inputUrls) {
-    if (!isInside(folder, input) && !isInside(trueFolder, await trueUrl(input))) continue;
-    throw new HibanaError(
-      "OUTPUT_EXISTS",
-      `Cannot overwrite ${folder}: it holds this job's own input, ${input}. Save to another folder.`,
-    );
-  }
 }
 
 /** Refuses partition folders that are really somewhere else, where publishing would replace the wrong files. */

@@ -7,6 +7,7 @@ export const FENCE_PREFIX = "_FENCE-";
 
 const EXTENSIONS = "c\\d+|txt|csv|tsv|jsonl?|parquet|orc|avro|objects|gz|snappy|zstd?|bz2|lz4(?:raw|hadoop)?|deflate";
 const PART = new RegExp(`^part-(?:[mr]-)?x*\\d{5,}(?:[-_][\\w-]+)?(?:\\.(?:${EXTENSIONS}))*$`);
+const PART_NUMBER = /(?:^|\/)part-(?:[mr]-)?x*(\d{5,15})(?!\d)[^/]*$/;
 const SIDECAR = /^(?:_SUCCESS|_metadata|_common_metadata|_(?:started|committed)_\w+|.*_\$folder\$)$/;
 const CHECKSUM = /^\.(.+)\.crc$/;
 const FENCE = /^_FENCE-[0-9a-f]{32}$/;
@@ -43,6 +44,12 @@ export function isFence(folderName: string): boolean {
 /** The markers are the two files that every save writes under the same names. */
 export function isMarker(name: string): boolean {
   return name === SUCCESS || name === PENDING;
+}
+
+/** Gives the lowest number that is higher than those of all these parts. */
+export function partNumberAfter(paths: readonly string[]): number {
+  const numbers = paths.map((path) => Number(PART_NUMBER.exec(path)?.[1] ?? 0));
+  return numbers.reduce((next, number) => Math.max(next, number + 1), 0);
 }
 
 /** Gives the `name=value/` folders in a path below the output folder, or "" for a file at the top. */

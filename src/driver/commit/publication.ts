@@ -7,10 +7,13 @@ import type { ObjectStore } from "../../storage/object-store.ts";
 import { isS3Url, joinUrl } from "../../storage/urls.ts";
 import type { Fence } from "./fence.ts";
 import { readIfPresent } from "./folder-claim.ts";
+import type { FolderSummary } from "./folder-summary.ts";
 import { refuseAliases } from "./local-folders.ts";
 import { folderOfPath, kindOfFile } from "./output-names.ts";
 
 const FORMAT_VERSION = 1;
+/** A release that knows no transactions must not publish one that may not have committed. */
+const TRANSACTION_VERSION = 2;
 
 /** A publication is one change to a folder. `_PENDING` holds it, so that any driver can finish it. */
 export interface Publication {
@@ -19,6 +22,20 @@ export interface Publication {
   readonly stale: readonly string[];
   /** This is true if the folder held no earlier output. */
   readonly isFirst?: boolean;
+  /** Only an append has one. It describes the folder with the new files. */
+  readonly summary?: FolderSummary;
+  /** The publication counts only if this transaction's log says that it committed. */
+  readonly transaction?: { readonly id: string; readonly log: string; readonly name: string };
+}
+
+/** What the driver that repairs a folder is going to do there. */
+export interface RepairOptions {
+  /** Without this, an interrupted first save is rolled back, or its own rerun would be refused. */
+  readonly keepsFirst: boolean;
+  /** With this, another log's transaction counts as broken, and is not waited for. */
+  readonly replacesAll: boolean;
+  /** The driver's own log, whose committed transactions it has finished. */
+  readonly log?: string;
 }
 
 /** Applies publications to one folder, through the fence of the driver that holds it. */
@@ -33,60 +50,129 @@ export class Publisher {
     this.#fence = fence;
   }
 
-  checkFolders({ files, stale }: Publication): Promise<void> {
-    return refuseAliases(this.#folder, new Set([...files.map(({ path }) => path), ...stale].map(folderOfPath)));
+  checkFolders(paths: readonly string[]): Promise<void> {
+    return refuseAliases(this.#folder, new Set(paths.map(folderOfPath)));
   }
 
-  /** Writes `_PENDING`, which is the moment of the commit. */
   record(publication: Publication): Promise<void> {
-    const content = JSON.stringify({ version: FORMAT_VERSION, id: this.#fence.id, ...publication });
+    const version = publication.transaction ? TRANSACTION_VERSION : FORMAT_VERSION;
+    const content = JSON.stringify({ version, id: this.#fence.id, ...publication });
     return this.#fence.write(PENDING, Buffer.from(content));
   }
 
   /** Carries out a recorded publication. Each step is safe to repeat. */
-  async apply({ files, stale, isFirst }: Publication): Promise<void> {
+  async apply({ files, stale, isFirst, summary }: Publication): Promise<void> {
     if (!isFirst) await this.#fence.delete([SUCCESS]);
     // Publishing needs no fence: a later save first publishes or discards these same staged files.
     await inParallel(files, ({ staged }) => this.#store.publish(staged));
     await this.#fence.delete(stale);
-    await this.#fence.writeSuccess();
+    await this.#fence.writeSuccess(summary);
     await this.#fence.delete([PENDING]);
   }
 
-  /**
-   * Finishes what an earlier driver began. The folder is "broken" if that cannot be done: old and new parts are mixed.
-   * Without `overwrite`, a first save is rolled back instead, or its own rerun would be refused.
-   */
-  async repair(overwrite: boolean): Promise<"sound" | "broken"> {
-    const pending = await readIfPresent(this.#store, joinUrl(this.#folder, PENDING));
-    if (pending === undefined) return "sound";
-    await this.#fence.check();
-    const publication = decodePublication(pending, this.#folder);
-    if (publication === undefined) return "broken";
-    await this.checkFolders(publication);
-    if (overwrite || !publication.isFirst) {
-      try {
-        await this.apply(publication);
-        return "sound";
-      } catch (error) {
-        if (!hasCode(error, "NOT_FOUND")) throw error;
-        if (!publication.isFirst) return "broken";
-      }
+  /** Settles what an earlier driver began. The folder is "broken" if that cannot be done: old and new parts are mixed. */
+  async repair({ keepsFirst, replacesAll, log }: RepairOptions): Promise<"sound" | "broken"> {
+    const publication = await this.#pending();
+    if (publication === undefined) return "sound";
+    if (publication === "damaged") return "broken";
+    const { transaction, summary, isFirst } = publication;
+    if (transaction !== undefined) {
+      if (transaction.log !== log && replacesAll) return "broken";
+      if (transaction.log !== log) throw undecided(this.#folder, transaction.name);
+      // A published file proves a commit, even if the log has been deleted since.
+      if (await this.#hasPublishedAny(publication)) return this.#tryToApply(publication);
+      await this.withdraw(publication);
+      return "sound";
     }
-    await this.#rollBack(publication);
+    // No reader has seen an interrupted append, and its rerun would add the same rows again.
+    const isKept = summary === undefined && (keepsFirst || !isFirst);
+    if (isKept && (await this.#tryToApply(publication)) === "sound") return "sound";
+    if (isKept && !isFirst) return "broken";
+    await this.rollBack(publication);
     return "sound";
   }
 
-  /** Leaves the folder as it was before a first save. */
-  async #rollBack({ files, stale }: Publication): Promise<void> {
+  /** Applies the publication of a committed transaction. It gives false if another driver already has. */
+  async finish(transactionId: string): Promise<boolean> {
+    const publication = await this.#pending();
+    if (publication === "damaged") throw brokenFolder(this.#folder);
+    if (publication?.transaction?.id !== transactionId) return false;
+    if ((await this.#tryToApply(publication)) === "broken") throw brokenFolder(this.#folder);
+    return true;
+  }
+
+  /** Takes back the publication of a transaction that did not commit, of which nothing is visible. */
+  async withdraw({ files }: Publication): Promise<void> {
+    await inParallel(files, ({ staged }) => this.#store.discard(staged));
+    await this.#fence.delete([PENDING]);
+  }
+
+  /** Leaves the folder as it was before a first save or an append. */
+  async rollBack({ files, stale, isFirst }: Publication): Promise<void> {
     // The save's own driver may only be paused, and must find nothing left to publish.
     await inParallel(files, ({ staged }) => this.#store.discard(staged));
     // The decision is recorded first, so that no later repair keeps the parts that this one may still delete.
-    const published = [...stale, ...files.map(({ path }) => path)];
-    await this.record({ files: [], stale: published, isFirst: true });
-    await this.#fence.delete([SUCCESS, ...published]);
+    const removal = { files: [], stale: [...stale, ...files.map(({ path }) => path)], isFirst };
+    await this.record(removal);
+    if (!isFirst) return this.apply(removal);
+    await this.#fence.delete([SUCCESS, ...removal.stale]);
     await this.#fence.delete([PENDING]);
   }
+
+  /** Tells whether an append was applied to its end, and so will not be rolled back. It needs no fence. */
+  async wasApplied({ files: [file] }: Publication): Promise<boolean> {
+    // On S3 a paused driver can still delete its `_PENDING` after a successor has read it and decided to roll it back.
+    if (file === undefined || (isS3Url(this.#folder) && (await this.#fence.hasRival()))) return false;
+    const pending = await readPublication(this.#store, this.#folder);
+    if (pending === "damaged" || (pending && pathsOf(pending).includes(file.path))) return false;
+    return (await this.#store.stat(file.staged.url)) !== undefined;
+  }
+
+  async #pending(): Promise<Publication | "damaged" | undefined> {
+    const publication = await readPublication(this.#store, this.#folder);
+    if (publication === undefined) return undefined;
+    await this.#fence.check();
+    if (publication !== "damaged") await this.checkFolders(pathsOf(publication));
+    return publication;
+  }
+
+  async #tryToApply(publication: Publication): Promise<"sound" | "broken"> {
+    try {
+      await this.apply(publication);
+      return "sound";
+    } catch (error) {
+      if (hasCode(error, "NOT_FOUND")) return "broken";
+      throw error;
+    }
+  }
+
+  async #hasPublishedAny({ files }: Publication): Promise<boolean> {
+    let isFound = false;
+    await inParallel(files, async ({ staged }) => {
+      if (!isFound && (await this.#store.stat(staged.url)) !== undefined) isFound = true;
+    });
+    return isFound;
+  }
+}
+
+export async function readPublication(
+  store: ObjectStore,
+  folder: string,
+): Promise<Publication | "damaged" | undefined> {
+  const bytes = await readIfPresent(store, joinUrl(folder, PENDING));
+  return bytes && (decodePublication(bytes, folder) ?? "damaged");
+}
+
+function pathsOf({ files, stale }: Publication): string[] {
+  return [...files.map(({ path }) => path), ...stale];
+}
+
+function undecided(folder: string, owner: string): HibanaError {
+  return new HibanaError(
+    "OUTPUT_EXISTS",
+    `A save to ${folder} by ${owner} was interrupted while it was publishing. Run that again first, which repairs the ` +
+      'folder. If it will never run again, replace the folder with { overwrite: "all" }.',
+  );
 }
 
 export function brokenFolder(folder: string): HibanaError {
@@ -106,9 +192,10 @@ function decodePublication(bytes: Buffer, folder: string): Publication | undefin
     staged.url === joinUrl(folder, path) &&
     (isS3Url(folder) || destinationOf(staged.token) === staged.url);
   try {
-    const { version, files, stale, isFirst } = JSON.parse(bytes.toString());
-    return version === FORMAT_VERSION && files.every(isStagedHere) && stale.every(isOutput)
-      ? { files, stale, isFirst: isFirst === true }
+    const { version, files, stale, isFirst, summary, transaction } = JSON.parse(bytes.toString());
+    const isKnown = version === (transaction ? TRANSACTION_VERSION : FORMAT_VERSION);
+    return isKnown && files.every(isStagedHere) && stale.every(isOutput)
+      ? { files, stale, isFirst: isFirst === true, summary, transaction }
       : undefined;
   } catch {
     return undefined;

@@ -7,6 +7,7 @@ import { parseSchema } from "./declared-schema.ts";
 /** A save's options, checked and with their defaults. */
 export interface SaveSettings {
   readonly format: SaveFormat;
+  readonly append: boolean;
   readonly overwrite: boolean | "all";
   readonly compression: ParquetCompression;
   readonly partitionBy: readonly string[];
@@ -19,7 +20,7 @@ export interface SaveSettings {
   readonly forSpreadsheet: boolean;
 }
 
-const COMMON_OPTIONS = ["overwrite", "compression", "partitionBy"];
+const COMMON_OPTIONS = ["append", "overwrite", "compression", "partitionBy"];
 
 export function checkSaveOptions(format: SaveFormat, given: AnySaveOptions): SaveSettings {
   if (!isRow(given)) throw badOption("A save's options must be an object, such as { overwrite: true }.");
@@ -38,9 +39,14 @@ export function checkSaveOptions(format: SaveFormat, given: AnySaveOptions): Sav
   const declared = options.schema === undefined ? undefined : parseSchema("schema", options.schema, format);
   const fields = declared?.filter(({ name }) => !partitionBy.includes(name));
   if (fields?.length === 0) throw badOption("The schema needs a column that is not in partitionBy.");
+  const append = oneOf("append", options.append, [false, true]);
+  const overwrite = oneOf("overwrite", options.overwrite, [false, true, "all"]);
+  if (append && overwrite)
+    throw badOption("A save takes append, which keeps earlier files, or overwrite. Give only one.");
   return {
     format,
-    overwrite: oneOf("overwrite", options.overwrite, [false, true, "all"]),
+    append,
+    overwrite,
     compression: oneOf("compression", options.compression, compressions),
     partitionBy,
     fields,

@@ -1,10 +1,18 @@
 import { describeType } from "../../core/value-kind.ts";
-import type { SaveSpec } from "../../plan/save.ts";
+import type { SaveFormat, SaveSpec } from "../../plan/save.ts";
 import { NULL_FOLDER_VALUE } from "../folder-names.ts";
 import { writerOf } from "../formats.ts";
 import { checkedText, unwritable } from "./field-errors.ts";
 import { scalarText } from "./scalar-text.ts";
 
+const FORMATS = new Map<string, SaveFormat>([
+  ["csv", "csv"],
+  ["tsv", "csv"],
+  ["json", "json"],
+  ["jsonl", "json"],
+  ["parquet", "parquet"],
+  ["objects", "object"],
+]);
 // biome-ignore lint/suspicious/noControlCharactersInRegex: Hive escapes them
 const HIVE_ESCAPED = /[\x00-\x1f\x7f"#%'*/:=?\\{[\]^]/g;
 const MAX_NAME_BYTES = 255;
@@ -16,7 +24,14 @@ export function isGzipped({ format, compression }: SaveSpec): boolean {
 /** Names sort as text in the order of their records: `part-00007.csv`, `part-00007_00001.csv`, `part-00008.csv`. */
 export function partName(spec: SaveSpec, partition: number, piece: number): string {
   const continuation = piece > 0 ? `_${sortable(piece)}` : "";
-  return `part-${sortable(partition)}${continuation}${spec.partSuffix}${writerOf(spec).extension}${isGzipped(spec) ? ".gz" : ""}`;
+  return `part-${sortable(spec.firstPart + partition)}${continuation}${spec.partSuffix}${writerOf(spec).extension}${isGzipped(spec) ? ".gz" : ""}`;
+}
+
+/** Tells a part's format by its name, as Hibana, Spark or Hadoop gave it. It gives nothing for one that no save writes. */
+export function formatOfPart(path: string): SaveFormat | undefined {
+  const extensions = path.slice(path.lastIndexOf("/") + 1).split(".");
+  if (extensions.includes("orc") || extensions.includes("avro")) return undefined;
+  return extensions.map((extension) => FORMATS.get(extension)).find((format) => format !== undefined) ?? "text";
 }
 
 /** An `x` for each digit past five puts 100000 after 99999. */

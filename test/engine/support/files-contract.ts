@@ -92,11 +92,11 @@ export function filesContract(context: () => Context, { newFolder, put }: Place)
     expect(await read()).toEqual(["c3"]);
   });
 
-  test("a save refuses to replace its own input", async () => {
+  test("a save refuses to replace an input that no save wrote", async () => {
     const [sc, folder] = [context(), newFolder()];
     await put(`${folder}/a.txt`, "kept\n");
     const sorted = sc.textFile(folder).sortBy(String);
-    await expect(sorted.saveAsTextFile(folder, { overwrite: true })).rejects.toThrow(/input|read/);
+    await expect(sorted.saveAsTextFile(folder, { overwrite: true })).rejects.toThrow(/not a save's output/);
     expect(await sorted.collect()).toEqual(["kept"]);
   });
 }

@@ -1,10 +1,12 @@
 import pLimit from "p-limit";
-import { type InputFile, listInputs, wholeSplit } from "../formats/read/list-inputs.ts";
+import type { InputFile } from "../formats/read/list-inputs.ts";
 import { planSplits } from "../formats/read/plan-splits.ts";
-import { DecisionTable, type Listing } from "../plan/decisions.ts";
+import { SourceListing } from "../formats/read/source-listing.ts";
+import type { Listing } from "../plan/decisions.ts";
 import type { FileScan, FileSplit } from "../plan/file-scan.ts";
 import type { ExternalInput } from "../plan/identity.ts";
 import type { LogicalNode } from "../plan/logical-node.ts";
+import type { RowCondition } from "../plan/row-condition.ts";
 import { baseName, isS3Url, joinUrl } from "../storage/urls.ts";
 import type { Backend } from "./backend.ts";
 import { copyingWriter } from "./relay.ts";
@@ -14,11 +16,12 @@ const UPLOADS_IN_FLIGHT = 8;
 /** A name decides only how large a plan expects the data to be, never an answer. */
 const COMPRESSED_NAME = /\.(gz|zst|parquet)$/;
 
-/** Finds the files behind a source. They are listed once, so an RDD is the same data in every action. */
+/** Finds the files behind a source. Each folder is listed once, so an RDD is the same data in every action. */
 export class InputFiles {
   readonly #backend: Backend;
   readonly #scratch: Scratch;
-  readonly #listings = new DecisionTable<ExternalInput, readonly InputFile[]>();
+  readonly #listings = new WeakMap<ExternalInput, SourceListing>();
+  readonly #pinned = new WeakMap<readonly string[], ReadonlyMap<string, InputFile>>();
   readonly #limit = pLimit(UPLOADS_IN_FLIGHT);
   #uploads = 0;
 
@@ -27,21 +30,41 @@ export class InputFiles {
     this.#scratch = scratch;
   }
 
+  /** A source with this array of paths takes any of them that is among `files` as it is there, and does not list it. */
+  pin(paths: readonly string[], files: ReadonlyMap<string, InputFile>): void {
+    this.#pinned.set(paths, files);
+  }
+
   list(input: ExternalInput): Promise<readonly InputFile[]> {
-    return this.#listings.decide(input, () => listInputs(this.#backend.store, input.paths));
+    return this.#listingOf(input).everyFile();
   }
 
   /** Every file of the source, as one split. */
-  async wholeFiles(input: ExternalInput): Promise<readonly FileSplit[]> {
-    return (await this.list(input)).map(wholeSplit);
+  wholeFiles(input: ExternalInput): Promise<readonly FileSplit[]> {
+    return this.#listingOf(input).all();
   }
 
-  /** Each partition's splits, as the driver sees the files. */
+  /** Whether `split` would leave out any file or folder, for a scan with these conditions. */
+  async rulesOutFiles(input: ExternalInput, conditions: readonly RowCondition[]): Promise<boolean> {
+    if (!input.scan) return false;
+    return (await this.#listingOf(input).filesFor({ ...input.scan, conditions })).hasRuledOut;
+  }
+
+  /** Each partition's splits, as the driver sees the files, without those that the scan's conditions rule out. */
   async split(input: ExternalInput, scan: FileScan): Promise<FileSplit[][]> {
-    const { store, platform, workDir } = this.#backend;
+    const { platform, workDir } = this.#backend;
     const { parallelism, maxSplitBytes } = platform;
     const defaults = { parallelism, maxSplitBytes, billsRequests: isS3Url(workDir) };
-    return planSplits(scan, await this.list(input), { store, all: () => this.wholeFiles(input) }, defaults);
+    const listing = this.#listingOf(input);
+    return planSplits(scan, (await listing.filesFor(scan)).files, listing, defaults);
+  }
+
+  #listingOf(input: ExternalInput): SourceListing {
+    const listing =
+      this.#listings.get(input) ??
+      new SourceListing(this.#backend.store, input.paths, input.scan, this.#pinned.get(input.paths));
+    this.#listings.set(input, listing);
+    return listing;
   }
 
   /** The same splits, where workers can read them. */

@@ -1,6 +1,6 @@
 import type { Batches } from "../core/batches.ts";
 import type { ClassRegistry } from "../core/class-registry.ts";
-import type { FileScan, FileSplit } from "../plan/file-scan.ts";
+import type { FileScan, FileSplit, ScanOptions } from "../plan/file-scan.ts";
 import type { Field, ParquetCompression, SaveSpec } from "../plan/save.ts";
 import type { ReadMetric } from "../plan/task-outcome.ts";
 import type { ObjectStore } from "../storage/object-store.ts";
@@ -17,6 +17,14 @@ export interface FileFormat {
   readonly hasFields: boolean;
   /** Each record is `[path, content]`, for one whole file. */
   readonly givesWholeFiles?: boolean;
+
+  /**
+   * What a folder's field may hold in a record, besides its text and the values that the text plainly spells. The
+   * list has `undefined` if a record may lack the field.
+   */
+  otherFolderValues?(options: ScanOptions, name: string, text: string | null): unknown[];
+  /** Whether `prepare` is sure to ask for all the files, so that listing only some of them first would be a waste. */
+  needsEveryFile?(options: ScanOptions): boolean;
 
   /** On the driver, adds to these whole files what their readers must know about the source's other files. */
   prepare?(scan: FileScan, files: readonly FileSplit[], source: SourceFiles): Promise<readonly FileSplit[]>;

@@ -1,4 +1,4 @@
-import type { TextOptions } from "./file-options.ts";
+import type { FolderOptions, TextOptions } from "./file-options.ts";
 
 interface CsvValues {
   string: string;
@@ -22,7 +22,7 @@ export type CsvRow<Schema extends CsvSchema, Missing = never> = {
   -readonly [Column in keyof Schema]: CsvValues[Schema[Column]] | Missing;
 };
 
-export interface CsvOptions<Schema extends CsvSchema = CsvSchema> extends TextOptions {
+export interface CsvOptions<Schema extends CsvSchema = CsvSchema> extends TextOptions, FolderOptions {
   /** With `false` the first row is data, and rows are arrays; or objects, if `schema` names the columns in order. */
   readonly header?: boolean;
   /** By default a comma, semicolon, tab, bar or Ctrl-A: whichever each file uses. */

@@ -12,6 +12,12 @@ export interface FileOptions {
   readonly rawFiles?: boolean;
 }
 
+/** For the formats whose records have named fields. */
+export interface FolderOptions {
+  /** Folders such as `day=2026-01-01` give each record a field. `false` ignores their names. */
+  readonly folderColumns?: boolean;
+}
+
 export interface TextOptions extends FileOptions {
   /** Any label that `TextDecoder` knows, such as `"windows-1252"`. UTF-8 by default; a byte order mark overrides it. */
   readonly encoding?: string;
@@ -27,7 +33,7 @@ export interface TextOptions extends FileOptions {
   readonly maxRecordBytes?: number;
 }
 
-export interface JsonOptions extends TextOptions {
+export interface JsonOptions extends TextOptions, FolderOptions {
   /**
    * `"lines"`: no record goes past the end of its line. `"array"`: the records are the elements of the file's arrays.
    * `"values"`: each value is a record, arrays too. By default, a file is one array, or else values.

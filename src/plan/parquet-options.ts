@@ -1,6 +1,6 @@
-import type { FileOptions } from "./file-options.ts";
+import type { FileOptions, FolderOptions } from "./file-options.ts";
 
-export interface ParquetOptions extends FileOptions {
+export interface ParquetOptions extends FileOptions, FolderOptions {
   /** Reads only these top-level columns. */
   readonly columns?: readonly string[];
   /** A string that is not UTF-8 fails the job, or has U+FFFD for its invalid bytes with `"replace"`. */

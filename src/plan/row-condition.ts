@@ -16,6 +16,8 @@ export interface ColumnBounds {
 export interface KnownOfRows {
   /** The values that `name=value` folders give to every one of the rows. */
   readonly folderValues: ReadonlyMap<string, unknown>;
+  /** Lists the values that a top-level field may have in the rows, where they are few. */
+  possibleValuesOf?(name: string): readonly unknown[] | undefined;
   boundsOf?(path: readonly string[]): ColumnBounds | undefined;
 }
 
@@ -98,6 +100,8 @@ class Evaluation {
     const { folderValues } = this.#known;
     if (path.length === 0) return [ANY];
     if (folderValues.has(path[0])) return [path.slice(1).reduce(memberOf, folderValues.get(path[0]))];
+    const values = this.#known.possibleValuesOf?.(path[0]);
+    if (values) return values.map((value) => path.slice(1).reduce(memberOf, value));
     const bounds = this.#known.boundsOf?.(path);
     if (!bounds) return [ANY];
     // Below a null parent, `r.a?.b` is undefined.
@@ -151,10 +155,14 @@ function resultsOf(term: Call, operands: readonly unknown[]): Possible {
       return [memberOf(first, term.name)];
     case "operator":
       return resultsOfOperator(term.name, operands);
-    case "method":
+    case "method": {
       // A row whose receiver is null throws, unless the call is optional.
       if (isNullish(first)) return term.isOptional ? [undefined] : [];
+      // So does a row whose receiver is a scalar without the method.
+      const isScalar = isExact(first) && (isPrimitive(first) || first instanceof Date);
+      if (isScalar && !(term.name in Object(first))) return term.isOptional ? [undefined] : [];
       return operands.every(isExact) ? [callMethod(first, term.name, args)] : resultsOfMethod(first, term.name, args);
+    }
     default:
       if (operands.every(isExact)) return [PURE_FUNCTIONS.get(term.name)?.(...(operands as never[])) ?? ANY];
       return [term.name === "Number" && first instanceof ValueRange ? (first.toNumbers() ?? ANY) : ANY];

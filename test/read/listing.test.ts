@@ -4,7 +4,7 @@ import { failure, folderOf, read, WatchedStore } from "./reading.ts";
 
 const folderWith = (...names) => folderOf(Object.fromEntries(names.map((name) => [name, "x"])));
 async function list(folder, pattern, store = new WatchedStore()) {
-  const files = await listInputs(store, [pattern ? `${folder}/${pattern}` : folder]);
+  const { files } = await listInputs(store, [pattern ? `${folder}/${pattern}` : folder]);
   return files.map(({ path }) => path.slice(folder.length + 1));
 }
 
@@ -49,7 +49,7 @@ describe("paths", () => {
 
   test("keep their order, and a file named twice is read twice", async () => {
     const paths = ["b.txt", "a1.txt", "b.txt"].map((name) => `${folder}/${name}`);
-    expect((await listInputs(new WatchedStore(), paths)).map(({ path }) => path)).toEqual(paths);
+    expect((await listInputs(new WatchedStore(), paths)).files.map(({ path }) => path)).toEqual(paths);
   });
 });
 
@@ -107,7 +107,7 @@ test("an empty object that marks a folder on S3 does not hide the folder's files
     list: async () => [file],
     listLevel: async () => ({ objects: [], folders: [] }),
   };
-  expect(await listInputs(store, ["s3://b/t"])).toMatchObject([file]);
+  expect((await listInputs(store, ["s3://b/t"])).files).toMatchObject([file]);
 });
 
 test("too many alternatives are refused, never cut short", async () => {

@@ -5,9 +5,9 @@ import { afterAll, expect } from "vitest";
 import { gather } from "../../src/core/batches.ts";
 import { NO_CLASSES } from "../../src/core/class-registry.ts";
 import { fileScan, formatOf } from "../../src/formats/formats.ts";
-import { listInputs, wholeSplit } from "../../src/formats/read/list-inputs.ts";
 import { planSplits } from "../../src/formats/read/plan-splits.ts";
 import { readSplits } from "../../src/formats/read/read-splits.ts";
+import { SourceListing } from "../../src/formats/read/source-listing.ts";
 import { DiskStore } from "../../src/storage/disk-store.ts";
 
 const root = mkdtempSync(join(tmpdir(), "hibana-read-"));
@@ -79,9 +79,8 @@ export function contextOf(store, overrides = {}) {
 /** Lists, plans and probes as the driver does. What would cross to a worker is cloned. */
 export async function plan(format, path, options = {}, store = new WatchedStore(), defaults = DEFAULTS) {
   const scan = fileScan(format, options);
-  const files = await listInputs(store, [path].flat());
-  const all = files.map(wholeSplit);
-  const partitions = structuredClone(await planSplits(scan, files, { store, all: async () => all }, defaults));
+  const listing = new SourceListing(store, [path].flat(), scan);
+  const partitions = structuredClone(await planSplits(scan, await listing.everyFile(), listing, defaults));
   const { probes } = formatOf(scan);
   const results = new Map();
   for (const [index, splits] of partitions.entries()) {

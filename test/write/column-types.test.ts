@@ -32,7 +32,7 @@ async function parquetOf(select: string) {
 async function resaved(format, paths, { map = (row) => row, from = "parquet", reading = {}, saving = {} } = {}) {
   const partitions = [];
   for (const path of paths) partitions.push((await read(from, path, reading)).flatMap(map));
-  const files = (await listInputs(store, paths)).map(wholeSplit);
+  const files = (await listInputs(store, paths)).files.map(wholeSplit);
   return saved(format, partitions, saving, {
     scans: [{ scan: fileScan(from, reading), listFiles: async () => files }],
   });
@@ -138,7 +138,7 @@ describe("a field keeps the type that it has in the inputs", () => {
   });
 
   test("a save goes on without the types of a file that is gone, since its records may be cached", async () => {
-    const files = (await listInputs(store, [await parquetOf("1 AS v")])).map(wholeSplit);
+    const files = (await listInputs(store, [await parquetOf("1 AS v")])).files.map(wholeSplit);
     await store.delete([files[0].url]);
     const scans = [{ scan: fileScan("parquet"), listFiles: async () => files }];
     expect(await column(await saved("parquet", [[{ v: 1 }]], {}, { scans }))).toEqual([["DOUBLE", "1.0"]]);

@@ -59,7 +59,7 @@ test("an overwrite notices, through a link, a part that its input has gained", a
     [dir, `${dir}-link`],
     [`${dir}-link`, dir],
   ]) {
-    const listAgain = () => listInputs(store, [input]);
+    const listAgain = async () => (await listInputs(store, [input])).files;
     const inputs = [{ listed: await listAgain(), listAgain }];
     await refuseUnreadRows(target, inputs);
     await save("text", dir, [["late"]], { append: true });

@@ -78,7 +78,8 @@ async function listedInputs(node: LogicalNode, { backend, inputFiles }: SavePart
     const listed = await inputFiles.list(input).catch((error: unknown) => {
       if (inLineage.includes(input)) throw error;
     });
-    return listed ? [{ listed, listAgain: () => listInputs(backend.store, input.paths) }] : [];
+    const listAgain = async () => (await listInputs(backend.store, input.paths, { folderColumns: false })).files;
+    return listed ? [{ listed, listAgain }] : [];
   });
   return (await Promise.all(listings)).flat();
 }

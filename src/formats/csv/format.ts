@@ -7,6 +7,7 @@ import { csvEncoder } from "./encoder.ts";
 import { withKnownColumns } from "./known-columns.ts";
 import { csvRecords } from "./records.ts";
 import { CSV_LAYOUT, CSV_PROBES, type CsvFileLayout, type ProbedSplit } from "./split-probes.ts";
+import { cellConverter, Misfit } from "./values.ts";
 
 const CSV_TYPE = oneOf(
   "string",
@@ -51,8 +52,10 @@ const CSV_RULES: Rules = {
   escape: oneOf('"', "\\"),
   escapeUnquoted: FLAG,
   multiLine: FLAG,
+  folderColumns: FLAG,
 };
 
+const FOLDER_SPELLING = { decimal: ".", pointIsUsual: true } as const;
 const PLAIN_CSV = { delimiter: ",", header: true, forSpreadsheet: false };
 
 export const CSV: FileFormat = {
@@ -60,6 +63,16 @@ export const CSV: FileFormat = {
   hasFields: true,
   prepare: withKnownColumns,
   probes: CSV_PROBES,
+
+  otherFolderValues(options, name, text) {
+    const { schema, header = true } = options;
+    // Such rows are arrays.
+    if (!header && !schema) return [undefined];
+    if (text === null) return [];
+    const type = schema && Object.hasOwn(schema, name) ? schema[name] : "string";
+    const value = cellConverter(type, FOLDER_SPELLING, options)(text);
+    return value instanceof Misfit ? [] : [value];
+  },
 
   ...readByLines<CsvFileLayout>({
     ...CSV_LAYOUT,

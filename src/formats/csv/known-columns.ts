@@ -16,6 +16,11 @@ export async function withKnownColumns(
 ): Promise<readonly FileSplit[]> {
   const { schema, header = true } = scan.options;
   if (!schema || !header) return files;
+  if (scan.conditions?.length && files.length <= FILES_AT_ONCE) {
+    // If these few files have every column, the folders that were ruled out need not be listed.
+    const headers = await Promise.all(files.map((file) => headerOf(source.store, scan, file)));
+    if (headers.every((names) => names !== undefined)) return files;
+  }
   const knownColumns = await knownColumnsOf(source.store, scan, await source.all());
   return knownColumns ? files.map((file) => ({ ...file, knownColumns })) : files;
 }

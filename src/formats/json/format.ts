@@ -2,7 +2,7 @@ import type { SaveSpec } from "../../plan/save.ts";
 import type { FileFormat } from "../file-format.ts";
 import { recordLimitBytes } from "../read/input-errors.ts";
 import { readByLines } from "../read/line-format.ts";
-import { oneOf, TEXT_RULES } from "../read/option-rules.ts";
+import { FLAG, oneOf, TEXT_RULES } from "../read/option-rules.ts";
 import { isRow, notARow } from "../write/field-errors.ts";
 import { lineEncoder } from "../write/file-encoder.ts";
 import { typeChecker } from "../write/fit-schema.ts";
@@ -15,10 +15,13 @@ import { jsonText } from "./text.ts";
 export const JSON_FORMAT: FileFormat = {
   optionRules: {
     ...TEXT_RULES,
+    folderColumns: FLAG,
     layout: oneOf("lines", "array", "values"),
     decimals: oneOf("exact", "number", "string"),
   },
   hasFields: true,
+  // A record that is not an object gets no fields from its folders.
+  otherFolderValues: () => [undefined],
 
   ...readByLines<JsonFileLayout>({
     // Brackets and backslashes are found by byte, and some encodings use those bytes inside characters.

@@ -18,8 +18,11 @@ export const PARQUET: FileFormat = {
     timestamps: oneOf("exact", "date", "string"),
     calendar: oneOf("auto", "julian", "gregorian"),
     mergeSchema: FLAG,
+    folderColumns: FLAG,
   },
   hasFields: true,
+  otherFolderValues: ({ columns }, name) => (columns?.includes(name) === false ? [undefined] : []),
+  needsEveryFile: ({ mergeSchema = true }) => mergeSchema,
 
   async prepare(scan, files, source) {
     const { withMergedSchema } = await import("./merge.ts");

@@ -1,11 +1,9 @@
 import { parquetSchema } from "hyparquet";
-import pLimit from "p-limit";
 import { HibanaError, hasCode } from "../../core/errors.ts";
 import type { FileSplit } from "../../plan/file-scan.ts";
 import type { ParquetOptions } from "../../plan/parquet-options.ts";
 import type { Field } from "../../plan/save.ts";
-import { inParallel, REQUESTS_IN_FLIGHT } from "../../storage/in-parallel.ts";
-import type { ObjectStore } from "../../storage/object-store.ts";
+import { inParallel } from "../../storage/in-parallel.ts";
 import type { SourceFiles } from "../file-format.ts";
 import { FileBytes } from "../read/file-bytes.ts";
 import { badInput, quoted, quotedList } from "../read/input-errors.ts";
@@ -21,24 +19,43 @@ export interface ParquetSplit extends FileSplit {
 /** The driver reads a footer from every file, perhaps over a slow link, so it fetches less than a worker does. */
 const FIRST_FETCH_BYTES = 16 * 1024;
 
+/** Any read of the file would meet these faults, unlike a store that is down for a while. */
+const UNREADABLE = ["NOT_FOUND", "INPUT_CHANGED", "BAD_INPUT", "ACCESS_DENIED", "TOO_LARGE"] as const;
 /** The numeric kinds, each of which is read as the next where files differ. */
 const WIDENING_ORDER = ["integer", "bigint", "number"];
 
-/** Gives the rows of all the files one type, with every column that any file has. */
+/** What a file's footer says about its columns. */
+interface FileSchema {
+  readonly rowType: StructType;
+  readonly fields: readonly Field[];
+}
+
+/** Each footer is read once for a source. The keys are the splits of `SourceFiles.all`. */
+const fileSchemas = new WeakMap<FileSplit, FileSchema>();
+
+/**
+ * Gives the rows of the wanted files one type, with every column that any file of the source has. Files that a filter
+ * rules out count too, since the type must not depend on the filter.
+ */
 export async function withMergedSchema(
   options: ParquetOptions,
   wanted: readonly FileSplit[],
-  { store }: SourceFiles,
+  source: SourceFiles,
 ): Promise<readonly ParquetSplit[]> {
-  const files = new Map(wanted.flatMap((split) => (split.fileBytes > 0 ? [[fileKey(split), split]] : [])));
-  if (options.mergeSchema === false || files.size < 2) return wanted;
-
-  const types = await readRowTypes(store, [...files.values()], options);
+  if (options.mergeSchema === false || wanted.length === 0) return wanted;
+  const files = (await source.all()).filter(({ fileBytes }) => fileBytes > 0);
+  if (new Set(files.map(fileKey)).size < 2) return wanted;
+  const wantedKeys = new Set(wanted.map(fileKey));
+  await readSchemas(files, options, source, (file) => wantedKeys.has(fileKey(file)));
+  const types = new Map<string, StructType>();
   const firstPaths = new Map<StructType, string>();
-  for (const [key, { path }] of files) {
-    const type = types.get(key) as StructType;
-    if (!firstPaths.has(type)) firstPaths.set(type, path);
+  for (const file of files) {
+    const type = fileSchemas.get(file)?.rowType;
+    if (type === undefined) continue;
+    types.set(fileKey(file), type);
+    if (!firstPaths.has(type)) firstPaths.set(type, file.path);
   }
+  if (types.size === 0) return wanted;
   const chosen = new Map([...firstPaths.keys()].map((type) => [type, chosenColumns(type, options)]));
   refuseUnknownColumns([...firstPaths.keys()], options);
   const merged = mergeRowTypes([...firstPaths].map(([type, path]) => ({ type: chosen.get(type) as StructType, path })));
@@ -51,47 +68,48 @@ export async function withMergedSchema(
 }
 
 /** Any file may differ from the rest, so every footer is read. */
-export async function declaredSchemas({ columns }: ParquetOptions, source: SourceFiles): Promise<Field[][]> {
-  const schemas: Field[][] = [];
-  await inParallel([...(await source.all())], async (split) => {
-    source.signal?.throwIfAborted();
-    try {
-      const file = new FileBytes(source.store, split, source.signal);
-      const fields = file.size === 0 ? [] : fieldsOfGroup(parquetSchema(await readFooter(file)));
-      schemas.push(fields.filter(({ name }) => columns?.includes(name) ?? true));
-    } catch (error) {
-      // A task that needs such a file reports it. The save may not need it, since its records may be cached.
-      if (!hasCode(error, "NOT_FOUND", "INPUT_CHANGED", "BAD_INPUT")) throw error;
-    }
-  });
-  return schemas;
+export async function declaredSchemas(options: ParquetOptions, source: SourceFiles): Promise<Field[][]> {
+  const files = (await source.all()).filter(({ fileBytes }) => fileBytes > 0);
+  // A task that needs an unreadable file reports it. The save may not need it, since its records may be cached.
+  await readSchemas(files, options, source, () => false);
+  const schemas = new Set(files.flatMap((file) => fileSchemas.get(file) ?? []));
+  return [...schemas].map(({ fields }) => fields.filter(({ name }) => options.columns?.includes(name) ?? true));
 }
 
 function fileKey({ url, partitionColumns }: FileSplit): string {
   return JSON.stringify([url, partitionColumns]);
 }
 
-/** Files of one type share one object, so memory follows the number of types. */
-async function readRowTypes(
-  store: ObjectStore,
+/** Fills in `fileSchemas`. A file that cannot be read is passed over, unless it is required. */
+async function readSchemas(
   files: readonly FileSplit[],
   options: ParquetOptions,
-): Promise<Map<string, StructType>> {
-  const distinct = new Map<string, StructType>();
-  const readType = async (split: FileSplit): Promise<[string, StructType]> => {
-    const file = new FileBytes(store, split);
-    const metadata = await readFooter(file, FIRST_FETCH_BYTES);
+  { store, signal }: SourceFiles,
+  isRequired: (file: FileSplit) => boolean,
+): Promise<void> {
+  // Files of one schema share one object, so memory follows the number of schemas.
+  const distinct = new Map<string, FileSchema>();
+  const unread = files.filter((split) => !fileSchemas.has(split));
+  await inParallel(unread, async (split) => {
+    signal?.throwIfAborted();
     try {
-      const type = rowTypeOf(metadata, file, options);
-      const text = JSON.stringify(type);
-      if (!distinct.has(text)) distinct.set(text, type);
-      return [fileKey(split), distinct.get(text) as StructType];
+      const schema = await readSchema(new FileBytes(store, split, signal), options);
+      const text = JSON.stringify(schema);
+      if (!distinct.has(text)) distinct.set(text, schema);
+      fileSchemas.set(split, distinct.get(text) as FileSchema);
     } catch (error) {
-      throw damaged(file, "its schema", error);
+      if (isRequired(split) || !hasCode(error, ...UNREADABLE)) throw error;
     }
-  };
-  const limit = pLimit(REQUESTS_IN_FLIGHT);
-  return new Map(await Promise.all(files.map((split) => limit(readType, split))).finally(() => limit.clearQueue()));
+  });
+}
+
+async function readSchema(file: FileBytes, options: ParquetOptions): Promise<FileSchema> {
+  const metadata = await readFooter(file, FIRST_FETCH_BYTES);
+  try {
+    return { rowType: rowTypeOf(metadata, file, options), fields: fieldsOfGroup(parquetSchema(metadata)) };
+  } catch (error) {
+    throw damaged(file, "its schema", error);
+  }
 }
 
 /** Those of the columns asked for that the type has, in the order asked. */

@@ -1,12 +1,15 @@
 import { expand } from "brace-expansion";
 import type { LimitFunction } from "p-limit";
 import { HibanaError } from "../../core/errors.ts";
-import type { FolderListing, ObjectInfo, ObjectStore } from "../../storage/object-store.ts";
+import type { FolderListing, ObjectInfo } from "../../storage/object-store.ts";
 import { baseName, isS3Url, joinUrl, namesBelow, parentUrl } from "../../storage/urls.ts";
 import { isPartitionFolder } from "../folder-names.ts";
+import type { Lister } from "./folder-cache.ts";
 
 const WILDCARD = /[*?[]/;
 const MOST_ALTERNATIVES = 10_000;
+/** One request lists 1,000 files of a tree. So more folders than this are listed one by one only to skip most others. */
+const FEW_FOLDERS = 16;
 
 /** What Hadoop, browsers, rclone, gsutil, WinSCP and Flume add to a file's name until they have written all of it. */
 const UNFINISHED = /(\._COPYING_|\.(crdownload|partial|gstmp|filepart|inprogress)|\.\w+\.tmp|\.[a-z]\w*\.part)$/;
@@ -105,23 +108,51 @@ function leadsTo(steps: readonly Step[], names: readonly string[]): boolean {
 /** What a pattern reaches. */
 export interface GlobMatches {
   readonly files: ObjectInfo[];
-  /** Folders that were listed in full, with all that is in them, hidden or not. */
+  /** Folders that were listed to any depth, hidden entries too, perhaps without the folders that are ruled out. */
   readonly trees: { readonly folder: string; readonly objects: ObjectInfo[]; readonly isMatch: boolean }[];
   /** Folders of which one level was listed in full. */
   readonly levels: { readonly folder: string; readonly listing: FolderListing }[];
+  /** Some folder was left unlisted, because it is ruled out. */
+  hasRuledOut: boolean;
 }
 
-/** Walks a path or a pattern without braces level by level, listing only the prefixes that can match. */
+/**
+ * Walks a path or a pattern without braces level by level, listing only the prefixes that can match. It may
+ * leave out folders that are ruled out. To judge that, it asks for some levels twice, so give it a `FolderCache`.
+ */
 export async function walk(
-  store: ObjectStore,
+  store: Lister,
   base: string,
   names: readonly string[],
   limit: LimitFunction,
+  isRuledOut?: (folder: string) => boolean,
 ): Promise<GlobMatches> {
-  const found: GlobMatches = { files: [], trees: [], levels: [] };
+  const found: GlobMatches = { files: [], trees: [], levels: [], hasRuledOut: false };
+  const isKept = (folder: string): boolean => isHiddenFolder(baseName(folder)) || !isRuledOut?.(folder);
+  const keptOf = (folders: readonly string[]): string[] => {
+    const kept = folders.filter(isKept);
+    found.hasRuledOut ||= kept.length < folders.length;
+    return kept;
+  };
+
+  /** Judges the deeper levels by one branch, which costs one request a level. */
+  const isWorthPruning = async (folder: string): Promise<boolean> => {
+    const { folders } = await limit(() => store.listLevel(folder));
+    const kept = folders.filter(isKept);
+    const ruledOut = folders.length - kept.length;
+    if (ruledOut > 0 && kept.length <= Math.max(FEW_FOLDERS, ruledOut)) return true;
+    const branch = kept.find((inner) => isPartitionFolder(baseName(inner)));
+    return branch !== undefined && isWorthPruning(branch);
+  };
+
+  const listTree = async (folder: string): Promise<ObjectInfo[]> => {
+    if (!isRuledOut || !(await isWorthPruning(folder))) return limit(() => store.list(folder));
+    const { objects, folders } = await limit(() => store.listLevel(folder));
+    return objects.concat((await Promise.all(keptOf(folders).map(listTree))).flat());
+  };
 
   const visitTree = async (folder: string, steps: readonly Step[]): Promise<void> => {
-    const objects = await limit(() => store.list(folder));
+    const objects = await listTree(folder);
     found.trees.push({ folder, objects, isMatch: steps.length === 0 });
     for (const object of objects) {
       if (leadsTo(steps, namesBelow(folder, object.url))) found.files.push(object);
@@ -149,7 +180,7 @@ export async function walk(
         const name = baseName(folder);
         return step.matches(name) && (!isHiddenFolder(name) || spellsOut(step, name));
       });
-      await Promise.all(inner.map((folder) => (rest.length > 0 ? visit(folder, rest) : visitTree(folder, []))));
+      await Promise.all(keptOf(inner).map((folder) => (rest.length > 0 ? visit(folder, rest) : visitTree(folder, []))));
     }
   };
 

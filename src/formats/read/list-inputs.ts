@@ -2,9 +2,11 @@ import pLimit, { type LimitFunction } from "p-limit";
 import { HibanaError, hasCode } from "../../core/errors.ts";
 import type { FileSplit, PartitionColumns } from "../../plan/file-scan.ts";
 import { REQUESTS_IN_FLIGHT } from "../../storage/in-parallel.ts";
-import type { ObjectInfo, ObjectStore } from "../../storage/object-store.ts";
+import type { ObjectInfo } from "../../storage/object-store.ts";
 import { baseName, byUrl, joinUrl, namesBelow, parentUrl } from "../../storage/urls.ts";
 import { isPartitionFolder, PENDING, SUCCESS } from "../folder-names.ts";
+import type { Lister } from "./folder-cache.ts";
+import type { FolderTest } from "./folder-values.ts";
 import { expandBraces, type GlobMatches, globBase, isGlob, isHiddenFolder, walk } from "./globs.ts";
 import { partitionColumnsOf, tableRoot } from "./hive-columns.ts";
 import { TableFinder, type TableFolder } from "./table-folders.ts";
@@ -22,61 +24,108 @@ export function wholeSplit({ path, url, version, bytes, partitionColumns }: Inpu
   return partitionColumns.length > 0 ? { ...split, partitionColumns } : split;
 }
 
-/** The files that the paths name, in the order of the paths and then of their names. */
-export async function listInputs(store: ObjectStore, paths: readonly string[]): Promise<InputFile[]> {
-  const limit = pLimit(REQUESTS_IN_FLIGHT);
-  const saves = new SaveCheck(store, limit);
-  const tables = new TableFinder(store, limit);
-  try {
-    return (await Promise.all(paths.map((path) => listPath(store, path, limit, saves, tables)))).flat();
-  } finally {
-    limit.clearQueue();
-  }
+export interface ListOptions {
+  /** Whether `name=value` folders give the files their `partitionColumns`. By default they do. */
+  readonly folderColumns?: boolean;
+  /** Folders that this rules out may be left unlisted. */
+  readonly isRuledOut?: FolderTest;
+  /** A path that is among these keys is not listed, and gives that file. */
+  readonly known?: ReadonlyMap<string, InputFile>;
+  /** By default, a path that matches nothing is refused. */
+  readonly mayBeEmpty?: boolean;
+  /** Takes each folder that a save is writing. By default, such a folder is refused. */
+  readonly onPending?: (folder: string) => void;
 }
 
-async function listPath(
-  store: ObjectStore,
-  path: string,
-  limit: LimitFunction,
-  saves: SaveCheck,
-  tables: TableFinder,
-): Promise<InputFile[]> {
+export interface ListedInputs {
+  /** In the order of the paths, and then of their names. */
+  readonly files: readonly InputFile[];
+  /** Some files or folders were left out. */
+  readonly hasRuledOut: boolean;
+}
+
+/** What the paths of one listing share. */
+interface ListContext extends ListOptions {
+  readonly store: Lister;
+  readonly limit: LimitFunction;
+  readonly saves: SaveCheck;
+  readonly tables: TableFinder;
+}
+
+export async function listInputs(
+  store: Lister,
+  paths: readonly string[],
+  options: ListOptions = {},
+): Promise<ListedInputs> {
+  const limit = pLimit(REQUESTS_IN_FLIGHT);
+  const context = {
+    ...options,
+    store,
+    limit,
+    saves: new SaveCheck(store, limit, options.onPending ?? refuseUnfinishedSave),
+    tables: new TableFinder(store, limit),
+  };
+  const listed = await Promise.all(paths.map((path) => listPath(path, context))).finally(() => limit.clearQueue());
+  return { files: listed.flatMap(({ files }) => files), hasRuledOut: listed.some(({ hasRuledOut }) => hasRuledOut) };
+}
+
+/** Lists paths where files are still arriving. None need match yet, and folders that a save is writing are named. */
+export async function listArrivals(
+  store: Lister,
+  paths: readonly string[],
+): Promise<{ files: InputFile[]; pendingFolders: string[] }> {
+  const pending = new Set<string>();
+  const { files } = await listInputs(store, paths, { mayBeEmpty: true, onPending: (folder) => pending.add(folder) });
+  return { files: [...files], pendingFolders: [...pending].sort() };
+}
+
+async function listPath(path: string, context: ListContext): Promise<ListedInputs> {
+  const { store, limit, saves, tables, folderColumns = true, isRuledOut } = context;
+  const known = context.known?.get(path);
+  if (known) return { files: [folderColumns ? known : { ...known, partitionColumns: [] }], hasRuledOut: false };
   const files = new Map<string, InputFile>();
   let isEmptyOutput = false;
-  const add = async (pattern: string, base: string): Promise<void> => {
-    const found = await walk(store, base, base === pattern ? [] : namesBelow(base, pattern), limit);
+  let hasRuledOut = false;
+  const add = async (pattern: string, base: string, test?: FolderTest): Promise<void> => {
+    const skips = test && ((folder: string) => test(partitionColumnsOf(tableRoot(base), folder)));
+    const found = await walk(store, base, base === pattern ? [] : namesBelow(base, pattern), limit, skips);
+    hasRuledOut ||= found.hasRuledOut;
     const isFile = found.files[0]?.url === base;
     const isNamed = found.files[0]?.url === path;
     tables.learn(found);
     const [inTables] = await Promise.all([
       Promise.all(found.files.map(({ url }) => (isNamed ? undefined : tables.tableOf(parentUrl(url))))),
-      isNamed ? undefined : saves.refusePending(isFile ? parentUrl(base) : base, found),
+      isNamed ? undefined : saves.findPending(isFile ? parentUrl(base) : base, found),
     ]);
     isEmptyOutput ||= found.trees.some(
       (tree) => tree.isMatch && tree.objects.some(({ url }) => baseName(url) === SUCCESS),
     );
     const root = tableRoot(isFile ? parentUrl(base) : base);
     for (const [index, file] of found.files.entries()) {
-      const partitionColumns = partitionColumnsOf(root, parentUrl(file.url));
+      const partitionColumns = folderColumns ? partitionColumnsOf(root, parentUrl(file.url)) : [];
       files.set(file.url, { ...file, path: file.url, partitionColumns, table: inTables[index] });
     }
   };
 
   // A name such as "report [final].csv" is first taken as it stands. A star is nearly always a wildcard, so there
   // the glob goes first, and matches its own spelling too.
-  if (!path.includes("*")) await add(path, path);
+  if (!path.includes("*")) await add(path, path, isGlob(path) ? undefined : isRuledOut);
   if (files.size === 0 && isGlob(path)) {
-    await Promise.all(expandBraces(path).map((pattern) => add(pattern, globBase(pattern))));
-    if (files.size === 0 && expandBraces(path)[0] !== path) await add(path, globBase(path));
+    await Promise.all(expandBraces(path).map((pattern) => add(pattern, globBase(pattern), isRuledOut)));
+    if (files.size === 0 && expandBraces(path)[0] !== path) {
+      await add(path, globBase(path));
+      // Braces are part of a name only if their alternatives match nothing, not even in a folder that was skipped.
+      if (files.size > 0 && hasRuledOut) return listPath(path, { ...context, isRuledOut: undefined });
+    }
   }
-  if (files.size === 0 && !isEmptyOutput) {
+  if (files.size === 0 && !isEmptyOutput && !hasRuledOut && !context.mayBeEmpty) {
     throw new HibanaError(
       "NOT_FOUND",
       `No file matches ${path}. Check the path. Names that start with _ or . and half-copied files, such as ` +
         "a.csv.tmp, are passed over unless the path spells them out.",
     );
   }
-  return inPartOrder([...files.values()]);
+  return { files: inPartOrder([...files.values()]), hasRuledOut };
 }
 
 /** By name, but with part-100000 after part-99999. */
@@ -89,16 +138,18 @@ function inPartOrder(files: InputFile[]): InputFile[] {
 
 /** Looks for the marker of an unfinished save, once a folder. */
 class SaveCheck {
-  readonly #store: ObjectStore;
+  readonly #store: Lister;
   readonly #limit: LimitFunction;
+  readonly #onPending: (folder: string) => void;
   readonly #checked = new Set<string>();
 
-  constructor(store: ObjectStore, limit: LimitFunction) {
+  constructor(store: Lister, limit: LimitFunction, onPending: (folder: string) => void) {
     this.#store = store;
     this.#limit = limit;
+    this.#onPending = onPending;
   }
 
-  async refusePending(base: string, { files, trees }: GlobMatches): Promise<void> {
+  async findPending(base: string, { files, trees }: GlobMatches): Promise<void> {
     const folders = new Set([base, ...trees.map((tree) => tree.folder)]);
     const listed = new Set<string>();
     for (const { url } of files) folders.add(parentUrl(url));
@@ -108,13 +159,13 @@ class SaveCheck {
       for (const { url } of objects) {
         listed.add(parentUrl(url));
         if (baseName(url) !== PENDING) continue;
-        if (isMatch && !namesBelow(folder, parentUrl(url)).some(isHiddenFolder)) throw unfinishedSave(parentUrl(url));
+        if (isMatch && !namesBelow(folder, parentUrl(url)).some(isHiddenFolder)) this.#onPending(parentUrl(url));
         markers.add(parentUrl(url));
       }
     }
     // A set's loop also visits what is added during it, so this climbs to each table's root.
     for (const folder of folders) {
-      if (markers.has(folder)) throw unfinishedSave(folder);
+      if (markers.has(folder)) this.#onPending(folder);
       if (isPartitionFolder(baseName(folder))) folders.add(parentUrl(folder));
     }
     await Promise.all([...folders].filter((folder) => !listed.has(folder)).map((folder) => this.#check(folder)));
@@ -127,12 +178,12 @@ class SaveCheck {
       // A reader may be allowed into one partition and not into the folder above it.
       if (!hasCode(error, "ACCESS_DENIED")) throw error;
     });
-    if (marker) throw unfinishedSave(folder);
+    if (marker) this.#onPending(folder);
   }
 }
 
-function unfinishedSave(folder: string): HibanaError {
-  return new HibanaError(
+function refuseUnfinishedSave(folder: string): never {
+  throw new HibanaError(
     "BAD_INPUT",
     `${folder} holds ${PENDING}: a save to it was interrupted or is in progress, so its files may be incomplete. ` +
       "Wait for that save, or run it again with overwrite.",

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { combineEffects, type Effects, effectsOf } from "./effects.ts";
+import { combineEffects, type Effects, effectsOf, NO_EFFECTS } from "./effects.ts";
 import type { FileScan } from "./file-scan.ts";
 import { lineageOf } from "./lineage.ts";
 import { type Exchange, isShipped, type Operation } from "./operation.ts";
@@ -31,6 +31,7 @@ interface Described {
   readonly inputs?: readonly { readonly identity: Identity }[];
   readonly partitioning?: DeclaredPartitioning;
   readonly externalInput?: ExternalInput;
+  readonly deferred?: unknown;
   readonly data?: unknown;
   readonly size?: { readonly partitions: number };
 }
@@ -42,9 +43,11 @@ export function identityOf(node: Described, versions: readonly (string | undefin
   const parents = inputs.map(({ identity }) => identity);
   const hashes = parents.map(({ hash }, index) => hash + (versions[index] ?? ""));
   const paths = externalInput && { paths: externalInput.paths };
+  // Nothing here says what a deferred source will hold, so its records never follow from its identity alone.
+  const own = node.deferred ? { ...NO_EFFECTS, mayRead: true, cause: "stored state" } : effectsOf(operation);
   return {
     hash: digestOf([operation, placement, paths, data, size?.partitions, hashes]),
-    effects: parents.map(({ effects }) => effects).reduce(combineEffects, effectsOf(operation)),
+    effects: parents.map(({ effects }) => effects).reduce(combineEffects, own),
     sources: externalInput
       ? { own: externalInput, inputs: [] }
       : mergeTrees(parents.flatMap(({ sources }) => sources ?? [])),

@@ -26,6 +26,11 @@ export function newDataset(): Dataset {
   return { id: nextId++ };
 }
 
+export interface DeferredListing {
+  readonly data: readonly PartitionData[];
+  readonly size: Size;
+}
+
 export interface NodeDefinition {
   readonly operation: Exclude<Operation, Shuffle> | Exchange;
   readonly inputs?: readonly LogicalNode[];
@@ -33,6 +38,11 @@ export interface NodeDefinition {
   /** A move lists all the inputs of its operator, itself included, since their sizes together decide its partitions. */
   readonly peers?: readonly LogicalNode[];
   readonly externalInput?: ExternalInput;
+  /**
+   * A source whose partitions are found, perhaps by another job, when an action first needs them. Its inputs only say
+   * where its records came from, and are not planned.
+   */
+  readonly deferred?: () => Promise<DeferredListing>;
   /** A source that the program holds has each partition's data, and a size. */
   readonly data?: readonly PartitionData[];
   readonly size?: Size;
@@ -52,6 +62,7 @@ export class LogicalNode implements Dataset {
   readonly partitioning: NodeDefinition["partitioning"];
   readonly peers: NodeDefinition["peers"];
   readonly externalInput: NodeDefinition["externalInput"];
+  readonly deferred: NodeDefinition["deferred"];
   readonly data: NodeDefinition["data"];
   readonly size: NodeDefinition["size"];
   #inputs: readonly LogicalNode[];
@@ -64,6 +75,7 @@ export class LogicalNode implements Dataset {
     this.partitioning = definition.partitioning;
     this.peers = definition.peers;
     this.externalInput = definition.externalInput;
+    this.deferred = definition.deferred;
     this.data = definition.data;
     this.size = definition.size;
     this.#inputs = definition.inputs ?? [];

@@ -1,5 +1,6 @@
 import type { FileScan } from "./file-scan.ts";
 import type { ShippedValue } from "./shipped-value.ts";
+import type { TableUpdate, WindowAssignment } from "./table.ts";
 
 /** What a plan node does. Plain data, so it travels to workers as it is. */
 export type Operation = Source | Step | Kernel | Concat | Shuffle;
@@ -23,6 +24,8 @@ export type Source = { readonly kind: "source" } & (
   /** `read` is a function, or an object with a method of that name. */
   | { readonly type: "custom"; readonly read: ShippedValue }
   | { readonly type: "checkpoint"; readonly classes?: ShippedValue }
+  /** Each partition's data is one `TableScan`. */
+  | { readonly type: "table"; readonly classes?: ShippedValue }
 );
 
 export type CallingStepType = "map" | "filter" | "flatMap" | "mapValues" | "flatMapValues" | "keyBy" | "foreach";
@@ -70,6 +73,8 @@ export type Kernel = { readonly kind: "kernel" } & (
   | ({ readonly type: "combinePartially" | "combine" } & Combiner)
   | ({ readonly type: "foldPartition"; readonly partitionsPerKey: number } & Combiner)
   | JoinKernel
+  | ({ readonly type: "assignWindows" } & WindowAssignment)
+  | ({ readonly type: "updateTable" } & TableUpdate)
   | { readonly type: "sort"; readonly ascending: boolean }
 );
 

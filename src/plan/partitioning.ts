@@ -11,6 +11,8 @@ export interface HashPartitioning {
   readonly automatic: boolean;
   /** An earlier choice of the engine's, whose count this one takes unless its own data needs more. */
   readonly follows?: Partitioning;
+  /** The operator chooses the count, a power of two, from the raw bytes that the shuffle proves to hold. */
+  readonly countFor?: (rawBytes: number) => number;
 }
 
 export interface RangePartitioning {

@@ -16,7 +16,7 @@ const READ_CHECKPOINT: Operation = { kind: "source", type: "checkpoint" };
 
 /** The logical nodes whose physical nodes `lower` must be given. */
 export function inputsToLower(node: LogicalNode, decisions: Decisions): readonly LogicalNode[] {
-  if (decisions.checkpoints.get(node)) return [];
+  if (node.deferred || decisions.checkpoints.get(node)) return [];
   return decisions.joins.get(node)?.broadcast ? node.inputs.map(unmoved) : node.inputs;
 }
 

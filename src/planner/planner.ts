@@ -99,7 +99,7 @@ export class Planner {
   async #decide(node: LogicalNode): Promise<unknown> {
     const { operation, inputs } = node;
     const { listings, shuffles, joins, recordCounts } = this.#decisions;
-    if (node.externalInput) return listings.decide(node, () => this.#statistics.list(node));
+    if (node.externalInput || node.deferred) return listings.decide(node, () => this.#statistics.list(node));
     if (operation.kind === "exchange" || node.isMove) return shuffles.decide(node, () => this.#chooseShuffle(node));
     if (operation.type === "join") return joins.decide(node, () => this.#chooseJoin(node, operation.join, inputs));
     if (operation.type === "zipWithIndex") {
@@ -132,6 +132,9 @@ export class Planner {
     const moves = move.peers ?? [];
     const inputs = await this.#planAll(moves.map((peer) => (peer.peers === moves ? peer.inputs[0] : peer)));
     return this.#decisions.partitionings.decide(open, async () => {
+      if (open.kind === "hash" && open.countFor) {
+        return withCount(open, open.countFor((await this.#measure(move, inputs[0])).volume.estimatedBytes));
+      }
       if (open.kind === "hash") return withCount(open, await this.#chooseCount(moves, inputs));
       const bounds = open.follows ? this.#widenBounds(moves, inputs) : this.#chooseBounds(open, move, inputs[0]);
       return withBounds(open, await bounds);

@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { BUNDLES } from "../../scripts/bundles.mjs";
 
 const SHARED = ["core", "codec", "storage", "plan", "formats"];
-const WORKER = ["kernels", "shuffle", "cache", "worker"];
+const WORKER = ["kernels", "shuffle", "cache", "tables", "worker"];
 const DRIVER = [
   "capture",
   "operators",
@@ -30,6 +30,7 @@ const MAY_IMPORT = {
   kernels: SHARED,
   shuffle: [...SHARED, "kernels"],
   cache: [...SHARED, "kernels"],
+  tables: [...SHARED, "kernels", "cache"],
   worker: before(WORKER, "worker"),
   capture: SHARED,
   operators: ["core", "plan"],

@@ -31,6 +31,8 @@ export class EstimatedStatistics implements Statistics {
   }
 
   async list(source: LogicalNode): Promise<Listing> {
+    // Listing a deferred source may take a job.
+    if (source.deferred) return { data: [], size: { partitions: 1, estimatedBytes: 0, isGuess: true } };
     const input = source.externalInput as ExternalInput;
     const { scan } = input;
     if (!scan) {

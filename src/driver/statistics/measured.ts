@@ -32,6 +32,7 @@ export class MeasuredStatistics implements Statistics {
   }
 
   async list(source: LogicalNode): Promise<Listing> {
+    if (source.deferred) return source.deferred();
     const input = source.externalInput as ExternalInput;
     const { signal } = this.#runner;
     if (!input.scan) return this.#checkpoints.openFile(source, input.paths[0], signal);

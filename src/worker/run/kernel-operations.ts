@@ -9,7 +9,11 @@ import { sortByKey } from "../../kernels/sort.ts";
 import { cartesian, numbered, zip } from "../../kernels/zip.ts";
 import type { StageNode } from "../../plan/invocation.ts";
 import type { Kernel } from "../../plan/operation.ts";
+import type { TableUpdate } from "../../plan/table.ts";
 import type { PartitionData, Recipe } from "../../plan/task.ts";
+import { joinUrl } from "../../storage/urls.ts";
+import { type TableTask, updateTable } from "../../tables/update-table.ts";
+import { assignWindows } from "../../tables/windows.ts";
 import { Fold, keyedCombiner, mergeOf } from "./combining.ts";
 import { mapBatches, mapWholePartitions, streamPartition, wholePartition } from "./partition-functions.ts";
 import { copyLefts, copyMatches, copyRepeats } from "./repeats.ts";
@@ -76,7 +80,30 @@ export function applyKernel(node: StageNode, recipe: Recipe, inputs: readonly Ba
     }
     case "sort":
       return sortByKey(input, kernel.ascending, run);
+    case "assignWindows":
+      return assignWindows(input, kernel, partition);
+    case "updateTable":
+      return oneBatch(async () => [await updateTable(kernel, inputs, tableTask(kernel, node, partition, run))]);
   }
+}
+
+function tableTask(update: TableUpdate, node: StageNode, partition: number, run: TaskRun): TableTask {
+  const { store, classes, signal, copy, memory, stage, setting, task } = run;
+  return {
+    store,
+    classes,
+    signal,
+    copy,
+    memory,
+    checkCancelled: () => run.checkCancelled(),
+    range: { bucket: partition, buckets: node.partitions },
+    contextId: setting.context.id,
+    taskId: task.id,
+    outputUrl: joinUrl(run.keys.home(partition), `table-output-${task.id}`),
+    fn: "fn" in update ? stage.revive(update.fn, node) : () => undefined,
+    cache: setting.cache,
+    hasClasses: stage.plan.classes.length > 0,
+  };
 }
 
 async function* oneBatch(compute: () => Promise<Batch>): AsyncGenerator<Batch> {

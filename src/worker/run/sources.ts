@@ -11,9 +11,11 @@ import type { StageNode } from "../../plan/invocation.ts";
 import { sliceStart } from "../../plan/lineage.ts";
 import type { Source } from "../../plan/operation.ts";
 import type { StoredCopy } from "../../plan/persistence.ts";
+import type { TableScan } from "../../plan/table.ts";
 import type { PartitionData, Recipe } from "../../plan/task.ts";
 import type { SourceRead } from "../../plan/task-outcome.ts";
 import { readShuffle, ShuffleBlockLost } from "../../shuffle/read-shuffle.ts";
+import { scanTable } from "../../tables/update-table.ts";
 import type { UserFunction } from "../loaded-stage.ts";
 import { InputMissing } from "../outcome-of-error.ts";
 import type { TaskRun } from "./task-run.ts";
@@ -43,6 +45,16 @@ function open(node: StageNode, { data, partition }: Recipe, run: TaskRun, read: 
   const source = node.operation as Source;
   if (source.type === "range") return rangeSlice(source, partition, node.partitions);
   if (source.type === "items" && data?.kind === "items") return decodeEach(data.bytes, run.classes);
+  if (source.type === "table" && data?.kind === "items") {
+    const [scan] = decodeBlocks(data.bytes, run.classes) as TableScan[];
+    const { store, signal } = run;
+    return scanTable(scan, {
+      store,
+      signal,
+      classes: classesFor(node, run),
+      checkCancelled: () => run.checkCancelled(),
+    });
+  }
   if (source.type === "custom" && data?.kind === "items") {
     const [described] = decodeBlocks(data.bytes, run.classes);
     const shipped = run.stage.revive<UserFunction | { read: UserFunction }>(source.read, node);

@@ -19,6 +19,7 @@ const STEP_LIMIT = 1000;
 /** These limits keep stage plans small. */
 const TERM_LIMIT = 500;
 const ITEM_LIMIT = 1000;
+const CHARACTER_LIMIT = 1000;
 
 const UNKNOWN: Term = { type: "unknown" };
 const UNREAD: Term = { type: "unread" };
@@ -273,7 +274,7 @@ class Translator {
 
 /** A copy of a literal or of captured data, which the program may change after the filter is defined. */
 function constantOf(value: unknown): Term {
-  if (isPrimitive(value)) return { type: "constant", value };
+  if (isPrimitive(value)) return isSmallPrimitive(value) ? { type: "constant", value } : UNKNOWN;
   if (value instanceof Date) return { type: "constant", value: new Date(value) };
   // A global or sticky pattern remembers where it last matched.
   if (value instanceof RegExp)
@@ -282,7 +283,11 @@ function constantOf(value: unknown): Term {
   const size = Array.isArray(value) ? value.length : value.size;
   if (size > ITEM_LIMIT) return UNKNOWN;
   const items = value instanceof Map ? [...value].flat() : [...value];
-  return items.every(isPrimitive) ? { type: "constant", value: structuredClone(value) } : UNKNOWN;
+  return items.every(isSmallPrimitive) ? { type: "constant", value: structuredClone(value) } : UNKNOWN;
+}
+
+function isSmallPrimitive(value: unknown): boolean {
+  return typeof value === "string" ? value.length <= CHARACTER_LIMIT : isPrimitive(value);
 }
 
 /** A term that works out all its operands is unread if any part of them is. */

@@ -37,6 +37,7 @@ const UNDERSTOOD = [
   ["([k, [a, b]]) => ({ x: a, y: b.z })", { x: { c: true } }, { 0: {}, 1: { 0: { c: true }, 1: { z: {} } } }],
   ["(r) => ({ ...r, total: r.a * 2 })", { total: true, b: true }, { a: true, b: true }],
   ["({ a, ...rest }) => rest.b.c", true, { a: {}, b: { c: true } }],
+  ["(r) => ({ a: 0, ...r, b: 0 })", { a: true, b: true }, { a: true }],
   ["async (r) => (await later(r)).c", true, { b: { c: true } }],
   ["(r) => later(r).then((b) => b.c)", true, { b: true }],
   ["function (r) { return r.b }", { c: true }, { b: { c: true } }],

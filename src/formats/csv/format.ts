@@ -80,7 +80,8 @@ export const CSV: FileFormat = {
       const { path, partitionColumns = [] } = split;
       const lineState = split.start > 0 ? split.lineState : "between";
       if (lineState === undefined) throw new HibanaError("BAD_ARGUMENT", `A split of ${path} was not probed.`);
-      return csvRecords({ ...open, dialect: open.layout.csv, lineState, partitionColumns }, scan.options, reject);
+      const csvSplit = { ...open, dialect: open.layout.csv, lineState, partitionColumns };
+      return csvRecords(csvSplit, scan.options, reject, scan.fields);
     },
   }),
 

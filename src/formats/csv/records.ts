@@ -1,14 +1,18 @@
 import type { CsvOptions } from "../../plan/csv-options.ts";
+import type { FieldNeeds } from "../../plan/field-needs.ts";
 import type { PartitionColumns } from "../../plan/file-scan.ts";
 import { invalidBytes, RecordFault, type RejectRecord, recordTooLong } from "../read/input-errors.ts";
 import { type LineBlock, lineBlocks, linesOf, offsetOfLine } from "../read/line-blocks.ts";
+import { loadWindow, missesTooOften, WINDOW_BYTES } from "../read/scan-window.ts";
 import { decoderFor } from "../read/text-decoding.ts";
 import type { OpenSplit } from "../read/text-layout.ts";
 import type { CsvDialect } from "./dialect.ts";
 import { indexOfOtherFields } from "./fields-line.ts";
 import { CsvParser, type CsvRecord, isBlank, type LineState } from "./parser.ts";
 import { OPEN_QUOTE_ADVICE, unclosedMisfit } from "./quote-faults.ts";
-import { rowBuilder } from "./rows.ts";
+import { compileRowScanner, type RowScanner } from "./row-compiler.ts";
+import { rowBuilder, rowFields } from "./rows.ts";
+import { BACKSLASH } from "./syntax.ts";
 import { Misfit } from "./values.ts";
 
 const EMPTY_ROW = new Misfit(
@@ -19,6 +23,8 @@ const OTHER_FIELDS =
   "this #Fields line names other columns than the first one. Cut the file in two at this line, or read its rows as " +
   "arrays, with header: false and no schema.";
 const ENDS_ESCAPED = "the file ends with an escaped line end, so it may be cut short.";
+/** In these, a byte below 128 is always the ASCII character. */
+const SCANNED_ENCODINGS = ["utf-8", "windows-1252"];
 
 export interface CsvSplit extends OpenSplit {
   readonly dialect: CsvDialect;
@@ -31,11 +37,15 @@ export async function* csvRecords(
   split: CsvSplit,
   options: CsvOptions,
   reject: RejectRecord,
+  fields: FieldNeeds = true,
 ): AsyncGenerator<unknown[]> {
   const { bytes, layout, range, dialect } = split;
   const decoder = decoderFor(layout.encoding, options);
   const parser = new CsvParser(dialect.syntax, split.lineState);
   const buildRow = rowBuilder(dialect, options, split.partitionColumns);
+  const scanner = SCANNED_ENCODINGS.includes(layout.encoding)
+    ? compileRowScanner(dialect, options, rowFields(dialect, options, split.partitionColumns), fields)
+    : undefined;
   const notText = new Misfit(invalidBytes(layout.encoding));
   /** The record that goes on past the last block, if it started in this split. */
   let open: { record: CsvRecord; offset: number; lines: number; isText: boolean } | undefined;
@@ -46,7 +56,7 @@ export async function* csvRecords(
     }
   };
 
-  const rowsOf = (block: LineBlock, isText: boolean): unknown[] => {
+  const rowsOf = (block: LineBlock, isText: boolean, rows: unknown[] = []): unknown[] => {
     const text = decoder.decode(block.bytes);
     const base = parser.position;
     const linesOfText = (start: number, end?: number): string[] => text.slice(start, end).split(dialect.syntax.newline);
@@ -57,7 +67,6 @@ export async function* csvRecords(
     const otherFields = dialect.loggedFields && dialect.columns ? indexOfOtherFields(text, dialect.loggedFields) : -1;
     if (otherFields >= 0) throw new RecordFault("BAD_INPUT", offsetAt(otherFields), OTHER_FIELDS);
 
-    const rows: unknown[] = [];
     if (open) open.isText &&= isText;
     for (const record of parser.parse(text, block.offset < range.end ? undefined : 1)) {
       const isEmpty = isBlank(record);
@@ -79,9 +88,30 @@ export async function* csvRecords(
     return rows;
   };
 
+  /** The scanner reads the rows that it can, and `rowsOf` each line between them. */
+  const scannedRowsOf = ({ bytes, offset }: LineBlock, scan: RowScanner): unknown[] => {
+    loadWindow(bytes, layout.newline, layout.encoding === "utf-8" ? undefined : decoder.decode(bytes));
+    // The scanner knows no escapes, so it stops before the row that holds the next backslash.
+    let stop = dialect.syntax.escapes === "nowhere" ? bytes.length : -1;
+    const rows: unknown[] = [];
+    for (let at = 0, misses = 0; at < bytes.length; misses++) {
+      if (stop < at) stop = bytes.indexOf(BACKSLASH, at);
+      if (stop < 0) stop = bytes.length;
+      if (parser.state === "between") at = scan(at, stop, rows);
+      if (at >= bytes.length) break;
+      const end = missesTooOften(misses, rows.length)
+        ? bytes.length
+        : bytes.indexOf(layout.newline, at) + 1 || bytes.length;
+      rowsOf({ bytes: bytes.subarray(at, end), offset: offset + at }, true, rows);
+      at = end;
+    }
+    return rows;
+  };
+
   for await (const block of lineBlocks(bytes, range, () => open !== undefined)) {
     if (decoder.accepts(block.bytes)) {
-      yield rowsOf(block, true);
+      const isScanned = scanner && block.offset < range.end && block.bytes.length <= WINDOW_BYTES;
+      yield isScanned ? scannedRowsOf(block, scanner) : rowsOf(block, true);
       continue;
     }
     for (const line of linesOf(block, layout.newline)) {

@@ -1,11 +1,11 @@
-import type { CsvOptions } from "../../plan/csv-options.ts";
+import type { CsvOptions, CsvType } from "../../plan/csv-options.ts";
 import type { PartitionColumns } from "../../plan/file-scan.ts";
 import { quoted } from "../read/input-errors.ts";
 import { rowMaker } from "../read/row-maker.ts";
 import type { CsvDialect } from "./dialect.ts";
 import { type CsvRecord, endsWithBackslash, filledWidth } from "./parser.ts";
 import { HIDES_ROWS, mayHaveLiteralQuotes, mayHideRows, quoteChecker, usuallyQuotes } from "./quote-faults.ts";
-import { cellConverter, Misfit } from "./values.ts";
+import { type CellConverter, cellConverter, Misfit } from "./values.ts";
 
 /** Gives the record's row, or a `Misfit`. */
 export type RowBuilder = (record: CsvRecord) => unknown;
@@ -13,8 +13,36 @@ export type RowBuilder = (record: CsvRecord) => unknown;
 /** Folder names are written by programs, whatever the habits of the file inside. */
 const FOLDER_SPELLING = { decimal: ".", pointIsUsual: true } as const;
 
+export interface RowField {
+  readonly name: string;
+  readonly type: CsvType;
+  /** Nothing, where the value is the text as it stands. */
+  readonly convert: CellConverter | undefined;
+  /** The text of a field that the file has no column for: a folder's value, or null. */
+  readonly added: string | null | undefined;
+}
+
+/** The fields of a row that is an object: the file's columns, then those that are added. */
+export function rowFields(dialect: CsvDialect, options: CsvOptions, partitionColumns: PartitionColumns): RowField[] {
+  const { columns = [], absentColumns, spelling } = dialect;
+  const types = new Map(Object.entries(options.schema ?? {}));
+  const fieldOf = (name: string, added?: string | null): RowField => {
+    const type = types.get(name) ?? "string";
+    const isInFile = added === undefined;
+    const isPlainText = type === "string" && !(options.nullValues && isInFile);
+    const convert = isPlainText ? undefined : cellConverter(type, isInFile ? spelling : FOLDER_SPELLING, options);
+    return { name, type, convert, added };
+  };
+  const fromFolders = partitionColumns.filter(([name]) => !columns.some((column) => column.name === name));
+  return [
+    ...columns.map(({ name }) => fieldOf(name)),
+    ...absentColumns.map((name) => fieldOf(name, null)),
+    ...fromFolders.map(([name, value]) => fieldOf(name, value)),
+  ];
+}
+
 export function rowBuilder(dialect: CsvDialect, options: CsvOptions, partitionColumns: PartitionColumns): RowBuilder {
-  const { columns, syntax, spelling } = dialect;
+  const { columns, syntax } = dialect;
   const checkQuotes = quoteChecker(syntax, dialect.doubtsBackslashes, options);
   const { nullValues } = options;
   if (!columns) {
@@ -33,17 +61,11 @@ export function rowBuilder(dialect: CsvDialect, options: CsvOptions, partitionCo
     };
   }
 
-  const types = new Map(Object.entries(options.schema ?? {}));
-  const fromFolders = partitionColumns.filter(([name]) => !columns.some((column) => column.name === name));
-  const added = [...dialect.absentColumns.map((name) => [name, null] as const), ...fromFolders];
-  const names = [...columns.map(({ name }) => name), ...added.map(([name]) => name)];
+  const fields = rowFields(dialect, options, partitionColumns);
+  const addedFields = fields.slice(columns.length);
+  const names = fields.map(({ name }) => name);
   const makeRow = rowMaker(names);
-  const conversions = names.flatMap((name, index) => {
-    const type = types.get(name) ?? "string";
-    const isInFile = index < columns.length;
-    if (type === "string" && !(nullValues && isInFile)) return [];
-    return [{ index, convert: cellConverter(type, isInFile ? spelling : FOLDER_SPELLING, options) }];
-  });
+  const conversions = fields.flatMap(({ convert }, index) => (convert ? [{ index, convert }] : []));
 
   return (record) => {
     const misfit = record.quotedCells > 0 ? checkQuotes(record) : undefined;
@@ -53,7 +75,7 @@ export function rowBuilder(dialect: CsvDialect, options: CsvOptions, partitionCo
       if (ragged) return ragged;
     }
     const cells = withNulls(record);
-    for (const [, value] of added) cells.push(value);
+    for (const { added } of addedFields) cells.push(added);
     for (const { index, convert } of conversions) {
       const cell = cells[index] as string | null;
       if (cell === null) continue;

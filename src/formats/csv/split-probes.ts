@@ -1,4 +1,5 @@
 import { HibanaError } from "../../core/errors.ts";
+import { MB } from "../../core/units.ts";
 import type { FileScan, FileSplit } from "../../plan/file-scan.ts";
 import type { ReadContext, SplitProbes } from "../file-format.ts";
 import { FileBytes } from "../read/file-bytes.ts";
@@ -38,6 +39,10 @@ export const CSV_PROBES: SplitProbes = {
 /** The state in which a split ends, for each state in which it may start. */
 type Probe = Partial<Record<LineState, LineState>>;
 
+/** The lengths of a split's end that are tried, each only if the split is several times as long. */
+const TAIL_BYTES = [64 * 1024, MB];
+const LEAST_SAVING = 4;
+
 /** The states in which a line of the split's file can start. */
 function statesOf({ layout }: ProbedSplit): LineState[] {
   const syntax = layout?.csv.syntax;
@@ -64,7 +69,16 @@ async function probeSplits(scan: FileScan, splits: readonly FileSplit[], context
   return probes;
 }
 
+/** If a split's last lines end in one state however they start, nothing before them matters, and it is not read. */
 async function probe(scan: FileScan, split: ProbedSplit, file: FileBytes): Promise<Probe> {
+  for (const tailBytes of TAIL_BYTES.filter((bytes) => bytes * LEAST_SAVING < split.end - split.start)) {
+    const tail = await probeLines(scan, { ...split, start: split.end - tailBytes }, file);
+    if (new Set(Object.values(tail)).size === 1) return tail;
+  }
+  return probeLines(scan, split, file);
+}
+
+async function probeLines(scan: FileScan, split: ProbedSplit, file: FileBytes): Promise<Probe> {
   const { bytes, layout, range } = await openSplit(CSV_LAYOUT, scan, split, file);
   const decoder = decoderFor(layout.encoding, scan.options);
   const { syntax } = layout.csv;

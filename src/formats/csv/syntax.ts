@@ -1,4 +1,4 @@
-const BACKSLASH = 0x5c;
+export const BACKSLASH = 0x5c;
 
 /** What a letter or digit stands for after a backslash. Of these, MySQL writes only the first, and reads them all. */
 const CONTROL_CHARACTERS: Record<string, string> = { 0: "\0", b: "\b", n: "\n", r: "\r", t: "\t", Z: "\x1a" };

@@ -38,6 +38,7 @@ const BOOLEANS = new Map([
   ...["false", "f", "no", "n", "0"].map((text) => [text, false] as const),
 ]);
 const SHORT_INTEGER = /^-?\d{1,15}$/;
+const LONG_INTEGER = /^-?\d{1,40}$/;
 const SHORT_DECIMAL = /^-?\d{1,20}\.\d{1,20}$/;
 /** Programs print a double with up to 17 digits, or with 19 and an exponent, as NumPy does. */
 const PRINTED_DOUBLE = /^-?(\d+)\.(\d{3,})(e[-+]?\d+)?$/i;
@@ -76,6 +77,11 @@ export function cellConverter(type: CsvType, spelling: Spelling, options: ValueO
   };
 }
 
+/** The mark that is sure to be the decimal one in a number that has no other, if any is. */
+export function decimalMarkIn({ decimal, pointIsUsual }: Spelling): DecimalMark | undefined {
+  return decimal ?? (pointIsUsual ? "." : undefined);
+}
+
 /** The number as JavaScript spells it. */
 function readNumber(text: string, { decimal, pointIsUsual }: Spelling, options: ValueOptions): string | Misfit {
   const [withPoint, withComma] = [plainNumber(text, "."), plainNumber(text, ",")];
@@ -94,8 +100,8 @@ function readNumber(text: string, { decimal, pointIsUsual }: Spelling, options: 
 
 function toNumber(text: string, spelling: Spelling, options: ValueOptions): number | Misfit {
   if (SHORT_INTEGER.test(text)) return Number(text);
-  const hasPoint = spelling.decimal === "." || (spelling.decimal === undefined && spelling.pointIsUsual);
-  const plain = hasPoint && SHORT_DECIMAL.test(text) ? text : readNumber(text, spelling, options);
+  const plain =
+    decimalMarkIn(spelling) === "." && SHORT_DECIMAL.test(text) ? text : readNumber(text, spelling, options);
   if (plain instanceof Misfit) return NOT_FINITE.get(text.toLowerCase()) ?? plain;
   return options.decimals === "number" || survivesAsNumber(plain) || isPrintedDouble(plain)
     ? Number(plain)
@@ -115,6 +121,7 @@ function isPrintedDouble(plain: string): boolean {
 }
 
 function toBigint(text: string, spelling: Spelling, options: ValueOptions): bigint | Misfit {
+  if (LONG_INTEGER.test(text)) return BigInt(text);
   // In a column of whole numbers, 1.000 is as likely to be a thousand as one.
   if (spelling.decimal === undefined && /^[-+−]?[1-9]\d{0,2}\.\d{3}$/.test(text)) return TWO_NUMBERS;
   const plain = readNumber(text, spelling, options);

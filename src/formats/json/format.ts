@@ -31,7 +31,8 @@ export const JSON_FORMAT: FileFormat = {
       const json = options.layout ?? (await detectJsonLayout(content, file, recordLimitBytes(options)));
       return { ...layout, json, isSplittable: layout.isSplittable && json !== "array" };
     },
-    records: (open, scan, reject, split) => jsonRecords(open, scan.options, split.partitionColumns ?? [], reject),
+    records: (open, scan, reject, split) =>
+      jsonRecords(open, scan.options, split.partitionColumns ?? [], reject, scan.fields),
   }),
 
   writer: {

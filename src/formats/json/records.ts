@@ -1,4 +1,5 @@
 import { messageOf } from "../../core/errors.ts";
+import type { FieldNeeds } from "../../plan/field-needs.ts";
 import type { JsonOptions } from "../../plan/file-options.ts";
 import type { PartitionColumns } from "../../plan/file-scan.ts";
 import { addColumns } from "../read/hive-columns.ts";
@@ -9,21 +10,22 @@ import type { OpenSplit } from "../read/text-layout.ts";
 import { arrayElements } from "./arrays.ts";
 import { cutAfter, cutAtValueEnds, valueBlocks } from "./blocks.ts";
 import type { JsonFileLayout } from "./layout.ts";
+import { type LineParser, lineParserFor } from "./lines.ts";
 import { isSpace, OPEN_OBJECT, ValueScanner } from "./scanner.ts";
 import { ChangedDecimal, parseExactJson } from "./values.ts";
 
 /** After a record that was cut short, the next one starts at the left margin. */
 const BEFORE_NEXT_RECORD = /[\r\n](?=[{[])/g;
 const BETWEEN_ELEMENTS = /\}\s*,\s*\{/;
-const BLANK = /^[ \t\r]*$/;
 
 export async function* jsonRecords(
   split: OpenSplit<JsonFileLayout>,
   options: JsonOptions,
   partitionColumns: PartitionColumns,
   reject: RejectRecord,
+  fields: FieldNeeds = true,
 ): AsyncGenerator<unknown[]> {
-  const parser = new RecordParser(split, options, reject);
+  const parser = new RecordParser(split, options, reject, lineParserFor(options, fields, partitionColumns));
   for await (const records of parser.batches()) {
     if (partitionColumns.length > 0) for (const record of records) addColumns(record, partitionColumns);
     yield records;
@@ -44,8 +46,10 @@ class RecordParser {
   readonly #options: JsonOptions;
   readonly #reject: RejectRecord;
   readonly #decoder: Decoder;
+  readonly #lines: LineParser;
 
-  constructor(split: OpenSplit<JsonFileLayout>, options: JsonOptions, reject: RejectRecord) {
+  constructor(split: OpenSplit<JsonFileLayout>, options: JsonOptions, reject: RejectRecord, lines: LineParser) {
+    this.#lines = lines;
     this.#split = split;
     this.#options = options;
     this.#reject = reject;
@@ -72,15 +76,12 @@ class RecordParser {
   /** The usual case, in which each line is one value. Gives nothing for any other block. */
   #recordsOfPlainLines({ bytes }: LineBlock): unknown[] | undefined {
     if (bytes.length > this.#split.range.limitBytes || !this.#decoder.accepts(bytes)) return undefined;
-    const records: unknown[] = [];
     try {
-      for (const line of this.#decoder.decode(bytes).split(String.fromCharCode(this.#split.layout.newline))) {
-        if (!BLANK.test(line)) records.push(parseExactJson(line, this.#options.decimals));
-      }
-      return records;
-    } catch {
-      // The slower reading meets any real fault again, and knows its position.
-      return undefined;
+      return this.#lines.parse(bytes, this.#split.layout.newline);
+    } catch (error) {
+      // The slower reading meets the fault again, and knows its position.
+      if (error instanceof SyntaxError || error instanceof ChangedDecimal) return undefined;
+      throw error;
     }
   }
 

@@ -49,6 +49,19 @@ export function parseExactJson(text: string, decimals: JsonOptions["decimals"]):
   return decimals === "string" || hasRoundedNumber(text) ? withExactNumbers(value, text, decimals) : value;
 }
 
+/** What `parseExactJson` gives for one well-formed number; or nothing, where it throws. */
+export function exactNumber(token: string, decimals: JsonOptions["decimals"]): number | bigint | string | undefined {
+  if (!isExactNumber(token, decimals)) return undefined;
+  if (!isInteger(token)) return decimals === "string" ? token : Number(token);
+  const number = Number(token);
+  return Number.isSafeInteger(number) ? number : BigInt(token);
+}
+
+export function isExactNumber(token: string, decimals: JsonOptions["decimals"]): boolean {
+  if (isInteger(token)) return token.length <= MOST_INTEGER_DIGITS;
+  return decimals === "string" || decimals === "number" || !isRounded(token);
+}
+
 /** A quick look, which may also take the digits in a string for a number. */
 function hasRoundedNumber(text: string): boolean {
   LONG_NUMBER.lastIndex = 0;

@@ -1,6 +1,7 @@
-import { pipeline, Readable } from "node:stream";
-import { createGunzip } from "node:zlib";
+import { pipeline, Readable, type TransformOptions } from "node:stream";
+import { createGunzip, type ZlibOptions } from "node:zlib";
 import { HibanaError, messageOf } from "../../core/errors.ts";
+import { MB } from "../../core/units.ts";
 import { ByteStream, type Chunks } from "./byte-stream.ts";
 import type { FileBytes } from "./file-bytes.ts";
 import { badInput } from "./input-errors.ts";
@@ -8,7 +9,11 @@ import { badInput } from "./input-errors.ts";
 export type Compression = "gzip" | "zstd";
 
 export const MAGIC_BYTES = 4;
-const INFLATED_CHUNK_BYTES = 256 * 1024;
+/** zlib inflates one chunk on another thread, and starts the next only when this thread is free. So chunks are large. */
+const INFLATED_CHUNK_BYTES = { least: 64 * 1024, most: MB };
+const USUAL_EXPANSION = 8;
+/** This many chunks may wait on either side of zlib, so that it works while earlier ones are parsed. */
+const CHUNKS_AHEAD = 3;
 
 export function compressionOf(head: Buffer): Compression | undefined {
   if (head[0] === 0x1f && head[1] === 0x8b) return "gzip";
@@ -31,7 +36,7 @@ export async function* decompress(
     }
   }
   try {
-    if (compression === "gzip") return yield* gunzip(counted());
+    if (compression === "gzip") return yield* gunzip(counted(), file.size);
     const { unzstd } = await import("./zstd-frames.ts");
     yield* unzstd(new ByteStream(counted()));
   } catch (error) {
@@ -43,7 +48,7 @@ export async function* decompress(
   }
 }
 
-async function* gunzip(chunks: Chunks): AsyncGenerator<Buffer> {
+async function* gunzip(chunks: Chunks, fileBytes: number): AsyncGenerator<Buffer> {
   let [offered, dataEnd] = [0, 0];
   async function* watched(): AsyncGenerator<Buffer> {
     for await (const chunk of chunks) {
@@ -53,7 +58,10 @@ async function* gunzip(chunks: Chunks): AsyncGenerator<Buffer> {
       yield chunk;
     }
   }
-  const inflater = createGunzip({ chunkSize: INFLATED_CHUNK_BYTES });
+  const { least, most } = INFLATED_CHUNK_BYTES;
+  const chunkSize = Math.min(Math.max(least, fileBytes * USUAL_EXPANSION), most);
+  const options: ZlibOptions & TransformOptions = { chunkSize, highWaterMark: CHUNKS_AHEAD * chunkSize };
+  const inflater = createGunzip(options);
   // Failures reach the reader through the stream that it iterates.
   yield* pipeline(Readable.from(watched(), { objectMode: false }), inflater, () => {});
   // zlib takes a zero after a member for padding, and drops whatever follows.

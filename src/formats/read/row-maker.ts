@@ -1,14 +1,57 @@
+import { LRUCache } from "lru-cache";
+import { compile } from "../../codec/generated-code.ts";
+import { mayLeaveOut, partialRecordPrototype } from "../../core/partial-record.ts";
+import type { FieldNeeds } from "../../plan/field-needs.ts";
+
+// Rows are made by generated code, because a literal or a constructor is several times faster than setting fields by
+// computed names. Names enter its source only as JSON strings.
+
 export type RowMaker = (cells: readonly unknown[]) => Record<string, unknown>;
 
-/**
- * Gives the cells these names. The function is generated, because an object literal is several times faster than
- * setting fields by computed names. Names enter its source only as JSON strings.
- */
+const REMEMBERED_SOURCE_CHARS = 4_000_000;
+
+const compiledReaders = new LRUCache<string, object>({
+  maxSize: REMEMBERED_SOURCE_CHARS,
+  sizeCalculation: (_, source) => source.length,
+});
+
+/** Gives the cells these names. */
 export function rowMaker(names: readonly string[]): RowMaker {
-  const fields = names.map((name, index) => {
-    // Unless computed, this key would set the prototype.
-    const key = name === "__proto__" ? '["__proto__"]' : JSON.stringify(name);
-    return `${key}: cells[${index}]`;
-  });
-  return new Function("cells", `return { ${fields.join(", ")} };`) as RowMaker;
+  const literal = objectLiteral(names.map((name, index) => [name, `cells[${index}]`]));
+  return new Function("cells", `return ${literal};`) as RowMaker;
+}
+
+/** The source of an object whose fields have the values of these expressions. */
+export function objectLiteral(fields: readonly (readonly [name: string, expression: string])[]): string {
+  // Unless computed, the key `__proto__` would set the prototype.
+  const keyOf = (name: string): string => (name === "__proto__" ? '["__proto__"]' : JSON.stringify(name));
+  return `{ ${fields.map(([name, expression]) => `${keyOf(name)}: ${expression}`).join(", ")} }`;
+}
+
+/** Those of a record's fields that a reader leaves out. */
+export function omittedFields(names: readonly string[], needs: FieldNeeds): string[] {
+  // Code that reads `constructor`, say, could tell a partial record from a plain one.
+  if (needs === true || names.includes("__proto__") || ![...needs.keys()].every(mayLeaveOut)) return [];
+  const omitted = [...new Set(names)].filter((name) => !needs.has(name) && mayLeaveOut(name));
+  return partialRecordPrototype(omitted) ? omitted : [];
+}
+
+/** The source that declares a constructor of empty records which lack the fields that `omittedFields` gave. */
+export function partialConstructor(name: string, omitted: readonly string[]): string {
+  return `function ${name}() {}\n${name}.prototype = partialRecordPrototype(${JSON.stringify(omitted)});`;
+}
+
+/**
+ * What `source` returns, when it knows each of `helpers` by name. The same source must always come with the same
+ * helpers: later splits and files get the first one's function, which V8 has optimized by then.
+ */
+export function compiledReader<F extends object>(source: string, helpers: Record<string, unknown>): F {
+  let reader = compiledReaders.get(source);
+  if (!reader) {
+    const known = { ...helpers, partialRecordPrototype };
+    const body = `const { ${Object.keys(known).join(", ")} } = helpers;\n${source}`;
+    reader = compile<(helpers: object) => F>("helpers", body)(known);
+    compiledReaders.set(source, reader);
+  }
+  return reader as F;
 }

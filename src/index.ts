@@ -29,3 +29,8 @@ export type {
   SaveSchema,
 } from "./plan/save.ts";
 export type { TaskInfo } from "./plan/task.ts";
+export type { Batch } from "./streams/batch.ts";
+export type { Duration } from "./streams/duration.ts";
+export type { ClosedWindow, KeepOptions, WindowOptions, WindowResult } from "./streams/state/stream-state.ts";
+export type { StreamOptions } from "./streams/stream-options.ts";
+export type { StreamResult } from "./streams/stream-run.ts";

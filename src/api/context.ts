@@ -18,6 +18,10 @@ import type { TaskInfo } from "../plan/task.ts";
 import { watchContext } from "../report/watch-context.ts";
 import { writeReport } from "../report/write-report.ts";
 import { resolveUrl } from "../storage/urls.ts";
+import { type BatchFunction, currentBatchFiles } from "../streams/batch.ts";
+import { committedState } from "../streams/committed-state.ts";
+import type { StreamOptions } from "../streams/stream-options.ts";
+import { runStream, type StreamResult } from "../streams/stream-run.ts";
 import {
   badArgument,
   callable,
@@ -111,7 +115,7 @@ export class Context implements AsyncDisposable {
   }
 
   /**
-   * One report for each action, oldest first.
+   * One report for each action, oldest first. Of a stream's jobs, those of its last 50 batches are kept.
    * @example sc.jobs.at(-1)?.costUsd;
    */
   get jobs(): readonly JobReport[] {
@@ -311,6 +315,28 @@ export class Context implements AsyncDisposable {
     return rddOf(call.driver, nodes.length === 1 ? nodes[0] : union(call.outer, nodes));
   }
 
+  // These process only what is new.
+
+  /**
+   * Runs `body` on each batch of files that the stream in `dir` has not processed yet. A batch's files, state and saves
+   * commit together, so each file counts exactly once, however often the program is killed.
+   * @example
+   * await sc.stream({ dir: "streams/clicks", input: "logs" }, (batch) =>
+   *   sc.jsonFile(batch.files).saveAsParquetFile("clicks", { append: true }));
+   */
+  async stream(options: StreamOptions, body: BatchFunction): Promise<StreamResult> {
+    return runStream(new MethodCall(driverOf(this), "stream"), options, body);
+  }
+
+  /**
+   * A stream's committed state under this name, as pairs. Any program can read it.
+   * @example await sc.streamState<string, number>("streams/clicks", "views").collectAsMap();
+   */
+  streamState<K = unknown, V = unknown>(dir: string, name: string, options: ClassOptions = {}): Rdd<[K, V]> {
+    const call = new MethodCall(driverOf(this), "streamState");
+    return committedState(call, dir, name, shipClasses(call, optionsOf("streamState", options, ["classes"]).classes));
+  }
+
   // These share variables with workers, and see to checkpoints and the end.
 
   /**
@@ -407,10 +433,14 @@ function files<T>(
 }
 
 /** Resolved now, so that a later change of directory changes no RDD. */
-function urlsOf({ origin }: MethodCall, paths: Paths): string[] {
+function urlsOf({ origin, driver }: MethodCall, paths: Paths): string[] {
   const all: readonly unknown[] = Array.isArray(paths) ? paths : [paths];
-  if (all.length === 0) throw badArgument(`${origin.operator}'s paths`, "one path or more", paths);
-  return all.map((path) => resolveUrl(text(`${origin.operator}'s path`, path)));
+  const batchFiles = currentBatchFiles();
+  // A batch that only closes windows has no files.
+  if (all.length === 0 && !batchFiles) throw badArgument(`${origin.operator}'s paths`, "one path or more", paths);
+  const urls = all.map((path) => resolveUrl(text(`${origin.operator}'s path`, path)));
+  if (batchFiles) driver.inputFiles.pin(urls, batchFiles);
+  return urls;
 }
 
 function shipClasses(call: MethodCall, classes: unknown): ShippedValue | undefined {

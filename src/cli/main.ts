@@ -47,6 +47,13 @@ function addJobCommands(hibana: Command): void {
     .option("--out <file>", "where to write the page (default: beside the record)")
     .option("--no-open", "do not open it in a browser")
     .action(async (run, flags) => (await import("./report.ts")).report(run, flags));
+
+  hibana
+    .command("stream")
+    .description("show a stream's position and its states")
+    .argument("<dir>", "the folder or s3:// URL that sc.stream was given")
+    .option("--json", "print JSON")
+    .action(async (dir, flags) => (await import("./stream.ts")).stream(dir, flags));
 }
 
 function addDeploymentCommands(hibana: Command): void {

@@ -13,6 +13,8 @@ export type ErrorCode =
   | "ACCESS_DENIED"
   /** A save would replace data that it was not asked to. */
   | "OUTPUT_EXISTS"
+  /** Another run has taken over the stream's folder. */
+  | "STREAM_IN_USE"
   /** Past a stated limit of size, nesting or time. */
   | "TOO_LARGE"
   /** Stored bytes fail their checksum or end early. */

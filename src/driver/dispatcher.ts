@@ -125,6 +125,11 @@ export class Dispatcher {
     if (usd > 0) this.#handle({ type: "spent", usd });
   }
 
+  /** Money that was spent no longer counts against `maxCostUsd`. */
+  refund(usd: number): void {
+    if (usd > 0) this.#handle({ type: "spent", usd: -usd });
+  }
+
   /** Tells workers what is still persisted or, with `close`, that the context has stopped. */
   async tidyWorkers(close: boolean): Promise<void> {
     const context = { ...this.#parts.context, taskTimeoutMs: TIDY_TIMEOUT_MS };

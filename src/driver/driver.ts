@@ -44,6 +44,7 @@ export class Driver {
   /** These are open, or still have tasks running. */
   readonly #jobs = new Set<Job>();
   readonly #endWatches: (() => void)[] = [];
+  readonly #stopping = new AbortController();
   #nextJobId = 0;
   #stopped?: Promise<void>;
 
@@ -115,6 +116,11 @@ export class Driver {
     this.#watchForTheEnd(signal);
   }
 
+  /** This aborts as the context begins to stop. */
+  get stopping(): AbortSignal {
+    return this.#stopping.signal;
+  }
+
   /** Runs `body` as one job. A question about an RDD is reported only if it needs tasks. */
   async runJob<T>(origin: Origin, body: (job: Job) => Promise<T>, kind: "action" | "question" = "action"): Promise<T> {
     const job = this.openJob(origin, kind);
@@ -128,7 +134,7 @@ export class Driver {
   }
 
   openJob(origin: Origin, kind: "action" | "question"): Job {
-    if (this.#stopped) throw new HibanaError("CANCELLED", "This context has been stopped. Create a new one.");
+    this.stopping.throwIfAborted();
     const heading = {
       id: this.#nextJobId++,
       action: origin.operator,
@@ -186,6 +192,7 @@ export class Driver {
   /** With `cancelledBy`, checkpoints that are being finished in the background are given up too. */
   stop(cancelledBy?: HibanaError): Promise<void> {
     if (cancelledBy) this.#cancelJobs(cancelledBy);
+    this.#stopping.abort(new HibanaError("CANCELLED", "This context has been stopped. Create a new one."));
     this.#stopped ??= this.#shutDown();
     return this.#stopped;
   }

@@ -14,6 +14,7 @@ import jobView from "./page/job-view.js?raw" with { type: "text" };
 import main from "./page/main.js?raw" with { type: "text" };
 import pagedTable from "./page/paged-table.js?raw" with { type: "text" };
 import stageGraph from "./page/stage-graph.js?raw" with { type: "text" };
+import streamView from "./page/stream-view.js?raw" with { type: "text" };
 import tables from "./page/tables.js?raw" with { type: "text" };
 import tableStyle from "./page/tables-and-badges.css?raw" with { type: "text" };
 import timeline from "./page/timeline.js?raw" with { type: "text" };
@@ -34,6 +35,7 @@ const MODULES = [
   timeline,
   jobList,
   jobView,
+  streamView,
   main,
 ];
 const STYLES = [frameStyle, graphStyle, tableStyle];

@@ -3,14 +3,16 @@ import type { Driver } from "../driver/driver.ts";
 import type { JobReport } from "../driver/job-report.ts";
 import type { ContextOptions } from "../driver/options.ts";
 import { RUN_RECORD_FORMAT, type RunHeading, type RunRecord } from "./run-record.ts";
+import { StreamLog, type StreamReport } from "./stream-log.ts";
 
 /** A shorter value, such as `1` or `true`, is no secret and would match ordinary words. */
 const MIN_SECRET_CHARS = 6;
 
-/** One context's jobs, in the form that may leave the process. */
+/** One context's jobs and streams, in the form that may leave the process. */
 export class RunLog {
   readonly heading: RunHeading;
-  readonly #jobs: readonly JobReport[];
+  readonly jobs: readonly JobReport[];
+  readonly streams: StreamLog;
   /** Longest first, so that a value inside another leaves none of the longer one showing. */
   readonly #secrets: readonly (readonly [name: string, value: string])[];
 
@@ -18,15 +20,25 @@ export class RunLog {
     const { backend, parallelism } = platform;
     const program = basename(process.argv[1] ?? "node");
     this.heading = { contextId, program, backend, parallelism, startedAt: Date.now() };
-    this.#jobs = reports;
+    this.jobs = reports;
+    this.streams = new StreamLog(reports);
     this.#secrets = Object.entries(env)
       .map(([name, value = ""]) => [name, value] as const)
       .filter(([, value]) => value.length >= MIN_SECRET_CHARS)
       .sort((a, b) => b[1].length - a[1].length);
   }
 
-  record(jobs: readonly JobReport[] = this.#jobs): RunRecord {
-    return { ...RUN_RECORD_FORMAT, heading: this.heading, jobs: jobs.map((job) => this.publicCopy(job)) };
+  record(jobs: readonly JobReport[] = this.jobs): RunRecord {
+    const copies = jobs.map((job) => this.publicCopy(job));
+    return { ...RUN_RECORD_FORMAT, heading: this.heading, jobs: copies, ...this.publicStreams() };
+  }
+
+  publicStreams(): { streams?: StreamReport[] } {
+    const streams = this.streams.reports.map((stream) => ({
+      ...stream,
+      batches: stream.batches.map((batch) => this.#withoutSecrets(batch)),
+    }));
+    return streams.length > 0 ? { streams } : {};
   }
 
   /** An error may quote a connection string or a token that came from `env`. */

@@ -1,6 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { HibanaError, messageOf } from "../core/errors.ts";
 import type { JobReport } from "../driver/job-report.ts";
+import type { StreamReport } from "./stream-log.ts";
 
 /** When this environment variable names a folder, each context keeps its record there. */
 export const RUN_FOLDER_VARIABLE = "HIBANA_RUN_DIR";
@@ -24,6 +25,8 @@ export interface RunRecord {
   readonly heading: RunHeading;
   /** A job that is still `"running"` had not ended when the record was written. */
   readonly jobs: readonly JobReport[];
+  /** It is absent if the context ran no stream. */
+  readonly streams?: readonly StreamReport[];
 }
 
 /** Reads a record, with its jobs oldest first. */
@@ -41,7 +44,7 @@ export async function readRunRecord(path: string): Promise<RunRecord> {
   if (record.version !== RUN_RECORD_FORMAT.version) {
     throw refusal(`has format version ${record.version}. Open it with the version of Hibana that wrote it.`);
   }
-  const { heading, jobs } = record;
+  const { heading, jobs, streams } = record;
   if (!heading || !Array.isArray(jobs) || !jobs.every((job) => Array.isArray(job?.stages))) throw refusal(notARecord);
-  return { ...RUN_RECORD_FORMAT, heading, jobs: jobs.toSorted((a, b) => a.id - b.id) };
+  return { ...RUN_RECORD_FORMAT, heading, jobs: jobs.toSorted((a, b) => a.id - b.id), ...(streams && { streams }) };
 }

@@ -1,6 +1,7 @@
 import type { Driver } from "../driver/driver.ts";
 import type { ContextOptions } from "../driver/options.ts";
 import { showBars } from "./progress/bars.ts";
+import { showBatches } from "./progress/batches.ts";
 import { showLines } from "./progress/lines.ts";
 import { RunFile } from "./run-file.ts";
 import { RunLog, runLogs } from "./run-log.ts";
@@ -22,6 +23,11 @@ export function watchContext(driver: Driver, { env, progress }: ContextOptions):
 
   const wanted = progress ?? PROGRESS_WORDS.get(process.env.HIBANA_PROGRESS ?? "");
   if (wanted === false) return;
-  if (wanted !== "lines" && process.stderr.isTTY && process.env.TERM !== "dumb") showBars(driver.events);
-  else if (wanted) showLines(driver.events);
+  if (wanted !== "lines" && process.stderr.isTTY && process.env.TERM !== "dumb") {
+    showBars(driver.events);
+    showBatches(log.streams, "");
+  } else if (wanted) {
+    showLines(driver.events);
+    showBatches(log.streams, "[hibana] ");
+  }
 }

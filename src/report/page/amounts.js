@@ -30,3 +30,8 @@ export function formatUsd(usd) {
   const decimals = usd > 0 ? Math.max(2, 1 - Math.floor(Math.log10(usd))) : 2;
   return `$${usd.toFixed(Math.min(decimals, 8))}`;
 }
+
+/** In UTC, to the second. A time that no date can hold is given as it is. */
+export function formatTime(ms) {
+  return new Date(ms).toJSON()?.replace(/\.\d+Z$/, "Z") ?? String(ms);
+}

@@ -3,16 +3,18 @@ import { button, element, figureList } from "./elements.js";
 import { mostOf, sumOf } from "./figures.js";
 import { JobList } from "./job-list.js";
 import { JobView } from "./job-view.js";
+import { streamSection } from "./stream-view.js";
 
-function showRun({ heading, jobs }) {
-  const content = element("main", {}, element("p.muted", {}, "This run had no jobs."));
+function showRun({ heading, jobs, streams = [] }) {
+  const streamSections = streams.map(streamSection);
+  const content = element("main", {}, streamSections, element("p.muted", {}, "This run had no jobs."));
   const list = new JobList(jobs, showJob);
   let view;
 
   function showJob(job) {
     if (!job) return;
     view = new JobView(job);
-    content.replaceChildren(view.element);
+    content.replaceChildren(...streamSections, view.element);
     list.mark(job);
     history.replaceState(null, "", `#job-${job.id}`);
   }
@@ -20,7 +22,7 @@ function showRun({ heading, jobs }) {
   const linkedJob = () => jobs.find(({ id }) => location.hash === `#job-${id}`);
   const themeSwitch = themeButton(() => view?.themeChanged());
   document.title = `${heading.program} · Hibana`;
-  document.body.append(runHeader(heading, jobs, themeSwitch), list.element, content);
+  document.body.append(runHeader(heading, jobs, streams, themeSwitch), list.element, content);
   addEventListener("hashchange", () => showJob(linkedJob()));
   showJob(linkedJob() ?? mostTellingJob(jobs));
 }
@@ -33,9 +35,10 @@ function mostTellingJob(jobs) {
   );
 }
 
-function runHeader({ program, backend, parallelism, startedAt }, jobs, themeSwitch) {
+function runHeader({ program, backend, parallelism, startedAt }, jobs, streams, themeSwitch) {
   const failed = jobs.filter(({ status }) => status === "failed").length;
-  const costUsd = sumOf(jobs, (job) => job.costUsd);
+  const dropped = streams.map((stream) => stream.dropped);
+  const costUsd = sumOf([...jobs, ...dropped], (each) => each.costUsd);
   const when = new Date(startedAt).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
   return element(
     "header",
@@ -43,9 +46,9 @@ function runHeader({ program, backend, parallelism, startedAt }, jobs, themeSwit
     element("h1", {}, element("span.brand", {}, "Hibana"), " ", program),
     element("span.muted", {}, `${backend} · up to ${formatCount(parallelism)} at once · ${when}`),
     figureList("totals", [
-      ["Jobs", formatCount(jobs.length)],
+      ["Jobs", formatCount(jobs.length + sumOf(dropped, (each) => each.jobs))],
       failed > 0 && ["Failed", formatCount(failed)],
-      ["Tasks", formatCount(sumOf(jobs, (job) => job.tasksRun))],
+      ["Tasks", formatCount(sumOf([...jobs, ...dropped], (each) => each.tasksRun))],
       ["Time", formatDuration(mostOf(jobs, (job) => job.startedAt + job.durationMs - startedAt))],
       costUsd > 0 && ["Cost", formatUsd(costUsd)],
     ]),

@@ -1,11 +1,8 @@
 // Column types as Parquet's footers spell them, in both directions.
-import type { ConvertedType, LogicalType, SchemaTree } from "hyparquet";
-import type { ParquetWriter } from "hyparquet-writer";
+import type { ConvertedType, LogicalType, SchemaElement, SchemaTree } from "hyparquet";
 import type { DecimalType, Field, FieldType, IntegerType, LeafType, TimeUnit } from "../../plan/save.ts";
 import { groupKind, isElementWrapper } from "./assembly.ts";
 
-/** The writer has its own release of hyparquet, with types of its own. */
-export type SchemaElement = ParquetWriter["schema"][number];
 type LeafElement = Omit<SchemaElement, "name">;
 
 const PARQUET_UNITS = { ms: "MILLIS", us: "MICROS", ns: "NANOS" } as const;
@@ -64,7 +61,7 @@ function elements(name: string, type: FieldType, repetition: "OPTIONAL" | "REQUI
   }
 }
 
-function leafElement(type: LeafType): LeafElement {
+export function leafElement(type: LeafType): LeafElement {
   switch (type.kind) {
     case "any":
     case "string":
@@ -105,7 +102,7 @@ function fixedLength(bytes: number): LeafElement {
 function integerElement({ bits = 64, isSigned }: IntegerType): LeafElement {
   const type = bits === 64 ? "INT64" : "INT32";
   if (isSigned && bits >= 32) return { type };
-  // The library writes the logical type's width in a form that readers refuse. The older annotation says the same.
+  // Every reader knows this annotation, which says all that the newer logical type would.
   return { type, converted_type: `${isSigned ? "INT" : "UINT"}_${bits}` };
 }
 

@@ -42,7 +42,9 @@ export class BoundsFinder {
     const candidates = this.#candidates;
     if (candidates === undefined || candidates.count === 0) return undefined;
     const type = this.#type;
-    const [min, max] = (extremesOf(candidates, type) as Extremes).map((index) => Buffer.from(candidates.bytesAt(index)));
+    const [min, max] = (extremesOf(candidates, type) as Extremes).map((index) =>
+      Buffer.from(candidates.bytesAt(index)),
+    );
     if (type.kind === "boolean") return exactBounds(min.subarray(0, 1), max.subarray(0, 1));
     if (type.kind === "number") return exactBounds(withZeroSign(min, 0x80), withZeroSign(max, 0));
     const isText = type.kind === "string" || type.kind === "enum";

@@ -76,7 +76,9 @@ function storedValue(value: unknown, { type, element }: LeafColumn): string | Ui
     case "time":
       return unitsSinceMidnight(value as string, type.unit) as bigint;
     case "interval":
-      return new Uint8Array(Uint32Array.from(INTERVAL_FIELDS, (name) => (value as Record<string, number>)[name]).buffer);
+      return new Uint8Array(
+        Uint32Array.from(INTERVAL_FIELDS, (name) => (value as Record<string, number>)[name]).buffer,
+      );
     default:
       return value as string | Uint8Array | number | bigint | boolean;
   }

@@ -1,7 +1,14 @@
 // The structures of parquet.thrift. Each number before a colon is a field's id there.
 import { crc32 } from "node:zlib";
 import type { LogicalType, SchemaElement } from "hyparquet";
-import { CompressionCodecs, ConvertedTypes, Encodings, FieldRepetitionTypes, PageTypes, ParquetTypes } from "hyparquet/src/constants.js";
+import {
+  CompressionCodecs,
+  ConvertedTypes,
+  Encodings,
+  FieldRepetitionTypes,
+  PageTypes,
+  ParquetTypes,
+} from "hyparquet/src/constants.js";
 import type { ParquetCompression } from "../../../plan/save.ts";
 import type { Bounds } from "./bounds.ts";
 import { binary, bool, i32, i64, list, struct, type Thrift } from "./thrift.ts";
@@ -12,7 +19,17 @@ export const MAGIC: Uint8Array = Buffer.from("PAR1");
 const CREATED_BY = "hibana version 1";
 const CODECS = { none: "UNCOMPRESSED", snappy: "SNAPPY", gzip: "GZIP" } as const;
 const LOGICAL_TYPE_IDS: Partial<Record<LogicalType["type"], number>> = {
-  STRING: 1, MAP: 2, LIST: 3, ENUM: 4, DECIMAL: 5, DATE: 6, TIME: 7, TIMESTAMP: 8, JSON: 12, UUID: 14, FLOAT16: 15,
+  STRING: 1,
+  MAP: 2,
+  LIST: 3,
+  ENUM: 4,
+  DECIMAL: 5,
+  DATE: 6,
+  TIME: 7,
+  TIMESTAMP: 8,
+  JSON: 12,
+  UUID: 14,
+  FLOAT16: 15,
 };
 const TIME_UNIT_IDS = { MILLIS: 1, MICROS: 2, NANOS: 3 } as const;
 const EMPTY = struct({});
@@ -60,7 +77,13 @@ export function rowGroup(chunks: readonly ColumnChunk[], rows: number, start: nu
     end += chunk.storedBytes;
     expandedBytes += chunk.expandedBytes;
   }
-  return struct({ 1: list("struct", columns), 2: i64(expandedBytes), 3: i64(rows), 5: i64(start), 6: i64(end - start) });
+  return struct({
+    1: list("struct", columns),
+    2: i64(expandedBytes),
+    3: i64(rows),
+    5: i64(start),
+    6: i64(end - start),
+  });
 }
 
 /** Gives all that follows the last row group. */

@@ -63,15 +63,21 @@ class ShredderSource {
       case "struct":
         return `${this.#struct(type.fields, position)}(value, repetition, columns);`;
       case "list":
-        return this.#repeated(position, (list) => listItems(list, field), (item) =>
-          `const value = item; ${this.#optional(type.element, item, `${field}[]`, ["list", "element"])}`,
+        return this.#repeated(
+          position,
+          (list) => listItems(list, field),
+          (item) => `const value = item; ${this.#optional(type.element, item, `${field}[]`, ["list", "element"])}`,
         );
       case "map":
-        return this.#repeated(position, (map) => entriesWithKeys(map, field), (item) => {
-          const key = { ...item, field: `${field} (key)`, path: [...item.path, "key_value", "key"] };
-          return `let value = item[0]; ${this.#present(type.key, key)}
+        return this.#repeated(
+          position,
+          (map) => entriesWithKeys(map, field),
+          (item) => {
+            const key = { ...item, field: `${field} (key)`, path: [...item.path, "key_value", "key"] };
+            return `let value = item[0]; ${this.#present(type.key, key)}
             value = item[1]; ${this.#optional(type.value, item, `${field}[]`, ["key_value", "value"])}`;
-        });
+          },
+        );
       default:
         return this.#leaf(type, position);
     }
@@ -98,7 +104,11 @@ class ShredderSource {
   }
 
   /** `itemSource` gives the statements that add `item`. */
-  #repeated(position: Position, itemsOf: (value: unknown) => unknown[], itemSource: (item: Position) => string): string {
+  #repeated(
+    position: Position,
+    itemsOf: (value: unknown) => unknown[],
+    itemSource: (item: Position) => string,
+  ): string {
     const firstLeaf = this.#leaves.length;
     const maxRepetition = position.maxRepetition + 1;
     const addItem = itemSource({ ...position, maxDefinition: position.maxDefinition + 1, maxRepetition });

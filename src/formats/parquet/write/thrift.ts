@@ -28,7 +28,8 @@ export function binary(value: string | Uint8Array): Thrift {
 
 export function list(type: Thrift["type"], items: readonly Thrift[]): Thrift {
   const code = TYPE_CODES[type];
-  const header = items.length > LONGEST_SHORT_LIST ? [0xf0 | code, ...varint(items.length)] : [(items.length << 4) | code];
+  const header =
+    items.length > LONGEST_SHORT_LIST ? [0xf0 | code, ...varint(items.length)] : [(items.length << 4) | code];
   return { type: "list", bytes: Buffer.concat([Buffer.from(header), ...items.map(({ bytes }) => bytes)]) };
 }
 

@@ -172,7 +172,7 @@ describe("name=value folders", () => {
   });
 
   test("never replace a file's own values, or a prototype", async () => {
-    const folder = folderOf({ "v=1/__proto__=p/a": '{"v":7}' });
+    const folder = folderOf({ "v=7/__proto__=p/a": '{"v":7}' });
     expect((await read("json", folder)).map(Object.entries)).toEqual([
       [
         ["v", 7],

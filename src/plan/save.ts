@@ -32,6 +32,11 @@ export interface SaveOptions {
   readonly compression?: "none" | "gzip";
   /** Fields whose values become `name=value/` folders. CSV, JSON and Parquet files leave those fields out. */
   readonly partitionBy?: readonly string[];
+  /**
+   * Partitions under half this size are joined into files of up to this size, before compression. `0` joins none.
+   * By default, those under 2 MiB are joined up to 32 MiB, unless the program chose the partitions of a plain save.
+   */
+  readonly targetFileBytes?: number;
 }
 
 export interface JsonSaveOptions extends SaveOptions {
@@ -129,6 +134,30 @@ export interface SaveTarget {
   readonly partSuffix: string;
   /** The number in the name of the first partition's part. */
   readonly firstPart: number;
+  /** Absent if each partition gets its own files, however small. */
+  readonly gathering?: Gathering;
+}
+
+/** Tells a task to hold back its small outputs, for a second step to join with other tasks'. */
+export interface Gathering {
+  readonly scratchFolder: string;
+  readonly smallBytes: number;
+}
+
+/** What one task had for one folder, when that was too little for a file of its own. */
+export interface HeldOutput {
+  /** `""`, or `name=value/` once for each field of `partitionBy`. */
+  readonly folder: string;
+  readonly partition: number;
+  readonly piece: number;
+  readonly bytes: number;
+  /** The bytes themselves, or their place in a scratch object. */
+  readonly content: Uint8Array | { readonly url: string; readonly start: number };
+}
+
+/** A file that joins held outputs. It takes the name that this partition and piece would have given it. */
+export interface GatheredFile extends Pick<HeldOutput, "folder" | "partition" | "piece"> {
+  readonly outputs: readonly HeldOutput[];
 }
 
 /** All that a worker needs to write its part of a save. */
@@ -163,6 +192,7 @@ export type WrittenFile = StagedFile | RelayedFile;
 export interface WrittenPart {
   readonly records: number;
   readonly files: readonly WrittenFile[];
+  readonly held: readonly HeldOutput[];
   /** The `partitionBy` fields that some record had. One that no record has is a typing error. */
   readonly partitionFieldsSeen: readonly string[];
   /** The same, for the fields of the `types` option. */

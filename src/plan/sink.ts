@@ -35,6 +35,8 @@ export type ResultSink =
   | { readonly type: "countDistinct"; readonly precision: number }
   | { readonly type: "smallest"; readonly count: number; readonly keyFn?: ShippedValue; readonly reversed: boolean }
   | { readonly type: "drawSample"; readonly count: number; readonly seed: number; readonly keysOnly: boolean }
+  /** Its records describe files that join the small outputs of a save's tasks. */
+  | { readonly type: "gatherParts"; readonly spec: SaveSpec }
   | { readonly type: "save"; readonly spec: SaveSpec };
 
 /** What a `drawSample` task returns. */

@@ -10,6 +10,7 @@ import { committerFor } from "../commit/transaction.ts";
 import type { InputFiles } from "../input-files.ts";
 import type { Job } from "../job.ts";
 import { adoptTypes, fitFields, schemaOf, writeToFit } from "../output/fit-folder.ts";
+import { gather, gatheringFor } from "../output/gathering.ts";
 import { knownSchemas } from "../output/known-schemas.ts";
 import { checkSaveOptions } from "../output/save-options.ts";
 import { checkedFiles } from "../output/save-spec.ts";
@@ -48,14 +49,17 @@ export async function save(
     // Inputs are listed after `begin`, which repairs a folder that is also this job's input.
     if (settings.overwrite) await refuseUnreadRows(url, await listedInputs(node, { backend, inputFiles }));
     const known = await knownSchemas(settings, store, scans, job.signal);
+    const gathering = await gatheringFor(job, node, settings, backend);
     const { files, spec } = await writeToFit(committer, settings, async (folder) => {
-      const { parts, spec } = await writeParts(job, node, {
+      const written = await writeParts(job, node, {
         settings,
-        target,
+        target: { ...target, gathering },
         known: adoptTypes(known, folder),
         fitFields: (fields) => fitFields(fields, folder, settings),
       });
-      return { spec, files: checkedFiles(settings, parts) };
+      const whole = checkedFiles(settings, written.parts);
+      const gathered = await gather(job, written, { folder: url, settings, backend });
+      return { spec: written.spec, files: [...whole, ...gathered] };
     });
     // A losing attempt that is still writing would leave its upload behind.
     await job.drained();

@@ -11,6 +11,7 @@ export interface SaveSettings {
   readonly overwrite: boolean | "all";
   readonly compression: ParquetCompression;
   readonly partitionBy: readonly string[];
+  readonly targetFileBytes: number | undefined;
   /** The declared columns, without those of `partitionBy`. */
   readonly fields: readonly Field[] | undefined;
   /** The columns of the `types` option. */
@@ -20,7 +21,7 @@ export interface SaveSettings {
   readonly forSpreadsheet: boolean;
 }
 
-const COMMON_OPTIONS = ["append", "overwrite", "compression", "partitionBy"];
+const COMMON_OPTIONS = ["append", "overwrite", "compression", "partitionBy", "targetFileBytes"];
 
 export function checkSaveOptions(format: SaveFormat, given: AnySaveOptions): SaveSettings {
   if (!isRow(given)) throw badOption("A save's options must be an object, such as { overwrite: true }.");
@@ -49,6 +50,7 @@ export function checkSaveOptions(format: SaveFormat, given: AnySaveOptions): Sav
     overwrite,
     compression: oneOf("compression", options.compression, compressions),
     partitionBy,
+    targetFileBytes: checkTargetFileBytes(options.targetFileBytes),
     fields,
     typedFields: options.types === undefined ? [] : parseSchema("types", options.types, format),
     delimiter: checkDelimiter(options.delimiter ?? ","),
@@ -69,6 +71,11 @@ function checkPartitionBy(fields: readonly string[]): string[] {
   const isValid = Array.isArray(fields) && fields.every((field) => typeof field === "string" && field !== "");
   if (isValid && new Set(fields).size === fields.length) return [...fields];
   throw badOption('partitionBy must be an array of different field names, such as ["day"].');
+}
+
+function checkTargetFileBytes(bytes: number | undefined): number | undefined {
+  if (bytes === undefined || (Number.isSafeInteger(bytes) && bytes >= 0)) return bytes;
+  throw badOption("targetFileBytes must be a whole number of bytes, such as 128 * 2 ** 20, or 0 to join no outputs.");
 }
 
 function checkDelimiter(delimiter: string): string {

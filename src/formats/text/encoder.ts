@@ -6,6 +6,7 @@ import { type FileEncoder, NO_BYTES } from "../write/file-encoder.ts";
 import { scalarText } from "../write/scalar-text.ts";
 
 const BOM = "\ufeff";
+const BOM_BYTES = Buffer.from(BOM);
 
 /** Readers drop a BOM that starts a file and a CR that ends a line. So a record's own is written twice. */
 export function textEncoder(isPartitioned: boolean): FileEncoder {
@@ -20,7 +21,12 @@ export function textEncoder(isPartitioned: boolean): FileEncoder {
     isFirst = false;
     return Buffer.from(checkedText(text, ""));
   }
-  return { start: () => NO_BYTES, encode, end: () => NO_BYTES };
+  function adopt(lines: Uint8Array): Uint8Array {
+    const hasSpareBom = !isFirst && BOM_BYTES.equals(lines.subarray(0, BOM_BYTES.length));
+    isFirst = false;
+    return hasSpareBom ? lines.subarray(BOM_BYTES.length) : lines;
+  }
+  return { start: () => NO_BYTES, encode, end: () => NO_BYTES, adopt };
 }
 
 /** Arrays and objects are written as JSON, since `[object Object]` would lose them. */

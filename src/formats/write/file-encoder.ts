@@ -5,6 +5,8 @@ export interface FileEncoder {
   start(): Uint8Array;
   encode(records: Batch): Uint8Array;
   end(): Uint8Array;
+  /** For a format of lines: takes all that another file's encoder gave from `encode`, and gives it as it goes here. */
+  adopt?(lines: Uint8Array): Uint8Array;
 }
 
 export const NO_BYTES: Uint8Array = new Uint8Array(0);
@@ -20,5 +22,6 @@ export function lineEncoder(lineOf: (record: unknown) => string, lineEnd: string
       return Buffer.from(lines.join(lineEnd));
     },
     end: () => NO_BYTES,
+    adopt: (lines) => lines,
   };
 }

@@ -1,9 +1,12 @@
-import type { Batch } from "../../core/batches.ts";
-import type { SaveSpec, WrittenFile } from "../../plan/save.ts";
+import { decodeBlocks, encodeBlocks } from "../../codec/block-stream.ts";
+import { BATCH_RECORDS, type Batch } from "../../core/batches.ts";
+import type { ClassRegistry } from "../../core/class-registry.ts";
+import type { HeldOutput, SaveSpec, WrittenFile } from "../../plan/save.ts";
 import type { ObjectStore, ObjectWriter } from "../../storage/object-store.ts";
 import { joinUrl } from "../../storage/urls.ts";
 import type { FileEncoder } from "./file-encoder.ts";
 import { GzipWriter } from "./gzip-writer.ts";
+import { HeldOutputs } from "./held-outputs.ts";
 import { isGzipped, partName } from "./part-names.ts";
 
 export interface PartId {
@@ -13,49 +16,87 @@ export interface PartId {
   readonly attemptId: string;
 }
 
+/** What an attempt has for one folder. It is held in memory while it is small, and has a file from then on. */
+interface Output {
+  readonly encoder: FileEncoder;
+  /** Encoded lines if the encoder can adopt them, and otherwise blocks of records. */
+  readonly held: Uint8Array[];
+  heldBytes: number;
+  file?: OpenFile;
+}
+
 interface OpenFile {
   readonly path: string;
   readonly url: string;
-  readonly encoder: FileEncoder;
   readonly writer: ObjectWriter;
 }
 
 /** The files of one attempt, at most one in each folder. A folder is `""` or `name=value/`, once for each field. */
 export class PartFiles {
   readonly written: WrittenFile[] = [];
-  readonly #open = new Map<string, OpenFile>();
+  readonly #outputs = new Map<string, Output>();
   readonly #spec: SaveSpec;
   readonly #part: PartId;
   readonly #store: ObjectStore;
+  readonly #classes: ClassRegistry;
   readonly #newEncoder: () => FileEncoder;
+  readonly #small: HeldOutputs | undefined;
 
-  constructor(spec: SaveSpec, part: PartId, store: ObjectStore, newEncoder: () => FileEncoder) {
+  constructor(
+    spec: SaveSpec,
+    part: PartId,
+    { store, classes }: { readonly store: ObjectStore; readonly classes: ClassRegistry },
+    newEncoder: () => FileEncoder,
+  ) {
     this.#spec = spec;
     this.#part = part;
     this.#store = store;
+    this.#classes = classes;
     this.#newEncoder = newEncoder;
+    this.#small = spec.gathering && new HeldOutputs(store, joinUrl(spec.gathering.scratchFolder, part.attemptId));
   }
 
   async write(folder: string, records: Batch): Promise<void> {
-    const { encoder, writer } = this.#open.get(folder) ?? (await this.#start(folder));
-    if (records.length > 0) await writer.write(encoder.encode(records));
+    if (records.length === 0) return;
+    const output = this.#outputOf(folder);
+    const isHeld = output.file === undefined && this.#hold(output, records);
+    if (isHeld && output.heldBytes < (this.#spec.gathering?.smallBytes ?? 0)) return;
+    const { writer } = output.file ?? (await this.#open(folder, output));
+    if (!isHeld) await writer.write(output.encoder.encode(records));
+  }
+
+  /** Adds the whole of what another attempt held back. */
+  async writeHeld(folder: string, content: Uint8Array): Promise<void> {
+    const output = this.#outputOf(folder);
+    const { writer } = output.file ?? (await this.#open(folder, output));
+    if (output.encoder.adopt) await writer.write(output.encoder.adopt(content));
+    else await this.#writeBlocks(output.encoder, writer, content);
   }
 
   async close(folder: string): Promise<void> {
-    const { path, url, encoder, writer } = this.#open.get(folder) ?? (await this.#start(folder));
-    await writer.write(encoder.end());
-    if (this.#spec.isRelayed) {
-      await writer.finish();
-      this.written.push({ path, relayUrl: url });
+    const output = this.#outputOf(folder);
+    if (this.#small && output.file === undefined) {
+      const { partition, piece } = this.#part;
+      await this.#small.add({ folder, partition, piece }, Buffer.concat(output.held));
     } else {
-      this.written.push({ path, staged: await writer.stage() });
+      const { path, url, writer } = output.file ?? (await this.#open(folder, output));
+      await writer.write(output.encoder.end());
+      if (this.#spec.isRelayed) await writer.finish();
+      this.written.push(this.#spec.isRelayed ? { path, relayUrl: url } : { path, staged: await writer.stage() });
     }
-    this.#open.delete(folder);
+    this.#outputs.delete(folder);
+  }
+
+  /** Gives the outputs that were held back, once every folder is closed. */
+  async finish(): Promise<HeldOutput[]> {
+    await this.#small?.finish();
+    return this.#small?.list ?? [];
   }
 
   /** Never throws: the error that led here matters more, and the driver sweeps up what is left. */
   async abort(): Promise<void> {
-    await Promise.allSettled(Array.from(this.#open.values(), ({ writer }) => writer.abort()));
+    const writers = Array.from(this.#outputs.values(), ({ file }) => file?.writer);
+    await Promise.allSettled([...writers, this.#small].map((writer) => writer?.abort()));
     try {
       for (const file of this.written) {
         await ("staged" in file ? this.#store.discard(file.staged) : this.#store.delete([file.relayUrl]));
@@ -63,15 +104,50 @@ export class PartFiles {
     } catch {}
   }
 
-  async #start(folder: string): Promise<OpenFile> {
+  #outputOf(folder: string): Output {
+    const output = this.#outputs.get(folder) ?? { encoder: this.#newEncoder(), held: [], heldBytes: 0 };
+    this.#outputs.set(folder, output);
+    return output;
+  }
+
+  /** Gives false if the records must go to a file at once. */
+  #hold(output: Output, records: Batch): boolean {
+    if (!this.#spec.gathering?.smallBytes) return false;
+    const chunk = output.encoder.adopt ? output.encoder.encode(records) : this.#blocksOf(records);
+    if (chunk === undefined) return false;
+    output.held.push(chunk);
+    output.heldBytes += chunk.length;
+    return true;
+  }
+
+  /** A format may take records that blocks do not, such as instances of a class that workers do not share. */
+  #blocksOf(records: Batch): Uint8Array | undefined {
+    try {
+      return encodeBlocks(records, this.#classes, { compress: false });
+    } catch {
+      return undefined;
+    }
+  }
+
+  async #writeBlocks(encoder: FileEncoder, writer: ObjectWriter, blocks: Uint8Array): Promise<void> {
+    const records = decodeBlocks(blocks, this.#classes);
+    for (let first = 0; first < records.length; first += BATCH_RECORDS) {
+      await writer.write(encoder.encode(records.slice(first, first + BATCH_RECORDS)));
+    }
+  }
+
+  async #open(folder: string, output: Output): Promise<OpenFile> {
     const { partition, piece, attemptId } = this.#part;
     const path = folder + partName(this.#spec, partition, piece);
     const url = this.#spec.isRelayed ? joinUrl(this.#spec.folder, attemptId, path) : joinUrl(this.#spec.folder, path);
-    const encoder = this.#newEncoder();
     const target = this.#store.openWriter(url);
-    const file = { path, url, encoder, writer: isGzipped(this.#spec) ? new GzipWriter(target) : target };
-    this.#open.set(folder, file);
-    await file.writer.write(encoder.start());
-    return file;
+    const writer = isGzipped(this.#spec) ? new GzipWriter(target) : target;
+    const { encoder, held } = output;
+    output.file = { path, url, writer };
+    await writer.write(encoder.start());
+    for (const chunk of held.splice(0)) {
+      await (encoder.adopt ? writer.write(chunk) : this.#writeBlocks(encoder, writer, chunk));
+    }
+    return output.file;
   }
 }

@@ -23,7 +23,7 @@ export async function writePart(
   input: Batches,
   { store, classes, signal }: WriteContext,
 ): Promise<WrittenPart> {
-  const files = new PartFiles(spec, part, store, await writerOf(spec).loadEncoder(spec, classes));
+  const files = new PartFiles(spec, part, { store, classes }, await writerOf(spec).loadEncoder(spec, classes));
   const partitioned = spec.partitionBy.length > 0 ? new PartitionedFiles(spec, files, classes) : undefined;
   const typedFields = new TypedFields(spec.typedFields);
   const mayExpand = hasCollections([...(spec.fields ?? []), ...spec.typedFields]);
@@ -39,10 +39,12 @@ export async function writePart(
     signal.throwIfAborted();
     if (partitioned !== undefined) await partitioned.finish(signal);
     else if (records > 0 || writesEmptyPart(spec, part)) await files.close("");
+    const held = await files.finish();
     signal.throwIfAborted();
     return {
       records,
       files: files.written,
+      held,
       partitionFieldsSeen: [...(partitioned?.fieldsSeen ?? [])],
       typedFieldsSeen: [...typedFields.seen],
     };
@@ -59,7 +61,7 @@ function hasCollections(fields: readonly Field[]): boolean {
   return withDescendants({ kind: "struct", fields }).some(({ kind }) => kind === "list" || kind === "map");
 }
 
-/** In most formats, an empty partition still gets its file. */
-function writesEmptyPart({ format }: SaveSpec, { partition, piece }: PartId): boolean {
-  return piece === 0 && (!writerOf({ format }).omitsEmptyParts || partition === 0);
+/** In most formats, an empty partition still gets its file, unless small outputs are gathered. */
+function writesEmptyPart({ format, gathering }: SaveSpec, { partition, piece }: PartId): boolean {
+  return gathering === undefined && piece === 0 && (!writerOf({ format }).omitsEmptyParts || partition === 0);
 }

@@ -6,6 +6,7 @@ import { keysEqual } from "../../core/key-equality.ts";
 import { checkExpansion } from "../../core/shared-references.ts";
 import { estimateBytes } from "../../core/size-estimate.ts";
 import { CopyWriter } from "../../formats/stored-copy.ts";
+import { writeGatheredFiles } from "../../formats/write/gathered-files.ts";
 import { sketchSchema } from "../../formats/write/schema-sketch.ts";
 import { writePart } from "../../formats/write/write-part.ts";
 import { asPair } from "../../kernels/pair-check.ts";
@@ -63,6 +64,8 @@ async function summarize(sink: SummarySink, records: Batches, run: TaskRun): Pro
     }
     case "sketchSchema":
       return [await sketchSchema(records, sink.known)];
+    case "gatherParts":
+      return writeGatheredFiles(sink.spec, `${run.setting.context.id}-${task.id}`, records, run);
     case "save": {
       const attemptId = `${run.setting.context.id}-${task.id}`;
       const part = { partition: task.partition, piece: task.continuation?.piece ?? 0, attemptId };

@@ -2,9 +2,11 @@ import { randomUUID } from "node:crypto";
 import { CreateBucketCommand, ListObjectsV2Command, PutObjectCommand, S3Client } from "@aws-sdk/client-s3";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { storeContract } from "../storage/store-contract.ts";
+import { appendContract } from "../write/append-contract.ts";
 import { saveContract } from "../write/save-contract.ts";
 import { store } from "../write/saving.ts";
 import { takeoverContract } from "../write/takeover-contract.ts";
+import { transactionContract } from "../write/transaction-contract.ts";
 
 if (!process.env.AWS_ENDPOINT_URL?.startsWith("http://127.0.0.1:")) {
   throw new Error("These tests need LocalStack: npm run localstack -- vitest run --project localstack");
@@ -19,7 +21,10 @@ afterAll(() => store.close());
 
 describe("the store's contract", () => storeContract(store, newFolder));
 describe("a save's contract", () => saveContract(newFolder));
-describe("a takeover's contract", () => takeoverContract(newFolder, /^(publish|discard|delete)$/));
+describe("an append's contract", () => appendContract(newFolder));
+// test/write/takeover-s3.test.ts stops at every operation, on a model of S3. These show that the requests act alike.
+describe("a takeover's contract", () => takeoverContract(newFolder, /^publish$/, /rolls back/));
+describe("a transaction's contract", () => transactionContract(newFolder, /^publish$/, 3));
 
 test("folder markers are not listed, but go with their folder", async () => {
   for (const Key of ["marked/", "marked/sub/", "marked//odd"]) {

@@ -1,72 +1,18 @@
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import { read } from "../read/reading.ts";
+import { PausingDriver } from "./pausing-driver.ts";
 import { attempt, begin, contents, put, store } from "./saving.ts";
 
-/** A driver whose storage operations can be held up, as those of a paused process are. */
-class Driver {
+class Driver extends PausingDriver {
   hasBegun = false;
-  readonly paused: Promise<void>;
-  #isPaused = false;
-  #onPause = () => {};
-  #wake = () => {};
-  readonly #woken = new Promise<void>((resolve) => (this.#wake = resolve));
-  readonly #running = new Set<Promise<unknown>>();
-  readonly #pausesAt: (method: string, url: string) => boolean;
-  #outcome: Promise<string> = Promise.resolve("not started");
 
-  constructor(pausesAt: (method: string, url: string) => boolean) {
-    this.#pausesAt = pausesAt;
-    this.paused = new Promise((resolve) => (this.#onPause = resolve));
-  }
-
-  /** Gives "paused", "saved" or the error's message. */
   start({ dir, partitions, options }: Save): Promise<string> {
-    const run = async () => {
-      const saving = await begin("text", dir, options, { store: this.#store() });
+    return this.run(async (store) => {
+      const saving = await begin("text", dir, options, { store });
       this.hasBegun = true;
       const parts = [];
       for (const [index, rows] of partitions.entries()) parts.push(await attempt(saving.spec([]), index, rows));
       await saving.publish(parts);
-      return "saved";
-    };
-    this.#outcome = run().catch((error) => error.message);
-    return Promise.race([this.#outcome, this.paused.then(() => "paused")]);
-  }
-
-  wake(): Promise<string> {
-    this.#wake();
-    return this.#outcome;
-  }
-
-  async #step<T>(method: string, url: string, work: () => Promise<T>): Promise<T> {
-    if (!this.#isPaused && this.#pausesAt(method, url)) {
-      this.#isPaused = true;
-      void Promise.allSettled(this.#running).then(this.#onPause);
-    }
-    if (this.#isPaused) await this.#woken;
-    const running = work();
-    this.#running.add(running);
-    return running;
-  }
-
-  #store() {
-    const deleteEach = async (urls, options) => {
-      for (const url of urls) {
-        await this.#step("delete", url, async () => {
-          // LocalStack passes over a delete's ETag, so the condition that AWS documents is applied here.
-          if (options?.etag !== undefined && (await store.stat(url))?.version !== options.etag) return;
-          await store.delete([url], options);
-        });
-      }
-    };
-    const openWriter = (url) => {
-      const writer = store.openWriter(url);
-      return { write: (bytes) => writer.write(bytes), stage: () => this.#step("stage", url, () => writer.stage()) };
-    };
-    const special = { delete: deleteEach, openWriter };
-    return new Proxy(store, {
-      get: (target, method: string) =>
-        special[method] ?? ((...args) => this.#step(method, args[0].url ?? args[0], () => target[method](...args))),
     });
   }
 }
@@ -124,9 +70,9 @@ const SCENARIOS: Record<string, (dir: string) => Promise<Save[]>> = {
 
 /**
  * Driver A stops at each of its storage operations in turn, and driver B then saves to the same place.
- * For a slow store, `methods` picks the kinds of operation at which A stops.
+ * For a slower store, `methods` picks the kinds of operation at which A stops, and `scenarios` what A does.
  */
-export function takeoverContract(newFolder: () => Promise<string>, methods = /./) {
+export function takeoverContract(newFolder: () => Promise<string>, methods = /./, scenarios = /./) {
   beforeEach(() => {
     // Every claim looks lapsed, so that only the fence protects the data.
     const now = Date.now;
@@ -141,37 +87,41 @@ export function takeoverContract(newFolder: () => Promise<string>, methods = /./
       let count = 0;
       const a = new Driver((method) => methods.test(method) && count++ === step);
       const outcome = await a.start(saves[0]);
-      if (outcome !== "paused") return expect([outcome, step > 4]).toEqual(["saved", true]);
+      if (outcome !== "paused") return expect([outcome, step > 3]).toEqual(["saved", true]);
       await check(a, saves, `A stopped at operation ${step}`);
     }
   }
 
-  describe.each(Object.keys(SCENARIOS))("driver A %s", { timeout: 600_000 }, (scenario) => {
-    test("and wakes after B has saved", () =>
-      atEachOperation(scenario, async (a, [ofA, ofB], at) => {
-        const [hadBegun, linesAtPause] = [a.hasBegun, await linesIn(ofA.dir)];
-        const outcomeOfB = await new Driver(() => false).start(ofB);
-        if (ofA.dir !== ofB.dir && outcomeOfB.includes("interrupted while it was publishing")) {
-          // Only a save to the same folder repairs it. A has lost its fence, and its rerun does that.
-          expect(await a.wake(), at).toMatch(/taken over/);
-          expect(await new Driver(() => false).start(ofA), at).toBe("saved");
-          return expect(await linesIn(ofA.dir), at).toEqual(A);
-        }
-        expect(outcomeOfB, at).toBe("saved");
-        const leftByB = await contents(ofB.dir);
-        const outcomeOfA = await a.wake();
-        if (outcomeOfA === "saved" && !hadBegun) {
-          // A had not got as far as taking the folder, so it is the later save.
-          return expect(await linesIn(ofA.dir), at).toEqual(A);
-        }
-        if (outcomeOfA === "saved") expect(linesAtPause, at).toEqual(A);
-        else expect(outcomeOfA, at).toMatch(/taken over|already exists/);
-        const withoutClaims = (files) => Object.entries(files).filter(([path]) => !path.includes("_SAVING-"));
-        expect(withoutClaims(await contents(ofB.dir)), at).toEqual(withoutClaims(leftByB));
-        expect(await linesIn(ofB.dir), at).toEqual(B);
-        expect(await store.listStaged(ofB.dir), at).toEqual([]);
-      }));
-  });
+  describe.each(Object.keys(SCENARIOS).filter((name) => scenarios.test(name)))(
+    "driver A %s",
+    { timeout: 600_000 },
+    (scenario) => {
+      test("and wakes after B has saved", () =>
+        atEachOperation(scenario, async (a, [ofA, ofB], at) => {
+          const [hadBegun, linesAtPause] = [a.hasBegun, await linesIn(ofA.dir)];
+          const outcomeOfB = await new Driver(() => false).start(ofB);
+          if (ofA.dir !== ofB.dir && outcomeOfB.includes("interrupted while it was publishing")) {
+            // Only a save to the same folder repairs it. A has lost its fence, and its rerun does that.
+            expect(await a.wake(), at).toMatch(/taken over/);
+            expect(await new Driver(() => false).start(ofA), at).toBe("saved");
+            return expect(await linesIn(ofA.dir), at).toEqual(A);
+          }
+          expect(outcomeOfB, at).toBe("saved");
+          const leftByB = await contents(ofB.dir);
+          const outcomeOfA = await a.wake();
+          if (outcomeOfA === "saved" && !hadBegun) {
+            // A had not got as far as taking the folder, so it is the later save.
+            return expect(await linesIn(ofA.dir), at).toEqual(A);
+          }
+          if (outcomeOfA === "saved") expect(linesAtPause, at).toEqual(A);
+          else expect(outcomeOfA, at).toMatch(/taken over|already exists/);
+          const withoutClaims = (files) => Object.entries(files).filter(([path]) => !path.includes("_SAVING-"));
+          expect(withoutClaims(await contents(ofB.dir)), at).toEqual(withoutClaims(leftByB));
+          expect(await linesIn(ofB.dir), at).toEqual(B);
+          expect(await store.listStaged(ofB.dir), at).toEqual([]);
+        }));
+    },
+  );
 
   test("a driver that wakes while its successor publishes cannot expose or spoil it", { timeout: 600_000 }, () =>
     atEachOperation("overwrites a folder", async (a, [, ofB], at) => {

@@ -46,7 +46,12 @@ export class FolderClaim {
     await refuseIfLive(store, lapsed, claimant);
     const numbers = lapsed.map(({ url }) => Number(baseName(url).slice(CLAIM_PREFIX.length)));
     const claim = new FolderClaim(store, joinUrl(folder, `${CLAIM_PREFIX}${Math.max(0, ...numbers) + 1}`), claimant);
-    if (!(await store.writeIfAbsent(claim.#url, claim.#content))) throw busy(folder);
+    if (!(await store.writeIfAbsent(claim.#url, claim.#content))) {
+      if (claimant === undefined) throw busy(folder);
+      // The rival may be an earlier run on the same log, which is bound to stop.
+      await claimant.confirm();
+      return FolderClaim.take(store, folder, claimant);
+    }
     try {
       // The first listing may be old enough for a rival to have taken another number.
       const others = (await claimsIn(store, folder)).filter(({ url }) => url !== claim.#url);

@@ -42,8 +42,9 @@ export class HeldFolder {
     await this.fence.create();
     const summary = trustsSummary ? await this.#currentSummary() : undefined;
     const fences = [...(summary ? [] : await this.output.fencesWithin()), ...(await this.output.fencesAbove())];
-    if (!(await this.#claim.isHeld())) throw takenOver(this.url);
+    const isClaimed = await this.#claim.isHeld();
     await this.#claimant?.confirm();
+    if (!isClaimed) throw takenOver(this.url);
     await this.fence.revoke(fences, () => this.output.stagedInAndAbove(summary ? "_" : undefined));
     await this.output.refusePendingAbove();
     await this.output.forEachAbove((outer) => this.#withdrawSummary(outer));

@@ -124,6 +124,20 @@ export interface KnownSchemas {
   readonly declared: readonly Field[];
 }
 
+/** The columns of the files that a folder holds. */
+export interface FolderSchema {
+  readonly fields: readonly Field[];
+  /** What is known of CSV files. Where `hasHeader` is not, `fields` are named after the cells of the first rows. */
+  readonly csv?: { readonly delimiter?: string; readonly hasHeader?: boolean };
+}
+
+/** The columns that a save must fit, and those of its options that bear on that. */
+export interface FolderFit extends FolderSchema {
+  readonly declaredNames: readonly string[];
+  readonly delimiter: string;
+  readonly header: boolean;
+}
+
 /** Where a save's tasks write, as its committer decides. */
 export interface SaveTarget {
   /** Where workers write: the output folder, or the relay folder. */
@@ -136,6 +150,8 @@ export interface SaveTarget {
   readonly firstPart: number;
   /** Absent if each partition gets its own files, however small. */
   readonly gathering?: Gathering;
+  /** Absent if no file with columns stays in the folder. */
+  readonly fit?: FolderFit;
 }
 
 /** Tells a task to hold back its small outputs, for a second step to join with other tasks'. */

@@ -1,7 +1,7 @@
 import { inBatches } from "../../src/core/batches.ts";
 import { NO_CLASSES } from "../../src/core/class-registry.ts";
 import { committerFor } from "../../src/driver/commit/transaction.ts";
-import { adoptTypes, fitFields, schemaOf, writeToFit } from "../../src/driver/output/fit-folder.ts";
+import { adoptTypes, folderFit, schemaOf, writeToFit } from "../../src/driver/output/fit-folder.ts";
 import { knownSchemas } from "../../src/driver/output/known-schemas.ts";
 import { checkSaveOptions } from "../../src/driver/output/save-options.ts";
 import { checkedFiles, needsSchema, saveSpec } from "../../src/driver/output/save-spec.ts";
@@ -25,7 +25,7 @@ export async function begin(format, dir, options = {}, more = {}) {
     committer,
     needsSchema: needsSchema(settings),
     spec: (sketches, folder?) =>
-      saveSpec(settings, target, adoptTypes(known, folder), sketches, (own) => fitFields(own, folder, settings)),
+      saveSpec(settings, { ...target, fit: folderFit(folder, settings) }, adoptTypes(known, folder), sketches),
     publish: async (parts) => committer.commit(checkedFiles(settings, parts)),
     abort: () => committer.abort(),
   };

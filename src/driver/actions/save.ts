@@ -9,7 +9,7 @@ import { type ListedInput, refuseUnreadRows } from "../commit/own-input.ts";
 import { committerFor } from "../commit/transaction.ts";
 import type { InputFiles } from "../input-files.ts";
 import type { Job } from "../job.ts";
-import { adoptTypes, fitFields, schemaOf, writeToFit } from "../output/fit-folder.ts";
+import { adoptTypes, folderFit, schemaOf, writeToFit } from "../output/fit-folder.ts";
 import { gather, gatheringFor } from "../output/gathering.ts";
 import { knownSchemas } from "../output/known-schemas.ts";
 import { checkSaveOptions } from "../output/save-options.ts";
@@ -53,9 +53,8 @@ export async function save(
     const { files, spec } = await writeToFit(committer, settings, async (folder) => {
       const written = await writeParts(job, node, {
         settings,
-        target: { ...target, gathering },
+        target: { ...target, gathering, fit: folderFit(folder, settings) },
         known: adoptTypes(known, folder),
-        fitFields: (fields) => fitFields(fields, folder, settings),
       });
       const whole = checkedFiles(settings, written.parts);
       const gathered = await gather(job, written, { folder: url, settings, backend });

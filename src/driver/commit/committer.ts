@@ -1,5 +1,4 @@
-import type { SaveTarget, WrittenFile } from "../../plan/save.ts";
-import type { FolderSchema } from "../output/folder-schema.ts";
+import type { FolderSchema, SaveTarget, WrittenFile } from "../../plan/save.ts";
 
 /** Makes the files that a job's tasks write visible all together, or not at all. A committer serves one save. */
 export interface Committer {

@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
 import { HibanaError, messageOf } from "../../core/errors.ts";
 import { PENDING, SUCCESS } from "../../formats/folder-names.ts";
-import type { StagedFile } from "../../plan/save.ts";
+import type { FolderSchema, StagedFile } from "../../plan/save.ts";
 import { inParallel } from "../../storage/in-parallel.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
 import { isS3Url, joinUrl } from "../../storage/urls.ts";
-import { type FolderSchema, readFolderSchema } from "../output/folder-schema.ts";
+import { readFolderSchema } from "../output/folder-schema.ts";
 import type { Claimant } from "./folder-claim.ts";
 import type { FolderSummary } from "./folder-summary.ts";
 import { HeldFolder, tidy } from "./held-folder.ts";

@@ -1,10 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { HibanaError } from "../../core/errors.ts";
-import type { RelayedFile, SaveTarget, StagedFile, WrittenFile } from "../../plan/save.ts";
+import type { FolderSchema, RelayedFile, SaveTarget, StagedFile, WrittenFile } from "../../plan/save.ts";
 import { inParallel } from "../../storage/in-parallel.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
 import { joinUrl, resolveUrl } from "../../storage/urls.ts";
-import type { FolderSchema } from "../output/folder-schema.ts";
 import { copyingWriter } from "../relay.ts";
 import type { Committer } from "./committer.ts";
 import { FolderChange } from "./folder-change.ts";

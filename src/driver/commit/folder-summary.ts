@@ -1,8 +1,7 @@
 import { SUCCESS } from "../../formats/folder-names.ts";
-import type { SaveFormat } from "../../plan/save.ts";
+import type { FolderSchema, SaveFormat } from "../../plan/save.ts";
 import type { ObjectInfo, ObjectStore } from "../../storage/object-store.ts";
 import { joinUrl } from "../../storage/urls.ts";
-import type { FolderSchema } from "../output/folder-schema.ts";
 import { readIfPresent } from "./folder-claim.ts";
 import { kindOfFile } from "./output-names.ts";
 

@@ -36,15 +36,21 @@ export class HeldFolder {
    * Each driver creates its fence before it looks for others, so of any two, at least one finds the other's.
    * With `trustsSummary`, a folder that only appends have touched is not searched, and its summary is given.
    */
-  async take(trustsSummary: boolean = false): Promise<FolderSummary | undefined> {
+  take(trustsSummary: boolean = false): Promise<FolderSummary | undefined> {
+    return this.#take(trustsSummary).catch(async (error: unknown) => {
+      await this.#claimant?.confirm();
+      throw error;
+    });
+  }
+
+  async #take(trustsSummary: boolean): Promise<FolderSummary | undefined> {
     this.#createdFolders = await missingFolders(this.url);
     this.#claim = await FolderClaim.take(this.#store, this.url, this.#claimant);
     await this.fence.create();
     const summary = trustsSummary ? await this.#currentSummary() : undefined;
     const fences = [...(summary ? [] : await this.output.fencesWithin()), ...(await this.output.fencesAbove())];
-    const isClaimed = await this.#claim.isHeld();
+    if (!(await this.#claim.isHeld())) throw takenOver(this.url);
     await this.#claimant?.confirm();
-    if (!isClaimed) throw takenOver(this.url);
     await this.fence.revoke(fences, () => this.output.stagedInAndAbove(summary ? "_" : undefined));
     await this.output.refusePendingAbove();
     await this.output.forEachAbove((outer) => this.#withdrawSummary(outer));

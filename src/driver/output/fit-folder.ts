@@ -1,13 +1,11 @@
 // How a CSV or Parquet save fits the files that it leaves in its folder.
 import { isDeepStrictEqual } from "node:util";
 import { HibanaError } from "../../core/errors.ts";
-import { fieldPath, unwritable } from "../../formats/write/field-errors.ts";
-import type { Field, FieldType, KnownSchemas, SaveSpec, WrittenFile } from "../../plan/save.ts";
+import { fitFields } from "../../formats/write/folder-fit.ts";
+import type { FolderFit, FolderSchema, KnownSchemas, SaveSpec, WrittenFile } from "../../plan/save.ts";
 import type { Committer } from "../commit/committer.ts";
-import { type FolderSchema, mergeFields } from "./folder-schema.ts";
+import { mergeFields } from "./folder-schema.ts";
 import type { SaveSettings } from "./save-options.ts";
-
-const REPLACE = 'rewrite the whole folder with { overwrite: "all" }';
 
 export interface Written {
   readonly files: readonly WrittenFile[];
@@ -38,7 +36,7 @@ export async function writeToFit(
 
 function fits({ spec }: Written, folder: FolderSchema | undefined, settings: SaveSettings): boolean {
   try {
-    return isDeepStrictEqual(spec.fields, fitFields(spec.fields, folder, settings));
+    return isDeepStrictEqual(spec.fields, fitFields(spec.fields, folderFit(folder, settings)));
   } catch {
     // The values may still fit the folder's types. If not, the second pass says why.
     return false;
@@ -52,19 +50,13 @@ export function adoptTypes(known: KnownSchemas, folder: FolderSchema | undefined
   return { ...known, inputs: inputs.map((fields) => mergeFields(fields, folder.fields)) };
 }
 
-/** Gives the columns to write: the folder's, in their order and with their types, and then the new ones. */
-export function fitFields(
-  own: readonly Field[] | undefined,
-  folder: FolderSchema | undefined,
-  settings: SaveSettings,
-): readonly Field[] | undefined {
-  // A save of no rows has no columns, and nothing to fit.
-  if (folder === undefined || own?.length === 0) return own;
-  if (folder.csv !== undefined) return fitCsv(own, folder, settings);
-  const declared = new Set((settings.fields ?? settings.typedFields).map(({ name }) => name));
-  // Some writers keep the fields of partitionBy in the files too.
-  const theirs = folder.fields.filter(({ name }) => !settings.partitionBy.includes(name));
-  return fitStruct(own ?? [], theirs, "", (name) => declared.has(name));
+export function folderFit(folder: FolderSchema | undefined, settings: SaveSettings): FolderFit | undefined {
+  if (folder === undefined) return undefined;
+  const { partitionBy, delimiter, header = true } = settings;
+  // Some Parquet writers keep the fields of partitionBy in the files too.
+  const fields = folder.csv ? folder.fields : folder.fields.filter(({ name }) => !partitionBy.includes(name));
+  const declaredNames = (settings.fields ?? settings.typedFields).map(({ name }) => name);
+  return { ...folder, fields, declaredNames, delimiter, header };
 }
 
 /** Describes the files that a save has written. */
@@ -72,112 +64,4 @@ export function schemaOf({ format, fields, csv }: SaveSpec): FolderSchema | unde
   if (format === "parquet") return fields && { fields };
   if (format !== "csv" || csv === undefined) return undefined;
   return { fields: fields ?? [], csv: { delimiter: csv.delimiter, hasHeader: csv.header && fields !== undefined } };
-}
-
-function fitStruct(
-  own: readonly Field[],
-  theirs: readonly Field[],
-  parent: string,
-  isDeclared: (name: string) => boolean,
-): Field[] {
-  const ownTypes = new Map(own.map(({ name, type }) => [name, type]));
-  const fitted = theirs.map(({ name, type }) => {
-    const ownType = ownTypes.get(name);
-    return { name, type: ownType ? fitType(ownType, type, fieldPath(parent, name), isDeclared(name)) : type };
-  });
-  return [...fitted, ...newFields(own, theirs, parent)];
-}
-
-function fitType(own: FieldType, theirs: FieldType, field: string, isDeclared: boolean): FieldType {
-  if (own.kind === "struct" && theirs.kind === "struct") {
-    return { kind: "struct", fields: fitStruct(own.fields, theirs.fields, field, () => isDeclared) };
-  }
-  if (own.kind === "list" && theirs.kind === "list") {
-    return { kind: "list", element: fitType(own.element, theirs.element, `${field}[]`, isDeclared) };
-  }
-  if (own.kind === "map" && theirs.kind === "map") {
-    const key = fitType(own.key, theirs.key, `${field} (key)`, isDeclared);
-    return { kind: "map", key, value: fitType(own.value, theirs.value, `${field}[]`, isDeclared) };
-  }
-  if (describe(own) === describe(theirs) || (!isDeclared && mayHold(theirs, own))) return theirs;
-  const need = isDeclared ? `it is declared as ${describe(own)}` : `its values need ${describe(own)}`;
-  const remedy = isDeclared ? "Declare the folder's type" : "Convert the values";
-  throw unwritable(field, `the folder's files have it as ${describe(theirs)}, and ${need}. ${remedy}, or ${REPLACE}.`);
-}
-
-/** Inference does not choose these types for such values, though they can hold them. Each value is checked as it is written. */
-function mayHold(theirs: FieldType, inferred: FieldType): boolean {
-  if (theirs.kind === "number") return inferred.kind === "bigint";
-  return theirs.kind === "map" ? inferred.kind === "struct" : theirs.kind === "json" && inferred.kind === "string";
-}
-
-/** Most SQL engines take names that differ only in case for one column. */
-function newFields(own: readonly Field[], theirs: readonly Field[], parent: string): Field[] {
-  const names = new Set(theirs.map(({ name }) => name));
-  const spellings = new Map(theirs.map(({ name }) => [name.toLowerCase(), name]));
-  const added = own.filter(({ name }) => !names.has(name));
-  for (const { name } of added) {
-    const spelling = spellings.get(name.toLowerCase());
-    if (spelling === undefined || own.some((field) => field.name === spelling)) continue;
-    throw unwritable(fieldPath(parent, name), `the folder's files spell it "${spelling}". Rename it, or ${REPLACE}.`);
-  }
-  return added;
-}
-
-/** CSV holds no types, but many readers take its columns by position. */
-function fitCsv(
-  own: readonly Field[] | undefined,
-  { fields: theirs, csv = {} }: FolderSchema,
-  { delimiter, header = true }: SaveSettings,
-): readonly Field[] | undefined {
-  if (csv.delimiter !== undefined && csv.delimiter !== delimiter) {
-    const theirDelimiter = JSON.stringify(csv.delimiter);
-    throw misfit(`have ${theirDelimiter} between their cells. Pass { delimiter: ${theirDelimiter} }`);
-  }
-  const ownTypes = new Map(own?.map(({ name, type }) => [name, type]));
-  const sharesName = theirs.some(({ name }) => ownTypes.has(name));
-  const writesHeader = header && own !== undefined;
-  if (writesHeader && csv.hasHeader === false) throw misfit("have no header. Pass { header: false }");
-  if (writesHeader && !sharesName) {
-    throw misfit(
-      `have no column "${own[0].name}", nor any other of these rows. If they have no header, pass { header: false }. Otherwise rename the fields`,
-    );
-  }
-  if (!writesHeader && (csv.hasHeader ?? sharesName))
-    throw misfit("have a header. Save rows with named fields and a header");
-  if (own === undefined) return undefined;
-  if (writesHeader || sharesName) {
-    const fitted = theirs.map(({ name }): Field => ({ name, type: ownTypes.get(name) ?? { kind: "any" } }));
-    return [...fitted, ...newFields(own, theirs, "")];
-  }
-  if (theirs.length === 0 || own.length === theirs.length) return own;
-  throw misfit(
-    `have ${theirs.length} columns and no header, and these rows have ${own.length}. Give them the same columns`,
-  );
-}
-
-function misfit(reason: string): HibanaError {
-  return new HibanaError("BAD_VALUE", `Cannot save these rows: the folder's CSV files ${reason}, or ${REPLACE}.`);
-}
-
-/** Names a type as Parquet's tools do. Two types with one name are the same to a reader. */
-function describe(type: FieldType): string {
-  switch (type.kind) {
-    case "number":
-      return { 16: "FLOAT16", 32: "FLOAT", 64: "DOUBLE" }[type.bits];
-    case "integer":
-    case "bigint":
-      return `${type.isSigned ? "" : "U"}INT${type.bits ?? 64}`;
-    case "decimal":
-      return `DECIMAL(${type.precision},${type.scale})`;
-    case "day":
-      return "DATE";
-    case "time":
-    case "timestamp":
-      return `${type.kind.toUpperCase()}(${type.unit ?? "ms"}${type.isUtc ? "" : ", not UTC"})`;
-    case "bytes":
-      return type.length === undefined ? "BYTES" : `BYTES(${type.length})`;
-    default:
-      return type.kind.toUpperCase();
-  }
 }

@@ -3,15 +3,9 @@ import { isDeepStrictEqual } from "node:util";
 import { CSV_LAYOUT } from "../../formats/csv/split-probes.ts";
 import { FileBytes } from "../../formats/read/file-bytes.ts";
 import { openWhole } from "../../formats/read/text-layout.ts";
-import type { Field, SaveFormat } from "../../plan/save.ts";
+import type { Field, FolderSchema, SaveFormat } from "../../plan/save.ts";
 import { inParallel } from "../../storage/in-parallel.ts";
 import type { ObjectInfo, ObjectStore } from "../../storage/object-store.ts";
-
-export interface FolderSchema {
-  readonly fields: readonly Field[];
-  /** What is known of CSV files. Where `hasHeader` is not, `fields` are named after the cells of the first rows. */
-  readonly csv?: { readonly delimiter?: string; readonly hasHeader?: boolean };
-}
 
 const HEADER_BYTES = 16 * 1024;
 

@@ -1,19 +1,9 @@
 import { writerOf } from "../../formats/formats.ts";
 import { fieldNotSeen } from "../../formats/write/field-errors.ts";
-import type {
-  Field,
-  KnownSchemas,
-  SaveSpec,
-  SaveTarget,
-  SchemaSketch,
-  WrittenFile,
-  WrittenPart,
-} from "../../plan/save.ts";
+import { fitFields } from "../../formats/write/folder-fit.ts";
+import type { KnownSchemas, SaveSpec, SaveTarget, SchemaSketch, WrittenFile, WrittenPart } from "../../plan/save.ts";
 import { inferFields } from "./inferred-schema.ts";
 import type { SaveSettings } from "./save-options.ts";
-
-/** Turns a save's own columns into those that it writes, which fit the other files in its folder. It may throw. */
-export type FitFields = (own: readonly Field[] | undefined) => readonly Field[] | undefined;
 
 /** Tells whether `saveSpec` needs a sketch of every partition. */
 export function needsSchema({ format, fields }: SaveSettings): boolean {
@@ -25,10 +15,10 @@ export function saveSpec(
   target: SaveTarget,
   known: KnownSchemas,
   sketches: readonly SchemaSketch[],
-  fitFields: FitFields = (own) => own,
 ): SaveSpec {
   const { format, compression, partitionBy, typedFields, delimiter, header = true, forSpreadsheet } = settings;
-  const fields = fitFields(needsSchema(settings) ? inferFields(sketches, known, settings) : settings.fields);
+  const own = needsSchema(settings) ? inferFields(sketches, known, settings) : settings.fields;
+  const fields = fitFields(own, target.fit);
   return {
     ...target,
     format,

@@ -2,14 +2,13 @@ import type { LogicalNode } from "../../plan/logical-node.ts";
 import type { KnownSchemas, SaveSpec, SaveTarget, SchemaSketch, WrittenPart } from "../../plan/save.ts";
 import type { Job } from "../job.ts";
 import type { SaveSettings } from "./save-options.ts";
-import { type FitFields, needsSchema, saveSpec } from "./save-spec.ts";
+import { needsSchema, saveSpec } from "./save-spec.ts";
 
 /** What a save writes, and where. */
 export interface WriteRequest {
   readonly settings: SaveSettings;
   readonly target: SaveTarget;
   readonly known: KnownSchemas;
-  readonly fitFields: FitFields;
 }
 
 export interface WrittenParts {
@@ -21,10 +20,10 @@ export interface WrittenParts {
 export function writeParts(
   job: Job,
   node: LogicalNode,
-  { settings, target, known, fitFields }: WriteRequest,
+  { settings, target, known }: WriteRequest,
 ): Promise<WrittenParts> {
   const write = async (records: LogicalNode, sketches: SchemaSketch[]): Promise<WrittenParts> => {
-    const spec = saveSpec(settings, target, known, sketches, fitFields);
+    const spec = saveSpec(settings, target, known, sketches);
     return { spec, parts: await job.run<WrittenPart>(records, { type: "save", spec }) };
   };
   const inferAndWrite = async (records: LogicalNode): Promise<WrittenParts> => {

@@ -1,7 +1,7 @@
 import type { Batches } from "../core/batches.ts";
 import type { ClassRegistry } from "../core/class-registry.ts";
 import type { FileScan, FileSplit, ScanOptions } from "../plan/file-scan.ts";
-import type { Field, ParquetCompression, SaveSpec } from "../plan/save.ts";
+import type { Field, FolderSchema, ParquetCompression, SaveSpec } from "../plan/save.ts";
 import type { ReadMetric } from "../plan/task-outcome.ts";
 import type { ObjectStore } from "../storage/object-store.ts";
 import type { FileBytes } from "./read/file-bytes.ts";
@@ -89,6 +89,8 @@ export interface FormatWriter {
   readonly callsToJson?: boolean;
   /** Of the empty partitions, only the first gets a file. */
   readonly omitsEmptyParts?: boolean;
+  /** Reads the columns of a file that is in the folder already, so that a save can fit them. */
+  readSchema?(file: FileBytes, delimiter: string): Promise<FolderSchema>;
   /** Gives a function that makes an encoder for each file of the save. */
   loadEncoder(spec: SaveSpec, classes: ClassRegistry): Promise<() => FileEncoder>;
 }

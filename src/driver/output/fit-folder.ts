@@ -1,6 +1,8 @@
 // How a CSV or Parquet save fits the files that it leaves in its folder.
+
 import { isDeepStrictEqual } from "node:util";
 import { HibanaError } from "../../core/errors.ts";
+import { writerOf } from "../../formats/formats.ts";
 import { fitFields } from "../../formats/write/folder-fit.ts";
 import type { FolderFit, FolderSchema, KnownSchemas, SaveSpec, WrittenFile } from "../../plan/save.ts";
 import type { Committer } from "../commit/committer.ts";
@@ -61,7 +63,8 @@ export function folderFit(folder: FolderSchema | undefined, settings: SaveSettin
 
 /** Describes the files that a save has written. */
 export function schemaOf({ format, fields, csv }: SaveSpec): FolderSchema | undefined {
-  if (format === "parquet") return fields && { fields };
-  if (format !== "csv" || csv === undefined) return undefined;
+  const { columns } = writerOf({ format });
+  if (!columns?.areFixed) return undefined;
+  if (!columns.areFlat || csv === undefined) return fields && { fields };
   return { fields: fields ?? [], csv: { delimiter: csv.delimiter, hasHeader: csv.header && fields !== undefined } };
 }

@@ -4,10 +4,10 @@ import { readByLines } from "../read/line-format.ts";
 import { FLAG, oneOf, type Rule, type Rules, STRINGS, TEXT_RULES, wholeNumber } from "../read/option-rules.ts";
 import { SCALAR_TYPES, TEXT_SCALAR_TYPES } from "../write/scalar-types.ts";
 import { csvEncoder } from "./encoder.ts";
-import { withKnownColumns } from "./known-columns.ts";
+import { csvSchemaOf, withKnownColumns } from "./known-columns.ts";
 import { csvRecords } from "./records.ts";
 import { CSV_LAYOUT, CSV_PROBES, type CsvFileLayout, type ProbedSplit } from "./split-probes.ts";
-import { cellConverter, Misfit } from "./values.ts";
+import { cellConverter, FOLDER_SPELLING, Misfit } from "./values.ts";
 
 const CSV_TYPE = oneOf(
   "string",
@@ -55,7 +55,6 @@ const CSV_RULES: Rules = {
   folderColumns: FLAG,
 };
 
-const FOLDER_SPELLING = { decimal: ".", pointIsUsual: true } as const;
 const PLAIN_CSV = { delimiter: ",", header: true, forSpreadsheet: false };
 
 export const CSV: FileFormat = {
@@ -94,6 +93,7 @@ export const CSV: FileFormat = {
     options: ["schema", "types", "delimiter", "header", "forSpreadsheet"],
     compressions: ["none", "gzip"],
     columns: { areFixed: true, areFlat: true, scalarTypes: TEXT_SCALAR_TYPES },
+    readSchema: csvSchemaOf,
     loadEncoder: async (spec) => () => csvEncoder(spec.fields, spec.csv ?? PLAIN_CSV),
   },
 };

@@ -1,4 +1,5 @@
 import type { FileScan, FileSplit } from "../../plan/file-scan.ts";
+import type { Field, FolderSchema } from "../../plan/save.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
 import type { SourceFiles } from "../file-format.ts";
 import { FileBytes, HEAD_BYTES } from "../read/file-bytes.ts";
@@ -8,6 +9,7 @@ import { CSV_LAYOUT } from "./split-probes.ts";
 /** A misspelt name is in no file, so the search must end somewhere. Ending it can only refuse a read. */
 const MOST_FILES = 1024;
 const FILES_AT_ONCE = 32;
+const HEADER_BYTES = 16 * 1024;
 
 export async function withKnownColumns(
   scan: FileScan,
@@ -54,4 +56,19 @@ async function headerOf(store: ObjectStore, scan: FileScan, file: FileSplit): Pr
   await open?.bytes.close();
   const dialect = open?.layout.csv;
   return dialect?.hasHeader ? dialect.columns?.map(({ name }) => name) : undefined;
+}
+
+/** The save's own delimiter is tried first, since the reader detects only the usual ones. */
+export async function csvSchemaOf(file: FileBytes, delimiter: string): Promise<FolderSchema> {
+  const given = await csvHeaderOf(file, delimiter).catch(() => undefined);
+  if (given?.csv?.delimiter !== undefined) return given;
+  return csvHeaderOf(file).catch((error: unknown) => given ?? Promise.reject(error));
+}
+
+async function csvHeaderOf(file: FileBytes, delimiter?: string): Promise<FolderSchema> {
+  const { bytes, layout } = await openWhole(CSV_LAYOUT, { format: "csv", options: { delimiter } }, file, HEADER_BYTES);
+  await bytes.close();
+  const fields = (layout.csv.columns ?? []).map(({ name }): Field => ({ name, type: { kind: "any" } }));
+  // A lone column shows no delimiter.
+  return { fields, csv: fields.length > 1 ? { delimiter: layout.csv.syntax.delimiter } : {} };
 }

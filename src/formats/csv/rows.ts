@@ -5,13 +5,10 @@ import { rowMaker } from "../read/row-maker.ts";
 import type { CsvDialect } from "./dialect.ts";
 import { type CsvRecord, endsWithBackslash, filledWidth } from "./parser.ts";
 import { HIDES_ROWS, mayHaveLiteralQuotes, mayHideRows, quoteChecker, usuallyQuotes } from "./quote-faults.ts";
-import { type CellConverter, cellConverter, Misfit } from "./values.ts";
+import { type CellConverter, cellConverter, FOLDER_SPELLING, Misfit } from "./values.ts";
 
 /** Gives the record's row, or a `Misfit`. */
 export type RowBuilder = (record: CsvRecord) => unknown;
-
-/** Folder names are written by programs, whatever the habits of the file inside. */
-const FOLDER_SPELLING = { decimal: ".", pointIsUsual: true } as const;
 
 export interface RowField {
   readonly name: string;

@@ -54,6 +54,9 @@ const TOO_PRECISE = new Misfit(
   true,
 );
 
+/** Folder names are written by programs, whatever the habits of the file inside. */
+export const FOLDER_SPELLING = { decimal: ".", pointIsUsual: true } as const;
+
 type Converter = (text: string, spelling: Spelling, options: ValueOptions) => unknown;
 
 const CONVERTERS: Record<Exclude<CsvType, "string">, Converter> = {

@@ -50,6 +50,10 @@ export const PARQUET: FileFormat = {
     compressions: ["snappy", "gzip", "none"],
     compressesBlocks: true,
     columns: { areFixed: true, areFlat: false, scalarTypes: SCALAR_TYPES },
+    async readSchema(file) {
+      const { fieldsOfFile } = await import("./merge.ts");
+      return { fields: await fieldsOfFile(file) };
+    },
     async loadEncoder(spec) {
       const { ParquetEncoder } = await import("./encoder.ts");
       const rowGroupBytes = spec.partitionBy.length > 0 ? SHARED_ROW_GROUP_BYTES : ROW_GROUP_BYTES;

@@ -76,6 +76,10 @@ export async function declaredSchemas(options: ParquetOptions, source: SourceFil
   return [...schemas].map(({ fields }) => fields.filter(({ name }) => options.columns?.includes(name) ?? true));
 }
 
+export async function fieldsOfFile(file: FileBytes): Promise<Field[]> {
+  return fieldsOfGroup(parquetSchema(await readFooter(file)));
+}
+
 function fileKey({ url, partitionColumns }: FileSplit): string {
   return JSON.stringify([url, partitionColumns]);
 }

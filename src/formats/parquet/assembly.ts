@@ -1,87 +1,111 @@
-import type { SchemaTree } from "hyparquet";
-import { rowMaker } from "../read/row-maker.ts";
-import type { LeafCursor } from "./leaf.ts";
+import { compiledReader, objectLiteral, partialConstructor } from "../read/row-maker.ts";
+import { type LeafReader, missingValue } from "./leaf-reader.ts";
+import type { Leaf, Projection, Shape, StructShape } from "./projection.ts";
 
-/** Takes one field's next value from its leaves. */
-export type FieldReader = () => unknown;
+/** Builds the first `rows` records of the batch that the readers hold, one reader for each leaf of the projection. */
+export type Assembler = (readers: readonly LeafReader[], rows: number) => unknown[];
 
-/** The optional and repeated fields on the way down to a node, and the repeated ones among them. */
-interface Levels {
-  readonly definition: number;
-  readonly repetition: number;
+type Loop = (readers: readonly LeafReader[], rows: number, folderValues: readonly unknown[]) => unknown[];
+
+/** Generates one loop for the records' shape. Names enter its source only as JSON strings. */
+export function assemblerFor({ record, leaves }: Projection): Assembler {
+  const writer = new LoopWriter(leaves);
+  const loop = compiledReader<Loop>(writer.source(record), { missingValue });
+  return (readers, rows) => loop(readers, rows, writer.folderValues);
 }
 
-type Cursors = ReadonlyMap<SchemaTree, LeafCursor>;
+/** Each method adds the statements that make a value, and gives an expression for it. */
+class LoopWriter {
+  readonly folderValues: unknown[] = [];
+  readonly #positions: ReadonlyMap<Leaf, number>;
+  readonly #constructors: string[] = [];
+  readonly #statements: string[] = [];
+  #variableCount = 0;
 
-/** The way from `above`, through `node`, to each leaf below it, in the order of a row group's columns. */
-export function leafPaths(node: SchemaTree, above: readonly SchemaTree[]): SchemaTree[][] {
-  const path = [...above, node];
-  return node.children.length === 0 ? [path] : node.children.flatMap((child) => leafPaths(child, path));
-}
-
-/** A list becomes an array, a map a `Map`, and any other group an object. */
-export function fieldReader(
-  node: SchemaTree,
-  cursors: Cursors,
-  above: Levels = { definition: 0, repetition: 0 },
-  contentOf: typeof contentReader = contentReader,
-): FieldReader {
-  const kind = node.element.repetition_type;
-  if (kind === "REQUIRED") return contentOf(node, cursors, above);
-  const definition = above.definition + 1;
-  const repetition = above.repetition + (kind === "REPEATED" ? 1 : 0);
-  const readContent = contentOf(node, cursors, { definition, repetition });
-  const leaves = leafPaths(node, []).map((path) => cursors.get(path[path.length - 1]) as LeafCursor);
-  const [first] = leaves;
-  const absent = <T>(value: T): T => {
-    for (const leaf of leaves) leaf.skip();
-    return value;
-  };
-  if (kind !== "REPEATED") return () => (first.definitionLevel < definition ? absent(null) : readContent());
-  return () => {
-    if (first.definitionLevel < definition) return absent([]);
-    const items = [readContent()];
-    while (first.repetitionLevel === repetition) items.push(readContent());
-    return items;
-  };
-}
-
-function contentReader(node: SchemaTree, cursors: Cursors, levels: Levels): FieldReader {
-  const cursor = cursors.get(node);
-  if (cursor) return () => cursor.take();
-  const { children } = node;
-  const [inner] = children;
-  const kind = groupKind(node);
-  if (kind === "list") {
-    return fieldReader(inner, cursors, levels, isElementWrapper(inner, node) ? onlyChildReader : contentReader);
+  constructor(leaves: readonly Leaf[]) {
+    this.#positions = new Map(leaves.map((leaf, position) => [leaf, position]));
   }
-  if (kind === "map") {
-    const readEntries = fieldReader(inner, cursors, levels, childrenReader);
-    return () => new Map(readEntries() as [unknown, unknown][]);
+
+  source(record: StructShape): string {
+    const made = this.#value(record);
+    const positions = [...this.#positions.values()];
+    const cursors = positions.map(
+      (n) => `const { values: values${n}, definitions: definitions${n}, repetitions: repetitions${n} } = readers[${n}];
+        let value${n} = 0, entry${n} = 0;`,
+    );
+    return `${this.#constructors.join("\n")}
+      return (readers, rows, folderValues) => {
+        ${cursors.join("\n")}
+        const records = new Array(rows);
+        for (let row = 0; row < rows; row++) {
+          ${this.#statements.join("\n")}
+          records[row] = ${made};
+        }
+        return records;
+      };`;
   }
-  const readChildren = childrenReader(node, cursors, levels);
-  const makeObject = rowMaker(children.map((child) => child.element.name));
-  return () => makeObject(readChildren() as unknown[]);
-}
 
-export function groupKind({ children, element }: SchemaTree): "list" | "map" | "struct" {
-  if (children.length !== 1 || children[0].element.repetition_type !== "REPEATED") return "struct";
-  const annotation = element.logical_type?.type ?? element.converted_type;
-  if (annotation === "LIST") return "list";
-  return annotation === "MAP" || annotation === "MAP_KEY_VALUE" ? "map" : "struct";
-}
+  #value(shape: Shape): string {
+    switch (shape.kind) {
+      case "null":
+        return "null";
+      case "folder":
+        return `folderValues[${this.folderValues.push(shape.value) - 1}]`;
+      case "leaf": {
+        const n = this.#positions.get(shape.leaf);
+        const value = this.#variable(`values${n}[value${n}++]`);
+        // Leaves whose levels disagree would take values that are not there.
+        this.#statements.push(`if (${value} === undefined) throw missingValue();`, this.#passEntry([shape.leaf]));
+        return value;
+      }
+      case "optional":
+      case "list":
+        return this.#ifPresent(shape);
+      case "map":
+        return `new Map(${this.#value(shape.entries)})`;
+      case "entry":
+        return `[${shape.parts.map((part) => this.#value(part)).join(", ")}]`;
+      case "struct":
+        return this.#struct(shape);
+    }
+  }
 
-function childrenReader(node: SchemaTree, cursors: Cursors, levels: Levels): FieldReader {
-  const readers = node.children.map((child) => fieldReader(child, cursors, levels));
-  return () => readers.map((read) => read());
-}
+  #ifPresent({ kind, levels, leaves, content }: Extract<Shape, { content: Shape }>): string {
+    const n = this.#positions.get(leaves[0]);
+    const entry = leaves[0].levels.repetition > 0 ? `entry${n}` : "row";
+    const result = this.#variable(kind === "list" ? "[]" : "null");
+    const add = (statement: string): number => this.#statements.push(statement);
+    add(`if (definitions${n}[${entry}] < ${levels.definition}) { ${this.#passEntry(leaves)} } else {`);
+    if (kind === "list") {
+      add("do {");
+      add(`${result}.push(${this.#value(content)});`);
+      add(`} while (repetitions${n}[${entry}] === ${levels.repetition});`);
+    } else {
+      add(`${result} = ${this.#value(content)};`);
+    }
+    add("}");
+    return result;
+  }
 
-function onlyChildReader(node: SchemaTree, cursors: Cursors, levels: Levels): FieldReader {
-  return fieldReader(node.children[0], cursors, levels);
-}
+  /** A leaf outside any list has one entry for each row, so it needs no count of its own. */
+  #passEntry(leaves: readonly Leaf[]): string {
+    const repeated = leaves.filter(({ levels }) => levels.repetition > 0);
+    return repeated.map((leaf) => `entry${this.#positions.get(leaf)}++;`).join(" ");
+  }
 
-/** In lists from older writers the repeated field is itself the element. These are the format's rules for telling. */
-export function isElementWrapper({ children, element }: SchemaTree, list: SchemaTree): boolean {
-  if (children.length !== 1 || children[0].element.repetition_type === "REPEATED") return false;
-  return element.name !== "array" && element.name !== `${list.element.name}_tuple`;
+  #struct({ fields, omitted }: StructShape): string {
+    const values = [...fields].map(([name, field]) => [name, this.#value(field)] as const);
+    if (omitted.length === 0) return objectLiteral(values);
+    const constructorName = `Partial${this.#constructors.length}`;
+    this.#constructors.push(partialConstructor(constructorName, omitted));
+    const result = this.#variable(`new ${constructorName}()`);
+    for (const [name, value] of values) this.#statements.push(`${result}[${JSON.stringify(name)}] = ${value};`);
+    return result;
+  }
+
+  #variable(expression: string): string {
+    const name = `made${this.#variableCount++}`;
+    this.#statements.push(`let ${name} = ${expression};`);
+    return name;
+  }
 }

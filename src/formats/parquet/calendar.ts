@@ -1,5 +1,5 @@
-import type { FileMetaData } from "hyparquet";
 import type { ParquetOptions } from "../../plan/parquet-options.ts";
+import type { Footer } from "./footer.ts";
 
 // Parquet and JavaScript use the Gregorian calendar for all of time. Spark 2, later Sparks in their legacy mode, and
 // Hive count days before 15 October 1582 by the Julian calendar, so the same date is stored as another number.
@@ -22,9 +22,8 @@ export const FIRST_GREGORIAN_DAY = -141_427;
 
 const UTC_ZONES = /^((Etc\/)?(UTC|UCT|GMT|Universal|Zulu|Greenwich)|Z|[+-]00:00)$/;
 
-export function calendarsOf(metadata: FileMetaData, { calendar = "auto" }: ParquetOptions): Calendars {
+export function calendarsOf({ notes }: Footer, { calendar = "auto" }: ParquetOptions): Calendars {
   if (calendar !== "auto") return throughout(calendar);
-  const notes = new Map(metadata.key_value_metadata?.map(({ key, value }) => [key, value ?? ""]));
   const version = notes.get("org.apache.spark.version");
   if (version === undefined) {
     if (notes.has("org.apache.spark.sql.parquet.row.metadata")) return throughout("unknown");

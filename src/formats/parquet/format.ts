@@ -1,6 +1,5 @@
 import { MB } from "../../core/units.ts";
 import type { FileFormat } from "../file-format.ts";
-import { cutAt } from "../read/file-bytes.ts";
 import { FILE_RULES, FLAG, oneOf, STRINGS, TEXT_RULES } from "../read/option-rules.ts";
 import { SCALAR_TYPES } from "../write/scalar-types.ts";
 
@@ -35,13 +34,18 @@ export const PARQUET: FileFormat = {
   },
 
   async cut(_scan, whole, file, offsets) {
-    const { rowGroupCuts } = await import("./footer.ts");
-    return cutAt(whole, await rowGroupCuts(file, offsets));
+    const { cutAtRowGroups } = await import("./splits.ts");
+    return cutAtRowGroups(whole, file, offsets);
   },
 
-  async *read(scan, split, file) {
+  async *read(scan, split, file, context) {
     const { parquetRecords } = await import("./records.ts");
-    yield* parquetRecords(file, split, scan.options);
+    yield* parquetRecords(scan, split, file, context);
+  },
+
+  async summarize(store, scan, splits) {
+    const { summarize } = await import("./selection.ts");
+    return summarize(store, scan, splits);
   },
 
   writer: {

@@ -1,4 +1,3 @@
-import { parquetSchema } from "hyparquet";
 import { HibanaError, hasCode } from "../../core/errors.ts";
 import type { FileSplit } from "../../plan/file-scan.ts";
 import type { ParquetOptions } from "../../plan/parquet-options.ts";
@@ -10,11 +9,7 @@ import { badInput, quoted, quotedList } from "../read/input-errors.ts";
 import { damaged, readFooter } from "./footer.ts";
 import { type FieldType, NULL_TYPE, rowTypeOf, type StructType } from "./row-type.ts";
 import { fieldsOfGroup } from "./schema.ts";
-
-export interface ParquetSplit extends FileSplit {
-  /** The type of all the source's rows. It is present where this file's own differs. */
-  readonly mergedType?: StructType;
-}
+import type { ParquetSplit } from "./splits.ts";
 
 /** The driver reads a footer from every file, perhaps over a slow link, so it fetches less than a worker does. */
 const FIRST_FETCH_BYTES = 16 * 1024;
@@ -77,7 +72,7 @@ export async function declaredSchemas(options: ParquetOptions, source: SourceFil
 }
 
 export async function fieldsOfFile(file: FileBytes): Promise<Field[]> {
-  return fieldsOfGroup(parquetSchema(await readFooter(file)));
+  return fieldsOfGroup((await readFooter(file)).root);
 }
 
 function fileKey({ url, partitionColumns }: FileSplit): string {
@@ -108,9 +103,9 @@ async function readSchemas(
 }
 
 async function readSchema(file: FileBytes, options: ParquetOptions): Promise<FileSchema> {
-  const metadata = await readFooter(file, FIRST_FETCH_BYTES);
+  const footer = await readFooter(file, FIRST_FETCH_BYTES);
   try {
-    return { rowType: rowTypeOf(metadata, file, options), fields: fieldsOfGroup(parquetSchema(metadata)) };
+    return { rowType: rowTypeOf(footer, file, options), fields: fieldsOfGroup(footer.root) };
   } catch (error) {
     throw damaged(file, "its schema", error);
   }

@@ -1,8 +1,9 @@
-import { type FileMetaData, parquetSchema, type SchemaTree } from "hyparquet";
+import type { SchemaTree } from "hyparquet";
 import type { ParquetOptions } from "../../plan/parquet-options.ts";
 import type { FileBytes } from "../read/file-bytes.ts";
-import { groupKind, isElementWrapper, leafPaths } from "./assembly.ts";
 import { calendarsOf } from "./calendar.ts";
+import type { Footer } from "./footer.ts";
+import { groupKind, isElementWrapper, leavesOf } from "./nesting.ts";
 import { type LeafType, leafValues } from "./values.ts";
 
 /** What a field's values are in JavaScript, as plain data. A field of kind `"null"` holds nothing else. */
@@ -20,10 +21,10 @@ export interface StructType {
 export const NULL_TYPE: FieldType = { kind: "null" };
 
 /** The type of the rows that one file gives by itself: its own columns, and those of its folders. */
-export function rowTypeOf(metadata: FileMetaData, file: FileBytes, options: ParquetOptions): StructType {
-  const root = parquetSchema(metadata);
-  const source = { path: file.path, options, calendars: calendarsOf(metadata, options) };
-  const emptyLeaves = leavesWithoutValues(root, metadata);
+export function rowTypeOf(footer: Footer, file: FileBytes, options: ParquetOptions): StructType {
+  const { root } = footer;
+  const source = { path: file.path, options, calendars: calendarsOf(footer, options) };
+  const emptyLeaves = leavesWithoutValues(footer);
 
   function fieldType(node: SchemaTree): FieldType {
     const content = contentType(node);
@@ -51,13 +52,12 @@ export function rowTypeOf(metadata: FileMetaData, file: FileBytes, options: Parq
 }
 
 /** A writer that met only nulls in a column has had to make up its type, so that type says nothing. */
-function leavesWithoutValues(root: SchemaTree, { row_groups: groups }: FileMetaData): Set<SchemaTree> {
-  const leaves = leafPaths(root, []).map((path) => path[path.length - 1]);
+function leavesWithoutValues({ root, rowGroups }: Footer): Set<SchemaTree> {
   const isEmpty = (leaf: SchemaTree, index: number): boolean =>
     leaf.element.logical_type?.type === "NULL" ||
-    groups.every((group) => {
-      const column = group.columns[index]?.meta_data;
-      return group.num_rows === 0n || (column !== undefined && column.statistics?.null_count === column.num_values);
+    rowGroups.every(({ rows, chunks }) => {
+      const chunk = chunks[index];
+      return rows === 0 || (chunk !== undefined && chunk.statistics?.nulls === chunk.entries);
     });
-  return new Set(leaves.filter(isEmpty));
+  return new Set(leavesOf(root).filter(isEmpty));
 }

@@ -1,7 +1,7 @@
 // Column types as Parquet's footers spell them, in both directions.
 import type { ConvertedType, LogicalType, SchemaElement, SchemaTree } from "hyparquet";
 import type { DecimalType, Field, FieldType, IntegerType, LeafType, TimeUnit } from "../../plan/save.ts";
-import { groupKind, isElementWrapper } from "./assembly.ts";
+import { groupKind, isElementWrapper } from "./nesting.ts";
 
 type LeafElement = Omit<SchemaElement, "name">;
 

@@ -4,6 +4,7 @@ import { dateAt, isoTextOf, LAST_DATE_MS, splitNanoseconds } from "../../core/pr
 import type { ParquetOptions } from "../../plan/parquet-options.ts";
 import { badInput, quoted } from "../read/input-errors.ts";
 import { type Calendar, type Calendars, FIRST_GREGORIAN_DAY, julianShiftDays } from "./calendar.ts";
+import type { ValueConverter } from "./encodings.ts";
 
 /** What the conversion of a file's values depends on. */
 export interface ValueSource {
@@ -19,12 +20,14 @@ const JULIAN_DAY_OF_1970 = 2_440_588;
 /** The calendar repeats every 400 years. */
 const CYCLE_MS = 146_097n * BigInt(DAY_MS);
 /** From here on, old and new Java agree on every time zone. */
-const START_OF_1900_MS = Date.UTC(1900, 0, 1);
+export const START_OF_1900_MS: number = Date.UTC(1900, 0, 1);
+const NANOS_IN_MS = 1_000_000;
+const WORD = 2 ** 32;
 
-export function dateConverter({ name }: SchemaElement, source: ValueSource): (stored: number) => Date | string {
+export function dateConverter({ name }: SchemaElement, source: ValueSource): ValueConverter {
   const calendar = source.calendars.date;
-  return (stored) => {
-    let day = stored;
+  return ({ view }, index) => {
+    let day = view.getInt32(4 * index, true);
     if (day < FIRST_GREGORIAN_DAY && calendar !== "gregorian") {
       if (calendar !== "julian") throw unknownCalendar(name, "a date before 15 October 1582", source);
       day += julianShiftDays(day);
@@ -35,30 +38,52 @@ export function dateConverter({ name }: SchemaElement, source: ValueSource): (st
   };
 }
 
-export function timestampConverter(element: SchemaElement, source: ValueSource): (count: bigint) => Date | string {
+export function timestampConverter(element: SchemaElement, source: ValueSource): ValueConverter {
   const logical = element.logical_type;
   // Spark writes a timestamp without a zone in the Gregorian calendar, whatever its mode.
   const isLocal = logical?.type === "TIMESTAMP" && !logical.isAdjustedToUTC;
   const convert = instantConverter(element.name, isLocal ? "gregorian" : source.calendars.timestamp, source);
   const nanosInUnit = NANOS_IN[unitOf(element)];
-  return (count) => convert(count * nanosInUnit);
+  const inAnyYear: ValueConverter = ({ view }, index) => convert(view.getBigInt64(8 * index, true) * nanosInUnit);
+  const { timestamps } = source.options;
+  if (timestamps === "string") return inAnyYear;
+
+  // The count is divided a word at a time, so that every step is exact without a bigint.
+  const unitsInMs = NANOS_IN_MS / Number(nanosInUnit);
+  const keptNanosInUnit = timestamps === "date" ? 0 : Number(nanosInUnit);
+  const [msInWord, unitsLeftInWord] = [Math.floor(WORD / unitsInMs), WORD % unitsInMs];
+  return (stored, index) => {
+    const high = stored.view.getInt32(8 * index + 4, true);
+    const units = high * unitsLeftInWord + stored.view.getUint32(8 * index, true);
+    const ms = Math.floor(units / unitsInMs);
+    const epochMs = high * msInWord + ms;
+    if (epochMs < START_OF_1900_MS || epochMs > LAST_DATE_MS) return inAnyYear(stored, index);
+    return dateAt(epochMs, ((units - ms * unitsInMs) * keptNanosInUnit) | 0);
+  };
 }
 
-export function int96Converter({ name }: SchemaElement, source: ValueSource): (bytes: Uint8Array) => Date | string {
+export function int96Converter({ name }: SchemaElement, source: ValueSource): ValueConverter {
   const convert = instantConverter(name, source.calendars.int96, source);
-  return (bytes) => {
-    const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-    const nanos = view.getBigInt64(0, true);
-    const day = BigInt(view.getInt32(8, true) - JULIAN_DAY_OF_1970);
+  const { timestamps } = source.options;
+  return ({ view }, index) => {
+    const day = view.getInt32(12 * index + 8, true) - JULIAN_DAY_OF_1970;
+    const nanosInDay = view.getUint32(12 * index + 4, true) * WORD + view.getUint32(12 * index, true);
+    const ms = Math.floor(nanosInDay / NANOS_IN_MS);
+    const epochMs = day * DAY_MS + ms;
+    if (timestamps !== "string" && ms < DAY_MS && epochMs >= START_OF_1900_MS && epochMs <= LAST_DATE_MS) {
+      return dateAt(epochMs, timestamps === "date" ? 0 : (nanosInDay - ms * NANOS_IN_MS) | 0);
+    }
+    const nanos = view.getBigInt64(12 * index, true);
     // Spark counts in 64 bits of microseconds, which wrap around for its last years.
-    return convert(BigInt.asIntN(64, day * DAY_MICROS + nanos / 1000n) * 1000n + (nanos % 1000n));
+    return convert(BigInt.asIntN(64, BigInt(day) * DAY_MICROS + nanos / 1000n) * 1000n + (nanos % 1000n));
   };
 }
 
 /** A time of day has no type in JavaScript. As text, it sorts rightly and keeps every digit. */
-export function timeConverter(element: SchemaElement): (count: number | bigint) => string {
+export function timeConverter(element: SchemaElement): ValueConverter {
   const nanosInUnit = NANOS_IN[unitOf(element)];
-  return (count) => {
+  return ({ view }, index) => {
+    const count = element.type === "INT32" ? view.getInt32(4 * index, true) : view.getBigInt64(8 * index, true);
     const nanos = BigInt(count) * nanosInUnit;
     const seconds = Number(nanos / 1_000_000_000n);
     const clock = [Math.floor(seconds / 3600), Math.floor(seconds / 60) % 60, seconds % 60];

@@ -11,8 +11,15 @@ export interface HashPartitioning {
   readonly automatic: boolean;
   /** An earlier choice of the engine's, whose count this one takes unless its own data needs more. */
   readonly follows?: Partitioning;
-  /** The operator chooses the count, a power of two, from the raw bytes that the shuffle proves to hold. */
-  readonly countFor?: (rawBytes: number) => number;
+  /** The operator chooses the count, once the shuffle has been measured. */
+  readonly chooser?: CountChooser;
+}
+
+/** Counts are powers of two. */
+export interface CountChooser {
+  /** Map tasks write at least this many buckets, so that each partition is likely to read only its own records. */
+  readonly likelyCount: number;
+  countFor(records: number, rawBytes: number): number;
 }
 
 export interface RangePartitioning {

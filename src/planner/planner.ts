@@ -132,8 +132,9 @@ export class Planner {
     const moves = move.peers ?? [];
     const inputs = await this.#planAll(moves.map((peer) => (peer.peers === moves ? peer.inputs[0] : peer)));
     return this.#decisions.partitionings.decide(open, async () => {
-      if (open.kind === "hash" && open.countFor) {
-        return withCount(open, open.countFor((await this.#measure(move, inputs[0])).volume.estimatedBytes));
+      if (open.kind === "hash" && open.chooser) {
+        const { records = 0, volume } = await this.#measure(move, inputs[0], open.chooser.likelyCount);
+        return withCount(open, open.chooser.countFor(records, volume.estimatedBytes));
       }
       if (open.kind === "hash") return withCount(open, await this.#chooseCount(moves, inputs));
       const bounds = open.follows ? this.#widenBounds(moves, inputs) : this.#chooseBounds(open, move, inputs[0]);
@@ -233,9 +234,12 @@ export class Planner {
   }
 
   /** Shuffles the input before its partition count is known. Whatever is decided next reads those same map outputs. */
-  async #measure(owner: LogicalNode, input: PhysicalNode): Promise<ShuffleMeasurement> {
+  async #measure(owner: LogicalNode, input: PhysicalNode, leastBuckets?: number): Promise<ShuffleMeasurement> {
     const { earlyShuffles, measuredVolumes } = this.#decisions;
-    const level = earlyShuffles.propose(owner, earlyShuffle(partitionCount(input), this.#settings.economy));
+    const level = earlyShuffles.propose(
+      owner,
+      earlyShuffle(partitionCount(input), this.#settings.economy, leastBuckets),
+    );
     const measurement = await this.#statistics.measureShuffle(shuffled(owner.origin, input, [level], input.size));
     measuredVolumes.set(owner, measurement.volume);
     return measurement;

@@ -50,10 +50,11 @@ function partitionBytesFor(bytes: number, { billsRequests, parallelism }: Shuffl
 }
 
 /** A shuffle that can be written before its partition count is known. Hash buckets nest, so any count can read them. */
-export function earlyShuffle(mapTasks: number, { parallelism }: ShuffleEconomy): ShuffleLevel {
+export function earlyShuffle(mapTasks: number, { parallelism }: ShuffleEconomy, leastBuckets = 1): ShuffleLevel {
   const maps = Math.max(1, mapTasks);
   const maxBuckets = clamp(powerOfTwoAtLeast(MAX_OFFSETS / maps) / 2, BUCKETS.mostAtFirst, BUCKETS.most);
-  const minBuckets = powerOfTwoAtLeast(clamp(parallelism, BUCKETS.fewest, BUCKETS.mostAtFirst));
+  const forWorkers = powerOfTwoAtLeast(clamp(parallelism, BUCKETS.fewest, BUCKETS.mostAtFirst));
+  const minBuckets = clamp(leastBuckets, forWorkers, maxBuckets);
   return shuffleLevel({ by: "growingHash", minBuckets, maxBuckets, bucketBytes: TARGET_PARTITION_BYTES / maps }, 1);
 }
 

@@ -17,6 +17,8 @@ export interface Statistics {
 
 export interface ShuffleMeasurement {
   readonly volume: Volume;
+  /** An estimate has no count of records. */
+  readonly records?: number;
   /** The most buckets that any map task wrote. */
   readonly buckets: number;
 }

@@ -44,6 +44,7 @@ export class MeasuredStatistics implements Statistics {
     const outputs = (await this.#runner.complete(mapStageOf(shuffle))).flat() as MapOutput[];
     return {
       volume: { estimatedBytes: outputs.reduce((sum, { rawBytes }) => sum + rawBytes, 0) },
+      records: outputs.reduce((sum, { records }) => sum + records, 0),
       buckets: outputs.reduce((most, { offsets }) => Math.max(most, offsets.length - 1), 1),
     };
   }

@@ -41,18 +41,18 @@ const PARTITION_MEMORY_SHARE = 0.1;
 const LARGEST_PARTITION_BYTES = 256 * MB;
 /** Under this, another partition costs more to start than it saves. */
 const LEAST_PARTITION_BYTES = 16 * MB;
-/** Small pairs take up to about this many times their encoded size as entries of a table. */
-const HEAP_BYTES_PER_RAW_BYTE = 16;
+/** About what a pair takes as an entry of a table, for itself and for each byte of its encoded size. */
+const HEAP_BYTES = { perPair: 120, perRawByte: 2 };
 /** Partitions are joined only when there are this many times too many, so that the count does not swing. */
-const SHRINK_RATIO = 4;
+const SHRINK_RATIO = 8;
 
 /** A power of two that bounds each partition, even if every pair of the batch has a new key, and keeps workers busy. */
-export function partitionsForState(
+function partitionsForState(
   current: readonly TablePartition[],
-  batchRawBytes: number,
+  batchHeapBytes: number,
   { memoryGb, parallelism }: Pick<Platform, "memoryGb" | "parallelism">,
 ): number {
-  const bytes = totalOf(current, "heapBytes") + batchRawBytes * HEAP_BYTES_PER_RAW_BYTE;
+  const bytes = totalOf(current, "heapBytes") + batchHeapBytes;
   const forSize = bytes / Math.min(LARGEST_PARTITION_BYTES, memoryGb * 1024 * MB * PARTITION_MEMORY_SHARE);
   const forBusyWorkers = Math.min(parallelism, bytes / LEAST_PARTITION_BYTES);
   const needed = 2 ** Math.ceil(Math.log2(Math.max(1, forSize, forBusyWorkers)));
@@ -117,8 +117,10 @@ export class StateUpdate {
   async #apply(rule: TableRule, pairs: LogicalNode): Promise<TableChange[]> {
     const { builder } = this.#job;
     const { partitions } = this.#state;
-    const countFor = (rawBytes: number): number => partitionsForState(partitions, rawBytes, this.#platform);
-    const moved = exchange(builder, pairs, { kind: "hash", automatic: false, countFor });
+    const countFor = (records: number, rawBytes: number): number =>
+      partitionsForState(partitions, records * HEAP_BYTES.perPair + rawBytes * HEAP_BYTES.perRawByte, this.#platform);
+    const chooser = { likelyCount: partitions.length, countFor };
+    const moved = exchange(builder, pairs, { kind: "hash", automatic: false, chooser });
     const count = partitionCount(await this.#job.plan(moved));
     this.#change({ partitions: repartitionTable(partitions, count) });
     const input = rule.rule === "update" ? kernel(builder, [moved], { type: "group" }) : moved;

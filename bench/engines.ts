@@ -14,14 +14,15 @@ export interface EngineCommand {
   readonly env?: Readonly<Record<string, string>>;
 }
 
-export const HIBANA: EngineCommand = {
-  argv: [process.execPath, program("hibana.mjs")],
-  env: { HIBANA_BACKEND: "local" },
-};
+export const HIBANA: EngineCommand = hibanaProgram("hibana.mjs");
 
-export function pySpark(): EngineCommand {
+export function hibanaProgram(name: string): EngineCommand {
+  return { argv: [process.execPath, program(name)], env: { HIBANA_BACKEND: "local" } };
+}
+
+export function pySpark(name = "programs.py"): EngineCommand {
   const python = pythonWithSpark();
-  return { argv: [python, program("programs.py")], env: { PYSPARK_PYTHON: python, SPARK_LOCAL_IP: "127.0.0.1" } };
+  return { argv: [python, program(name)], env: { PYSPARK_PYTHON: python, SPARK_LOCAL_IP: "127.0.0.1" } };
 }
 
 /** PySpark's package holds all of Spark's jars, and the Scala compiler among them. */

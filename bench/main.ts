@@ -1,6 +1,11 @@
-// npm run bench [-- NAME...]. docs/performance.md has the method and the current figures.
+// npm run bench [-- NAME... [--scale N]]. docs/performance.md has the method and the current figures.
 import { execFileSync } from "node:child_process";
 import { availableParallelism, cpus } from "node:os";
+import { parseArgs } from "node:util";
+
+const { values, positionals: asked } = parseArgs({ options: { scale: { type: "string" } }, allowPositionals: true });
+/** This multiplies the sizes of the stream benchmark. */
+const scale = Number(values.scale ?? 1);
 
 const BENCHMARKS: Record<string, () => Promise<void>> = {
   spark: async () => (await import("./speed.ts")).besideSpark(),
@@ -9,6 +14,7 @@ const BENCHMARKS: Record<string, () => Promise<void>> = {
   growth: async () => (await import("./speed.ts")).growth(),
   memory: async () => (await import("./memory.ts")).memory(),
   loop: async () => (await import("./long-loop.ts")).longLoop(),
+  stream: async () => (await import("./stream.ts")).stream(scale),
   model: async () => (await import("./scale-model/scale-model.ts")).scaleModel(),
   async affinity() {
     if (process.env.HIBANA_BENCH_ON_LOCALSTACK) return (await import("./affinity.ts")).affinity();
@@ -18,7 +24,10 @@ const BENCHMARKS: Record<string, () => Promise<void>> = {
   },
 };
 
-const asked = process.argv.slice(2);
+if (!(scale > 0)) {
+  console.error(`--scale must be a number above 0, such as 0.1, but it is "${values.scale}".`);
+  process.exit(2);
+}
 const unknown = asked.find((name) => !Object.hasOwn(BENCHMARKS, name));
 if (unknown) {
   console.error(`There is no benchmark "${unknown}". There are: ${Object.keys(BENCHMARKS).join(", ")}.`);

@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { expect, test, vi } from "vitest";
 import { BlockCache } from "../../src/cache/block-cache.ts";
 import { decodeBlocks } from "../../src/codec/block-stream.ts";
@@ -161,5 +161,22 @@ test("a damaged file is refused, with the remedy", async () => {
   await expect(scan(partition)).rejects.toMatchObject({
     code: "CORRUPT",
     message: expect.stringMatching(/t-c-0.*Restore it/),
+  });
+});
+
+test("a stream's states of format version 1 are read", async () => {
+  const { folder, scan } = tablesIn(resolve("test/tables/fixtures/state-version-1"));
+  const { states } = JSON.parse(readFileSync(join(folder, "description.json"), "utf8"));
+  const read = {};
+  for (const { name, partitions, windowing, expiredUpToMs = NEVER } of states) {
+    read[name] = sorted(await scan(partitions[0], { windowing, expiredUpToMs }));
+  }
+  const window = (key, start, end, value) => [key, { start: new Date(start), end: new Date(end), value }];
+  expect(read).toEqual({
+    totals: sorted(Object.entries({ a: 5, b: 0 })),
+    balances: sorted([["a", 5]]),
+    seen: sorted(["a", "b"].map((id) => [{ id }, true])),
+    sliding: sorted([window("a", 15, 25, 4), window("a", 20, 30, 4), window("b", 10, 20, 0), window("b", 15, 25, -2)]),
+    sessions: sorted([window("a", 1, 11, 1), window("a", 22, 32, 4), window("b", 12, 28, 0)]),
   });
 });

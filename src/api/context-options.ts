@@ -16,6 +16,7 @@ const CHECKS: { readonly [Name in keyof ContextOptions]-?: (what: string, value:
   speculation: flag,
   affinity: flag,
   autoCheckpoint: flag,
+  optimize: flag,
   maxCostUsd: (what, value) => numberIn(what, value, 0, Number.POSITIVE_INFINITY),
   maxResultMb: (what, value) => numberIn(what, value, 0, Number.POSITIVE_INFINITY),
   taskTimeoutSeconds: (what, value) => numberIn(what, value, 1, Number.POSITIVE_INFINITY),

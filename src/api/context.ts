@@ -6,7 +6,7 @@ import { DRIVER_ONLY } from "../core/shared-handle.ts";
 import { Driver } from "../driver/driver.ts";
 import type { ContextEvents, JobReport } from "../driver/job-report.ts";
 import type { ContextOptions } from "../driver/options.ts";
-import { type FormatName, fileScan } from "../formats/formats.ts";
+import { type FormatName, fileScan, formatOf } from "../formats/formats.ts";
 import { union } from "../operators/narrow.ts";
 import * as sources from "../operators/sources.ts";
 import type { CsvOptions, CsvRow, CsvSchema, MissingText } from "../plan/csv-options.ts";
@@ -428,7 +428,9 @@ function files<T>(
   classes?: unknown,
 ): Rdd<T> {
   const call = new MethodCall(driverOf(context), source);
-  const node = sources.files(call.outer, urlsOf(call, paths), fileScan(format, options), shipClasses(call, classes));
+  const [urls, scan] = [urlsOf(call, paths), fileScan(format, options)];
+  const mayReadLess = call.driver.optimizes && formatOf(scan).hasFields;
+  const node = sources.files(call.outer, { paths: urls, scan, mayReadLess }, shipClasses(call, classes));
   return rddOf(call.driver, node);
 }
 

@@ -4,6 +4,7 @@ import type { LogicalNode } from "../plan/logical-node.ts";
 import type { CheckpointState } from "../plan/persistence.ts";
 import type { Planner } from "../planner/planner.ts";
 import type { StoredOutputs } from "../scheduler/protocol.ts";
+import type { ObjectStore } from "../storage/object-store.ts";
 import type { EstimatedStatistics } from "./statistics/estimated.ts";
 
 /** The planner over estimates, with what else it takes to describe its plans. It runs no task and decides nothing. */
@@ -14,5 +15,6 @@ export interface DraftPlanner {
   readonly preparations: EstimatedStatistics["preparations"];
   readonly stored: StoredOutputs;
   readonly platform: Platform;
+  readonly store: ObjectStore;
   checkpointStateOf(node: LogicalNode): CheckpointState;
 }

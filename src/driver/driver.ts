@@ -36,6 +36,7 @@ export class Driver {
   readonly dispatcher: Dispatcher;
   readonly inputFiles: InputFiles;
   readonly decisions = new Decisions();
+  readonly optimizes: boolean;
   readonly caches: Caches;
   readonly checkpoints: Checkpoints;
   readonly events = new EventEmitter<ContextEvents>();
@@ -75,6 +76,7 @@ export class Driver {
     const scratch = new Scratch(backend);
     const packer = new StagePacker(backend, scratch, shipping, workerInit);
     this.backend = backend;
+    this.optimizes = options.optimize ?? true;
     this.shipping = shipping;
     this.scratch = scratch;
     this.dispatcher = new Dispatcher(
@@ -185,6 +187,7 @@ export class Driver {
       preparations: statistics.preparations,
       stored: this.dispatcher.stored,
       platform,
+      store,
       checkpointStateOf: (node) => this.checkpoints.stateOf(node),
     };
   }

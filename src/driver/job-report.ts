@@ -47,6 +47,8 @@ export interface OperatorReport {
   /** `file:line` in the user's program. */
   readonly site?: string;
   readonly storageLevel?: StorageLevel;
+  /** For CSV, JSON and Parquet files: the fields that the stage reads, or the line that needs whole records. */
+  readonly reads?: string;
   readonly checkpointed: boolean;
   /** All its partitions were in the cache when the stage began. */
   readonly fromCache: boolean;

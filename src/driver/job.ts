@@ -10,7 +10,8 @@ import { type PhysicalNode, partitionCount } from "../plan/physical-node.ts";
 import { type ResultSink, resultTooLarge } from "../plan/sink.ts";
 import { type Stage, stageOf } from "../plan/stage.ts";
 import type { Succeeded, TaskOutput } from "../plan/task-outcome.ts";
-import { Planner } from "../planner/planner.ts";
+import { Planner, type PlanningHooks } from "../planner/planner.ts";
+import { EVERYTHING, type Requirement, requirementOfSink } from "../planner/requirements.ts";
 import type { ShuffleEconomy } from "../planner/shuffles.ts";
 import type { Caches } from "./caches.ts";
 import type { Checkpoints } from "./checkpoints/checkpoints.ts";
@@ -45,7 +46,7 @@ export class Job implements Requester, StageRunner {
   readonly launches = new Set<Promise<void>>();
   readonly #dispatcher: Dispatcher;
   readonly #caches: Caches;
-  readonly #planner: Planner;
+  readonly #newPlanner: () => Planner;
   readonly #controller = new AbortController();
   readonly #protected: Promise<unknown>[] = [];
   #resultHeapBytes = 0;
@@ -59,7 +60,8 @@ export class Job implements Requester, StageRunner {
     this.checkpoints = new JobCheckpoints(checkpoints, parts.dispatcher.stored, this);
     this.#dispatcher = parts.dispatcher;
     this.#caches = caches;
-    this.#planner = new Planner(decisions, new MeasuredStatistics(this, parts.inputFiles, checkpoints), parts, {
+    const statistics = new MeasuredStatistics(this, parts.inputFiles, checkpoints);
+    const hooks: PlanningHooks = {
       beforePlanning: (node) => this.checkpoints.beforePlanning(node),
       afterPlanning: (node, planned) => {
         this.signal.throwIfAborted();
@@ -67,7 +69,8 @@ export class Job implements Requester, StageRunner {
         if (node.internal && planned.persistence) caches.persist(node, planned.persistence);
         return this.checkpoints.afterPlanning(node, planned);
       },
-    });
+    };
+    this.#newPlanner = () => new Planner(decisions, statistics, parts, hooks);
     setMaxListeners(0, this.#controller.signal);
   }
 
@@ -80,13 +83,13 @@ export class Job implements Requester, StageRunner {
   }
 
   /** The node's physical plan. Making it runs the stages that measure what it depends on. */
-  plan(node: LogicalNode): Promise<PhysicalNode> {
-    return this.#planner.plan(node);
+  plan(node: LogicalNode, requirement: Requirement = EVERYTHING): Promise<PhysicalNode> {
+    return this.#newPlanner().planAction(node, requirement);
   }
 
   /** Plans a node, and gives the results of all its partitions in order. */
   async run<T>(node: LogicalNode, sink: ResultSink): Promise<T[]> {
-    return (await this.results<T>(this.stage(await this.plan(node), sink))).flat();
+    return (await this.results<T>(this.stage(await this.plan(node, requirementOfSink(sink)), sink))).flat();
   }
 
   /** Gives `body` a node whose records are the same in each pass. If that takes storing them, they are freed after. */

@@ -22,6 +22,8 @@ export interface ContextOptions {
   readonly affinity?: boolean;
   /** Whether a long lineage is cut by a checkpoint in the work folder. On by default. */
   readonly autoCheckpoint?: boolean;
+  /** Whether jobs read only the fields, row groups and folders that their functions need. On by default. */
+  readonly optimize?: boolean;
   /** The context stops launching work at this spend. 10 by default on Lambda. */
   readonly maxCostUsd?: number;
   /** The most that one `collect` may bring to the driver. By default 1,024, or a third of a smaller heap. */

@@ -3,6 +3,7 @@ import { lineageOf } from "../plan/lineage.ts";
 import type { Origin } from "../plan/logical-node.ts";
 import { narrowLineageOf, type PhysicalNode, partitionCount } from "../plan/physical-node.ts";
 import { parentStagesOf, type Stage } from "../plan/stage.ts";
+import { describeScan, pushedScans } from "../planner/scan-pushdown.ts";
 import type { StoredOutputs } from "../scheduler/protocol.ts";
 import type { OperatorReport, StageOutline } from "./job-report.ts";
 
@@ -19,6 +20,7 @@ export function outlineOf(stage: Stage, stored: StoredOutputs, label?: StageLabe
   const { origin } = stage.shuffle ?? stage.node;
   const { nodes, needed } = stageNodes(stage.node, stored);
   const { shown, omitted } = oneForEachCall(nodes);
+  const scans = pushedScans(stage);
   return {
     id: stage.id,
     name: origin.operator,
@@ -26,7 +28,10 @@ export function outlineOf(stage: Stage, stored: StoredOutputs, label?: StageLabe
     site: siteOf(origin),
     ...label,
     parents: parentStagesOf(stage).map(({ id }) => id),
-    operators: shown.map((node) => operatorOf(node, stored, !needed.has(node))),
+    operators: shown.map((node) => ({
+      ...operatorOf(node, stored, !needed.has(node)),
+      reads: describeScan(scans.get(node)),
+    })),
     operatorsOmitted: omitted,
     partitions: partitionCount(stage.node),
   };

@@ -1,11 +1,13 @@
 import { bundlePackages } from "../capture/package-bundle.ts";
 import { encodeValue } from "../codec/value.ts";
 import { NO_CLASSES } from "../core/class-registry.ts";
+import type { FileScan } from "../plan/file-scan.ts";
 import type { StageNode, StagePlan } from "../plan/invocation.ts";
 import { shippedIn } from "../plan/operation.ts";
 import { narrowLineageOf, type PhysicalNode, partitionCount } from "../plan/physical-node.ts";
 import type { PackageImport, ShippedValue } from "../plan/shipped-value.ts";
 import type { Stage } from "../plan/stage.ts";
+import { pushedScans } from "../planner/scan-pushdown.ts";
 import { AttachmentSource } from "./attachments.ts";
 import type { Backend } from "./backend.ts";
 import type { Scratch } from "./scratch.ts";
@@ -31,8 +33,10 @@ export class StagePacker {
     this.#workerInit = workerInit;
   }
 
-  async pack({ id, node, sink }: Stage): Promise<PackedStage> {
-    const nodes = narrowLineageOf(node).map(stageNodeOf);
+  async pack(stage: Stage): Promise<PackedStage> {
+    const { id, sink } = stage;
+    const scans = pushedScans(stage);
+    const nodes = narrowLineageOf(stage.node).map((node) => stageNodeOf(node, scans.get(node)?.scan));
     const classes = this.#shipping.shippedClasses();
     const workerInit = this.#workerInit;
     const descriptions = [...nodes.map(({ operation }) => operation), sink, "routing" in sink ? sink.routing : {}];
@@ -77,7 +81,8 @@ export class StagePacker {
   }
 }
 
-function stageNodeOf(node: PhysicalNode): StageNode {
-  const { id, origin, operation, isUnrepeatable } = node;
+function stageNodeOf(node: PhysicalNode, scan?: FileScan): StageNode {
+  const { id, origin, isUnrepeatable } = node;
+  const operation = scan ? { ...node.operation, scan } : node.operation;
   return { id, operator: origin.operator, operation, partitions: partitionCount(node), isUnrepeatable: isUnrepeatable };
 }

@@ -1,5 +1,6 @@
 import { MB } from "../core/units.ts";
 import type { FileScan } from "../plan/file-scan.ts";
+import type { ExternalInput } from "../plan/identity.ts";
 import type { LogicalNode } from "../plan/logical-node.ts";
 import type { ShippedValue } from "../plan/shipped-value.ts";
 import type { PartitionData } from "../plan/task.ts";
@@ -37,11 +38,13 @@ export function custom(builder: PlanBuilder, read: ShippedValue, data: readonly 
 
 export function files(
   builder: PlanBuilder,
-  paths: readonly string[],
-  scan: FileScan,
+  input: ExternalInput & { readonly scan: FileScan },
   classes?: ShippedValue,
 ): LogicalNode {
-  return builder.node({ operation: { kind: "source", type: "files", scan, classes }, externalInput: { paths, scan } });
+  return builder.node({
+    operation: { kind: "source", type: "files", scan: input.scan, classes },
+    externalInput: input,
+  });
 }
 
 export function checkpointFile(builder: PlanBuilder, path: string, classes?: ShippedValue): LogicalNode {

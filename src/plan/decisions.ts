@@ -1,4 +1,5 @@
 import { Turns } from "../core/turns.ts";
+import type { FieldNeeds } from "./field-needs.ts";
 import type { Dataset, LogicalNode } from "./logical-node.ts";
 import type { JoinSide, Shuffle } from "./operation.ts";
 import type { DeclaredPartitioning, Partitioning, TentativePartitioning } from "./partitioning.ts";
@@ -94,6 +95,12 @@ export class Decisions {
   /** A move has no levels here if its input proved to be in place. */
   readonly shuffles: DecisionTable<LogicalNode, readonly ShuffleLevel[]>;
   readonly recordCounts: DecisionTable<LogicalNode, readonly number[]>;
+  /** These are the fields that each move's shuffle carries. */
+  readonly shuffledFields: DecisionTable<LogicalNode, FieldNeeds>;
+  /** For the last of a source's first filters, this is the source without the folders that they rule out. */
+  readonly prunedSources: DecisionTable<LogicalNode, LogicalNode>;
+  /** This is what each move reads: its input, or that input over a pruned source. */
+  readonly movedInputs: DecisionTable<LogicalNode, LogicalNode>;
 
   // The driver's checkpoints make these.
   readonly partsFolders: DecisionTable<LogicalNode, string>;
@@ -114,6 +121,9 @@ export class Decisions {
     this.measuredVolumes = new DecisionTable(parent?.measuredVolumes);
     this.shuffles = new DecisionTable(parent?.shuffles);
     this.recordCounts = new DecisionTable(parent?.recordCounts);
+    this.shuffledFields = new DecisionTable(parent?.shuffledFields);
+    this.prunedSources = new DecisionTable(parent?.prunedSources);
+    this.movedInputs = new DecisionTable(parent?.movedInputs);
     this.partsFolders = new DecisionTable(parent?.partsFolders);
     this.checkpoints = new DecisionTable(parent?.checkpoints);
   }

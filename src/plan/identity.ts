@@ -18,6 +18,8 @@ export interface Identity {
 export interface ExternalInput {
   readonly paths: readonly string[];
   readonly scan?: FileScan;
+  /** Its records have fields, and the context lets the planner read only the fields and rows that are needed. */
+  readonly mayReadLess?: boolean;
 }
 
 /** Nodes share their parents' trees, so a chain of unions does not copy an ever longer list. */

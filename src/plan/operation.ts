@@ -1,3 +1,4 @@
+import type { FieldNeeds } from "./field-needs.ts";
 import type { FileScan } from "./file-scan.ts";
 import type { ShippedValue } from "./shipped-value.ts";
 import type { TableUpdate, WindowAssignment } from "./table.ts";
@@ -131,6 +132,8 @@ export interface Shuffle {
   readonly kind: "shuffle";
   readonly routing: Routing;
   readonly merge?: MergeLayout;
+  /** The records may lack all but these. By default they are whole. */
+  readonly fields?: FieldNeeds;
 }
 
 export function isShipped(value: unknown): value is ShippedValue {

@@ -21,6 +21,10 @@ export interface PhysicalNode {
   readonly persistence?: Persistence;
   /** Tasks write the node's partitions to this folder, for a checkpoint. */
   readonly partsFolder?: string;
+  /** This file source may be told to read only the fields and rows that a stage needs. */
+  readonly mayReadLess?: boolean;
+  /** Its records lack fields that this action does not need, so they must not be stored for another. */
+  readonly isPartial?: boolean;
   /** Computing a partition again, from the last shuffles on, would repeat calls or could give other records. */
   readonly isUnrepeatable: boolean;
 }

@@ -1,6 +1,7 @@
 import { HibanaError } from "../core/errors.ts";
 import type { Ranked } from "../core/ranking.ts";
 import { MB } from "../core/units.ts";
+import type { FieldNeeds } from "./field-needs.ts";
 import type { MergeLayout, Routing } from "./operation.ts";
 import type { KnownSchemas, SaveSpec } from "./save.ts";
 import type { ShippedValue } from "./shipped-value.ts";
@@ -14,6 +15,7 @@ export interface ShuffleSink {
   readonly routing: Routing;
   readonly merge?: MergeLayout;
   readonly maps: number;
+  readonly fields?: FieldNeeds;
 }
 
 /** Sees that each partition has a copy in the object store, and returns nothing. */
@@ -34,7 +36,13 @@ export type ResultSink =
   | { readonly type: "histogram"; readonly edges: readonly number[] }
   | { readonly type: "countDistinct"; readonly precision: number }
   | { readonly type: "smallest"; readonly count: number; readonly keyFn?: ShippedValue; readonly reversed: boolean }
-  | { readonly type: "drawSample"; readonly count: number; readonly seed: number; readonly keysOnly: boolean }
+  | {
+      readonly type: "drawSample";
+      readonly count: number;
+      readonly seed: number;
+      readonly keysOnly: boolean;
+      readonly fields?: FieldNeeds;
+    }
   /** Its records describe files that join the small outputs of a save's tasks. */
   | { readonly type: "gatherParts"; readonly spec: SaveSpec }
   | { readonly type: "save"; readonly spec: SaveSpec };

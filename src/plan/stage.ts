@@ -43,8 +43,15 @@ export function stageOf(node: PhysicalNode, sink: Sink, id: number = nextStageId
 export function mapStageOf(shuffle: PhysicalNode): Stage {
   return remembered(mapStages, shuffle, () => {
     const [input] = shuffle.inputs;
-    const { routing, merge } = shuffle.operation as Shuffle;
-    const sink = { type: "shuffle", shuffleId: shuffle.id, routing, merge, maps: partitionCount(input) } as const;
+    const { routing, merge, fields } = shuffle.operation as Shuffle;
+    const sink = {
+      type: "shuffle",
+      shuffleId: shuffle.id,
+      routing,
+      merge,
+      fields,
+      maps: partitionCount(input),
+    } as const;
     const id = remembered(mapStageIds, shuffle.dataset, () => nextStageId++);
     return { ...stageOf(input, sink, id), shuffle };
   });

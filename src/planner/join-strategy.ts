@@ -18,15 +18,15 @@ const MIN_SIZE_RATIO = 4;
 export const positionOf = (side: JoinSide): number => (side === "left" ? 0 : 1);
 
 /** Whether this input of a join is a move that the join itself asked for. */
-const isOwnMove = (input: LogicalNode): boolean => input.internal && input.isMove;
+export const isOwnMove = (input: LogicalNode): boolean => input.internal && input.isMove;
 
 /** The shuffle that measures such an input serves the join too, if the side proves large. */
 export const isOwnMoveByHash = (input: LogicalNode): boolean => isOwnMove(input) && input.partitioning?.kind === "hash";
 
 /** A join's input as it was before the join moved it. */
-export function unmoved(input: LogicalNode): LogicalNode {
+export function unmoved(input: LogicalNode, { movedInputs }: Decisions): LogicalNode {
   if (!isOwnMove(input)) return input;
-  const [behind] = input.inputs;
+  const behind = movedInputs.get(input) ?? input.inputs[0];
   const { operation } = behind;
   const isForSampling = behind.origin === input.origin && operation.kind === "concat" && operation.rereading;
   return isForSampling ? behind.inputs[0] : behind;
@@ -43,7 +43,8 @@ export function sideToMeasure(
   decisions: Decisions,
 ): JoinSide | undefined {
   const wouldBeShuffled = (input: LogicalNode): boolean => {
-    const staysPut = input.operation.kind !== "exchange" && isAutomatic(decisions.partitioningOf(unmoved(input)));
+    const staysPut =
+      input.operation.kind !== "exchange" && isAutomatic(decisions.partitioningOf(unmoved(input, decisions)));
     return isOwnMove(input) && !staysPut;
   };
   const likely = sizes.map(likelyBytes);

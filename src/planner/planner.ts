@@ -14,8 +14,10 @@ import {
   withCount,
 } from "../plan/partitioning.ts";
 import { type PhysicalNode, partitionCount } from "../plan/physical-node.ts";
+import { withoutRuledOutFolders } from "./folder-pruning.ts";
 import {
   broadcastLevels,
+  isOwnMove,
   isOwnMoveByHash,
   isWorthBroadcasting,
   positionOf,
@@ -25,6 +27,14 @@ import {
 } from "./join-strategy.ts";
 import { inputsToLower, lower, shuffled } from "./lower.ts";
 import { boundsWithRoomFor, rangeBounds } from "./range-bounds.ts";
+import {
+  EVERYTHING,
+  fieldsOf,
+  type Requirement,
+  type Requirements,
+  requirementsBehind,
+  seesPartitions,
+} from "./requirements.ts";
 import { storageForRereading } from "./rereading.ts";
 import {
   chooseLevels,
@@ -34,7 +44,7 @@ import {
   partitionsFor,
   type ShuffleEconomy,
 } from "./shuffles.ts";
-import { likelyBytes } from "./sizes.ts";
+import { likelyBytes, volumeOfWholeRecords } from "./sizes.ts";
 import type { KeySample, ShuffleMeasurement, Statistics } from "./statistics.ts";
 
 export interface PlannerSettings {
@@ -60,6 +70,7 @@ export class Planner {
   readonly #settings: PlannerSettings;
   readonly #hooks?: PlanningHooks;
   readonly #planned = new WeakMap<LogicalNode, Promise<PhysicalNode>>();
+  #requirements: Requirements = new Map();
 
   constructor(decisions: Decisions, statistics: Statistics, settings: PlannerSettings, hooks?: PlanningHooks) {
     this.#decisions = decisions;
@@ -68,6 +79,13 @@ export class Planner {
     this.#hooks = hooks;
   }
 
+  /** The plan of an action that asks this of `root`. A planner makes one such plan. */
+  async planAction(root: LogicalNode, requirement: Requirement): Promise<PhysicalNode> {
+    this.#requirements = requirementsBehind(root, requirement, this.#decisions);
+    return this.plan(requirement.seesPartitions ? root : await this.#pruned(root));
+  }
+
+  /** The physical node for a node in that plan. */
   plan(node: LogicalNode): Promise<PhysicalNode> {
     const planned = this.#planned.get(node) ?? this.#planAnew(node);
     this.#planned.set(node, planned);
@@ -78,12 +96,27 @@ export class Planner {
     return Promise.all(nodes.map((node) => this.plan(node)));
   }
 
+  #pruned(node: LogicalNode): Promise<LogicalNode> {
+    return withoutRuledOutFolders(node, this.#decisions, this.#statistics);
+  }
+
+  /** The first action to plan a move decides what it reads, since its map outputs must stay the same. */
+  #movedInput(move: LogicalNode): Promise<LogicalNode> {
+    const [input] = move.inputs;
+    const isSeen = (this.#requirements.get(move) ?? EVERYTHING).seesPartitions || seesPartitions(move.operation);
+    return this.#decisions.movedInputs.decide(move, async () => (isSeen ? input : this.#pruned(input)));
+  }
+
+  async #planMovedInput(move: LogicalNode): Promise<PhysicalNode> {
+    return this.plan(await this.#movedInput(move));
+  }
+
   async #planAnew(node: LogicalNode): Promise<PhysicalNode> {
     const decisions = this.#decisions;
     // This await also starts each node on a fresh stack, so a lineage may be any length.
     await this.#hooks?.beforePlanning(node);
     if (!decisions.checkpoints.get(node)) await this.#decide(node);
-    const planned = lower(node, await this.#planAll(inputsToLower(node, decisions)), decisions);
+    const planned = lower(node, await this.#planAll(inputsToLower(node, decisions)), decisions, this.#requirements);
     decisions.partitionCounts.propose(node, partitionCount(planned));
     await this.#hooks?.afterPlanning(node, planned);
     if (mustComputeAhead(planned)) {
@@ -92,7 +125,7 @@ export class Planner {
       );
     }
     // The hook may have cut the lineage here.
-    return decisions.checkpoints.get(node) ? lower(node, [], decisions) : planned;
+    return decisions.checkpoints.get(node) ? lower(node, [], decisions, this.#requirements) : planned;
   }
 
   /** The node's inputs are read at once, since another action's checkpoint may release them while this one waits. */
@@ -112,7 +145,7 @@ export class Planner {
 
   async #chooseShuffle(move: LogicalNode): Promise<ShuffleLevel[]> {
     const decisions = this.#decisions;
-    const [input, partitioning] = await Promise.all([this.plan(move.inputs[0]), this.#fixPartitioning(move)]);
+    const [input, partitioning] = await Promise.all([this.#planMovedInput(move), this.#fixPartitioning(move)]);
     if (partitioning && this.#isInPlace(move, input, partitioning)) return [];
     const bytes = decisions.measuredVolumes.get(move)?.estimatedBytes ?? likelyBytes(input.size);
     const routing = routingOf(move, partitioning, this.#settings.classes);
@@ -130,10 +163,12 @@ export class Planner {
     const open = this.#decisions.partitioningOf(move);
     if (!open || open.kind === "custom" || !isOpen(open)) return open;
     const moves = move.peers ?? [];
-    const inputs = await this.#planAll(moves.map((peer) => (peer.peers === moves ? peer.inputs[0] : peer)));
+    const inputs = await Promise.all(
+      moves.map((peer) => (peer.peers === moves ? this.#planMovedInput(peer) : this.plan(peer))),
+    );
     return this.#decisions.partitionings.decide(open, async () => {
       if (open.kind === "hash" && open.chooser) {
-        const { records = 0, volume } = await this.#measure(move, inputs[0], open.chooser.likelyCount);
+        const { records = 0, volume } = await this.#measure(move, inputs[0], move, open.chooser.likelyCount);
         return withCount(open, open.chooser.countFor(records, volume.estimatedBytes));
       }
       if (open.kind === "hash") return withCount(open, await this.#chooseCount(moves, inputs));
@@ -212,13 +247,14 @@ export class Planner {
     sides: readonly LogicalNode[],
   ): Promise<JoinStrategy | undefined> {
     const decisions = this.#decisions;
-    const inputs = await this.#planAll(sides.map(unmoved));
+    await Promise.all(sides.filter(isOwnMove).map((side) => this.#movedInput(side)));
+    const inputs = await this.#planAll(sides.map((side) => unmoved(side, decisions)));
     const sizes = inputs.map(({ size }) => size);
     const build = decisions.mayLosePartitioning(join) && sideToMeasure(type, sides, sizes, decisions);
     if (!build) return undefined;
     const small = positionOf(build);
     const owner = isOwnMoveByHash(sides[small]) ? sides[small] : join;
-    const { volume } = await this.#measure(owner, inputs[small]);
+    const { volume } = await this.#measure(sides[small], inputs[small], owner);
     // The program may have asked for the partitioner in the meantime.
     if (!decisions.mayLosePartitioning(join) || !isWorthBroadcasting(volume, sizes[1 - small])) return undefined;
     decisions.dropPartitioning(join);
@@ -234,21 +270,30 @@ export class Planner {
   }
 
   /** Shuffles the input before its partition count is known. Whatever is decided next reads those same map outputs. */
-  async #measure(owner: LogicalNode, input: PhysicalNode, leastBuckets?: number): Promise<ShuffleMeasurement> {
+  async #measure(
+    move: LogicalNode,
+    input: PhysicalNode,
+    owner = move,
+    leastBuckets?: number,
+  ): Promise<ShuffleMeasurement> {
     const { earlyShuffles, measuredVolumes } = this.#decisions;
     const level = earlyShuffles.propose(
       owner,
       earlyShuffle(partitionCount(input), this.#settings.economy, leastBuckets),
     );
-    const measurement = await this.#statistics.measureShuffle(shuffled(owner.origin, input, [level], input.size));
-    measuredVolumes.set(owner, measurement.volume);
-    return measurement;
+    const fields = fieldsOf(move, this.#requirements);
+    const measured = await this.#statistics.measureShuffle(shuffled(owner.origin, input, [level], input.size, fields));
+    const volume = volumeOfWholeRecords(measured.volume, input.size, fields);
+    measuredVolumes.set(owner, volume);
+    return { ...measured, volume };
   }
 
   async #sample(move: LogicalNode, input: PhysicalNode, partitions?: number): Promise<KeySample> {
-    const sample = await this.#statistics.sampleKeys(input, partitions);
-    this.#decisions.measuredVolumes.set(move, sample.volume);
-    return sample;
+    const fields = fieldsOf(move, this.#requirements);
+    const sample = await this.#statistics.sampleKeys(input, partitions, fields);
+    const volume = volumeOfWholeRecords(sample.volume, input.size, fields);
+    this.#decisions.measuredVolumes.set(move, volume);
+    return { ...sample, volume };
   }
 }
 

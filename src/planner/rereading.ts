@@ -1,6 +1,6 @@
 import { type Effects, effectsOf, isUnrepeatable } from "../plan/effects.ts";
 import { lineageOf } from "../plan/lineage.ts";
-import { type Rereading, shippedIn } from "../plan/operation.ts";
+import type { Rereading } from "../plan/operation.ts";
 import { type Persistence, persistenceAt } from "../plan/persistence.ts";
 import type { PhysicalNode } from "../plan/physical-node.ts";
 
@@ -20,10 +20,10 @@ export function storageForRereading(input: PhysicalNode, rereading: Rereading): 
   const behind = lineageOf(input, (node) =>
     node.operation.kind === "shuffle" || isKeptByUser(node) ? [] : node.inputs,
   );
-  const recomputed = behind.filter((node) => !isKeptByUser(node)).map(({ operation }) => operation);
-  if (recomputed.map(effectsOf).some(BREAKS[rereading])) return persistenceAt("EXTERNAL");
+  const recomputed = behind.filter((node) => !isKeptByUser(node)).map(({ operation }) => effectsOf(operation));
+  if (recomputed.some(BREAKS[rereading])) return persistenceAt("EXTERNAL");
   // A plain function shows only on a worker that it returns promises, and a worker cannot tell whose they were.
-  const mayCall = recomputed.some((operation) => shippedIn(operation).length > 0) && !behind.some(isKeptByUser);
+  const mayCall = recomputed.some(({ mayRead }) => mayRead) && !behind.some(isKeptByUser);
   return mayCall ? { ...persistenceAt("EXTERNAL"), onlyAfterCalls: true } : undefined;
 }
 

@@ -1,8 +1,9 @@
 import { HibanaError } from "../core/errors.ts";
 import { MB } from "../core/units.ts";
+import type { FieldNeeds } from "../plan/field-needs.ts";
 import type { Origin } from "../plan/logical-node.ts";
 import type { Kernel, Operation, Step } from "../plan/operation.ts";
-import type { Size } from "../plan/size.ts";
+import type { Size, Volume } from "../plan/size.ts";
 
 /**
  * What data is taken to weigh after a function that may multiply its records. Only shuffling it would tell, and a
@@ -32,6 +33,15 @@ const SHRINKING: ReadonlySet<string> = new Set<(Step | Kernel)["type"]>([
 export function likelyBytes({ estimatedBytes, partitions, mayBeLarger }: Size): number {
   if (!mayBeLarger) return estimatedBytes;
   return Math.max(estimatedBytes, AFTER_GROWTH.bytes, partitions * AFTER_GROWTH.bytesPerPartition);
+}
+
+/**
+ * Counts and join strategies are decided once, and a later action may need whole records. So a measurement of some
+ * fields is raised to the estimate from the sources, unless a filter has made that estimate too high.
+ */
+export function volumeOfWholeRecords(measured: Volume, estimate: Volume, fields: FieldNeeds): Volume {
+  if (fields === true || estimate.mayBeSmaller) return measured;
+  return { ...measured, estimatedBytes: Math.max(measured.estimatedBytes, estimate.estimatedBytes) };
 }
 
 /** The size of a node whose partitions follow from those of its inputs. */

@@ -9,6 +9,7 @@ import { lineageOf } from "../../src/plan/lineage.ts";
 import { persistenceAt } from "../../src/plan/persistence.ts";
 import { narrowInputsOf } from "../../src/plan/physical-node.ts";
 import { Planner } from "../../src/planner/planner.ts";
+import { EVERYTHING } from "../../src/planner/requirements.ts";
 
 const MB = 2 ** 20;
 const onDisk = { parallelism: 4, billsRequests: false, usdPerInvocationSecond: 0 };
@@ -43,7 +44,7 @@ class Program {
       sampleKeys: (node) => ask("sample", { volume: volumeOf(node), draws }),
       countRecords: (node) => ask("count", Array(node.size.partitions).fill(10)),
     };
-    return new Planner(decisions, statistics, { economy, classes: NO_CLASSES }).plan(root);
+    return new Planner(decisions, statistics, { economy, classes: NO_CLASSES }).planAction(root, EVERYTHING);
   }
 
   /** One line for each physical node, inputs first. */

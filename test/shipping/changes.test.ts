@@ -91,10 +91,12 @@ describe("a change that only running the code shows fails the task", () => {
 
   test("by a later function, to a captured object that became a record", async () => {
     const one = { count: 1 };
-    const counts = numbers()
-      .map((x) => [x % 2, one])
-      .reduceByKey((a, b) => Object.assign(a, { count: a.count + b.count }));
-    await expect(counts.collect()).rejects.toThrow(/`one`/);
+    const pairs = numbers().map((x) => [x % 2, one]);
+    const changed = pairs.mapValues((value) => Object.assign(value, { count: value.count + 1 }));
+    await expect(changed.collect()).rejects.toThrow(/`one`/);
+    // A combiner is given a copy.
+    const counts = pairs.reduceByKey((a, b) => Object.assign(a, { count: a.count + b.count }));
+    expect(await counts.values().collect()).toEqual([{ count: 3 }, { count: 3 }]);
   });
 
   test("to a pattern's position", async () => {

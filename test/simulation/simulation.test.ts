@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { loadMutated, MUTANTS } from "./mutants.ts";
 import { explore } from "./simulate.ts";
@@ -13,6 +14,11 @@ test("1,000 seeds break no rule, and meet every kind of fault", async () => {
 
 test("a seed does the same whatever ran before it", async () => {
   expect(await explore(5000, 100)).toEqual(await explore(5000, 100));
+});
+
+test.each(MUTANTS)("the mutant that $name still applies", async (mutant) => {
+  const path = `src/scheduler/${mutant.file}.ts`;
+  expect(readFileSync(path, "utf8").split(mutant.from)).toHaveLength(2);
 });
 
 test("a scheduler that is broken on purpose is caught", async () => {

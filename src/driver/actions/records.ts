@@ -11,6 +11,7 @@ import type { StoredCopy } from "../../plan/persistence.ts";
 import { partitionCount } from "../../plan/physical-node.ts";
 import type { ShippedValue } from "../../plan/shipped-value.ts";
 import type { DrawnSample } from "../../plan/sink.ts";
+import { ALL_RECORDS } from "../../planner/requirements.ts";
 import type { Driver } from "../driver.ts";
 import type { Job } from "../job.ts";
 import type { Shipping } from "../shipping.ts";
@@ -27,7 +28,7 @@ export function collect<T>(job: Job, node: LogicalNode): Promise<T[]> {
 /** Runs one partition, then as many more as the yield so far suggests. */
 export async function take<T>(job: Job, node: LogicalNode, count: number): Promise<T[]> {
   if (count === 0) return [];
-  const planned = await job.plan(node);
+  const planned = await job.plan(node, ALL_RECORDS);
   const partitions = partitionCount(planned);
   const stage = job.stage(planned, { type: "collect", maxBytes: job.maxResultBytes, limit: count });
   let taken: T[] = [];
@@ -80,7 +81,7 @@ export async function takeSample<T>(
 /** With a partitioner, only the key's own partition runs. */
 export async function lookup<V>(job: Job, node: LogicalNode, key: unknown, shipping: Shipping): Promise<V[]> {
   const sink = { type: "lookup", key: encodeValue(key, job.classes), maxBytes: job.maxResultBytes } as const;
-  const planned = await job.plan(node);
+  const planned = await job.plan(node, ALL_RECORDS);
   const partitions = partitionCount(planned);
   const partitioning = job.builder.decisions.partitioningOf(node);
   const isUsable = partitioning && isAsDefined(partitioning, shipping);
@@ -101,7 +102,7 @@ export async function* stream<T>(driver: Driver, origin: Origin, node: LogicalNo
   let copies: StoredCopy[] = [];
   let failed = false;
   try {
-    const planned = await job.plan(node);
+    const planned = await job.plan(node, ALL_RECORDS);
     const partitions = partitionCount(planned);
     const stage = job.stage(planned, { type: "spool" });
     for (let start = 0; start < partitions; ) {

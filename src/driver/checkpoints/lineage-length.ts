@@ -29,8 +29,8 @@ export class LineageLength {
   }
 }
 
-function isLandmark(node: LogicalNode, { internal, inputs, operation, persistence }: PhysicalNode): boolean {
-  if (internal || inputs.length === 0) return false;
+function isLandmark(node: LogicalNode, { internal, inputs, operation, persistence, isPartial }: PhysicalNode): boolean {
+  if (internal || isPartial || inputs.length === 0) return false;
   // Each task of a plain union reads one input, so a chain of them costs nothing that a copy of all would save.
   const joins = inputs.length > 1 && !(operation.kind === "concat" && operation.type === "union");
   return joins || persistence !== undefined || node.dependencies.some(({ kind }) => kind === "shuffle");

@@ -1,10 +1,12 @@
 import { sequence } from "../../core/sequence.ts";
 import { formatOf } from "../../formats/formats.ts";
 import type { Listing } from "../../plan/decisions.ts";
+import type { FieldNeeds } from "../../plan/field-needs.ts";
 import type { FileScan, FileSplit } from "../../plan/file-scan.ts";
 import type { ExternalInput } from "../../plan/identity.ts";
 import { type LogicalNode, newDataset } from "../../plan/logical-node.ts";
 import { type PhysicalNode, partitionCount, physicalNode } from "../../plan/physical-node.ts";
+import type { RowCondition } from "../../plan/row-condition.ts";
 import type { MapOutput } from "../../plan/shuffle-output.ts";
 import type { DrawnSample } from "../../plan/sink.ts";
 import { mapStageOf } from "../../plan/stage.ts";
@@ -35,9 +37,18 @@ export class MeasuredStatistics implements Statistics {
     if (source.deferred) return source.deferred();
     const input = source.externalInput as ExternalInput;
     const { signal } = this.#runner;
-    if (!input.scan) return this.#checkpoints.openFile(source, input.paths[0], signal);
-    const splits = await this.#inputFiles.withinReach(source, await this.#inputFiles.split(input, input.scan), signal);
-    return listingOfSplits(await this.#probe(source, input.scan, splits));
+    const { operation } = source;
+    if (!("scan" in operation)) return this.#checkpoints.openFile(source, input.paths[0], signal);
+    const splits = await this.#inputFiles.withinReach(
+      source,
+      await this.#inputFiles.split(input, operation.scan),
+      signal,
+    );
+    return listingOfSplits(await this.#probe(source, operation.scan, splits));
+  }
+
+  rulesOutFiles(input: ExternalInput, conditions: readonly RowCondition[]): Promise<boolean> {
+    return this.#inputFiles.rulesOutFiles(input, conditions);
   }
 
   async measureShuffle(shuffle: PhysicalNode): Promise<ShuffleMeasurement> {
@@ -50,12 +61,12 @@ export class MeasuredStatistics implements Statistics {
   }
 
   /** Reads only some partitions, if those prove to be like the rest. */
-  async sampleKeys(node: PhysicalNode, partitions: number | undefined): Promise<KeySample> {
+  async sampleKeys(node: PhysicalNode, partitions: number | undefined, fields: FieldNeeds): Promise<KeySample> {
     const all = sequence(partitionCount(node));
     const stride = samplingStride(all.length);
     const draw = async (sampled: readonly number[]): Promise<DrawnSample[]> => {
       const count = samplesPerMap(sampled.length, partitions ?? all.length);
-      const sink = { type: "drawSample", count, seed: SAMPLING_SEED, keysOnly: true } as const;
+      const sink = { type: "drawSample", count, seed: SAMPLING_SEED, keysOnly: true, fields } as const;
       return (
         await this.#runner.results<DrawnSample>(this.#runner.stage(node, sink, "sample sort keys"), sampled)
       ).flat();

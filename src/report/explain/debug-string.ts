@@ -1,6 +1,7 @@
 import type { DraftPlanner } from "../../driver/draft-planner.ts";
 import { cachedPartitions, siteOf } from "../../driver/stage-outline.ts";
 import type { LogicalNode } from "../../plan/logical-node.ts";
+import { EVERYTHING } from "../../planner/requirements.ts";
 import { printable } from "../printable.ts";
 
 /** Past this width lines stop moving right, or a long loop's text would grow with the square of its length. */
@@ -18,6 +19,7 @@ interface Pending {
 
 /** The lineage from `root` back to its sources, laid out as Spark's is. `?` is a count yet to be measured. */
 export async function debugString(draft: DraftPlanner, root: LogicalNode): Promise<string> {
+  await draft.planner.planAction(root, EVERYTHING);
   const lines: string[] = [];
   const shown = new Set<LogicalNode>();
   const pending: Pending[] = [{ node: root, margin: "" }];

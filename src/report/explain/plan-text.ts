@@ -1,12 +1,16 @@
 import type { DraftPlanner } from "../../driver/draft-planner.ts";
 import { cachedPartitions, oneForEachCall, siteOf } from "../../driver/stage-outline.ts";
 import type { Platform } from "../../executors/executor.ts";
+import { formatOf } from "../../formats/formats.ts";
 import { noUsage, type Usage } from "../../plan/invocation.ts";
 import { LogicalNode, type Origin } from "../../plan/logical-node.ts";
 import type { PhysicalNode } from "../../plan/physical-node.ts";
 import { costOf } from "../../plan/prices.ts";
 import { mayYetBroadcast } from "../../planner/lower.ts";
+import { ALL_RECORDS } from "../../planner/requirements.ts";
+import { describeScan } from "../../planner/scan-pushdown.ts";
 import type { StoredOutputs } from "../../scheduler/protocol.ts";
+import type { ObjectStore } from "../../storage/object-store.ts";
 import { formatBytes, formatCount, formatCounted, formatDuration, formatUsd } from "../page/amounts.js";
 import { printable } from "../printable.ts";
 import { describePaths } from "./debug-string.ts";
@@ -16,13 +20,15 @@ import { type PlannedStage, plannedStages } from "./planned-stages.ts";
 /** What an action on `root` would run, as text. */
 export async function planText(draft: DraftPlanner, root: LogicalNode): Promise<string> {
   const { platform } = draft;
-  const stages = plannedStages(await draft.planner.plan(root), draft);
+  const stages = plannedStages(await draft.planner.planAction(root, ALL_RECORDS), draft);
   const numbers = new Map(stages.map(({ shuffle }, index) => [shuffle, index + 1]));
   const usages = platform.backend === "lambda" ? estimateUsage(stages, draft) : undefined;
 
+  const reads = await Promise.all(stages.map((stage) => readingNotes(stage, draft.store)));
+
   const paragraphs = stages.map((stage, index) => [
     `Stage ${index + 1}: ${stageHeading(stage)}`,
-    ...operatorLines(stage, numbers, draft),
+    ...operatorLines(stage, numbers, reads[index], draft),
     ...(usages && stage.tasks > 0 ? [`  Estimate: ${usageText(usages[index], platform)}`] : []),
   ]);
   paragraphs.unshift([summary(stages, platform)]);
@@ -47,7 +53,12 @@ function stageHeading({ purpose, last, tasks, skippedBecause }: PlannedStage): s
 }
 
 /** `numbers` gives the number of the stage that fills each shuffle. */
-function operatorLines(stage: PlannedStage, numbers: ReadonlyMap<unknown, number>, draft: DraftPlanner): string[] {
+function operatorLines(
+  stage: PlannedStage,
+  numbers: ReadonlyMap<unknown, number>,
+  readings: ReadonlyMap<PhysicalNode, string>,
+  draft: DraftPlanner,
+): string[] {
   const { shown, omitted } = oneForEachCall(stage.nodes);
   const readsByCall = new Map<Origin, number[]>();
   for (const node of stage.nodes) {
@@ -57,7 +68,7 @@ function operatorLines(stage: PlannedStage, numbers: ReadonlyMap<unknown, number
   const rows = shown.map((node) => {
     const reads = readsByCall.get(node.origin);
     readsByCall.delete(node.origin);
-    const notes = [reads && `reads stage ${reads.join(" and ")}`, ...notesOn(node, stage, draft)];
+    const notes = [reads && `reads stage ${reads.join(" and ")}`, ...notesOn(node, stage, draft), readings.get(node)];
     return { operator: node.origin.operator, site: siteOf(node.origin) ?? "", notes: notes.filter(Boolean).join("; ") };
   });
   const operatorColumns = Math.max(...rows.map(({ operator }) => operator.length));
@@ -67,6 +78,21 @@ function operatorLines(stage: PlannedStage, numbers: ReadonlyMap<unknown, number
   );
   if (omitted > 0) lines.splice(lines.length / 2, 0, `  ... ${formatCount(omitted)} more`);
   return lines;
+}
+
+/** What the stage would read of each of its file sources. */
+async function readingNotes(
+  { scans, needed, skippedBecause }: PlannedStage,
+  store: ObjectStore,
+): Promise<Map<PhysicalNode, string>> {
+  const notes = new Map<PhysicalNode, string>();
+  for (const [node, pushed] of skippedBecause ? [] : scans) {
+    if (!needed.has(node)) continue;
+    const splits = (node.data ?? []).flatMap((data) => (data.kind === "splits" ? data.splits : []));
+    const share = await formatOf(pushed.scan).summarize?.(store, pushed.scan, splits);
+    notes.set(node, `reads ${describeScan(pushed)}${share ? ` (${share})` : ""}`);
+  }
+  return notes;
 }
 
 function notesOn(node: PhysicalNode, stage: PlannedStage, draft: DraftPlanner): (string | false | undefined)[] {

@@ -2,6 +2,9 @@ import type { DraftPlanner } from "../../driver/draft-planner.ts";
 import { isFullyCached, stageNodes } from "../../driver/stage-outline.ts";
 import { lineageOf } from "../../plan/lineage.ts";
 import { type PhysicalNode, partitionCount } from "../../plan/physical-node.ts";
+import type { Sink } from "../../plan/sink.ts";
+import { mapStageOf } from "../../plan/stage.ts";
+import { type PushedScan, pushedScans } from "../../planner/scan-pushdown.ts";
 
 /** A stage that an action would run or skip. */
 export interface PlannedStage {
@@ -13,6 +16,8 @@ export interface PlannedStage {
   /** The needed nodes that are wholly in the cache. */
   readonly cached: ReadonlySet<PhysicalNode>;
   readonly last: PhysicalNode;
+  /** What it reads of its file sources. */
+  readonly scans: ReadonlyMap<PhysicalNode, PushedScan>;
   /** The shuffle that it fills. */
   readonly shuffle?: PhysicalNode;
   readonly tasks: number;
@@ -27,15 +32,15 @@ export function plannedStages(root: PhysicalNode, { stored, preparations }: Draf
     isFullyCached(node, stored) || (stored.mapOutputCount(node) > 0 && missing(node) === 0);
   const reached = new Set(lineageOf(root, (node) => (isAtHand(node) ? [] : node.inputs)));
 
-  function stage(last: PhysicalNode, purpose: string, tasks = partitionCount(last)): PlannedStage {
+  function stage(last: PhysicalNode, sink: Sink, purpose: string, tasks = partitionCount(last)): PlannedStage {
     const { nodes, needed } = stageNodes(last, stored);
     const cached = new Set([...needed].filter((node) => isFullyCached(node, stored)));
-    return { nodes, needed, cached, last, purpose, tasks };
+    return { nodes, needed, cached, last, purpose, tasks, scans: pushedScans({ node: last, sink }) };
   }
 
   function mapStage(shuffle: PhysicalNode): PlannedStage {
     const planned = {
-      ...stage(shuffle.inputs[0], `shuffle for ${shuffle.origin.operator}`, missing(shuffle)),
+      ...stage(shuffle.inputs[0], mapStageOf(shuffle).sink, `shuffle for ${shuffle.origin.operator}`, missing(shuffle)),
       shuffle,
     };
     if (reached.has(shuffle) && !isAtHand(shuffle)) return planned;
@@ -44,9 +49,9 @@ export function plannedStages(root: PhysicalNode, { stored, preparations }: Draf
 
   const before = lineageOf(root).flatMap((node) => [
     ...(node.operation.kind === "shuffle" ? [mapStage(node)] : []),
-    ...(preparations.get(node.dataset) ?? []).map(({ purpose, tasks }) =>
-      stage(node, `preparation: ${purpose}`, tasks),
+    ...(preparations.get(node.dataset) ?? []).map(({ purpose, tasks, sink }) =>
+      stage(node, sink, `preparation: ${purpose}`, tasks),
     ),
   ]);
-  return [...before, stage(root, "result")];
+  return [...before, stage(root, { type: "spool" }, "result")];
 }

@@ -103,9 +103,10 @@ function operatorList({ operators, operatorsOmitted }) {
   return element("div.operators", {}, rows);
 }
 
-function operatorRow({ operator, name, site, storageLevel, checkpointed, fromCache, skipped }) {
+function operatorRow({ operator, name, site, reads, storageLevel, checkpointed, fromCache, skipped }) {
   const marks = [
     name && element("span.rdd-name", { title: name }, name),
+    reads && !skipped && element("span.rdd-name", { title: `Reads ${reads}` }, `reads ${reads}`),
     storageLevel && badge("cached", fromCache ? "from cache" : "cached", storageLevel),
     checkpointed && badge("checkpoint", "checkpoint"),
   ].filter(Boolean);

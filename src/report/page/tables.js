@@ -9,6 +9,10 @@ const NOTABLE_SKEW = 3;
 
 const METRICS = [
   ["Records in", "recordsRead", formatCount],
+  ["Input read", "bytesRead", formatBytes],
+  ["Row groups read", "rowGroupsRead", formatCount],
+  ["Row groups skipped", "rowGroupsSkipped", formatCount],
+  ["Files skipped", "filesSkipped", formatCount],
   ["Records out", "recordsWritten", formatCount],
   ["Bad records", "badRecords", formatCount],
   ["Shuffle read", "shuffleBytesRead", formatBytes],

@@ -1,6 +1,6 @@
 // A driver is killed or paused at each storage operation of a batch in turn, and other drivers go on.
 import { cpSync, rmSync } from "node:fs";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { type Context, createContext } from "../../src/api/context.ts";
 import { internalsOf } from "../../src/api/method-call.ts";
 import { seededRandom } from "../../src/core/random.ts";
@@ -8,6 +8,7 @@ import { add, put, store } from "../engine/support/streams-contract.ts";
 import { newFolder } from "../support/contexts.ts";
 
 const SEED = Number(process.env.PROPERTY_SEED ?? 1);
+const ROUNDS = Number(process.env.PROPERTY_RUNS ?? 30);
 const OPERATIONS = ["stat", "list", "listLevel", "listStaged", "read", "write", "writeIfAbsent", "publish", "discard"];
 
 /** A context whose storage operations below one folder can be held up from a chosen one on, or made to fail. */
@@ -99,6 +100,8 @@ let second: Driver;
 let third: Context;
 
 beforeAll(async () => {
+  // A driver that is killed by failing its operations warns that it could not clean up.
+  vi.spyOn(process, "emitWarning").mockImplementation(() => {});
   const start = () => createContext({ progress: false, parallelism: 1 });
   [first, second, third] = [new Driver(await start()), new Driver(await start()), await start()];
 });
@@ -145,7 +148,7 @@ test(`two drivers that stop at random operations, and wake or die in any order, 
   const { dir, reset, operations } = await prepare();
   const random = seededRandom(SEED);
   const below = (bound: number) => Math.floor(random() * bound);
-  for (let round = 0; round < 30; round++) {
+  for (let round = 0; round < ROUNDS; round++) {
     reset();
     const runs = [await first.runUntil(dir, below(operations)), await second.runUntil(dir, below(operations))];
     if (below(2) === 0) runs.reverse();

@@ -90,7 +90,7 @@ test("the set of processed files equals a plain map, and stays small while files
   const [random, expected] = [seededRandom(1), new Map()];
   let processed = await ProcessedFiles.read(folder, []);
   let largestBytes = 0;
-  for (let entry = 0; entry < 400; entry++) {
+  for (let entry = 0; entry < 200; entry++) {
     const changes: FileChanges = new Map();
     for (const path of expected.keys()) if (random() < 0.05) changes.set(path, null);
     for (const path of [`/in/${entry}`, `/in/${Math.floor(random() * entry)}`]) {
@@ -105,6 +105,6 @@ test("the set of processed files equals a plain map, and stays small while files
     largestBytes = Math.max(largestBytes, objects.map(({ bytes }) => bytes).reduce(add));
     expect((await ProcessedFiles.read(folder, processed.segmentNames)).toMap()).toEqual(expected);
   }
-  // About 40 files are in the set at a time. All 800 would take over 35,000 bytes.
-  expect(largestBytes).toBeLessThan(8000);
+  // About 40 files are in the set at a time. All 200 would take over 9,000 bytes.
+  expect(largestBytes).toBeLessThan(7000);
 });

@@ -44,6 +44,8 @@ export interface Site {
  */
 export interface Code {
   readonly source: string;
+  /** The source without the edits that only make it quicker, if it has any. Hashes are taken of this. */
+  readonly plainSource?: string;
   readonly site: Site;
   /** These are the names of the captured variables. */
   readonly names: readonly string[];
@@ -148,6 +150,8 @@ export const CLASS_HOOKS = "$hibana";
 
 /** The name of the function to which code hands each value that it memoizes. */
 export const MEMO_HOOK = "$memo";
+/** The name under which shipped code finds the worker's `splitHook`. */
+export const SPLIT_HOOK = "$hibanaSplit";
 
 export interface PrivateFields {
   read(instance: object): unknown[];

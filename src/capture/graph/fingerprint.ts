@@ -31,7 +31,7 @@ class Fingerprint {
       // Where code stands in its file, and the order in which symbols were met, are left out.
       if (node.kind === "rebuilt") this.addGraph(node.graph);
       else if (node.kind === "symbol") this.#add([node.description, node.serial === undefined]);
-      else this.#add("code" in node ? { ...node, code: node.code.source } : node);
+      else this.#add("code" in node ? { ...node, code: node.code.plainSource ?? node.code.source } : node);
     }
   }
 

@@ -1,19 +1,36 @@
-import { CLASS_HOOKS, type Code, MEMO_HOOK } from "../../plan/shipped-graph.ts";
+import { CLASS_HOOKS, type Code, MEMO_HOOK, SPLIT_HOOK } from "../../plan/shipped-graph.ts";
 import type { Edit } from "../classes/class-source.ts";
 import type { Located } from "../runtime/closure.ts";
 import { advance, type Position } from "../runtime/scripts.ts";
 import { frameName, type Shift } from "../runtime/source-maps.ts";
 import { localeEdits } from "./locale-edits.ts";
+import { splitEdits } from "./split-edits.ts";
 
 /** Takes the place of the keyword in `import(...)`, and is as long. */
 export const IMPORT_STAND_IN = "$imp0r";
 
 const VALUES = "$hibanaValues";
+/** The parameters of the generator. It declares none after the last that it uses. */
+const HOOKS = [CLASS_HOOKS, MEMO_HOOK, SPLIT_HOOK];
+
+type Wrapped = Omit<Code, "readOnlyNames">;
 
 /** Puts the user's code in a generator that declares `names`. Every line keeps its number. */
-export function wrapCode(code: Located, names: readonly string[], edits: readonly Edit[]): Omit<Code, "readOnlyNames"> {
+export function wrapCode(code: Located, names: readonly string[], edits: readonly Edit[]): Wrapped {
+  const needed = [...edits, ...commonEdits(code)];
+  const plain = wrapEdited(code, names, needed);
+  // A call inside a part that is replaced goes with that part.
+  const calls = code.facts.splitCalls.filter(
+    (call) => !needed.some(({ start, end }) => start < call.end && call.start < end),
+  );
+  const forSpeed = splitEdits(code.facts.tree, calls, names);
+  if (forSpeed.length === 0) return plain;
+  return { ...wrapEdited(code, names, [...needed, ...forSpeed]), plainSource: plain.source };
+}
+
+function wrapEdited(code: Located, names: readonly string[], edits: readonly Edit[]): Wrapped {
   const { facts, position } = code;
-  const allEdits = [...edits, ...commonEdits(code)].map((edit) => {
+  const allEdits = edits.map((edit) => {
     return { text: edit.text, start: edit.start - facts.start, end: edit.end - facts.start };
   });
   const { text, shifts } = applyEdits(facts.text, allEdits, position);
@@ -23,7 +40,7 @@ export function wrapCode(code: Located, names: readonly string[], edits: readonl
     return `${isWritten ? "let" : "const"} ${name}=${VALUES}[${index}];`;
   });
   const [open, close] = facts.isMethod ? ["({", "})"] : ["(", ")"];
-  const hooks = text.includes(MEMO_HOOK) ? `${CLASS_HOOKS},${MEMO_HOOK}` : CLASS_HOOKS;
+  const hooks = HOOKS.slice(0, 1 + HOOKS.findLastIndex((hook) => hook === CLASS_HOOKS || text.includes(hook))).join();
   // Two yields, because V8 names an anonymous function after a variable that its statement declares.
   const prefix = `(function*(${hooks}){${code.isStrict ? '"use strict";' : ""}yield${open}`;
   return {

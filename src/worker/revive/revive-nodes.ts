@@ -3,6 +3,7 @@
 import { ValueMap } from "../../core/value-map.ts";
 import type { ClassNode, FunctionNode, Members, ObjectNode, Property } from "../../plan/shipped-graph.ts";
 import { type Constructor, withoutOwnProperties } from "../../plan/shipped-instance.ts";
+import { splitHook } from "../quick-split.ts";
 import type { Revival } from "./revival.ts";
 
 export function reviveObject(node: ObjectNode, revival: Revival): object {
@@ -73,7 +74,7 @@ function addEntries(collection: object, node: ObjectNode, revival: Revival): voi
 
 export function reviveFunction(node: FunctionNode, revival: Revival): object {
   const thisValue = node.thisValue === undefined ? undefined : revival.get(node.thisValue);
-  const wrapper = revival.realm.compile(node.code).call(thisValue, undefined, revival.onMemoized);
+  const wrapper = revival.realm.compile(node.code).call(thisValue, undefined, revival.onMemoized, splitHook);
   const yielded = wrapper.next().value as object;
   const fn = node.isMethod ? onlyMember(yielded) : yielded;
   Object.defineProperty(fn, "name", { value: node.name });
@@ -89,7 +90,7 @@ export function reviveClass(id: string, node: ClassNode, revival: Revival): Cons
   const { realm } = revival;
   const parent = node.parent === undefined ? undefined : revival.get(node.parent);
   const hooks = realm.classes.hooksFor(parent, revival.all(node.computedKeys));
-  const wrapper = realm.compile(node.code).call(undefined, hooks, revival.onMemoized);
+  const wrapper = realm.compile(node.code).call(undefined, hooks, revival.onMemoized, splitHook);
   const type = wrapper.next().value as Constructor;
   Object.defineProperty(type, "name", { value: node.name });
   if (node.prototypeParent !== undefined) {

@@ -18,7 +18,10 @@ test.each([false, true])(
     const out = join(newFolder(), "out");
     if (overwrite) await sc.parallelize(["w", "x", "y", "z"], 4).saveAsTextFile(out);
     const env = { ...process.env, TMPDIR: newFolder() };
-    const driver = spawn(process.execPath, [DYING_DRIVER, out, String(overwrite)], { env, stdio: "ignore" });
+    const driver = spawn(process.execPath, [DYING_DRIVER, out, JSON.stringify({ overwrite })], {
+      env,
+      stdio: "ignore",
+    });
     expect(await once(driver, "exit")).toEqual([null, "SIGKILL"]);
 
     for (const path of [out, `${out}/part-*`]) await expect(sc.textFile(path).collect()).rejects.toThrow("_PENDING");
@@ -27,6 +30,20 @@ test.each([false, true])(
     expect(readdirSync(out).sort()).toEqual(["_SUCCESS", "part-00000", "part-00001"]);
   },
 );
+
+test("the rerun of a killed append adds its rows once", async () => {
+  const out = join(newFolder(), "out");
+  const options = { append: true, targetFileBytes: 0 };
+  await sc.parallelize(["w", "x", "y", "z"], 4).saveAsTextFile(out);
+  const env = { ...process.env, TMPDIR: newFolder() };
+  const driver = spawn(process.execPath, [DYING_DRIVER, out, JSON.stringify(options)], { env, stdio: "ignore" });
+  expect(await once(driver, "exit")).toEqual([null, "SIGKILL"]);
+
+  await expect(sc.textFile(out).collect()).rejects.toThrow("_PENDING");
+  await sc.parallelize(["a", "b", "c"], 2).saveAsTextFile(out, options);
+  expect(await sc.textFile(out).collect()).toEqual([..."wxyzabc"]);
+  expect(readdirSync(out).filter((name) => !name.startsWith("part-"))).toEqual(["_SUCCESS"]);
+});
 
 test("of two contexts that save to one folder at once, one is refused", async () => {
   const out = join(newFolder(), "out");

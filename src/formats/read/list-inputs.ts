@@ -186,6 +186,6 @@ function refuseUnfinishedSave(folder: string): never {
   throw new HibanaError(
     "BAD_INPUT",
     `${folder} holds ${PENDING}: a save to it was interrupted or is in progress, so its files may be incomplete. ` +
-      "Wait for that save, or run it again with overwrite.",
+      "Wait for that save, or run it again, which repairs the folder.",
   );
 }

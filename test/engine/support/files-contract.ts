@@ -92,6 +92,18 @@ export function filesContract(context: () => Context, { newFolder, put }: Place)
     expect(await read()).toEqual(["c3"]);
   });
 
+  test("appends gather their small outputs, and a save compacts them", async () => {
+    const [sc, out] = [context(), `${newFolder()}/out`];
+    const rowsOf = (night: number) =>
+      sc.range(0, 12_000, 1, 3).map((id) => ({ day: id % 2, id, note: `${night} ${id}` }));
+    const table = () => sc.parquetFile(out);
+    const fileCount = () => sc.binaryFiles(out).count();
+    for (const night of [0, 1]) await rowsOf(night).saveAsParquetFile(out, { partitionBy: ["day"], append: true });
+    expect(await fileCount()).toBe(4);
+    await table().saveAsParquetFile(out, { partitionBy: ["day"], overwrite: true });
+    expect([await fileCount(), await table().count()]).toEqual([2, 24_000]);
+  });
+
   test("a save refuses to replace an input that no save wrote", async () => {
     const [sc, folder] = [context(), newFolder()];
     await put(`${folder}/a.txt`, "kept\n");

@@ -1,7 +1,7 @@
-import type { Batches } from "../core/batches.ts";
+import type { Batch, Batches } from "../core/batches.ts";
 import type { ClassRegistry } from "../core/class-registry.ts";
 import type { FileScan, FileSplit, ScanOptions } from "../plan/file-scan.ts";
-import type { Field, FolderSchema, ParquetCompression, SaveSpec } from "../plan/save.ts";
+import type { DraftColumns, Field, FolderSchema, ParquetCompression, SaveSpec, SchemaSketch } from "../plan/save.ts";
 import type { ReadMetric } from "../plan/task-outcome.ts";
 import type { ObjectStore } from "../storage/object-store.ts";
 import type { FileBytes } from "./read/file-bytes.ts";
@@ -83,6 +83,8 @@ export interface FormatWriter {
   readonly compressesBlocks?: boolean;
   /** Absent if the format has no columns. */
   readonly columns?: ColumnRules;
+  /** Present if the columns are fixed. */
+  readonly drafts?: DraftFormat;
   /** Records keep the fields of `partitionBy`, which other formats leave to the folder names. */
   readonly keepsPartitionFields?: boolean;
   /** A record that has a `toJSON` method is saved as what that gives. */
@@ -101,4 +103,23 @@ export interface ColumnRules {
   /** No column holds a list, a struct or a map, and a row may be an array of cells. */
   readonly areFlat: boolean;
   readonly scalarTypes: ScalarTypes;
+}
+
+/** How a file that was written with a task's own columns gives its records back, to be written with the save's. */
+export interface DraftFormat {
+  /** Gives nothing if a file of these fields would not give the sketched records back exactly. */
+  columnsOf(fields: readonly Field[] | undefined, sketch: SchemaSketch): DraftColumns | undefined;
+  /** Whether a file would give these records back, where their sketch cannot tell. */
+  givesBack?(records: Batch): boolean;
+  /** Gives records that are written with the columns of `spec` as the originals would be. */
+  read(file: DraftFile, spec: SaveSpec, context: Pick<ReadContext, "store" | "classes" | "signal">): Batches;
+}
+
+/** The complete file with which a draft begins. */
+export interface DraftFile {
+  readonly url: string;
+  readonly bytes: number;
+  readonly columns: DraftColumns;
+  /** Gives the file's content, without any gzip. */
+  chunks(): AsyncIterable<Uint8Array>;
 }

@@ -47,7 +47,7 @@ export interface JsonSaveOptions extends SaveOptions {
 }
 
 export interface CsvSaveOptions extends SaveOptions {
-  /** The columns and their types. Without it, a pass over the data finds the columns first. */
+  /** The columns and their types. Without it, the columns are found from the records. */
   readonly schema?: SaveSchema;
   /** The types of some columns, such as `{ shipped: "day" }`. The other columns are inferred. */
   readonly types?: SaveSchema;
@@ -62,7 +62,7 @@ export interface CsvSaveOptions extends SaveOptions {
 export type ParquetCompression = "none" | "snappy" | "gzip";
 
 export interface ParquetSaveOptions extends Omit<SaveOptions, "compression"> {
-  /** The columns and their types. Without it, a pass over the data infers them first. */
+  /** The columns and their types. Without it, they are inferred from the records. */
   readonly schema?: SaveSchema;
   /** The types of some columns, such as `{ shipped: "day" }`. The other columns are inferred. */
   readonly types?: SaveSchema;
@@ -181,8 +181,9 @@ export interface SaveSpec extends SaveTarget {
   readonly format: SaveFormat;
   readonly compression: ParquetCompression;
   readonly partitionBy: readonly string[];
-  /** The files' columns, so without those of `partitionBy`. Absent where records need no schema. */
+  /** The files' columns, so without those of `partitionBy`. Absent where records need no schema, or until it is inferred. */
   readonly fields?: readonly Field[];
+  readonly inference?: Inference;
   /** The fields of the `types` option, which each record is checked against. */
   readonly typedFields: readonly Field[];
   /** Tells a JSON save which fields are days. */
@@ -213,6 +214,8 @@ export interface WrittenPart {
   readonly partitionFieldsSeen: readonly string[];
   /** The same, for the fields of the `types` option. */
   readonly typedFieldsSeen: readonly string[];
+  /** Present if the save infers its columns. */
+  readonly drafted?: DraftReport;
 }
 
 /** The kinds of value seen at one place in some records. Sketches of partitions merge into the save's schema. */
@@ -227,4 +230,52 @@ export interface SchemaSketch {
   element?: SchemaSketch;
   /** Present once a `Map` was seen here. */
   entry?: [key: SchemaSketch, value: SchemaSketch];
+}
+
+// A save with no schema computes its RDD once. Each task writes drafts: files with the columns that its own records
+// have shown. The driver then settles the columns, and has only those drafts written again that have others.
+
+/** Tells a task that the save's columns come from its records. */
+export interface Inference {
+  readonly known: KnownSchemas;
+  /** The CSV option as it was given. */
+  readonly header: boolean | undefined;
+  /** An unfinished upload cannot be read, so a draft that is staged on S3 has a copy in this scratch folder. */
+  readonly copyFolder: string;
+}
+
+/** The columns that a draft is encoded with. */
+export interface DraftColumns {
+  /** Absent for CSV rows that are arrays. */
+  readonly fields: readonly Field[] | undefined;
+  /** The decimal columns of a CSV file whose values were strings, and not numbers. */
+  readonly textDecimals: readonly string[];
+}
+
+/** A complete file, and after it blocks of any records that came once its columns had ceased to fit. */
+export interface Draft {
+  /** `""`, or `name=value/` once for each field of `partitionBy`. */
+  readonly folder: string;
+  readonly path: string;
+  /** Where any worker can read it. */
+  readonly url: string;
+  readonly isCopy: boolean;
+  /** The records in the complete file, and its size before any gzip. */
+  readonly fileRecords: number;
+  readonly fileBytes: number;
+  readonly hasBlocks: boolean;
+}
+
+/** Drafts of one task that share their columns. Those that have no `columns` are nothing but blocks. */
+export interface DraftGroup {
+  readonly partition: number;
+  readonly piece: number;
+  readonly columns: DraftColumns | undefined;
+  readonly drafts: readonly Draft[];
+}
+
+/** What one attempt saw and drafted. */
+export interface DraftReport {
+  readonly sketch: SchemaSketch;
+  readonly groups: readonly DraftGroup[];
 }

@@ -3,7 +3,7 @@ import type { Ranked } from "../core/ranking.ts";
 import { MB } from "../core/units.ts";
 import type { FieldNeeds } from "./field-needs.ts";
 import type { MergeLayout, Routing } from "./operation.ts";
-import type { KnownSchemas, SaveSpec } from "./save.ts";
+import type { SaveSpec } from "./save.ts";
 import type { ShippedValue } from "./shipped-value.ts";
 
 /** What a stage's tasks do with their records. */
@@ -31,7 +31,6 @@ export type ResultSink =
   | { readonly type: "spool" }
   | { readonly type: "count" }
   | { readonly type: "sum" | "stats" }
-  | { readonly type: "sketchSchema"; readonly known: KnownSchemas }
   | { readonly type: "fold"; readonly merge: ShippedValue; readonly zero?: ShippedValue }
   | { readonly type: "histogram"; readonly edges: readonly number[] }
   | { readonly type: "countDistinct"; readonly precision: number }
@@ -45,6 +44,8 @@ export type ResultSink =
     }
   /** Its records describe files that join the small outputs of a save's tasks. */
   | { readonly type: "gatherParts"; readonly spec: SaveSpec }
+  /** Its records describe the drafts of a save that need other columns. */
+  | { readonly type: "rewriteDrafts"; readonly spec: SaveSpec }
   | { readonly type: "save"; readonly spec: SaveSpec };
 
 /** What a `drawSample` task returns. */

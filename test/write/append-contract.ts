@@ -64,8 +64,8 @@ export function appendContract(newFolder: () => Promise<string>) {
     expect(await workOf(6)).toEqual(early);
 
     const saving = await begin("parquet", dir, { ...BY_DAY, schema: { n: "number" } });
-    await attempt(saving.spec([]), 0, [{ day: 7, n: 1 }]);
-    await saving.publish([await attempt(saving.spec([]), 0, [{ day: 7, n: 2 }])]);
+    await attempt(saving.spec(), 0, [{ day: 7, n: 1 }]);
+    await saving.publish([await attempt(saving.spec(), 0, [{ day: 7, n: 2 }])]);
     expect(await store.listStaged(dir)).toEqual([]);
   });
 
@@ -73,7 +73,7 @@ export function appendContract(newFolder: () => Promise<string>) {
     await save("parquet", dir, [[{ day: 1, n: 1 }]], BY_DAY);
     const inner = await begin("parquet", `${dir}/day=2`, { schema: { note: "string" } });
     await expect(begin("parquet", dir, BY_DAY)).rejects.toThrow(/Another save/);
-    await inner.publish([await attempt(inner.spec([]), 0, [{ note: "text" }])]);
+    await inner.publish([await attempt(inner.spec(), 0, [{ note: "text" }])]);
     await expect(save("parquet", dir, [[{ day: 3, note: 5 }]], BY_DAY)).rejects.toThrow(/"note".*STRING/);
   });
 

@@ -58,7 +58,7 @@ describe("text", () => {
       [0, 2, 10, 100_000].map((piece) => [id, piece]),
     );
     await saving.publish(
-      await Promise.all(ids.map(([id, piece]) => attempt(saving.spec([]), id, [[id, piece]], { piece }))),
+      await Promise.all(ids.map(([id, piece]) => attempt(saving.spec(), id, [[id, piece]], { piece }))),
     );
     expect(
       Object.values(await contents(dir))

@@ -17,7 +17,7 @@ test("an aborted save removes the folders that it made, and no others", async ()
   const root = await scratchFolder();
   for (const dir of [`${root}/a/b/out`, root]) {
     const saving = await begin("json", dir, { partitionBy: ["x", "y"] });
-    await attempt(saving.spec([]), 0, [{ x: 1, y: 2, z: 3 }]);
+    await attempt(saving.spec(), 0, [{ x: 1, y: 2, z: 3 }]);
     await saving.abort();
     expect(await readdir(root)).toEqual([]);
   }

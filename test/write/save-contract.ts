@@ -43,7 +43,7 @@ export function saveContract(newFolder: () => Promise<string>) {
 
   test("publishes only the winners, whether a loser ends before, after or never", async () => {
     const saving = await begin("text", dir);
-    const spec = saving.spec([]);
+    const spec = saving.spec();
     await attempt(spec, 0, ["early loser"]);
     const winner = await attempt(spec, 0, ["winner"]);
     const unreported = store.openWriter(`${dir}/part-00000`);
@@ -72,9 +72,9 @@ export function saveContract(newFolder: () => Promise<string>) {
       end();
     }
     const throwing = input(() => expect.unreachable("the user's error"));
-    await expect(attempt(saving.spec([]), 0, throwing)).rejects.toThrow("the user's error");
+    await expect(attempt(saving.spec(), 0, throwing)).rejects.toThrow("the user's error");
     const cancelled = input(() => controller.abort(new Error("stop")));
-    await expect(attempt(saving.spec([]), 0, cancelled, controller)).rejects.toThrow("stop");
+    await expect(attempt(saving.spec(), 0, cancelled, controller)).rejects.toThrow("stop");
     expect(await store.listStaged(dir)).toEqual([]);
     await saving.abort();
     await expect(saving.publish([])).rejects.toMatchObject({ code: "CANCELLED" });
@@ -125,7 +125,7 @@ export function saveContract(newFolder: () => Promise<string>) {
     const tries = await Promise.allSettled([1, 2, 3].map(() => begin("text", dir, { overwrite: true })));
     const started = tries.flatMap((result) => (result.status === "fulfilled" ? [result.value] : []));
     expect(started).toHaveLength(1);
-    const part = await attempt(started[0].spec([]), 0, ["first"]);
+    const part = await attempt(started[0].spec(), 0, ["first"]);
     await expect(save("text", dir, [["second"]], { overwrite: true })).rejects.toMatchObject(refused(/Another save/));
     await started[0].publish([part]);
     await expectOnly({ _SUCCESS: "", "part-00000": "first\n" });
@@ -137,7 +137,7 @@ export function saveContract(newFolder: () => Promise<string>) {
     await table.abort();
 
     const day = await begin("text", `${dir}/day=1`);
-    const part = await attempt(day.spec([]), 0, ["a"]);
+    const part = await attempt(day.spec(), 0, ["a"]);
     await expect(begin("text", dir, byDay(true))).rejects.toMatchObject(refused(/Another save/));
     await save("text", `${dir}/day=2`, [["b"]]);
     await day.publish([part]);
@@ -146,10 +146,10 @@ export function saveContract(newFolder: () => Promise<string>) {
 
   test("a save that was taken for dead neither publishes nor harms its successor", async () => {
     const first = await begin("text", dir);
-    const firstPart = await attempt(first.spec([]), 0, ["first"]);
+    const firstPart = await attempt(first.spec(), 0, ["first"]);
     letClaimsLapse();
     const second = await begin("text", dir);
-    const secondPart = await attempt(second.spec([]), 0, ["second"]);
+    const secondPart = await attempt(second.spec(), 0, ["second"]);
     await expect(first.publish([firstPart])).rejects.toMatchObject(refused(/taken over/));
     await second.publish([secondPart]);
     await expectOnly({ _SUCCESS: "", "part-00000": "second\n" });
@@ -175,7 +175,7 @@ export function saveContract(newFolder: () => Promise<string>) {
   test("an abort after an interrupted publish keeps what the repair needs", async () => {
     await put(dir, OLD);
     const saving = await begin("text", dir, { overwrite: true });
-    const part = await attempt(saving.spec([]), 0, ["new"]);
+    const part = await attempt(saving.spec(), 0, ["new"]);
     const publish = store.publish.bind(store);
     vi.spyOn(store, "publish").mockImplementationOnce(publish).mockRejectedValueOnce(new Error("outage"));
     await expect(saving.publish([part])).rejects.toThrow(/run again.*outage/);
@@ -198,7 +198,7 @@ export function saveContract(newFolder: () => Promise<string>) {
   test("a relayed save reaches a local folder and empties the relay", async () => {
     const local = `${await scratchFolder()}/out`;
     const saving = await begin("text", local, byDay(), { relayFolder: root });
-    const spec = saving.spec([]);
+    const spec = saving.spec();
     const winner = await attempt(spec, 0, rows(["a/b", "winner"]));
     await attempt(spec, 0, rows(["a/b", "loser"]));
     await saving.publish([winner]);

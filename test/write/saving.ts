@@ -4,8 +4,9 @@ import { committerFor } from "../../src/driver/commit/transaction.ts";
 import { adoptTypes, folderFit, schemaOf, writeToFit } from "../../src/driver/output/fit-folder.ts";
 import { knownSchemas } from "../../src/driver/output/known-schemas.ts";
 import { checkSaveOptions } from "../../src/driver/output/save-options.ts";
-import { checkedFiles, needsSchema, saveSpec } from "../../src/driver/output/save-spec.ts";
-import { sketchSchema } from "../../src/formats/write/schema-sketch.ts";
+import { checkedFiles, saveSpec } from "../../src/driver/output/save-spec.ts";
+import { settleDrafts } from "../../src/driver/output/settle-drafts.ts";
+import { rewriteDrafts } from "../../src/formats/write/rewrite-drafts.ts";
 import { writePart } from "../../src/formats/write/write-part.ts";
 import { AnyStore } from "../../src/storage/any-store.ts";
 import { scratchFolder } from "../storage/scratch.ts";
@@ -18,14 +19,15 @@ export async function begin(format, dir, options = {}, more = {}) {
   const settings = checkSaveOptions(format, options);
   const committer = committerFor({ store, dir, mode: settings, ...more });
   const target = await committer.begin();
-  const known = await knownSchemas(settings, store, more.scans ?? []);
+  const scanned = await knownSchemas(settings, store, more.scans ?? []);
+  const known = { ...scanned, inputs: more.inputs ?? scanned.inputs };
+  const copyFolder = await scratchFolder();
   return {
     known,
     settings,
     committer,
-    needsSchema: needsSchema(settings),
-    spec: (sketches, folder?) =>
-      saveSpec(settings, { ...target, fit: folderFit(folder, settings) }, adoptTypes(known, folder), sketches),
+    spec: (folder?) =>
+      saveSpec(settings, { ...target, fit: folderFit(folder, settings) }, adoptTypes(known, folder), copyFolder),
     publish: async (parts) => committer.commit(checkedFiles(settings, parts)),
     abort: () => committer.abort(),
   };
@@ -38,19 +40,24 @@ export async function attempt(spec, partition, records, { piece = 0, signal = ne
   return structuredClone(await writePart(structuredClone(spec), part, input, { store, classes: NO_CLASSES, signal }));
 }
 
-/** Drives a save as the driver does. */
+async function rewrite(groups, spec) {
+  const context = { store, classes: NO_CLASSES, signal: new AbortController().signal };
+  return rewriteDrafts(structuredClone(spec), `attempt-${attempts++}`, inBatches(structuredClone(groups)), context);
+}
+
+/** Drives a save as the driver does. `more.onRewrite` is told of the drafts that are written again. */
 export async function save(format, dir, partitions, options = {}, more = {}) {
   const saving = await begin(format, dir, options, more);
   const { committer, settings } = saving;
   try {
     const { files, spec } = await writeToFit(committer, settings, async (folder) => {
-      const known = adoptTypes(saving.known, folder);
-      const sketches = saving.needsSchema
-        ? await Promise.all(partitions.map((rows) => sketchSchema(inBatches(rows), structuredClone(known))))
-        : [];
-      const spec = saving.spec(structuredClone(sketches), folder);
-      const parts = [];
-      for (const [index, records] of partitions.entries()) parts.push(await attempt(spec, index, records));
+      const drafting = saving.spec(folder);
+      const drafted = [];
+      for (const [index, records] of partitions.entries()) drafted.push(await attempt(drafting, index, records));
+      const { spec, parts } = await settleDrafts({ spec: drafting, parts: drafted }, store, (groups, settled) => {
+        more.onRewrite?.(groups);
+        return rewrite(groups, settled);
+      });
       return { spec, files: checkedFiles(settings, parts) };
     });
     await committer.commit(files, schemaOf(spec));

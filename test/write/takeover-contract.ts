@@ -11,7 +11,7 @@ class Driver extends PausingDriver {
       const saving = await begin("text", dir, options, { store });
       this.hasBegun = true;
       const parts = [];
-      for (const [index, rows] of partitions.entries()) parts.push(await attempt(saving.spec([]), index, rows));
+      for (const [index, rows] of partitions.entries()) parts.push(await attempt(saving.spec(), index, rows));
       await saving.publish(parts);
     });
   }

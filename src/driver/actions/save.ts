@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { listInputs } from "../../formats/read/list-inputs.ts";
 import { externalInputsOf } from "../../plan/identity.ts";
 import { lineageOf } from "../../plan/lineage.ts";
@@ -13,7 +14,7 @@ import { adoptTypes, folderFit, schemaOf, writeToFit } from "../output/fit-folde
 import { gather, gatheringFor } from "../output/gathering.ts";
 import { knownSchemas } from "../output/known-schemas.ts";
 import { checkSaveOptions } from "../output/save-options.ts";
-import { checkedFiles } from "../output/save-spec.ts";
+import { checkedFiles, saveSpec } from "../output/save-spec.ts";
 import { writeParts } from "../output/write-parts.ts";
 
 export interface SaveCall {
@@ -51,11 +52,9 @@ export async function save(
     const known = await knownSchemas(settings, store, scans, job.signal);
     const gathering = await gatheringFor(job, node, settings, backend);
     const { files, spec } = await writeToFit(committer, settings, async (folder) => {
-      const written = await writeParts(job, node, {
-        settings,
-        target: { ...target, gathering, fit: folderFit(folder, settings) },
-        known: adoptTypes(known, folder),
-      });
+      const fitted = { ...target, gathering, fit: folderFit(folder, settings) };
+      const spec = saveSpec(settings, fitted, adoptTypes(known, folder), keys.shared("drafts", randomUUID()));
+      const written = await writeParts(job, node, spec, store);
       const whole = checkedFiles(settings, written.parts);
       const gathered = await gather(job, written, { folder: url, settings, backend });
       return { spec: written.spec, files: [...whole, ...gathered] };

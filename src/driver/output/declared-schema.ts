@@ -1,10 +1,10 @@
 import { HibanaError } from "../../core/errors.ts";
 import { writerOf } from "../../formats/formats.ts";
+import { MAX_PRECISION } from "../../formats/write/decimals.ts";
 import { fieldPath, isRow } from "../../formats/write/field-errors.ts";
 import { MAX_SCHEMA_DEPTH, MAX_SCHEMA_FIELDS } from "../../formats/write/schema-sketch.ts";
 import type { Field, FieldType, SaveFormat } from "../../plan/save.ts";
 
-export const MAX_PRECISION = 38;
 /** A schema may be far wider than inference allows. The limit stops one that holds the same part over and over. */
 const MAX_DECLARED_TYPES = 100 * MAX_SCHEMA_FIELDS;
 

@@ -15,7 +15,7 @@ import type { Backend } from "../backend.ts";
 import { folderOfPath } from "../commit/output-names.ts";
 import type { Job } from "../job.ts";
 import type { SaveSettings } from "./save-options.ts";
-import type { WrittenParts } from "./write-parts.ts";
+import type { WrittenParts } from "./settle-drafts.ts";
 
 const DEFAULT_TARGET_BYTES = 32 * MB;
 /** By default, only outputs that are far too small are gathered, since the second step takes time. */

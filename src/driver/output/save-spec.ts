@@ -1,24 +1,19 @@
 import { writerOf } from "../../formats/formats.ts";
 import { fieldNotSeen } from "../../formats/write/field-errors.ts";
 import { fitFields } from "../../formats/write/folder-fit.ts";
-import type { KnownSchemas, SaveSpec, SaveTarget, SchemaSketch, WrittenFile, WrittenPart } from "../../plan/save.ts";
-import { inferFields } from "./inferred-schema.ts";
+import type { KnownSchemas, SaveSpec, SaveTarget, WrittenFile, WrittenPart } from "../../plan/save.ts";
 import type { SaveSettings } from "./save-options.ts";
 
-/** Tells whether `saveSpec` needs a sketch of every partition. */
-export function needsSchema({ format, fields }: SaveSettings): boolean {
-  return fields === undefined && writerOf({ format }).columns?.areFixed === true;
-}
-
+/** `copyFolder` is a scratch folder of this save's own. */
 export function saveSpec(
   settings: SaveSettings,
   target: SaveTarget,
   known: KnownSchemas,
-  sketches: readonly SchemaSketch[],
+  copyFolder: string,
 ): SaveSpec {
   const { format, compression, partitionBy, typedFields, delimiter, header = true, forSpreadsheet } = settings;
-  const own = needsSchema(settings) ? inferFields(sketches, known, settings) : settings.fields;
-  const fields = fitFields(own, target.fit);
+  const isInferred = settings.fields === undefined && writerOf(settings).columns?.areFixed === true;
+  const fields = isInferred ? undefined : fitFields(settings.fields, target.fit);
   return {
     ...target,
     format,
@@ -27,6 +22,7 @@ export function saveSpec(
     typedFields,
     ...(writerOf(settings).columns?.areFixed === false && { known }),
     ...(fields && { fields }),
+    ...(isInferred && { inference: { known, header: settings.header, copyFolder } }),
     csv: { delimiter, header, forSpreadsheet },
   };
 }

@@ -1,34 +1,35 @@
+import { encodeBlocks } from "../../codec/block-stream.ts";
+import { items } from "../../operators/sources.ts";
 import type { LogicalNode } from "../../plan/logical-node.ts";
-import type { KnownSchemas, SaveSpec, SaveTarget, SchemaSketch, WrittenPart } from "../../plan/save.ts";
+import type { DraftGroup, SaveSpec, WrittenFile, WrittenPart } from "../../plan/save.ts";
+import type { ObjectStore } from "../../storage/object-store.ts";
 import type { Job } from "../job.ts";
-import type { SaveSettings } from "./save-options.ts";
-import { needsSchema, saveSpec } from "./save-spec.ts";
+import { settleDrafts, type WrittenParts } from "./settle-drafts.ts";
 
-/** What a save writes, and where. */
-export interface WriteRequest {
-  readonly settings: SaveSettings;
-  readonly target: SaveTarget;
-  readonly known: KnownSchemas;
-}
+/** An empty draft takes one request to write again, so one task takes many. */
+const EMPTY_DRAFTS_IN_TASK = 32;
 
-export interface WrittenParts {
-  readonly parts: readonly WrittenPart[];
-  readonly spec: SaveSpec;
-}
-
-/** Runs the passes of a save: one that infers the schema, if it needs one, and one that writes the parts out of sight. */
-export function writeParts(
+/** Writes the parts of a save out of sight. It computes the RDD once, even if the columns have to be inferred. */
+export async function writeParts(
   job: Job,
   node: LogicalNode,
-  { settings, target, known }: WriteRequest,
+  spec: SaveSpec,
+  store: ObjectStore,
 ): Promise<WrittenParts> {
-  const write = async (records: LogicalNode, sketches: SchemaSketch[]): Promise<WrittenParts> => {
-    const spec = saveSpec(settings, target, known, sketches);
-    return { spec, parts: await job.run<WrittenPart>(records, { type: "save", spec }) };
-  };
-  const inferAndWrite = async (records: LogicalNode): Promise<WrittenParts> => {
-    const sketching = job.stage(await job.plan(records), { type: "sketchSchema", known }, "infer the schema");
-    return write(records, (await job.results<SchemaSketch>(sketching)).flat());
-  };
-  return needsSchema(settings) ? job.withSameRecords(node, inferAndWrite) : write(node, []);
+  const parts = await job.run<WrittenPart>(node, { type: "save", spec });
+  return settleDrafts({ parts, spec }, store, async (groups, settled) => {
+    const slices = shareOut(groups).map((share) => encodeBlocks(share, job.classes));
+    const drafts = await job.plan(items(job.builder, slices));
+    const stage = job.stage(drafts, { type: "rewriteDrafts", spec: settled }, "rewrite parts with the shared columns");
+    return (await job.results<WrittenFile>(stage)).flat();
+  });
+}
+
+/** Gives each task's groups. */
+function shareOut(groups: readonly DraftGroup[]): DraftGroup[][] {
+  const isEmpty = ({ drafts }: DraftGroup): boolean => drafts.every((draft) => !draft.hasBlocks && !draft.fileRecords);
+  const shares = groups.filter((group) => !isEmpty(group)).map((group) => [group]);
+  const empty = groups.filter(isEmpty);
+  while (empty.length > 0) shares.push(empty.splice(0, EMPTY_DRAFTS_IN_TASK));
+  return shares;
 }

@@ -21,6 +21,17 @@ const LIKE_THOUSANDS = /^-?[1-9]\d{0,2}\.\d{3}$/;
 const FORMULA_START = /^(?:[\t\r\n]|\s*[=+\-@＝＋－＠])/;
 const NEGATIVE_NUMBER = /^-\d+(?:\.\d+)?$/;
 
+export const PLAIN_CSV: CsvDialect = { delimiter: ",", header: true, forSpreadsheet: false };
+
+/** The text of a value that has been checked and written once already. */
+export class SpelledCell {
+  readonly text: string;
+
+  constructor(text: string) {
+    this.text = text;
+  }
+}
+
 /** RFC 4180. `null` is an empty cell and the empty string is `""`. */
 export function csvEncoder(fields: readonly Field[] | undefined, dialect: CsvDialect): FileEncoder {
   const valuesOf = fields === undefined ? arrayRow : namedRow(fields, dialect);
@@ -54,6 +65,7 @@ function namedRow(fields: readonly Field[], { delimiter }: CsvDialect): (record:
       throw unwritable("", `it has ${values.length} values, and the schema has ${fields.length} columns.`);
     }
     return values.map((value, column) => {
+      if (value instanceof SpelledCell) return value;
       checks[column](value);
       return spelled(value, fields[column].type, delimiter);
     });
@@ -81,7 +93,7 @@ function needsAllQuoted(values: unknown[], mayBeFirst: boolean, { delimiter }: C
 
 function cell(value: unknown, field: string, { delimiter, forSpreadsheet }: CsvDialect, isQuoted: boolean): string {
   if (value === null || value === undefined) return "";
-  let text = scalarText(value, field);
+  let text = value instanceof SpelledCell ? value.text : scalarText(value, field);
   if (text === undefined) {
     throw unwritable(field, `a CSV cell cannot hold ${describeType(value)}. Make it a string, or save as Parquet.`);
   }

@@ -3,7 +3,8 @@ import type { FileFormat } from "../file-format.ts";
 import { readByLines } from "../read/line-format.ts";
 import { FLAG, oneOf, type Rule, type Rules, STRINGS, TEXT_RULES, wholeNumber } from "../read/option-rules.ts";
 import { SCALAR_TYPES, TEXT_SCALAR_TYPES } from "../write/scalar-types.ts";
-import { csvEncoder } from "./encoder.ts";
+import { CSV_DRAFTS } from "./drafts.ts";
+import { csvEncoder, PLAIN_CSV } from "./encoder.ts";
 import { csvSchemaOf, withKnownColumns } from "./known-columns.ts";
 import { csvRecords } from "./records.ts";
 import { CSV_LAYOUT, CSV_PROBES, type CsvFileLayout, type ProbedSplit } from "./split-probes.ts";
@@ -55,8 +56,6 @@ const CSV_RULES: Rules = {
   folderColumns: FLAG,
 };
 
-const PLAIN_CSV = { delimiter: ",", header: true, forSpreadsheet: false };
-
 export const CSV: FileFormat = {
   optionRules: CSV_RULES,
   hasFields: true,
@@ -94,6 +93,7 @@ export const CSV: FileFormat = {
     compressions: ["none", "gzip"],
     columns: { areFixed: true, areFlat: true, scalarTypes: TEXT_SCALAR_TYPES },
     readSchema: csvSchemaOf,
+    drafts: CSV_DRAFTS,
     loadEncoder: async (spec) => () => csvEncoder(spec.fields, spec.csv ?? PLAIN_CSV),
   },
 };

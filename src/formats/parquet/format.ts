@@ -2,6 +2,7 @@ import { MB } from "../../core/units.ts";
 import type { FileFormat } from "../file-format.ts";
 import { FILE_RULES, FLAG, oneOf, STRINGS, TEXT_RULES } from "../read/option-rules.ts";
 import { SCALAR_TYPES } from "../write/scalar-types.ts";
+import { parquetDrafts } from "./drafts.ts";
 
 const ROW_GROUP_BYTES = 64 * MB;
 /** With `partitionBy`, several files are open at once. */
@@ -58,6 +59,7 @@ export const PARQUET: FileFormat = {
       const { fieldsOfFile } = await import("./merge.ts");
       return { fields: await fieldsOfFile(file) };
     },
+    drafts: parquetDrafts((...request) => PARQUET.read(...request)),
     async loadEncoder(spec) {
       const { ParquetEncoder } = await import("./encoder.ts");
       const rowGroupBytes = spec.partitionBy.length > 0 ? SHARED_ROW_GROUP_BYTES : ROW_GROUP_BYTES;

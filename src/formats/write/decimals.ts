@@ -1,5 +1,8 @@
 import type { DecimalType } from "../../plan/save.ts";
 
+/** Most readers take no decimal of more digits. */
+export const MAX_PRECISION = 38;
+
 const DECIMAL_TEXT = /^([-+]?)(\d+)(?:\.(\d*))?(?:[eE]([-+]?\d{1,4}))?$/;
 
 /** Tells whether a value is a finite number, a bigint, or text that spells one. */

@@ -3,7 +3,7 @@ import { types } from "node:util";
 import { ExpansionGuard } from "../../core/shared-references.ts";
 import { describeType, MAX_NESTING, typeOfObject } from "../../core/value-kind.ts";
 import type { DecimalType, FieldType, IntegerType, LeafType, TimestampType } from "../../plan/save.ts";
-import { isDecimal, unscaledDecimal } from "./decimals.ts";
+import { decimalText, isDecimal, unscaledDecimal } from "./decimals.ts";
 import { CANNOT_SAVE_RECORD, INVALID_DATE, isRow } from "./field-errors.ts";
 import { finerUnit, isDay, unitOf, unitsSinceEpoch, unitsSinceMidnight } from "./times.ts";
 
@@ -11,6 +11,8 @@ export const INTERVAL_FIELDS = ["months", "days", "milliseconds"] as const;
 
 const UUID = /^[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
 const PLAIN_DECIMAL = /^-?(?:0|[1-9]\d*)(?:\.\d+)?$/;
+/** A fraction is read in groups of three digits, of which the last is not 000. */
+const TIME_AS_READ = /^[\d:]{8}(?:\.(?:\d{3})+(?<!000))?$/;
 const LARGEST_FLOAT16 = 65_504;
 
 export function isLeaf(type: FieldType): type is LeafType {
@@ -51,6 +53,14 @@ export function keepsType(value: unknown, type: LeafType): boolean {
   if (type.kind === "number" && typeof value !== "number") return false;
   if (type.kind === "decimal" && typeof value === "string" && !PLAIN_DECIMAL.test(value)) return false;
   return misfitOf(value, type) === undefined;
+}
+
+/** Tells whether a value that keeps its type would be read back in another spelling, as "9.5" is read as "9.50". */
+export function isRespelled(value: unknown, type: LeafType): boolean {
+  if (Object.is(value, -0)) return type.kind === "integer" || type.kind === "bigint" || type.kind === "decimal";
+  if (typeof value !== "string") return false;
+  if (type.kind === "time") return !TIME_AS_READ.test(value);
+  return type.kind === "decimal" && value !== decimalText(value, type);
 }
 
 export function wrongType(value: unknown, name: string): string {

@@ -39,20 +39,23 @@ export class PartFiles {
   readonly #part: PartId;
   readonly #store: ObjectStore;
   readonly #classes: ClassRegistry;
-  readonly #newEncoder: () => FileEncoder;
+  readonly #newEncoder: (folder: string) => FileEncoder;
+  readonly #openWriter: (url: string) => ObjectWriter;
   readonly #small: HeldOutputs | undefined;
 
   constructor(
     spec: SaveSpec,
     part: PartId,
     { store, classes }: { readonly store: ObjectStore; readonly classes: ClassRegistry },
-    newEncoder: () => FileEncoder,
+    newEncoder: (folder: string) => FileEncoder,
+    openWriter: (url: string) => ObjectWriter = (url) => store.openWriter(url),
   ) {
     this.#spec = spec;
     this.#part = part;
     this.#store = store;
     this.#classes = classes;
     this.#newEncoder = newEncoder;
+    this.#openWriter = openWriter;
     this.#small = spec.gathering && new HeldOutputs(store, joinUrl(spec.gathering.scratchFolder, part.attemptId));
   }
 
@@ -69,7 +72,8 @@ export class PartFiles {
   async writeHeld(folder: string, content: Uint8Array): Promise<void> {
     const output = this.#outputOf(folder);
     const { writer } = output.file ?? (await this.#open(folder, output));
-    if (output.encoder.adopt) await writer.write(output.encoder.adopt(content));
+    // A task that does not know the columns holds records, whatever the format.
+    if (output.encoder.adopt && !this.#spec.inference) await writer.write(output.encoder.adopt(content));
     else await this.#writeBlocks(output.encoder, writer, content);
   }
 
@@ -105,7 +109,7 @@ export class PartFiles {
   }
 
   #outputOf(folder: string): Output {
-    const output = this.#outputs.get(folder) ?? { encoder: this.#newEncoder(), held: [], heldBytes: 0 };
+    const output = this.#outputs.get(folder) ?? { encoder: this.#newEncoder(folder), held: [], heldBytes: 0 };
     this.#outputs.set(folder, output);
     return output;
   }
@@ -140,7 +144,7 @@ export class PartFiles {
     const { partition, piece, attemptId } = this.#part;
     const path = folder + partName(this.#spec, partition, piece);
     const url = this.#spec.isRelayed ? joinUrl(this.#spec.folder, attemptId, path) : joinUrl(this.#spec.folder, path);
-    const target = this.#store.openWriter(url);
+    const target = this.#openWriter(url);
     const writer = isGzipped(this.#spec) ? new GzipWriter(target) : target;
     const { encoder, held } = output;
     output.file = { path, url, writer };

@@ -4,6 +4,7 @@ import { checkExpansion } from "../../core/shared-references.ts";
 import type { Field, SaveSpec, WrittenPart } from "../../plan/save.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
 import { writerOf } from "../formats.ts";
+import { Drafts } from "./drafts.ts";
 import { CANNOT_SAVE_RECORD } from "./field-errors.ts";
 import { TypedFields } from "./fit-schema.ts";
 import { withDescendants } from "./leaf-types.ts";
@@ -23,7 +24,10 @@ export async function writePart(
   input: Batches,
   { store, classes, signal }: WriteContext,
 ): Promise<WrittenPart> {
-  const files = new PartFiles(spec, part, { store, classes }, await writerOf(spec).loadEncoder(spec, classes));
+  const drafts = spec.inference && new Drafts(spec, spec.inference, part, { store, classes });
+  const files = drafts
+    ? new PartFiles(spec, part, { store, classes }, drafts.newEncoder.bind(drafts), drafts.openWriter.bind(drafts))
+    : new PartFiles(spec, part, { store, classes }, await writerOf(spec).loadEncoder(spec, classes));
   const partitioned = spec.partitionBy.length > 0 ? new PartitionedFiles(spec, files, classes) : undefined;
   const typedFields = new TypedFields(spec.typedFields);
   const mayExpand = hasCollections([...(spec.fields ?? []), ...spec.typedFields]);
@@ -32,7 +36,10 @@ export async function writePart(
     for await (const batch of input) {
       signal.throwIfAborted();
       records += batch.length;
-      if (mayExpand) for (const record of batch) checkExpansion(record, CANNOT_SAVE_RECORD);
+      await drafts?.observe(batch);
+      if (mayExpand || hasCollections(drafts?.guess?.columns.fields ?? [])) {
+        for (const record of batch) checkExpansion(record, CANNOT_SAVE_RECORD);
+      }
       typedFields.check(batch);
       if (batch.length > 0) await (partitioned?.write(batch) ?? files.write("", batch));
     }
@@ -47,6 +54,7 @@ export async function writePart(
       held,
       partitionFieldsSeen: [...(partitioned?.fieldsSeen ?? [])],
       typedFieldsSeen: [...typedFields.seen],
+      ...(drafts && { drafted: drafts.report(files.written) }),
     };
   } catch (error) {
     await files.abort();

@@ -7,7 +7,7 @@ import { checkExpansion } from "../../core/shared-references.ts";
 import { estimateBytes } from "../../core/size-estimate.ts";
 import { CopyWriter } from "../../formats/stored-copy.ts";
 import { writeGatheredFiles } from "../../formats/write/gathered-files.ts";
-import { sketchSchema } from "../../formats/write/schema-sketch.ts";
+import { rewriteDrafts } from "../../formats/write/rewrite-drafts.ts";
 import { writePart } from "../../formats/write/write-part.ts";
 import { asPair } from "../../kernels/pair-check.ts";
 import type { StoredCopy } from "../../plan/persistence.ts";
@@ -62,8 +62,8 @@ async function summarize(sink: SummarySink, records: Batches, run: TaskRun): Pro
       run.fold = new Fold(stage.revive(sink.merge), carried ? decodeBlocks(carried, run.classes) : zero, run);
       return run.fold.finish(records);
     }
-    case "sketchSchema":
-      return [await sketchSchema(records, sink.known)];
+    case "rewriteDrafts":
+      return rewriteDrafts(sink.spec, `${run.setting.context.id}-${task.id}`, records, run);
     case "gatherParts":
       return writeGatheredFiles(sink.spec, `${run.setting.context.id}-${task.id}`, records, run);
     case "save": {

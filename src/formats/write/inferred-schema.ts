@@ -1,11 +1,10 @@
-import { writerOf } from "../../formats/formats.ts";
-import { checkedText, fieldNotSeen, fieldPath, unwritable } from "../../formats/write/field-errors.ts";
-import { isInteger, KnownTypes } from "../../formats/write/known-types.ts";
-import { SCALAR_TYPES } from "../../formats/write/scalar-types.ts";
-import { HUGE_BIGINT, JSON_VALUE, Sketcher } from "../../formats/write/schema-sketch.ts";
-import type { Field, FieldType, KnownSchemas, LeafType, SchemaSketch } from "../../plan/save.ts";
-import { MAX_PRECISION } from "./declared-schema.ts";
-import type { SaveSettings } from "./save-options.ts";
+import type { Field, FieldType, Inference, LeafType, SaveSpec, SchemaSketch } from "../../plan/save.ts";
+import { writerOf } from "../formats.ts";
+import { MAX_PRECISION } from "./decimals.ts";
+import { checkedText, fieldNotSeen, fieldPath, unwritable } from "./field-errors.ts";
+import { isInteger, KnownTypes } from "./known-types.ts";
+import { SCALAR_TYPES } from "./scalar-types.ts";
+import { HUGE_BIGINT, JSON_VALUE, Sketcher } from "./schema-sketch.ts";
 
 /**
  * Gives the columns that all parts share, in order of first sight, or nothing for CSV rows that are arrays. A column
@@ -13,18 +12,18 @@ import type { SaveSettings } from "./save-options.ts";
  */
 export function inferFields(
   sketches: readonly SchemaSketch[],
-  known: KnownSchemas,
-  settings: SaveSettings,
+  spec: SaveSpec,
+  { known, header }: Inference,
 ): Field[] | undefined {
   const sketcher = new Sketcher(known);
   for (const sketch of sketches) sketcher.addSketch(sketch);
   const root = sketcher.sketch();
   const kinds = kindsOf(root);
-  const isCsv = writerOf(settings).columns?.areFlat;
+  const isCsv = writerOf(spec).columns?.areFlat;
 
   if (kinds.length === 0) return [];
   if (isCsv && kinds.length === 1 && root.element !== undefined) {
-    if (settings.header || known.declared.length > 0) {
+    if (header || known.declared.length > 0) {
       throw unwritable("", "rows that are arrays need a schema to name their columns.");
     }
     return undefined;
@@ -37,7 +36,7 @@ export function inferFields(
   const declared = new Map(known.declared.map(({ name, type }) => [name, type]));
   for (const name of declared.keys()) if (!namesSeen.has(name)) throw fieldNotSeen(name, "types");
 
-  const columns = root.fields.filter(([name]) => !settings.partitionBy.includes(name));
+  const columns = root.fields.filter(([name]) => !spec.partitionBy.includes(name));
   if (columns.length === 0) throw unwritable("", "it has no field to write, besides any in partitionBy.");
   const knownTypes = KnownTypes.of(known);
   const typeOf = isCsv ? csvType : parquetType;

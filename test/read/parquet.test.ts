@@ -128,6 +128,39 @@ describe("values", () => {
   });
 });
 
+describe("encodings", () => {
+  const ENCODED = [
+    ["STRING", "DELTA_BYTE_ARRAY", (n) => `a shared start ${n % 500}é`.slice(0, n % 23)],
+    ["STRING", "DELTA_LENGTH_BYTE_ARRAY", (n) => "x".repeat(n % 200)],
+    ["INT32", "DELTA_BINARY_PACKED", (n) => Math.imul(n, 0x9e3779b1) >> (n >> 7)],
+    ["INT64", "DELTA_BINARY_PACKED", (n) => BigInt.asIntN(64, BigInt(n) * 0x9e3779b97f4a7c15n) >> BigInt(n >> 6)],
+    ["INT64", "BYTE_STREAM_SPLIT", (n) => BigInt(-n) * 10_000_000_000n],
+    ["DOUBLE", "RLE_DICTIONARY", (n) => (n % 700) / 3],
+    ["BOOLEAN", "RLE", (n) => n % 100 > 80 && n % 3 === 0],
+  ];
+  const columnOf = ([type, encoding, valueFor], count) => {
+    const data = range(count).map((n) => (n % 17 === 5 ? null : valueFor(n)));
+    return { name: "v", type, encoding, data };
+  };
+
+  test.each(ENCODED)("%s as %s comes back across batches and pages", async (...encoded) => {
+    const column = columnOf(encoded, 4000);
+    expect(await valuesIn(written([column], { rowGroupSize: 4000, pageSize: 10_000 }))).toEqual(column.data);
+  });
+
+  test("with a damaged byte give rows or a clear error", async () => {
+    const columns = ENCODED.map((encoded, index) => ({ ...columnOf(encoded, 40), name: `v${index}` }));
+    const bytes = written(columns, { codec: "UNCOMPRESSED" });
+    const damage = fc.tuple(fc.nat(bytes.length - 1), fc.nat(255));
+    const codes = new Set();
+    for (const [offset, byte] of fc.sample(fc.noBias(damage), { seed: 14, numRuns: 200 })) {
+      const damaged = Buffer.from(bytes).fill(byte, offset, offset + 1);
+      await read("parquet", fileOf("a", damaged)).catch(({ code }) => codes.add(code));
+    }
+    expect([...codes]).toEqual(["BAD_INPUT"]);
+  });
+});
+
 describe("the legacy calendar", () => {
   const WRITTEN = [
     "2020-01-01T00:00:00.000Z",

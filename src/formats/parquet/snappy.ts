@@ -6,7 +6,7 @@ import { varintOf, viewOf } from "./bit-packing.ts";
 // large page is expanded in pieces. Compressors work on blocks of 64 KiB, and no copy reaches back across their edges.
 
 const LARGEST_WHOLE_BYTES = 8 * MB;
-const PIECE_BYTES = MB;
+const PIECE_BYTES = 128 * 1024;
 
 const LITERAL = 0;
 const SHORT_COPY = 1;

@@ -6,6 +6,7 @@ import { hasCode } from "../core/errors.ts";
 import {
   discardTransactions,
   finishTransaction,
+  isPublished,
   Transaction,
   type TransactionLog,
 } from "../driver/commit/transaction.ts";
@@ -86,7 +87,7 @@ class StreamRun {
   async run(): Promise<StreamResult> {
     const { everyMs } = this.#settings;
     const before = this.#log.position;
-    if (before.saves) await finishTransaction(this.#saves, before.saves);
+    await this.#finishLastCommit();
     if (everyMs === undefined) await this.#pass();
     else await this.#passEvery(everyMs);
     const after = this.#log.position;
@@ -95,6 +96,14 @@ class StreamRun {
       files: after.files - before.files,
       lateRecords: after.lateRecords - before.lateRecords,
     };
+  }
+
+  async #finishLastCommit(): Promise<void> {
+    const { position } = this.#log;
+    if (position.saves === undefined || (await isPublished(this.#saves, position.saves))) return;
+    // The run that committed may still be publishing. This entry tells it why it loses its output folders.
+    await this.#log.append(position);
+    await finishTransaction(this.#saves, position.saves);
   }
 
   async #passEvery(everyMs: number): Promise<void> {

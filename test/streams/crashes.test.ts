@@ -7,7 +7,7 @@ import { seededRandom } from "../../src/core/random.ts";
 import { add, put, store } from "../engine/support/streams-contract.ts";
 import { newFolder } from "../support/contexts.ts";
 
-const SEED = Number(process.env.PROPERTY_SEED ?? 1);
+const SEED = Number(process.env.PROPERTY_SEED ?? 2);
 const ROUNDS = Number(process.env.PROPERTY_RUNS ?? 30);
 const OPERATIONS = ["stat", "list", "listLevel", "listStaged", "read", "write", "writeIfAbsent", "publish", "discard"];
 

@@ -36,6 +36,12 @@ export async function writeIntent({ store, dir }: TransactionLog, name: string, 
   return url;
 }
 
+/** Tells whether a committed transaction has nothing left to publish. It only reads. */
+export async function isPublished({ store }: TransactionLog, { id, folders }: CommittedSaves): Promise<boolean> {
+  const markers = await Promise.all(folders.map((url) => readPublication(store, url)));
+  return markers.every((pending) => pending !== "damaged" && pending?.transaction?.id !== id);
+}
+
 /** Publishes what is left of a committed transaction. It must resolve before the log's next transaction begins. */
 export function finishTransaction(log: TransactionLog, { id, folders }: CommittedSaves): Promise<void> {
   return inParallel(folders, async (url) => {

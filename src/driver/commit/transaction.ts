@@ -11,7 +11,13 @@ import { tidy } from "./held-folder.ts";
 import type { SaveMode } from "./output-folder.ts";
 import { type CommittedSaves, claimantOf, type TransactionLog, writeIntent } from "./transaction-log.ts";
 
-export { type CommittedSaves, discardTransactions, finishTransaction, type TransactionLog } from "./transaction-log.ts";
+export {
+  type CommittedSaves,
+  discardTransactions,
+  finishTransaction,
+  isPublished,
+  type TransactionLog,
+} from "./transaction-log.ts";
 
 const current = new AsyncLocalStorage<Transaction>();
 

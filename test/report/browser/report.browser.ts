@@ -158,3 +158,23 @@ test("a stored record of format 1 is drawn", async () => {
   const page = await open(await readRunRecord(new URL("../fixtures/run-1.json", import.meta.url).pathname));
   expect(await rowsOf(page, "Tasks").count()).toBe(2);
 });
+
+test("a stream's batches are listed newest first, with links to their jobs", async () => {
+  const [sc, folder] = [await newContext(), newFolder()];
+  await sc.parallelize([0, 120_000], 2).saveAsTextFile(join(folder, "in"));
+  const dir = join(folder, "stream");
+  await sc.stream({ dir, input: join(folder, "in"), maxFiles: 1 }, (batch) => {
+    const triples = sc.textFile(batch.files).map((line): [string, number, number] => ["k", Number(line), 1]);
+    batch.reduceByWindow("minutes", triples, (a, b) => a + b, { size: "1m", lateness: 0 });
+  });
+  await sc.writeReport(join(folder, "report.html"));
+
+  const page = await openFile(join(folder, "report.html"));
+  const rows = rowsOf(page, `Stream ${dir}`);
+  expect(await rows.allTextContents()).toEqual([
+    expect.stringMatching(/^1committed.*minutes: 1970-01-01T00:02:00Z/),
+    expect.stringMatching(/^0committed/),
+  ]);
+  await rows.last().getByRole("link").click();
+  await expect.poll(() => page.locator(".job-view").textContent()).toContain("reduceByWindow");
+});

@@ -1,11 +1,13 @@
 import { describeType } from "../../core/value-kind.ts";
-import type { Field, FieldType, SaveSpec } from "../../plan/save.ts";
+import type { Field, FieldType, LeafType, SaveSpec } from "../../plan/save.ts";
 import { decimalText } from "../write/decimals.ts";
 import { checkedText, unwritable } from "../write/field-errors.ts";
 import { type FileEncoder, lineEncoder } from "../write/file-encoder.ts";
 import { rowReader, typeChecker } from "../write/fit-schema.ts";
+import { misfitOf } from "../write/leaf-types.ts";
 import { scalarText } from "../write/scalar-text.ts";
 import { dayText } from "../write/times.ts";
+import { quickLineFor } from "./quick-line.ts";
 
 type CsvDialect = NonNullable<SaveSpec["csv"]>;
 
@@ -48,7 +50,20 @@ export function csvEncoder(fields: readonly Field[] | undefined, dialect: CsvDia
   const lineEnd = dialect.forSpreadsheet ? "\r\n" : "\n";
   const names = dialect.header ? (fields ?? []).map(({ name }) => name) : [];
   const preamble = (dialect.forSpreadsheet ? "\ufeff" : "") + (names.length > 0 ? lineOf(names, true) + lineEnd : "");
-  return lineEncoder((record) => lineOf(valuesOf(record), names.length === 0), lineEnd, preamble);
+  const quickLine =
+    fields &&
+    quickLineFor(fields, dialect, (value, column) => {
+      const { name, type } = fields[column];
+      if (value instanceof SpelledCell) return cell(value, name, dialect, false);
+      const misfit = misfitOf(value, type as LeafType);
+      if (misfit !== undefined) throw unwritable(name, misfit);
+      return cell(spelled(value, type, dialect.delimiter), name, dialect, false);
+    });
+  return lineEncoder(
+    (record) => quickLine?.(record) ?? lineOf(valuesOf(record), names.length === 0),
+    lineEnd,
+    preamble,
+  );
 }
 
 function arrayRow(record: unknown): unknown[] {

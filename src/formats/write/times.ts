@@ -6,6 +6,10 @@ const TIME_OF_DAY = /^(\d\d):([0-5]\d):([0-5]\d)(?:\.(\d{1,9}))?$/;
 const DAY_MS = 86_400_000;
 const NANOSECONDS_IN_DAY = 86_400_000_000_000n;
 
+const TWO_DIGITS = Array.from({ length: 100 }, (_, number) => String(number).padStart(2, "0"));
+const MOST_DAYS_KEPT = 50_000;
+const dayTexts = new Map<number, string>();
+
 export function finerUnit(a: TimeUnit, b: TimeUnit): TimeUnit {
   return NANOSECONDS_IN[a] < NANOSECONDS_IN[b] ? a : b;
 }
@@ -44,5 +48,27 @@ export function daysSinceEpoch(day: Date): number {
 
 /** Spells a day as `2026-01-01`. */
 export function dayText(day: Date): string {
-  return isoTextOf(day).split("T")[0];
+  return textOfDay(Math.floor(day.getTime() / DAY_MS));
+}
+
+/** Gives what `isoTextOf` does, several times faster, since most dates are of a day that was met before. */
+export function instantText(date: Date): string {
+  if (extraNanosecondsOf(date) !== 0) return isoTextOf(date);
+  const day = Math.floor(date.getTime() / DAY_MS);
+  const ms = date.getTime() - day * DAY_MS;
+  const seconds = Math.floor(ms / 1000);
+  const minutes = Math.floor(seconds / 60);
+  const clock = `${TWO_DIGITS[Math.floor(minutes / 60)]}:${TWO_DIGITS[minutes % 60]}:${TWO_DIGITS[seconds % 60]}`;
+  const fraction = ms % 1000 === 0 ? ".000Z" : `.${TWO_DIGITS[Math.floor(ms / 10) % 100]}${ms % 10}Z`;
+  return `${textOfDay(day)}T${clock}${fraction}`;
+}
+
+function textOfDay(day: number): string {
+  let text = dayTexts.get(day);
+  if (text === undefined) {
+    if (dayTexts.size === MOST_DAYS_KEPT) dayTexts.clear();
+    text = new Date(day * DAY_MS).toISOString().split("T")[0];
+    dayTexts.set(day, text);
+  }
+  return text;
 }

@@ -150,11 +150,16 @@ describe("a file from DuckDB", () => {
     },
   );
 
-  test("may have pages of many megabytes", async () => {
+  test.each([
+    ["snappy", "V1"],
+    ["zstd", "V2"],
+  ])("may have pages of many megabytes: %s, %s", async (codec, version) => {
     const count = 100_000;
-    const select = `SELECT CASE WHEN i % 9 > 0 THEN repeat(i || ' ', 20) END AS v FROM range(${count}) t(i)`;
-    const { records } = await scanned(await written(select, `ROW_GROUP_SIZE ${count}`));
+    const select = `SELECT CASE WHEN i % 9 > 0 THEN repeat(i || ' ', i * i % 101) END AS v FROM range(${count}) t(i)`;
+    const { records } = await scanned(
+      await written(select, `ROW_GROUP_SIZE ${count}, COMPRESSION ${codec}, PARQUET_VERSION ${version}`),
+    );
     expect(records).toHaveLength(count);
-    expect(records.findIndex(({ v }, i) => v !== (i % 9 > 0 ? `${i} `.repeat(20) : null))).toBe(-1);
+    expect(records.findIndex(({ v }, i) => v !== (i % 9 > 0 ? `${i} `.repeat((i * i) % 101) : null))).toBe(-1);
   });
 });

@@ -7,6 +7,7 @@ import { bufferOf, type PageBytes } from "./page-bytes.ts";
 const NO_OFFSETS = new Int32Array(0);
 const WIDTHS: Record<string, number> = { INT32: 4, FLOAT: 4, INT64: 8, DOUBLE: 8, INT96: 12 };
 const LENGTH_BYTES = 4;
+const USUAL_LENGTHS_BYTES = 64 * 1024;
 
 /**
  * Some values that are not null, decoded but not converted. Numbers lie side by side as in a plain page, and a boolean
@@ -56,8 +57,8 @@ export function valueDecoder(
   if (type === "BOOLEAN" && encoding === "PLAIN") return plainBooleans(page.takeRest());
   if (type === "BOOLEAN" && encoding === "RLE") return runsOfBooleans(page.takeRest(), pageValues);
   if (type === "BYTE_ARRAY" && encoding === "PLAIN") return (count) => plainByteArrays(page, count);
-  if (isBytes && encoding === "DELTA_LENGTH_BYTE_ARRAY") return deltaLengthByteArrays(page.takeRest());
-  if (isBytes && encoding === "DELTA_BYTE_ARRAY") return deltaByteArrays(page.takeRest());
+  if (isBytes && encoding === "DELTA_LENGTH_BYTE_ARRAY") return deltaLengthByteArrays(page);
+  if (isBytes && encoding === "DELTA_BYTE_ARRAY") return deltaByteArrays(page);
   if ((type === "INT32" || type === "INT64") && encoding === "DELTA_BINARY_PACKED") {
     const deltas = new DeltaDecoder(new PackedBytes(page.takeRest()));
     return (count) => new StoredValues(count, deltas.read(count, type === "INT32" ? 1 : 2));
@@ -156,36 +157,41 @@ function alpFloats(bytes: Buffer, type: "FLOAT" | "DOUBLE", width: number): (cou
   };
 }
 
-/** The integers at the start of `bytes`, and the bytes after them. */
-function leadingDeltas(bytes: Buffer): { deltas: DeltaDecoder; rest: Buffer } {
-  const packed = new PackedBytes(bytes);
-  new DeltaDecoder(packed).skipAll();
-  const rest = bytes.subarray(packed.offset);
-  packed.offset = 0;
-  return { deltas: new DeltaDecoder(packed), rest };
+/** Takes the lengths at the start of a page. Their size is not stated, so more is offered until they fit. */
+function takeLengths(page: PageBytes): DeltaDecoder {
+  for (let size = USUAL_LENGTHS_BYTES; ; size *= 4) {
+    const isAll = size >= page.remaining;
+    const packed = new PackedBytes(page.peek(Math.min(size, page.remaining)).subarray(0, size));
+    try {
+      new DeltaDecoder(packed).skipAll();
+    } catch (error) {
+      if (isAll) throw error;
+      continue;
+    }
+    return new DeltaDecoder(new PackedBytes(page.take(Math.min(packed.offset, page.remaining))));
+  }
 }
 
 /** All the lengths come first, then all the bytes. */
-function deltaLengthByteArrays(bytes: Buffer): ValueDecoder {
-  const { deltas, rest } = leadingDeltas(bytes);
-  let done = 0;
+function deltaLengthByteArrays(page: PageBytes): ValueDecoder {
+  const deltas = takeLengths(page);
   return (count) => {
     const lengths = deltas.read(count, 1);
+    const { remaining } = page;
     const edges = new Int32Array(count + 1);
     for (let index = 0; index < count; index++) {
       const end = edges[index] + lengths[index];
-      if (lengths[index] < 0 || done + end > rest.length) throw tooFewBytes();
+      if (lengths[index] < 0 || end > remaining) throw tooFewBytes();
       edges[index + 1] = end;
     }
-    done += edges[count];
-    return new StoredValues(count, rest.subarray(done - edges[count], done), edges, edges.subarray(1));
+    return new StoredValues(count, page.take(edges[count]), edges, edges.subarray(1));
   };
 }
 
 /** Each value is a prefix of the one before it, and a suffix of its own. */
-function deltaByteArrays(bytes: Buffer): ValueDecoder {
-  const { deltas, rest } = leadingDeltas(bytes);
-  const nextSuffixes = deltaLengthByteArrays(rest);
+function deltaByteArrays(page: PageBytes): ValueDecoder {
+  const deltas = takeLengths(page);
+  const nextSuffixes = deltaLengthByteArrays(page);
   let last: Buffer = Buffer.alloc(0);
   return (count) => {
     const prefixes = deltas.read(count, 1);

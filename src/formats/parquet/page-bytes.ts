@@ -1,4 +1,5 @@
 import zlib from "node:zlib";
+import { Decompress } from "fzstd";
 import type { CompressionCodec } from "hyparquet";
 import { MB } from "../../core/units.ts";
 import { joined } from "../read/byte-stream.ts";
@@ -9,6 +10,9 @@ import { expandSnappy } from "./snappy.ts";
 export type Expander = (stored: Buffer, expandedBytes: number) => Iterable<Uint8Array>;
 
 const LARGEST_PAGE_BYTES = 1024 * MB;
+/** The fast decoder's memory holds a whole page and never shrinks, so a larger page goes to one that streams. */
+const LARGEST_WHOLE_ZSTD_BYTES = 16 * MB;
+const ZSTD_STEP_BYTES = 16 * 1024;
 const NO_BYTES = Buffer.alloc(0);
 
 export const UNCOMPRESSED: Expander = (stored) => [stored];
@@ -34,7 +38,8 @@ async function loadExpander(codec: CompressionCodec): Promise<Expander> {
     case "ZSTD": {
       const decoder = new (await import("zstddec")).ZSTDDecoder();
       await decoder.init();
-      return (stored, length) => [decoder.decode(stored, length)];
+      return (stored, length) =>
+        length <= LARGEST_WHOLE_ZSTD_BYTES ? [decoder.decode(stored, length)] : zstdInPieces(stored);
     }
     case "LZ4":
     case "LZ4_RAW": {
@@ -43,6 +48,15 @@ async function loadExpander(codec: CompressionCodec): Promise<Expander> {
     }
     default:
       throw new Error(`a column has the compression ${codec}`);
+  }
+}
+
+function* zstdInPieces(stored: Buffer): Generator<Uint8Array> {
+  const pieces: Uint8Array[] = [];
+  const decoder = new Decompress((piece) => pieces.push(piece));
+  for (let at = 0; at < stored.length; at += ZSTD_STEP_BYTES) {
+    decoder.push(stored.subarray(at, at + ZSTD_STEP_BYTES), at + ZSTD_STEP_BYTES >= stored.length);
+    yield* pieces.splice(0);
   }
 }
 

@@ -60,7 +60,7 @@ export async function* parquetRecords(
 
 function chunksOf({ chunks, rows }: RowGroup, leaves: readonly Leaf[]): ColumnChunk[] {
   // Where no column is read, nothing else would notice a damaged count of rows.
-  if (chunks.some((chunk) => chunk && chunk.entries < rows)) {
+  if (chunks.length > 0 && chunks.every((chunk) => chunk && chunk.entries < rows)) {
     throw new Error("a column has fewer rows than its row group");
   }
   return leaves.map(({ column }) => {

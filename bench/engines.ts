@@ -20,6 +20,17 @@ export function hibanaProgram(name: string): EngineCommand {
   return { argv: [process.execPath, program(name)], env: { HIBANA_BACKEND: "local" } };
 }
 
+export const HIBANA_ON_FORMATS: EngineCommand = { ...HIBANA, argv: [process.execPath, program("formats.mjs")] };
+
+export function duckDbSql(): EngineCommand {
+  return { argv: [process.execPath, "--import", "tsx", program("duckdb-sql.ts")] };
+}
+
+export function sparkSql(): EngineCommand {
+  const { argv, env } = pySpark();
+  return { argv: [argv[0], program("spark_sql.py")], env };
+}
+
 export function pySpark(name = "programs.py"): EngineCommand {
   const python = pythonWithSpark();
   return { argv: [python, program(name)], env: { PYSPARK_PYTHON: python, SPARK_LOCAL_IP: "127.0.0.1" } };

@@ -4,14 +4,17 @@ import { availableParallelism, cpus } from "node:os";
 import { parseArgs } from "node:util";
 
 const { values, positionals: asked } = parseArgs({ options: { scale: { type: "string" } }, allowPositionals: true });
-/** This multiplies the sizes of the stream benchmark. */
+/** This multiplies the sizes of the inputs, except those of `overheads`, `memory`, `loop`, `model` and `affinity`. */
 const scale = Number(values.scale ?? 1);
 
 const BENCHMARKS: Record<string, () => Promise<void>> = {
-  spark: async () => (await import("./speed.ts")).besideSpark(),
-  pyspark: async () => (await import("./speed.ts")).besidePySpark(),
+  spark: async () => (await import("./speed.ts")).besideSpark(scale),
+  pyspark: async () => (await import("./speed.ts")).besidePySpark(scale),
+  "spark-sql": async () => (await import("./formats/formats.ts")).besideSparkSql(scale),
+  duckdb: async () => (await import("./formats/formats.ts")).besideDuckDb(scale),
   overheads: async () => (await import("./speed.ts")).overheads(),
-  growth: async () => (await import("./speed.ts")).growth(),
+  growth: async () => (await import("./speed.ts")).growth(scale),
+  "format-growth": async () => (await import("./formats/formats.ts")).formatGrowth(scale),
   memory: async () => (await import("./memory.ts")).memory(),
   loop: async () => (await import("./long-loop.ts")).longLoop(),
   stream: async () => (await import("./stream.ts")).stream(scale),

@@ -12,30 +12,30 @@ const WORKLOADS: Record<string, DataSetName[]> = {
   logreg: ["points"],
 };
 
-const rounded = (value: number): number => Number(value.toFixed(2));
+export const rounded = (value: number): number => Number(value.toFixed(2));
 
-export const besideSpark = (): Promise<void> => compare(scalaSpark(), Object.keys(WORKLOADS));
-export const besidePySpark = (): Promise<void> => compare(pySpark(), Object.keys(WORKLOADS));
+export const besideSpark = (scale: number): Promise<void> => compare(scalaSpark(), Object.keys(WORKLOADS), scale);
+export const besidePySpark = (scale: number): Promise<void> => compare(pySpark(), Object.keys(WORKLOADS), scale);
 /** From process start to a first result, and 10,000 empty tasks. */
-export const overheads = (): Promise<void> => compare(scalaSpark(), ["startup", "tasks"]);
+export const overheads = (): Promise<void> => compare(scalaSpark(), ["startup", "tasks"], 1);
 
 /** Ten times the data should take about ten times as long. */
-export async function growth(): Promise<void> {
+export async function growth(scale: number): Promise<void> {
   const rows: Record<string, object> = {};
   for (const [workload, dataSets] of Object.entries(WORKLOADS)) {
-    const secondsAt = async (scale: number): Promise<number> =>
-      (await timedRun(HIBANA, { workload, inputs: ensureInputs(dataSets, scale), rounds: 1 })).lastRoundSeconds;
-    const [small, large] = [await secondsAt(1), await secondsAt(10)];
-    rows[workload] = { "scale 1, s": rounded(small), "scale 10, s": rounded(large), ratio: rounded(large / small) };
+    const secondsAt = async (size: number): Promise<number> =>
+      (await timedRun(HIBANA, { workload, inputs: ensureInputs(dataSets, size), rounds: 1 })).lastRoundSeconds;
+    const [small, large] = [await secondsAt(scale), await secondsAt(10 * scale)];
+    rows[workload] = { "input, s": rounded(small), "ten times, s": rounded(large), ratio: rounded(large / small) };
   }
   console.table(rows);
 }
 
-async function compare(peer: EngineCommand, workloads: readonly string[]): Promise<void> {
+async function compare(peer: EngineCommand, workloads: readonly string[], scale: number): Promise<void> {
   const rows: Record<string, object> = {};
   let product = 1;
   for (const workload of workloads) {
-    const inputs = ensureInputs(WORKLOADS[workload] ?? [], 1);
+    const inputs = ensureInputs(WORKLOADS[workload] ?? [], scale);
     const ours = await timedRun(HIBANA, { workload, inputs, rounds: 1 });
     const theirs = await timedRun(peer, { workload, inputs, rounds: 2 });
     if (ours.answer !== theirs.answer)

@@ -11,8 +11,10 @@ export interface RunRequest {
   readonly workload: string;
   readonly inputs: string;
   readonly rounds: number;
-  /** Hibana's `createContext` options. */
+  /** Hibana's `createContext` options, or what an SQL engine is to run. */
   readonly options?: object;
+  /** The answer of a program that saves its result. By default it is a hash of the files' bytes. */
+  readonly digestOfSaved?: (folder: string) => Promise<string>;
   readonly onStart?: (pid: number) => void;
 }
 
@@ -25,7 +27,7 @@ export interface Timing {
 
 /** Runs a program in a process of its own, and times it from outside by the lines that it prints. */
 export async function timedRun({ argv, env }: EngineCommand, request: RunRequest): Promise<Timing> {
-  const { workload, inputs, rounds, options, onStart } = request;
+  const { workload, inputs, rounds, options, onStart, digestOfSaved = digestOfParts } = request;
   mkdirSync(BENCH_FOLDER, { recursive: true });
   const output = mkdtempSync(join(BENCH_FOLDER, "output-"));
   const args = [
@@ -53,7 +55,7 @@ export async function timedRun({ argv, env }: EngineCommand, request: RunRequest
     return {
       lastRoundSeconds: seconds[rounds] - seconds[rounds - 1],
       firstAnswerSeconds: seconds[1],
-      answer: answer === "saved" ? await digestOfParts(join(output, String(rounds - 1))) : answer,
+      answer: answer === "saved" ? await digestOfSaved(join(output, String(rounds - 1))) : answer,
     };
   } finally {
     rmSync(output, { recursive: true, force: true });

@@ -14,14 +14,18 @@ export interface Dataflow {
   readonly reads: FieldNeeds;
   /** The parts that it passes on in its result. */
   readonly flows: readonly Flow[];
-  /** The user's `file:line` that reads the whole argument. It is found on request, and stays on the driver. */
-  readonly wholeAt?: string;
 }
+
+/** Finds a `file:line` of the user's. That lists V8's scripts and may load a source map, so only reports ask. */
+export type PlaceFinder = () => string | undefined;
+
+/** The line at which a function reads its whole argument. It is kept apart, because a `Dataflow` goes to workers. */
+export const wholeReads: WeakMap<Dataflow, PlaceFinder | undefined> = new WeakMap();
 
 export interface ArgumentNeeds {
   readonly needs: FieldNeeds;
-  /** Absent when only the caller's needs make the argument whole. Reading it may load a source map. */
-  readonly wholeAt?: string;
+  /** Absent when only the caller's needs make the argument whole. */
+  readonly wholeAt?: PlaceFinder;
 }
 
 /** What a shipped function needs of its first argument, when its caller needs `resultNeeds` of its awaited result. */
@@ -32,9 +36,7 @@ export function needsOfArgument(
   if (!dataflow) return { needs: true };
   return {
     needs: dataflow.flows.reduce((needs, flow) => addNeeds(needs, flow, resultNeeds), dataflow.reads),
-    get wholeAt() {
-      return dataflow.wholeAt;
-    },
+    wholeAt: wholeReads.get(dataflow),
   };
 }
 

@@ -1,5 +1,5 @@
 import { remembered } from "../core/remembered.ts";
-import type { ArgumentNeeds } from "../plan/dataflow.ts";
+import type { ArgumentNeeds, PlaceFinder } from "../plan/dataflow.ts";
 import { covers, type FieldNeeds, needsOf } from "../plan/field-needs.ts";
 import type { FileScan } from "../plan/file-scan.ts";
 import { narrowLineageOf, type PhysicalNode } from "../plan/physical-node.ts";
@@ -11,7 +11,7 @@ import { needsOfInput, needsOfSink, together, WHOLE } from "./field-flow.ts";
 export interface PushedScan {
   readonly scan: FileScan;
   /** If it reads whole records because of a line of the program, this is that line. */
-  readonly wholeAt?: string;
+  readonly wholeAt?: PlaceFinder;
 }
 
 type PushedScans = ReadonlyMap<PhysicalNode, PushedScan>;
@@ -32,7 +32,8 @@ export function pushedScans(stage: Pick<Stage, "node" | "sink">): PushedScans {
 /** For example `fields request.path, status`, or `whole records, which job.ts:12 needs`. */
 export function describeScan(pushed: PushedScan | undefined): string | undefined {
   if (!pushed) return undefined;
-  const { scan, wholeAt } = pushed;
+  const { scan } = pushed;
+  const wholeAt = pushed.wholeAt?.();
   if (!scan.fields) return wholeAt ? `whole records, which ${wholeAt} needs` : "whole records";
   const paths = pathsOf(scan.fields);
   return paths.length === 0 ? "no fields" : `${paths.length === 1 ? "field" : "fields"} ${paths.join(", ")}`;

@@ -86,12 +86,12 @@ test("names the line that needs a whole record, also in a helper", () => {
     return JSON.stringify(value);
   };
   const shipped = shipper.ship((r) => r.a + show(r), "map");
-  expect(needsOfArgument(shipped, true).wholeAt).toBe(`dataflow.test.ts:${line + 2}`);
+  expect(needsOfArgument(shipped, true).wholeAt()).toBe(`dataflow.test.ts:${line + 2}`);
   expect(
     needsOfArgument(
       shipper.ship((r) => r, "map"),
       true,
-    ).wholeAt,
+    ).wholeAt?.(),
   ).toBeUndefined();
   expect(decodeValue(encodeValue(shipped.dataflow, shipper.classes), shipper.classes)).toEqual({
     reads: true,

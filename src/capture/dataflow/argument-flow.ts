@@ -1,7 +1,7 @@
 // Follows a function's argument from each mention outwards, to find what is read of it and what reaches the result.
 // The order of statements is ignored: a variable counts as holding everything that is ever put in it.
 import type { AnyNode } from "acorn";
-import type { Dataflow, Flow } from "../../plan/dataflow.ts";
+import { type Dataflow, type Flow, type PlaceFinder, wholeReads } from "../../plan/dataflow.ts";
 import { type FieldNeeds, mergeNeeds, NO_FIELDS, needsAt } from "../../plan/field-needs.ts";
 import { isFunction, type Variable } from "../syntax/syntax-tree.ts";
 import type { ShippedCode } from "./shipped-code.ts";
@@ -19,14 +19,15 @@ export function dataflowOf(code: ShippedCode): Dataflow {
   const call = new CallWalker(code, reads, 0, (flow) => flows.set(JSON.stringify(flow), flow));
   call.enter(0, { from: [], to: [], except: [] });
   if (reads.needs !== true) return { reads: reads.needs, flows: [...flows.values()] };
-  // The property is not enumerable, so that it stays out of stage plans.
-  return Object.defineProperty({ reads: true as const, flows: [] }, "wholeAt", { get: reads.wholeAt });
+  const dataflow: Dataflow = { reads: true, flows: [] };
+  wholeReads.set(dataflow, reads.wholeAt);
+  return dataflow;
 }
 
 /** What a function and its helpers have been found to read. */
 class Reads {
   needs: FieldNeeds = NO_FIELDS;
-  wholeAt: (() => string | undefined) | undefined;
+  wholeAt: PlaceFinder | undefined;
   steps = 0;
 
   add(path: readonly string[], needs: FieldNeeds): void {

@@ -15,6 +15,8 @@ const MOST_PARTS_SEARCHED = 16;
 /** V8 has one hidden class for each of these kinds of array: of objects, integers or fractions, with or without holes. */
 const PLAIN_ARRAYS = [[null], [0], [0.5], new Array(1).fill(null), new Array(1).fill(0), new Array(1).fill(0.5)];
 
+const { hasOwnProperty: isOwn } = Object.prototype;
+
 /** Arrays come in runs of one kind. */
 let lastKind = PLAIN_ARRAYS[0];
 
@@ -24,7 +26,22 @@ let lastKind = PLAIN_ARRAYS[0];
  * be copied either, and stays as it is.
  */
 export function copierFor(classes: ClassRegistry): Copy {
-  return (value) => (typeof value === "object" && value !== null ? new DeepCopy(classes).of(value) : value);
+  return (value) => {
+    if (typeof value !== "object" || value === null) return value;
+    const copy = shallowCopy(value, classes);
+    if (copy === undefined) return copyWhole(value, classes);
+    return isFlat(copy) ? copy : new DeepCopy(classes, value, copy).finish();
+  };
+}
+
+/** Whether a shallow copy is all that is needed, as it is for most records. */
+function isFlat(copy: object): boolean {
+  if (Array.isArray(copy)) {
+    for (let index = 0; index < copy.length; index++) if (typeof copy.at(index) === "object") return false;
+    return true;
+  }
+  for (const name in copy) if (typeof (copy as Record<string, unknown>)[name] === "object") return false;
+  return !(copy instanceof Map || copy instanceof Set);
 }
 
 /** Whether an array is known to have no named properties. */
@@ -42,18 +59,18 @@ class DeepCopy {
   #copies?: Map<object, object>;
   /** The copies that still hold their originals' parts. Recursion would overflow the stack on a long chain. */
   #shallow?: object[];
-  #root?: object;
-  #rootCopy?: object;
+  readonly #root: object;
+  readonly #rootCopy: object;
 
-  constructor(classes: ClassRegistry) {
+  /** `rootCopy` is a shallow copy of `root`. */
+  constructor(classes: ClassRegistry, root: object, rootCopy: object) {
     this.#classes = classes;
+    this.#root = root;
+    this.#rootCopy = rootCopy;
   }
 
-  of(root: object): object {
-    const copy = shallowCopy(root, this.#classes);
-    if (copy === undefined) return copyWhole(root, this.#classes);
-    this.#root = root;
-    this.#rootCopy = copy;
+  finish(): object {
+    const copy = this.#rootCopy;
     for (let next: object | undefined = copy; next !== undefined; next = this.#shallow?.pop()) this.#deepen(next);
     return copy;
   }
@@ -121,6 +138,8 @@ class DeepCopy {
 
 /** Gives nothing for a value that is more than its elements or enumerable fields. */
 function shallowCopy(value: object, classes: ClassRegistry): object | undefined {
+  // A hidden class says what the prototype is too, and V8 leaves optimized code to answer either question.
+  if (Array.isArray(value) && hiddenClasses.areSame(value, lastKind)) return value.slice();
   const prototype = Object.getPrototypeOf(value);
   if (prototype === Array.prototype) return isPlainArray(value as unknown[]) ? (value as unknown[]).slice() : undefined;
   if (prototype === Object.prototype) return hasHiddenFields(value) ? undefined : { ...value };
@@ -156,5 +175,8 @@ function hasFields(value: object): boolean {
 }
 
 function hasHiddenFields(value: object): boolean {
-  return Object.getOwnPropertyNames(value).length !== Object.keys(value).length;
+  // Unlike `Object.keys`, this loop makes no list. V8 drops the call to `hasOwnProperty` from it.
+  let fields = 0;
+  for (const name in value) if (isOwn.call(value, name)) fields++;
+  return Object.getOwnPropertyNames(value).length !== fields;
 }

@@ -97,6 +97,14 @@ export class Fold {
   }
 }
 
+/** A running count. A stage's last loop may count its records here, and then need not keep or measure them. */
+export class Count {
+  total = 0;
+}
+
+/** What a stage's last loop may put its records into, instead of batches. */
+export type Total = Fold | Count;
+
 function mayRepeat(operation: Operation): boolean {
   return ("fn" in operation && !GIVE_ONE_VALUE.has(operation.type)) || "read" in operation;
 }

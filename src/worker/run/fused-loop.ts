@@ -8,7 +8,7 @@ import type { StageNode } from "../../plan/invocation.ts";
 import type { Step } from "../../plan/operation.ts";
 import type { LoadedStage } from "../loaded-stage.ts";
 import type { BatchGauge } from "./batch-gauge.ts";
-import { type Fold, mergeSource, returnedPromise } from "./combining.ts";
+import { Fold, mergeSource, returnedPromise, type Total } from "./combining.ts";
 import { checkIterable, yieldCopier } from "./user-iterables.ts";
 
 /** Deeper nesting gains nothing, and hundreds of nested loops overflow the compiler's stack. */
@@ -22,13 +22,13 @@ export interface Pending {
 
 export interface LoopControl {
   readonly gauge: BatchGauge;
-  /** The most records to fold between pauses. */
+  /** The most records to fold or count between pauses. */
   limit: number;
   /** Setting this makes the loop return before its next input record. */
   stop: boolean;
   readonly copy: Copy;
-  /** The iterators that the loop is in the middle of. Whoever ends it early closes them. */
-  readonly open: Set<Iterator<unknown>>;
+  /** The iterators that the loop is in the middle of, outermost first. Whoever ends it early closes them. */
+  readonly open: Iterator<unknown>[];
 }
 
 /**
@@ -41,7 +41,7 @@ type CompiledLoop = (
   input: Batch | LazyBatch,
   control: LoopControl,
   functions: readonly unknown[],
-  fold: Fold | undefined,
+  total: Total | undefined,
 ) => ReturnType<FusedLoop>;
 
 /** Where a loop's records go: the code before the loop, for the record `value`, and after the loop. */
@@ -75,12 +75,20 @@ const INTO_BATCHES: Ending = {
   after: "if (output.length > 0) yield output;",
 };
 
+/** One record may be flat-mapped to any number, so a loop that makes no batches pauses now and then for cancellation. */
+const PAUSE = `if (++taken >= control.limit) { taken = 0; control.limit = ${2 * BATCH_RECORDS}; yield []; }`;
+
+const INTO_COUNT: Ending = {
+  before: "let count = 0; let taken = 0;",
+  each: () => `count++; ${PAUSE}`,
+  after: "into.total += count;",
+};
+
 const INTO_FOLD: Ending = {
-  before: "let { total, hasTotal } = fold; let folded = 0;",
-  // One record may be flat-mapped to any number, so the loop pauses now and then for cancellation.
+  before: "const fold = into; let { total, hasTotal } = fold; let taken = 0;",
   each: (value) => `
     if (hasTotal) { const { merge } = fold; ${mergeSource(value)} } else { total = fold.copy(${value}); hasTotal = true; }
-    if (++folded >= control.limit) { folded = 0; control.limit = ${2 * BATCH_RECORDS}; yield []; }`,
+    ${PAUSE}`,
   after: "fold.total = total; fold.hasTotal = hasTotal;",
 };
 
@@ -90,14 +98,15 @@ const loops = new LRUCache<string, CompiledLoop>({ max: 256 });
  * Steps with the same code share a loop, whatever their functions captured, so the next iteration of a program's
  * loop finds it optimized. Other steps get their own, and do not spoil its type feedback.
  */
-export function loopFor(nodes: readonly StageNode[], stage: LoadedStage, fold?: Fold): FusedLoop {
+export function loopFor(nodes: readonly StageNode[], stage: LoadedStage, total?: Total): FusedLoop {
   const steps = nodes.map((node) => node.operation as Step);
   const functions = steps.map((step, index) => ("fn" in step ? stage.revive(step.fn, nodes[index]) : undefined));
   const parts = steps.map((step, index) => `${step.type} ${"value" in step ? step.value : functions[index]}`);
-  const key = JSON.stringify([parts, fold && `${fold.merge}`]);
-  const loop = loops.get(key) ?? compileLoop(steps, fold ? INTO_FOLD : INTO_BATCHES);
+  const ending = total instanceof Fold ? INTO_FOLD : total ? INTO_COUNT : INTO_BATCHES;
+  const key = JSON.stringify([parts, total instanceof Fold ? `${total.merge}` : ending === INTO_COUNT]);
+  const loop = loops.get(key) ?? compileLoop(steps, ending);
   loops.set(key, loop);
-  return (input, control) => loop(input, control, functions, fold);
+  return (input, control) => loop(input, control, functions, total);
 }
 
 /**
@@ -108,7 +117,7 @@ function compileLoop(steps: readonly Step[], ending: Ending): CompiledLoop {
   const opening = steps.map(codeFor);
   const source = `
     ${IS_BULKY}
-    return function* fused(input, control, functions, fold) {
+    return function* fused(input, control, functions, into) {
       ${ending.before}
       let i = 0;
       for (; i < input.length && !control.stop; i++) {
@@ -197,11 +206,11 @@ function iteratorOf(
   const keep = yieldCopier(operator, copy);
   if (!(Symbol.iterator in Object(iterable))) return gatherAsync(iterable, keep);
   const iterator = (iterable as Iterable<unknown>)[Symbol.iterator]();
-  open.add(iterator);
+  open.push(iterator);
   return {
     next() {
       const { done, value } = iterator.next();
-      if (done) open.delete(iterator);
+      if (done) open.pop();
       return done ? { done, value: undefined } : { done, value: keep(value) };
     },
   };

@@ -1,7 +1,7 @@
 import type { Batch, Batches, LazyBatch, LoopInput } from "../../core/batches.ts";
 import type { StageNode } from "../../plan/invocation.ts";
 import type { Recipe } from "../../plan/task.ts";
-import type { Fold } from "./combining.ts";
+import type { Total } from "./combining.ts";
 import { applyKernel } from "./kernel-operations.ts";
 import { SharedInputs } from "./shared-inputs.ts";
 import { readSource } from "./sources.ts";
@@ -46,7 +46,7 @@ export class Pipeline {
     if (node.operation.kind === "step") {
       const { steps, input } = this.#stepsEndingAt(recipe);
       const records = this.#openLazily(input) ?? this.open(input, depth + steps.length - 1);
-      return this.#withAccumulators(steps, position, runSteps(steps, records, run, this.#foldAfter(position)));
+      return this.#withAccumulators(steps, position, runSteps(steps, records, run, this.#totalAfter(position)));
     }
     const inputs = recipe.inputs.map((input) => this.open(input, depth));
     if (node.operation.kind !== "kernel") return concatenate(inputs);
@@ -62,12 +62,12 @@ export class Pipeline {
     return position === this.#slicer.position ? this.#slicer.slice(records) : records;
   }
 
-  /** The stage's fold, if nothing else needs to see this recipe's records, or to tell the fold's work from theirs. */
-  #foldAfter(position: number): Fold | undefined {
-    const { task, stage, fold } = this.#run;
+  /** The stage's total, if nothing else needs to see this recipe's records, or to tell the fold's work from theirs. */
+  #totalAfter(position: number): Total | undefined {
+    const { task, stage, total } = this.#run;
     const isLast = position === task.recipes.length - 1;
     const isWatched = task.recipes[position].keep || position === this.#slicer.position || stage.hasAccumulators;
-    return isLast && !isWatched ? fold : undefined;
+    return isLast && !isWatched ? total : undefined;
   }
 
   /** The steps that can fuse with this one, first to last, and the recipe that feeds them. */

@@ -13,7 +13,7 @@ import { asPair } from "../../kernels/pair-check.ts";
 import type { StoredCopy } from "../../plan/persistence.ts";
 import { type CopySink, type ResultSink, resultTooLarge, type Sink } from "../../plan/sink.ts";
 import type { TaskOutput } from "../../plan/task-outcome.ts";
-import { Fold } from "./combining.ts";
+import { Count, Fold } from "./combining.ts";
 import { writeShuffle } from "./shuffle-sink.ts";
 import { countInBuckets, countRecords, drawSample, momentsOf, sketchDistinct, smallest, sumOf } from "./summaries.ts";
 import type { TaskRun } from "./task-run.ts";
@@ -40,8 +40,11 @@ async function summarize(sink: SummarySink, records: Batches, run: TaskRun): Pro
   const { task, stage } = run;
   switch (sink.type) {
     case "copy":
-    case "count":
-      return [await countRecords(records)];
+    case "count": {
+      const count = new Count();
+      run.total = count;
+      return [(await countRecords(records)) + count.total];
+    }
     case "spool":
       return spool(records, run);
     case "sum":
@@ -59,8 +62,9 @@ async function summarize(sink: SummarySink, records: Batches, run: TaskRun): Pro
     case "fold": {
       const carried = task.continuation?.carried;
       const zero = sink.zero ? [stage.copier(sink.zero)()] : [];
-      run.fold = new Fold(stage.revive(sink.merge), carried ? decodeBlocks(carried, run.classes) : zero, run);
-      return run.fold.finish(records);
+      const fold = new Fold(stage.revive(sink.merge), carried ? decodeBlocks(carried, run.classes) : zero, run);
+      run.total = fold;
+      return fold.finish(records);
     }
     case "rewriteDrafts":
       return rewriteDrafts(sink.spec, `${run.setting.context.id}-${task.id}`, records, run);

@@ -4,7 +4,7 @@ import type { StageNode } from "../../plan/invocation.ts";
 import type { CallingStepType, Step } from "../../plan/operation.ts";
 import { type Call, callInOrder } from "./async-calls.ts";
 import { BatchGauge, FIRST_BATCH_RECORDS } from "./batch-gauge.ts";
-import type { Fold } from "./combining.ts";
+import type { Total } from "./combining.ts";
 import { type FusedLoop, type LoopControl, loopFor, MAX_FUSED_STEPS } from "./fused-loop.ts";
 import type { TaskRun } from "./task-run.ts";
 import { batchesOf } from "./user-iterables.ts";
@@ -16,12 +16,12 @@ const resume: ReturnType<FusedLoop>["next"] = Object.getPrototypeOf(function* ()
 
 /**
  * Runs record-by-record steps: synchronous neighbours as one generated loop, async ones several calls at a time.
- * Records may go straight into `fold`, and the rest come out.
+ * Records may go straight into `total`, and the rest come out.
  */
-export function runSteps(nodes: readonly StageNode[], input: LoopInput, run: TaskRun, fold?: Fold): Batches {
+export function runSteps(nodes: readonly StageNode[], input: LoopInput, run: TaskRun, total?: Total): Batches {
   let records: Batches | undefined;
   let fusing: StageNode[] = [];
-  const endLoop = (into?: Fold): void => {
+  const endLoop = (into?: Total): void => {
     if (fusing.length > 0) records = runLoop(fusing, records ?? input, run, into);
     fusing = [];
   };
@@ -33,7 +33,7 @@ export function runSteps(nodes: readonly StageNode[], input: LoopInput, run: Tas
     if (isAsync) records = runAsyncStep(node, step, records ?? built(input), run);
     else fusing.push(node);
   }
-  endLoop(fold);
+  endLoop(total);
   return records ?? built(input);
 }
 
@@ -45,16 +45,16 @@ async function* runLoop(
   nodes: readonly StageNode[],
   input: LoopInput,
   run: TaskRun,
-  fold?: Fold,
+  total?: Total,
 ): AsyncGenerator<Batch> {
   const { stage } = run;
-  const loop = loopFor(nodes, stage, fold);
+  const loop = loopFor(nodes, stage, total);
   const control: LoopControl = {
     gauge: new BatchGauge(),
     limit: FIRST_BATCH_RECORDS,
     stop: false,
     copy: run.copy,
-    open: new Set(),
+    open: [],
   };
   const batches = input[Symbol.asyncIterator]();
   let running: ReturnType<typeof loop> | undefined;
@@ -76,7 +76,7 @@ async function* runLoop(
         }
       }
       // A plain function has returned a promise. From here on it is called as async ones are.
-      if (control.stop) return yield* runSteps(nodes, prepend(next.value.slice(state.value), batches), run, fold);
+      if (control.stop) return yield* runSteps(nodes, prepend(next.value.slice(state.value), batches), run, total);
       // A loop that folds or drops its records may not have paused at all.
       await run.checkCancelled();
     }
@@ -84,7 +84,7 @@ async function* runLoop(
     running?.return(0);
     try {
       // The innermost generator is closed first, as nested loops would do it.
-      for (const iterator of [...control.open].reverse()) iterator.return?.();
+      for (const iterator of control.open.toReversed()) iterator.return?.();
     } finally {
       await batches.return?.();
     }

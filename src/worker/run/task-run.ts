@@ -16,7 +16,7 @@ import { TaskAccumulators } from "../accumulators.ts";
 import { DISK_SHARE, TASK_MEMORY_SHARE, type WorkerHost } from "../host.ts";
 import type { Interruption } from "../interruption.ts";
 import type { LoadedStage } from "../loaded-stage.ts";
-import type { Fold } from "./combining.ts";
+import type { Total } from "./combining.ts";
 
 /** What the tasks of one invocation share. */
 export interface TaskSetting {
@@ -50,8 +50,8 @@ export class TaskRun implements KernelContext {
   /** A user function returned a promise. */
   madeCalls = false;
   currentFile?: string;
-  /** Where the records end up, if the stage folds them. Set before the first is asked for. */
-  fold?: Fold;
+  /** Where the records end up, if the stage folds or counts them. Set before the first is asked for. */
+  total?: Total;
   #lastTurnMs = performance.now();
 
   constructor(task: Task, setting: TaskSetting) {

@@ -85,6 +85,16 @@ test("a folder that has lost its state, holds other things, or is from a later r
   await expect(countsAndWords(sc, newFolder())).rejects.toThrow("There is no stream in");
 });
 
+test("a run whose put lands on a number that was freed learns that it was overtaken, and nobody obeys it", async () => {
+  const folder = new StreamFolder(store, newFolder());
+  const [paused, other] = [await CommitLog.open(folder), await CommitLog.open(folder)];
+  for (const batches of [1, 2]) await other.append({ ...other.position, batches });
+  await expect(paused.tryAppend({ ...paused.position, batches: 9 })).rejects.toMatchObject({ code: "STREAM_IN_USE" });
+  await other.confirm();
+  expect((await CommitLog.open(folder)).position.batches).toBe(2);
+  expect(await namesIn(folder.dir)).toEqual(["log/000000000001.json"]);
+});
+
 test("the set of processed files equals a plain map, and stays small while files come and go", async () => {
   const folder = new StreamFolder(store, newFolder());
   const [random, expected] = [seededRandom(1), new Map()];

@@ -21,7 +21,6 @@ export class StateFolder {
   readonly remedy: string;
   readonly #driver: Driver;
   readonly #folder: string;
-  readonly #mirrored = new Set<string>();
   readonly #datasets = new Map<string, { readonly dataset: Dataset; readonly partitions: number }>();
 
   static at(location: StateLocation): StateFolder {
@@ -53,24 +52,21 @@ export class StateFolder {
   }
 
   /** Refuses a folder that has lost a file, also if no task would need that file yet. */
-  async check(files: readonly TableFile[]): Promise<void> {
-    if (files.length === 0) return;
-    const { objects } = await this.#driver.backend.store.listLevel(this.#folder);
-    const sizes = new Map(objects.map(({ url, bytes }) => [baseName(url), bytes]));
-    const lost = files.find(({ name, bytes }) => sizes.get(name) !== bytes);
+  async check(files: readonly TableFile[], remedy: string = this.remedy): Promise<void> {
+    const [lost] = await this.#missingFrom(this.#folder, files);
     if (!lost) return;
     const url = joinUrl(this.#folder, lost.name);
-    throw new HibanaError("CORRUPT", `The state file ${url} is missing or damaged. ${this.remedy}`);
+    throw new HibanaError("CORRUPT", `The state file ${url} is missing or damaged. ${remedy}`);
   }
 
   /** Puts committed files where tasks can read them. */
   bringToWorkers(files: readonly TableFile[]): Promise<void> {
-    return this.#copyUnmirrored(files, this.#folder, this.forWorkers);
+    return this.#copyMissing(files, this.#folder, this.forWorkers);
   }
 
   /** Puts the files that tasks have written in the folder. */
   bringFromWorkers(files: readonly TableFile[]): Promise<void> {
-    return this.#copyUnmirrored(files, this.forWorkers, this.#folder);
+    return this.#copyMissing(files, this.forWorkers, this.#folder);
   }
 
   /** Deletes the files that attempts up to this one wrote, but for those given. */
@@ -80,7 +76,6 @@ export class StateFolder {
     for (const folder of new Set([this.#folder, this.forWorkers])) {
       const urls = (await store.listLevel(folder)).objects.map(({ url }) => url);
       const unneeded = urls.filter((url) => attemptOf(url) <= attempt && !names.has(baseName(url)));
-      for (const url of unneeded) this.#mirrored.delete(baseName(url));
       await store.delete(unneeded);
     }
   }
@@ -92,12 +87,19 @@ export class StateFolder {
     await inParallel(unfinished, (staged) => store.discard(staged));
   }
 
-  async #copyUnmirrored(files: readonly TableFile[], from: string, to: string): Promise<void> {
-    const unmirrored = from === to ? [] : files.filter(({ name }) => !this.#mirrored.has(name));
-    await inParallel(unmirrored, async ({ name }) => {
-      await copyObject(this.#driver.backend.store, joinUrl(from, name), joinUrl(to, name));
-      this.#mirrored.add(name);
-    });
+  /** What the mirror holds is looked up each time, since the bucket expires scratch data while a stream runs on. */
+  async #copyMissing(files: readonly TableFile[], from: string, to: string): Promise<void> {
+    if (from === to) return;
+    await inParallel(await this.#missingFrom(to, files), ({ name }) =>
+      copyObject(this.#driver.backend.store, joinUrl(from, name), joinUrl(to, name)),
+    );
+  }
+
+  async #missingFrom(folder: string, files: readonly TableFile[]): Promise<TableFile[]> {
+    if (files.length === 0) return [];
+    const { objects } = await this.#driver.backend.store.listLevel(folder);
+    const sizes = new Map(objects.map(({ url, bytes }) => [baseName(url), bytes]));
+    return files.filter(({ name, bytes }) => sizes.get(name) !== bytes);
   }
 }
 

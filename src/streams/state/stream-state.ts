@@ -63,14 +63,14 @@ export function stateRdd<K, V>(
 async function listState(name: string, { location, description }: CommittedState): Promise<DeferredListing> {
   const state = description && stateNamed(name, description, location.dir);
   const folder = StateFolder.at(location);
-  if (state) await folder.bringToWorkers(filesOf([state]));
-  const version = {
-    folder: folder.forWorkers,
-    expiredUpToMs: state?.expiredUpToMs ?? Number.NEGATIVE_INFINITY,
-    remedy:
-      "If the stream has gone on since this RDD's first action, that version has been deleted: call streamState " +
-      `again. Otherwise the state is damaged. ${folder.remedy}`,
-  };
+  const remedy =
+    "If the stream has gone on since this RDD's first action began, that version has been deleted: call streamState " +
+    `again. Otherwise the state is damaged. ${folder.remedy}`;
+  const needed = filesOf(state ? [state] : []);
+  await folder.check(needed, remedy);
+  await folder.bringToWorkers(needed);
+  const expiredUpToMs = state?.expiredUpToMs ?? Number.NEGATIVE_INFINITY;
+  const version = { folder: folder.forWorkers, expiredUpToMs, remedy };
   const data = (state?.partitions ?? [{ files: [] }]).map(({ files }) => {
     const scan: TableScan = { ...version, files, windowing: state?.windowing };
     return { kind: "items", bytes: encodeBlock([scan], NO_CLASSES) } as const;

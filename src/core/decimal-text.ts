@@ -8,7 +8,8 @@ const ALWAYS_EXACT_CHARS = 15;
 export function survivesAsNumber(text: string): boolean {
   if (text.length <= ALWAYS_EXACT_CHARS && !/e/i.test(text)) return true;
   const number = Number(text);
-  return Number.isFinite(number) && significantDigits(text) === significantDigits(String(number));
+  const printed = String(number);
+  return Number.isFinite(number) && (printed === text || significantDigits(text) === significantDigits(printed));
 }
 
 /** The digits from the first that is not zero to the last. */

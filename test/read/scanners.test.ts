@@ -185,6 +185,16 @@ describe("JSON Lines", () => {
     expect(() => records[297].user.plan).toThrow(/did not read the field "plan"/);
   });
 
+  test("wide records keep their own order of keys", async () => {
+    const keys = Array.from({ length: 40 }, (_, index) => `key${index}`);
+    const written = fc
+      .sample(fc.shuffledSubarray(keys, { minLength: 30 }), { seed: 1, numRuns: 100 })
+      .map((some) => JSON.stringify(Object.fromEntries(some.map((key, index) => [key, index]))));
+    const { records } = await readFields("json", fileOf("a.jsonl", written.join("\n")), {}, true);
+    expect(records.map((record) => JSON.stringify(record))).toEqual(written);
+    expect(scanners.records).toBeGreaterThan(80);
+  });
+
   test.each([
     ["a long string", `"${"\\n".repeat(100_000)}"`],
     ["deep nesting", `${"[".repeat(400)}${"]".repeat(400)}`],
@@ -308,6 +318,15 @@ describe("CSV", () => {
     );
     await fc.assert(property, RUNS);
     expect(scanners.records).toBeGreaterThan(RUNS.numRuns * 3);
+  });
+
+  test("a wide file is scanned", async () => {
+    const names = Array.from({ length: 300 }, (_, index) => `c${index}`);
+    const rows = [1, 2, 3].map((row) => names.map((_, index) => row * index));
+    const path = fileOf("a.csv", [names, ...rows].join("\n"));
+    const schema = Object.fromEntries(names.map((name) => [name, "integer"]));
+    const { records } = await readFields("csv", path, { schema }, true);
+    expect([records.map(Object.values), scanners.records]).toEqual([rows, 3]);
   });
 
   test("a cell that is not needed is still checked, and throws when it is read", async () => {

@@ -3,7 +3,7 @@
 import type { CsvOptions, CsvType } from "../../plan/csv-options.ts";
 import type { FieldNeeds } from "../../plan/field-needs.ts";
 import { CR, LF } from "../read/line-blocks.ts";
-import { compiledReader, objectLiteral, omittedFields, partialConstructor } from "../read/row-maker.ts";
+import { compiledReader, inGroups, omittedFields, partialConstructor } from "../read/row-maker.ts";
 import { bytes, cursor } from "../read/scan-window.ts";
 import { cellText, dateOfTime, mayBeBlank, readDay, readDecimal, readInteger, readTime, skipCell } from "./cells.ts";
 import type { CsvDialect } from "./dialect.ts";
@@ -19,6 +19,9 @@ export type RowScanner = (start: number, stop: number, rows: unknown[]) => numbe
 
 type CompiledScanner = (start: number, stop: number, rows: unknown[], fields: readonly RowField[]) => number;
 
+/** The statement that gives the row a field with the value of this expression; or none, if it is not needed. */
+type Store = (value: string) => string;
+
 /** How a type's usual spelling is read from `from`, and how a value is made of the `number` that results. */
 interface QuickReading {
   readonly read: string;
@@ -29,9 +32,8 @@ const HELPERS = {
   ...{ bytes, cursor, Misfit },
   ...{ cellText, dateOfTime, mayBeBlank, readDay, readDecimal, readInteger, readTime, skipCell },
 };
-/** V8 does not optimize a much longer function than this many columns make. */
-const MOST_TYPED_COLUMNS = 150;
-const MOST_FIELDS = 250;
+/** V8 keeps a wider row as a hash table, and a scanner then saves little. */
+const MOST_FIELDS = 1000;
 /** One ASCII character that no number or ISO date holds, apart from a comma and a space. */
 const PLAIN_DELIMITER = /^(?![-+.:\da-zA-Z\r\n\\])[\0-\x7f]$/;
 const PLAIN_QUOTE = /^["'`]$/;
@@ -46,7 +48,7 @@ export function compileRowScanner(
   const { delimiter, quote, comment = "#" } = dialect.syntax;
   if (!PLAIN_DELIMITER.test(delimiter) || (quote !== false && !PLAIN_QUOTE.test(quote))) return undefined;
   if (!(comment.charCodeAt(0) < 0x80) || !dialect.columns?.length || fields.length > MOST_FIELDS) return undefined;
-  if (fields.filter(({ convert }) => convert).length > MOST_TYPED_COLUMNS) return undefined;
+  if (fields.some(({ name }) => name === "__proto__")) return undefined;
   // A folder's value that does not fit its type makes every row malformed.
   if (fields.some(({ added, convert }) => typeof added === "string" && convert?.(added) instanceof Misfit)) {
     return undefined;
@@ -62,35 +64,43 @@ function scannerSource(
   needs: FieldNeeds,
 ): string {
   const { syntax, width } = dialect;
-  const omitted = omittedFields(
-    fields.map(({ name }) => name),
-    needs,
+  const names = fields.map(({ name }) => name);
+  const omitted = omittedFields(names, needs);
+  const kept = names.filter((name) => !omitted.includes(name));
+  const nextCell = `if (bytes[at++] !== DELIMITER) return -1; ${syntax.skipsSpace ? "if (bytes[at] === 32) at++;" : ""}`;
+  const steps = fields.map((field, index) => {
+    const store: Store = (value) =>
+      omitted.includes(field.name) ? "" : `row[${JSON.stringify(field.name)}] = ${value};`;
+    if (field.added !== undefined) return store(addedValue(field, index));
+    const quick = quickReading(field.type, dialect, options);
+    return `${index > 0 ? nextCell : ""} ${cellSource(field, index, store, quick)}`;
+  });
+  const groups = inGroups(steps).map(
+    (group, index) => `const cells${index} = (at, row, fields) => {
+      let from = 0, end = 0, number = 0, value;
+      ${group.join("\n")}
+      return at;
+    };`,
   );
-  const isNeeded = fields.map(({ name }) => !omitted.includes(name));
-  const cells = fields
-    .filter(({ added }) => added === undefined)
-    .map((field, index) => cellSource(field, index, isNeeded[index], quickReading(field.type, dialect, options)));
-  const values = fields.map((field, index) => [field.name, valueSource(field, index)] as const);
-  const kept = values.filter((_, index) => isNeeded[index]);
-  const stores = kept.map(([name, value]) => `row[${JSON.stringify(name)}] = ${value};`);
-  const nextCell = `if (bytes[at++] !== DELIMITER) break; ${syntax.skipsSpace ? "if (bytes[at] === 32) at++;" : ""}`;
+  const spareCells = width - fields.filter(({ added }) => added === undefined).length;
   const dropsCr = syntax.newline === "\n" && (syntax.escapes !== "everywhere" || syntax.hasCrLf);
   return `
     const DELIMITER = ${syntax.delimiter.charCodeAt(0)};
     const NEWLINE = ${syntax.newline === "\n" ? LF : CR};
     const QUOTE = ${syntax.quote === false ? -1 : syntax.quote.charCodeAt(0)};
     const SPANS_LINES = ${syntax.multiLine && !mayHaveLiteralQuotes(syntax, options)};
-    ${omitted.length > 0 ? partialConstructor("Partial", omitted) : ""}
+    ${partialConstructor("Row", omitted, kept)}
+    ${groups.join("\n")}
     return function scanRows(start, stop, rows, fields) {
       let rowStart = start;
       while (rowStart < cursor.blockEnd && !mayBeBlank(rowStart, DELIMITER, NEWLINE)) {
         ${syntax.comment === undefined ? "" : `if (bytes[rowStart] === ${syntax.comment.charCodeAt(0)}) break;`}
-        let at = rowStart, from = 0, end = 0, number = 0;
-        ${cells.join(`\n${nextCell}\n`)}
-        for (let spare = ${width - cells.length}; spare > 0 && bytes[at] === DELIMITER; spare--) at++;
+        const row = new Row();
+        let at = rowStart;
+        ${groups.map((_, index) => `at = cells${index}(at, row, fields); if (at < 0) break;`).join("\n")}
+        for (let spare = ${spareCells}; spare > 0 && bytes[at] === DELIMITER; spare--) at++;
         ${dropsCr ? `if (bytes[at] === ${CR}) at++;` : ""}
         if (bytes[at] !== NEWLINE || at > stop) break;
-        ${omitted.length > 0 ? `const row = new Partial(); ${stores.join("\n")}` : `const row = ${objectLiteral(kept)};`}
         rows.push(row);
         rowStart = at + 1;
       }
@@ -99,27 +109,24 @@ function scannerSource(
 }
 
 /** Each row gets a value of its own from a folder's name, since a date can be changed. */
-function valueSource({ added, convert }: RowField, index: number): string {
-  if (added === undefined) return `v${index}`;
+function addedValue({ added, convert }: RowField, index: number): string {
   return convert && added !== null ? `fields[${index}].convert(fields[${index}].added)` : `fields[${index}].added`;
 }
 
-/** Moves `at` past the cell, and leaves its value in a variable if it is needed. */
-function cellSource({ type, convert }: RowField, index: number, isNeeded: boolean, quick?: QuickReading): string {
-  const skip = "end = skipCell(at, DELIMITER, QUOTE, SPANS_LINES); if (end < 0) break;";
-  if (type === "string" && !isNeeded) return `${skip} at = end;`;
-  const value = `v${index}`;
+/** Moves `at` past the cell and stores its value, or returns -1. */
+function cellSource({ type, convert }: RowField, index: number, store: Store, quick?: QuickReading): string {
+  const skip = "end = skipCell(at, DELIMITER, QUOTE, SPANS_LINES); if (end < 0) return -1;";
   const text = "cellText(at, end, QUOTE)";
-  const general = convert
-    ? `${skip} ${value} = fields[${index}].convert(${text}); if (${value} instanceof Misfit) break;`
-    : `${skip} ${value} = ${text};`;
-  if (!quick) return `let ${value}; ${general} at = end;`;
-  return `let ${value};
-    from = bytes[at] === QUOTE ? at + 1 : at;
+  const converted = `fields[${index}].convert(${text})`;
+  if (type === "string") return `${skip} ${store(convert ? converted : text)} at = end;`;
+  const general = `${skip} value = ${converted}; if (value instanceof Misfit) return -1; ${store("value")}`;
+  if (!quick) return `${general} at = end;`;
+  const endsCell = `(bytes[end] === DELIMITER || bytes[end] === ${LF} || bytes[end] === ${CR})`;
+  return `from = bytes[at] === QUOTE ? at + 1 : at;
     number = ${quick.read};
     end = cursor.end;
-    if (number === number && (from === at || bytes[end++] === QUOTE) && (bytes[end] === DELIMITER || bytes[end] === ${LF} || bytes[end] === ${CR})) {
-      ${isNeeded ? `${value} = ${quick.value};` : ""}
+    if (number === number && (from === at || bytes[end++] === QUOTE) && ${endsCell}) {
+      ${store(quick.value)}
     } else {
       ${general}
     }

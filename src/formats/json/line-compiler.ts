@@ -3,7 +3,7 @@
 import type { FieldNeeds } from "../../plan/field-needs.ts";
 import type { JsonOptions } from "../../plan/file-options.ts";
 import { CR } from "../read/line-blocks.ts";
-import { compiledReader, objectLiteral, omittedFields, partialConstructor } from "../read/row-maker.ts";
+import { compiledReader, inGroups, omittedFields, partialConstructor } from "../read/row-maker.ts";
 import { bytes, cursor, words } from "../read/scan-window.ts";
 import { CLOSE_ARRAY, CLOSE_OBJECT, COMMA, OPEN_ARRAY, OPEN_OBJECT, QUOTE } from "./scanner.ts";
 import type { Member, Shape } from "./shapes.ts";
@@ -17,7 +17,15 @@ export type LineScanner = (
   records: unknown[],
 ) => number;
 
-const HELPERS = { bytes, words, cursor, readString, readValue, skipString, skipValue };
+/** A function that reads an object's members gives the index of the next key, or one of these. */
+const [MISSED, CLOSED] = [-1, -2];
+
+function closeObject(at: number): number {
+  cursor.end = at + 1;
+  return bytes[at] === CLOSE_OBJECT ? CLOSED : MISSED;
+}
+
+const HELPERS = { bytes, words, cursor, closeObject, readString, readValue, skipString, skipValue };
 const SKIP_SPACE = "if (bytes[at] === 32) at++;";
 
 export function compileLineScanner(shape: Shape, needs: FieldNeeds): LineScanner {
@@ -45,21 +53,16 @@ export function compileLineScanner(shape: Shape, needs: FieldNeeds): LineScanner
 /** One function for each object and array of a shape. Like `readValue`, each gives `undefined` for a miss. */
 class ReaderFunctions {
   readonly declarations: string[] = [];
-  /** A member that is listed twice has one shape, and so one set of functions. */
-  readonly #expressions = new Map<Shape, string>();
 
   /** An expression that reads the value at `at`. */
   valueAt(shape: Shape, needs: FieldNeeds): string {
-    let expression = this.#expressions.get(shape);
-    if (expression) return expression;
-    expression = `bytes[at] === ${QUOTE} ? readString(at) : readValue(at, decimals)`;
+    let expression = `bytes[at] === ${QUOTE} ? readString(at) : readValue(at, decimals)`;
     if (shape.element) {
       expression = `bytes[at] === ${OPEN_ARRAY} ? ${this.#array(shape.element)}(at, decimals) : ${expression}`;
     }
     if (shape.members) {
       expression = `bytes[at] === ${OPEN_OBJECT} ? ${this.#object(shape.members, needs)}(at, decimals) : ${expression}`;
     }
-    this.#expressions.set(shape, expression);
     return expression;
   }
 
@@ -79,53 +82,43 @@ class ReaderFunctions {
       return items;`);
   }
 
-  /** Any member may be absent. A key that is unknown, or out of order, is still there after the last test. */
+  /** The keys are tried in their usual order, and again while any matches, so each may be absent or out of order. */
   #object(members: readonly Member[], needs: FieldNeeds): string {
-    const omitted = omittedFields(
-      members.map(({ name }) => name),
-      needs,
-    );
-    const fields: [name: string, variable: string][] = [];
-    const steps = members.map(({ name, shape }, index) => {
+    const names = members.map(({ name }) => name);
+    const omitted = omittedFields(names, needs);
+    const steps = members.map(({ name, shape }) => {
       const key = Buffer.from(`${JSON.stringify(name)}:`);
-      let value = `at = bytes[at] === ${QUOTE} ? skipString(at) : skipValue(at, decimals, 0); if (at < 0) return;`;
-      if (!omitted.includes(name)) {
-        const innerNeeds = needs === true ? true : (needs.get(name) ?? true);
-        fields.push([name, `v${index}`]);
-        value = `v${index} = ${this.valueAt(shape, innerNeeds)}; if (v${index} === undefined) return; at = cursor.end;`;
-      }
+      const innerNeeds = needs === true ? true : (needs.get(name) ?? true);
+      const value = omitted.includes(name)
+        ? `at = bytes[at] === ${QUOTE} ? skipString(at) : skipValue(at, decimals, 0);
+          if (at < 0) return ${MISSED};`
+        : `const value = ${this.valueAt(shape, innerNeeds)};
+          if (value === undefined) return ${MISSED};
+          record[${JSON.stringify(name)}] = value;
+          at = cursor.end;`;
       return `if (${matchesBytes(key)}) {
         at += ${key.length};
         ${SKIP_SPACE}
         ${value}
-        if (bytes[at] !== ${COMMA}) break members;
+        if (bytes[at] !== ${COMMA}) return closeObject(at);
         at++;
         ${SKIP_SPACE}
       }`;
     });
+    const recordClass = `Record${this.declarations.length}`;
+    this.declarations.push(partialConstructor(recordClass, omitted));
+    const calls = inGroups(steps).map((group) => {
+      const name = `members${this.declarations.length}`;
+      this.declarations.push(`const ${name} = (at, decimals, record) => { ${group.join("\n")} return at; };`);
+      return `at = ${name}(at, decimals, record); if (at < 0) return at === ${CLOSED} ? record : undefined;`;
+    });
     return this.#declare(`
-      ${fields.map(([, variable]) => `let ${variable};`).join(" ")}
-      members: if (bytes[at] !== ${CLOSE_OBJECT}) {
-        ${steps.join("\n")}
-        return;
-      }
-      if (bytes[at] !== ${CLOSE_OBJECT}) return;
-      cursor.end = at + 1;
-      ${this.#construction(fields, omitted)}`);
-  }
-
-  #construction(fields: readonly [name: string, variable: string][], omitted: readonly string[]): string {
-    const stores = fields.map(
-      ([name, value]) => `if (${value} !== undefined) record[${JSON.stringify(name)}] = ${value};`,
-    );
-    if (omitted.length > 0) {
-      const name = `Partial${this.declarations.length}`;
-      this.declarations.push(partialConstructor(name, omitted));
-      return `const record = new ${name}(); ${stores.join("\n")} return record;`;
-    }
-    const hasAll = fields.map(([, value]) => `${value} !== undefined`).join(" && ") || "true";
-    return `if (${hasAll}) return ${objectLiteral(fields)};
-      const record = {}; ${stores.join("\n")} return record;`;
+      const record = new ${recordClass}();
+      if (closeObject(at) === ${CLOSED}) return record;
+      for (let passStart = -1; at !== passStart; ) {
+        passStart = at;
+        ${calls.join("\n")}
+      }`);
   }
 
   /** The body starts with `at` just past the opening bracket. */

@@ -1,7 +1,7 @@
 import { mayLeaveOut } from "../../core/partial-record.ts";
 import type { FieldNeeds } from "../../plan/field-needs.ts";
 
-/** V8 does not optimize a much longer function than this many members make. */
+/** Past this many, the keys are taken for data, such as ids. */
 const MOST_MEMBERS = 160;
 const MOST_MEMBERS_IN_ALL = 1000;
 const MOST_DEPTH = 16;
@@ -15,7 +15,7 @@ export interface Member {
 
 /** What the values at one place in a file's records have looked like. It decides speed, and never a result. */
 export class Shape {
-  /** Each object's keys appear here in their order. A name that comes in several orders is listed several times. */
+  /** Every key of the objects here, each after the one that it first followed. */
   members: Member[] | undefined;
   element: Shape | undefined;
   /** The objects here have keys that are data, or that no scanner can be compiled for. */
@@ -48,7 +48,7 @@ export class ShapeLearner {
     const { members } = shape;
     let next = 0;
     for (const [name, inner] of Object.entries(value)) {
-      let index = members.findIndex((member, at) => at >= next && member.name === name);
+      let index = members.findIndex((member) => member.name === name);
       if (index < 0) {
         if (members.length === MOST_MEMBERS || this.#memberCount === MOST_MEMBERS_IN_ALL || !isScannable(name)) {
           // Odd records are only missed, so that they do not slow down the rest.
@@ -59,8 +59,7 @@ export class ShapeLearner {
           return;
         }
         index = next;
-        const twin = members.find((member) => member.name === name);
-        members.splice(index, 0, { name, shape: twin?.shape ?? new Shape() });
+        members.splice(index, 0, { name, shape: new Shape() });
         this.#memberCount++;
       }
       const innerNeeds = needs === true || !mayLeaveOut(name) ? true : needs.get(name);
@@ -70,7 +69,7 @@ export class ShapeLearner {
   }
 }
 
-/** An object lists keys that are whole numbers first, so their order in the text is unknown. */
+/** Setting `__proto__` would set the prototype. An empty name is too short to compare four bytes at a time. */
 function isScannable(name: string): boolean {
-  return name !== "__proto__" && name.length <= LONGEST_NAME && !/^\d*$/.test(name);
+  return name !== "__proto__" && name !== "" && name.length <= LONGEST_NAME;
 }

@@ -8,6 +8,7 @@ import type { FieldNeeds } from "../../plan/field-needs.ts";
 
 export type RowMaker = (cells: readonly unknown[]) => Record<string, unknown>;
 
+const STEPS_IN_FUNCTION = 12;
 const REMEMBERED_SOURCE_CHARS = 4_000_000;
 
 const compiledReaders = new LRUCache<string, object>({
@@ -36,9 +37,19 @@ export function omittedFields(names: readonly string[], needs: FieldNeeds): stri
   return partialRecordPrototype(omitted) ? omitted : [];
 }
 
-/** The source that declares a constructor of empty records which lack the fields that `omittedFields` gave. */
-export function partialConstructor(name: string, omitted: readonly string[]): string {
-  return `function ${name}() {}\n${name}.prototype = partialRecordPrototype(${JSON.stringify(omitted)});`;
+/**
+ * The source that declares a constructor of records which lack what `omittedFields` gave, if anything. They start with
+ * null in the fields that are `reserved`, which V8 then keeps inside the object.
+ */
+export function partialConstructor(name: string, omitted: readonly string[], reserved: readonly string[] = []): string {
+  const body = reserved.map((field) => `this[${JSON.stringify(field)}] = null;`).join(" ");
+  return `function ${name}() { ${body} }\n${name}.prototype = partialRecordPrototype(${JSON.stringify(omitted)});`;
+}
+
+/** Divides the steps of a scanner among functions that are short enough for V8 to optimize well. */
+export function inGroups<T>(steps: readonly T[]): T[][] {
+  const count = Math.ceil(steps.length / STEPS_IN_FUNCTION);
+  return Array.from({ length: count }, (_, at) => steps.slice(at * STEPS_IN_FUNCTION, (at + 1) * STEPS_IN_FUNCTION));
 }
 
 /**

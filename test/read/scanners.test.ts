@@ -76,7 +76,7 @@ async function expectAgreement(format, path, options, fields) {
   const outcome = async (areOn) => {
     scanners.areOn = areOn;
     try {
-      const { records, bad } = await readFields(format, path, options, areOn ? fields : true);
+      const { records, bad } = await readFields(format, path, options, fields);
       return { records: records.map((record) => seen(record, fields)), bad };
     } catch (error) {
       if (error.name !== "HibanaError") throw error;

@@ -18,6 +18,7 @@ const CHECKS: { readonly [Name in keyof ContextOptions]-?: (what: string, value:
   autoCheckpoint: flag,
   optimize: flag,
   maxCostUsd: (what, value) => numberIn(what, value, 0, Number.POSITIVE_INFINITY),
+  requesterPays: flag,
   maxResultMb: (what, value) => numberIn(what, value, 0, Number.POSITIVE_INFINITY),
   taskTimeoutSeconds: (what, value) => numberIn(what, value, 1, Number.POSITIVE_INFINITY),
   signal: (what, value) => {

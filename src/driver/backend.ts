@@ -42,7 +42,7 @@ async function openLocal(contextId: string, options: ContextOptions): Promise<Ba
   const askedDir = options.workDir && resolveUrl(options.workDir);
   const temporaryFolder = askedDir && !isS3Url(askedDir) ? undefined : await privateFolder(contextId);
   try {
-    const storage = await openStorage(contextId, askedDir || (temporaryFolder as string));
+    const storage = await openStorage(contextId, askedDir || (temporaryFolder as string), options);
     if (askedDir && temporaryFolder) {
       // Tells `hibana clean` whose folder this is.
       const lease = Buffer.from(JSON.stringify(storage.lease.content));
@@ -66,6 +66,7 @@ async function openLambda(contextId: string, options: ContextOptions): Promise<B
   const storage = await openStorage(
     contextId,
     resolveUrl(options.workDir ?? `s3://${deployment.bucket}/${WORK_PREFIX}`),
+    options,
   );
   return {
     ...storage,
@@ -98,8 +99,10 @@ async function privateFolder(contextId: string): Promise<string> {
 async function openStorage(
   contextId: string,
   workDir: string,
+  { requesterPays }: ContextOptions,
 ): Promise<Pick<Backend, "contextId" | "store" | "workDir" | "keys" | "lease">> {
   const store = new AnyStore();
+  store.terms.requesterPays = requesterPays;
   const keys = new KeyLayout(workDir, contextId);
   const lease = new LeaseKeeper(store, keys.lease);
   try {

@@ -13,7 +13,7 @@ import {
   TICK_MS,
 } from "../scheduler/protocol.ts";
 import { Scheduler } from "../scheduler/scheduler.ts";
-import { isPassingFault } from "../storage/disk-errors.ts";
+import { isPassingFault } from "../storage/store-errors.ts";
 import { isInside } from "../storage/urls.ts";
 import type { Backend } from "./backend.ts";
 import type { JobRecorder } from "./job-recorder.ts";
@@ -173,7 +173,8 @@ export class Dispatcher {
     this.#printLogs(reply);
     this.#noteStoredObjects(launch, reply.outcomes);
 
-    const usd = costOf(reply.usage, backend.platform.usdPerGbSecond);
+    const { usdPerGbSecond, usdPerColdStart } = backend.platform;
+    const usd = costOf(reply.usage, usdPerGbSecond) + (reply.coldStart ? usdPerColdStart : 0);
     const commands = this.#handle({ type: "ended", launch: launch.launch, outcomes: reply.outcomes, usd });
     const commits = commands.filter((command) => command.type === "commit");
     const committed = new Set(commits.map(({ task }) => task));

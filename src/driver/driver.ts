@@ -68,11 +68,11 @@ export class Driver {
     workerInit?: ShippedValue,
   ) {
     const { platform, contextId, workDir } = backend;
-    const { env, signal, maxResultMb, taskTimeoutSeconds } = options;
+    const { env, signal, maxResultMb, taskTimeoutSeconds, requesterPays } = options;
     const usdPerInvocationSecond = platform.usdPerGbSecond * platform.memoryGb;
     const askedTimeoutMs = taskTimeoutSeconds === undefined ? platform.taskTimeoutMs : taskTimeoutSeconds * 1000;
     const taskTimeoutMs = Math.min(askedTimeoutMs, platform.maxTaskTimeoutMs);
-    const context = { id: contextId, workDir, timeZone: driverTimeZone(), taskTimeoutMs };
+    const context = { id: contextId, workDir, timeZone: driverTimeZone(), taskTimeoutMs, requesterPays };
     const scratch = new Scratch(backend);
     const packer = new StagePacker(backend, scratch, shipping, workerInit);
     this.backend = backend;

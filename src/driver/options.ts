@@ -26,6 +26,8 @@ export interface ContextOptions {
   readonly optimize?: boolean;
   /** The context stops launching work at this spend. 10 by default on Lambda. */
   readonly maxCostUsd?: number;
+  /** Whether you agree to pay for requests to requester-pays buckets, and for their bytes. Off by default. */
+  readonly requesterPays?: boolean;
   /** The most that one `collect` may bring to the driver. By default 1,024, or a third of a smaller heap. */
   readonly maxResultMb?: number;
   /** How long one invocation may run: an hour by default, and on Lambda at most the function's timeout. */

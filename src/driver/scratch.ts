@@ -16,6 +16,8 @@ interface StoredData {
 /** A full collection may take up at most a tenth of the driver's time. */
 const COLLECTION_PAUSE_FACTOR = 10;
 const OWNERS_BETWEEN_COLLECTIONS = 32;
+/** A context may live for months, so a versioned bucket is rid of deleted data this often. */
+const VERSION_SWEEP_MS = 10 * 60_000;
 
 /** The inspector collects garbage without `--expose-gc`. Its session is in-process, and opens no port. */
 async function collectNow(): Promise<void> {
@@ -42,6 +44,7 @@ export class Scratch {
   #collectionIsDue = false;
   #newOwners = 0;
   #nextCollectionMs = 0;
+  #nextVersionSweepMs = performance.now() + VERSION_SWEEP_MS;
   #cleared = false;
 
   constructor(backend: Backend) {
@@ -125,6 +128,7 @@ export class Scratch {
     this.#cleared = true;
     await this.#deleting;
     await Promise.all([...this.#usedFolders].map((folder) => store.deleteFolder(folder)));
+    await store.deleteOldVersions([...this.#usedFolders]);
     await lease.release();
     if (temporaryFolder) await rm(temporaryFolder, { recursive: true, force: true });
   }
@@ -144,6 +148,9 @@ export class Scratch {
     while (urls.length + folders.length > 0) {
       const deletingFolders = inParallel(folders.splice(0), (folder) => store.deleteFolder(folder));
       await Promise.allSettled([store.delete(urls.splice(0)), deletingFolders]);
+      if (performance.now() < this.#nextVersionSweepMs) continue;
+      this.#nextVersionSweepMs = performance.now() + VERSION_SWEEP_MS;
+      await store.deleteOldVersions([...this.#usedFolders]);
     }
     this.#deleting = undefined;
   }

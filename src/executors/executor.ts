@@ -19,6 +19,7 @@ export interface Platform {
   readonly memoryGb: number;
   readonly usdPerGbSecond: number;
   readonly usdPerInvocation: number;
+  readonly usdPerColdStart: number;
   readonly maxCostUsd: number;
 }
 

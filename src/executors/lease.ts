@@ -6,7 +6,7 @@ import type { ObjectStore } from "../storage/object-store.ts";
 
 const LEASE_REFRESH_MS = 60_000;
 /** No invocation runs longer than this. */
-const LONGEST_INVOCATION_MS = 15 * 60_000;
+const LONGEST_INVOCATION_MS = 30 * 60_000;
 const PID_NAMESPACE = "/proc/self/ns/pid";
 
 /** Names the space in which this process's id has meaning. It may change, but is never another's. */

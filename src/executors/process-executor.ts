@@ -34,6 +34,7 @@ export function localPlatform(options: { parallelism?: number; workerMemoryMb?: 
     memoryGb: workerMemoryMb / 1024,
     usdPerGbSecond: 0,
     usdPerInvocation: 0,
+    usdPerColdStart: 0,
     maxCostUsd: Number.POSITIVE_INFINITY,
   };
 }

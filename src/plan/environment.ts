@@ -1,9 +1,10 @@
 /** The last four are what the system's own programs and TLS need. */
 const PLATFORM_VARIABLES = ["PATH", "HOME", "TMPDIR", "LD_LIBRARY_PATH", "NODE_EXTRA_CA_CERTS", "SystemRoot", "TEMP"];
+const PROXY_VARIABLES = ["HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy"];
 
 /** Whether a worker keeps this variable from the process that started it. */
 export function isPlatformVariable(name: string): boolean {
-  return name.startsWith("AWS_") || PLATFORM_VARIABLES.includes(name);
+  return name.startsWith("AWS_") || PLATFORM_VARIABLES.includes(name) || PROXY_VARIABLES.includes(name);
 }
 
 /** The default locale of every worker: Lambda's, and Node's when no variable names one. */

@@ -41,6 +41,7 @@ export interface ContextSettings {
   readonly workDir: string;
   readonly timeZone: string;
   readonly taskTimeoutMs: number;
+  readonly requesterPays?: boolean;
 }
 
 /** One message to one worker. */
@@ -70,10 +71,12 @@ export interface Usage {
   s3Puts: number;
   s3BytesRead: number;
   s3BytesWritten: number;
+  /** The bytes that Lambda functions read from, or wrote to, buckets in other Regions. */
+  crossRegionBytes: number;
 }
 
 export function noUsage(): Usage {
-  return { invocations: 0, gbSeconds: 0, s3Gets: 0, s3Puts: 0, s3BytesRead: 0, s3BytesWritten: 0 };
+  return { invocations: 0, gbSeconds: 0, s3Gets: 0, s3Puts: 0, s3BytesRead: 0, s3BytesWritten: 0, crossRegionBytes: 0 };
 }
 
 export interface Reply {

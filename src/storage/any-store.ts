@@ -1,20 +1,24 @@
 import type { StagedObject } from "../core/staged-object.ts";
 import { DiskStore } from "./disk-store.ts";
-import type {
-  DeleteOptions,
-  FolderListing,
-  ObjectInfo,
-  ObjectStore,
-  ObjectWriter,
-  ReadOptions,
-  RequestCounts,
+import {
+  type DeleteOptions,
+  type FolderListing,
+  noRequests,
+  type ObjectInfo,
+  type ObjectStore,
+  type ObjectWriter,
+  type ReadOptions,
+  type RequestCounts,
+  type S3Terms,
 } from "./object-store.ts";
 import type { S3Store } from "./s3-store.ts";
 import { isS3Url } from "./urls.ts";
 
 /** Sends each call to the disk or to S3, by its URL. The AWS SDK is loaded at the first `s3://` URL. */
 export class AnyStore implements ObjectStore {
-  readonly requests: RequestCounts = { s3Gets: 0, s3Puts: 0, s3BytesRead: 0, s3BytesWritten: 0 };
+  readonly requests: RequestCounts = noRequests();
+  /** Each request reads these anew. */
+  readonly terms: S3Terms = {};
   readonly #disk = new DiskStore();
   readonly #leastPartBytes: number;
   #s3: Promise<S3Store> | undefined;
@@ -96,6 +100,12 @@ export class AnyStore implements ObjectStore {
     return (await this.#storeOf(folder)).deleteFolder(folder);
   }
 
+  /** For folders of scratch data only: see `S3Store.deleteOldVersions`. A disk keeps no versions. */
+  async deleteOldVersions(folders: readonly string[]): Promise<void> {
+    const onS3 = folders.filter(isS3Url);
+    if (onS3.length > 0) await (await this.#s3Store()).deleteOldVersions(onS3);
+  }
+
   /** Closes S3's sockets. A later call opens new ones. */
   close(): void {
     this.#s3?.then(
@@ -110,7 +120,7 @@ export class AnyStore implements ObjectStore {
   }
 
   #s3Store(): Promise<S3Store> {
-    this.#s3 ??= import("./s3-store.ts").then(({ S3Store }) => new S3Store(this.requests));
+    this.#s3 ??= import("./s3-store.ts").then(({ S3Store }) => new S3Store(this.requests, this.terms));
     return this.#s3;
   }
 }

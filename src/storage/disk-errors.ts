@@ -1,17 +1,13 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { HibanaError, hasCode, messageOf } from "../core/errors.ts";
+import { HibanaError, messageOf } from "../core/errors.ts";
+import { LastingStorageError } from "./store-errors.ts";
 
-/** Waiting cures none of these: the disk is full, or the path cannot be written. */
-const LASTING_ERRNOS = ["ENOSPC", "EDQUOT", "EFBIG", "ENAMETOOLONG", "ENOTDIR", "EISDIR", "EEXIST", "ELOOP"];
+/** Waiting cures none of these: the path cannot be written. */
+const LASTING_ERRNOS = ["EFBIG", "ENAMETOOLONG", "ENOTDIR", "EISDIR", "EEXIST", "ELOOP"];
 const OTHER_DISK = "Temporary files go to the context's workDir, or else to TMPDIR.";
 
 export function hasErrno(error: unknown, ...codes: string[]): boolean {
   return codes.includes((error as NodeJS.ErrnoException | undefined)?.code ?? "");
-}
-
-/** Tells whether another attempt may get past an error of the store. */
-export function isPassingFault(error: unknown): error is HibanaError & { code: "STORAGE" } {
-  return hasCode(error, "STORAGE") && !hasErrno(error.cause, ...LASTING_ERRNOS);
 }
 
 /** For `catch`: a path that leads nowhere gives nothing, and any other fault is thrown on. */
@@ -36,8 +32,9 @@ export function diskError(verb: string, path: string, cause: unknown): HibanaErr
   if (hasErrno(cause, "ENOSPC", "EDQUOT")) {
     const reason = hasErrno(cause, "ENOSPC") ? "the disk is full (ENOSPC)" : "your disk quota is full (EDQUOT)";
     const message = `${failed}: ${reason}. Free some space, or use a folder on another disk. ${OTHER_DISK}`;
-    return new HibanaError("STORAGE", message, { cause });
+    return new LastingStorageError(message, cause);
   }
+  if (hasErrno(cause, ...LASTING_ERRNOS)) return new LastingStorageError(`${failed}: ${messageOf(cause)}`, cause);
   return new HibanaError("STORAGE", `${failed}: ${messageOf(cause)}`, { cause });
 }
 

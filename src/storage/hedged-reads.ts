@@ -7,8 +7,14 @@ const MOST_CREDIT = 8;
 
 /** Cuts the long tail of reads: a slow one is started again, and the first copy to end decides. */
 export class HedgedReads {
+  readonly #mayDuplicate: () => boolean;
   #meanMs = 200;
   #credit = MOST_CREDIT;
+
+  /** A store that has asked for fewer requests must get no duplicates. */
+  constructor(mayDuplicate: () => boolean) {
+    this.#mayDuplicate = mayDuplicate;
+  }
 
   /** The loser's signal is aborted. The winner's goes on following `signal`, so it may give a stream that is open. */
   async run<T>(read: (signal: AbortSignal) => Promise<T>, signal: AbortSignal | undefined): Promise<T> {
@@ -29,7 +35,7 @@ export class HedgedReads {
         };
         startCopy();
         timer = setTimeout(() => {
-          if (this.#credit < 1) return;
+          if (this.#credit < 1 || !this.#mayDuplicate()) return;
           this.#credit--;
           startCopy();
         }, this.#delayMs());

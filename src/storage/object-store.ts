@@ -49,6 +49,20 @@ export interface RequestCounts {
   s3Puts: number;
   s3BytesRead: number;
   s3BytesWritten: number;
+  /** The part of the bytes read and written that left or entered `S3Terms.homeRegion`. */
+  crossRegionBytes: number;
+}
+
+export function noRequests(): RequestCounts {
+  return { s3Gets: 0, s3Puts: 0, s3BytesRead: 0, s3BytesWritten: 0, crossRegionBytes: 0 };
+}
+
+/** Who pays for a store's requests, and for which of their bytes. */
+export interface S3Terms {
+  /** The Region in which this process runs, if it runs on Lambda. */
+  homeRegion?: string;
+  /** Whether requests agree to be billed by a requester-pays bucket. */
+  requesterPays?: boolean;
 }
 
 /**

@@ -1,4 +1,4 @@
-import { DeleteObjectCommand, DeleteObjectsCommand } from "@aws-sdk/client-s3";
+import { DeleteObjectCommand, DeleteObjectsCommand, type _Error as KeyError } from "@aws-sdk/client-s3";
 import { inParallel } from "./in-parallel.ts";
 import { s3Error } from "./s3-errors.ts";
 import type { S3Requester } from "./s3-requester.ts";
@@ -60,12 +60,16 @@ function deleteMany(s3: S3Requester, urls: string[], ETag?: string): Promise<voi
     const { Errors = [] } = await client.send(new DeleteObjectsCommand({ Bucket, Delete }));
     const failures = Errors.filter(({ Code = "" }) => !NOTHING_TO_DELETE.has(Code));
     if (failures.length === 0) return;
-
-    const lasting = failures.find(({ Code = "" }) => !PASSING_CODES.has(Code));
-    const { Key, Code, Message } = lasting ?? failures[0];
-    const cause = Object.assign(new Error(Message), { name: Code });
-    if (lasting !== undefined) throw s3Error("delete", `s3://${Bucket}/${Key}`, cause);
     keys = failures.map((failure) => failure.Key ?? "");
-    throw Object.assign(cause, { $metadata: { httpStatusCode: 503 } });
+    throw keyFailure(Bucket, failures);
   });
+}
+
+/** Gives the error for keys that a batch did not delete. It is retried only if each key failed for a passing reason. */
+export function keyFailure(bucket: string, failures: readonly KeyError[]): Error {
+  const lasting = failures.find(({ Code = "" }) => !PASSING_CODES.has(Code));
+  const { Key, Code, Message } = lasting ?? failures[0];
+  const cause = Object.assign(new Error(Message), { name: Code });
+  if (lasting !== undefined) return s3Error("delete", `s3://${bucket}/${Key}`, cause);
+  return Object.assign(cause, { $metadata: { httpStatusCode: 503 } });
 }

@@ -1,4 +1,4 @@
-import { HibanaError, hasCode } from "../core/errors.ts";
+import { HibanaError, hasCode, messageOf } from "../core/errors.ts";
 import type { StagedObject } from "../core/staged-object.ts";
 import { MB } from "../core/units.ts";
 import { HedgedReads } from "./hedged-reads.ts";
@@ -11,6 +11,7 @@ import type {
   ObjectWriter,
   ReadOptions,
   RequestCounts,
+  S3Terms,
 } from "./object-store.ts";
 import { deleteObjects } from "./s3-delete.ts";
 import { download } from "./s3-download.ts";
@@ -25,7 +26,9 @@ import {
   putObject,
   putObjectIfAbsent,
 } from "./s3-uploads.ts";
+import { deleteOldVersions } from "./s3-versions.ts";
 import { S3Writer } from "./s3-writer.ts";
+import { isPassingFault } from "./store-errors.ts";
 import { byUrl, splitS3Url } from "./urls.ts";
 import { writeObject } from "./write-object.ts";
 
@@ -37,11 +40,12 @@ const LARGEST_PUT_BYTES = 1024 * MB;
 /** S3, or anything that speaks its protocol. Region, credentials and endpoint come from the SDK's usual chain. */
 export class S3Store implements ObjectStore {
   readonly #s3: S3Requester;
-  readonly #hedgedReads = new HedgedReads();
-  readonly #hedgedStarts = new HedgedReads();
+  readonly #hedgedReads = new HedgedReads(() => !this.#s3.isSlowed);
+  readonly #hedgedStarts = new HedgedReads(() => !this.#s3.isSlowed);
+  #hasWarnedOfVersions = false;
 
-  constructor(counts: RequestCounts, patience: S3Patience = DEFAULT_PATIENCE) {
-    this.#s3 = new S3Requester(counts, patience);
+  constructor(counts: RequestCounts, terms: S3Terms = {}, patience: S3Patience = DEFAULT_PATIENCE) {
+    this.#s3 = new S3Requester(counts, terms, patience);
   }
 
   async stat(url: string): Promise<ObjectInfo | undefined> {
@@ -79,7 +83,7 @@ export class S3Store implements ObjectStore {
     try {
       await putObject(this.#s3, writable(url), pieces, signal);
     } catch (error) {
-      if (hasCode(error, "STORAGE")) await this.#throwIfDenied(url);
+      if (isPassingFault(error)) await this.#throwIfDenied(url);
       throw error;
     }
   }
@@ -111,6 +115,26 @@ export class S3Store implements ObjectStore {
   async deleteFolder(folder: string): Promise<void> {
     for await (const { objects } of listPages(this.#s3, folder)) await this.delete(objects.map(({ url }) => url));
     await inParallel(await this.listStaged(folder), (staged) => this.discard(staged));
+  }
+
+  /**
+   * Does nothing unless an earlier reply has shown that the bucket keeps versions. A failure is only a warning, since
+   * no result depends on this.
+   */
+  async deleteOldVersions(folders: readonly string[]): Promise<void> {
+    const versioned = folders.filter((folder) => this.#s3.keepsVersions(splitS3Url(folder).bucket));
+    try {
+      await inParallel(versioned, (folder) => deleteOldVersions(this.#s3, folder));
+    } catch (error) {
+      if (this.#hasWarnedOfVersions) return;
+      this.#hasWarnedOfVersions = true;
+      process.stderr.write(
+        `[hibana] s3://${splitS3Url(versioned[0]).bucket} keeps versions, and those of deleted scratch data could ` +
+          `not be removed (${messageOf((error as Error).cause ?? error)}). They cost about $23 a month for each TB. ` +
+          "Give the driver s3:ListBucketVersions and s3:DeleteObjectVersion on the work folder, " +
+          "or give that folder a lifecycle rule that expires noncurrent versions.\n",
+      );
+    }
   }
 
   close(): void {
@@ -165,7 +189,7 @@ function isSmall({ start = 0, end = Number.POSITIVE_INFINITY }: ReadOptions): bo
   return start < end && end - start <= HEDGED_READ_BYTES;
 }
 
-/** S3 sorts by UTF-8 bytes, and its directory buckets not at all. */
+/** S3 sorts by UTF-8 bytes, which is not the order of `byUrl`. */
 async function mergePages(pages: AsyncIterable<FolderListing>): Promise<FolderListing> {
   const objects: ObjectInfo[] = [];
   const folders: string[] = [];

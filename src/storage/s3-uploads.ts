@@ -5,14 +5,15 @@ import {
   AbortMultipartUploadCommand,
   CompleteMultipartUploadCommand,
   CreateMultipartUploadCommand,
+  GetObjectCommand,
   HeadObjectCommand,
   type HeadObjectCommandOutput,
   PutObjectCommand,
   UploadPartCommand,
 } from "@aws-sdk/client-s3";
 import type { StagedObject } from "../core/staged-object.ts";
-import { hasName, statusOf } from "./s3-errors.ts";
-import type { S3Requester } from "./s3-requester.ts";
+import { hasName, isWorthSigningAgain, statusOf } from "./s3-errors.ts";
+import type { S3Attempt, S3Requester } from "./s3-requester.ts";
 import { stagedObjectLost } from "./store-errors.ts";
 
 /** Metadata by which a write whose reply was lost knows its own object. ETags cannot tell under KMS. */
@@ -41,9 +42,22 @@ export function headObject(s3: S3Requester, url: string): Promise<HeadObjectComm
       return await client.send(new HeadObjectCommand(object));
     } catch (error) {
       if (statusOf(error) === 404) return undefined;
-      throw error;
+      throw await withReason(error, { client, object });
     }
   });
+}
+
+/** The reply to a HEAD has no body to give a reason in, so a GET of one byte is sent to be refused in the same way. */
+async function withReason(error: unknown, { client, object }: Pick<S3Attempt, "client" | "object">): Promise<unknown> {
+  const status = statusOf(error);
+  if ((status !== 400 && status !== 403) || isWorthSigningAgain(error)) return error;
+  try {
+    const { Body } = await client.send(new GetObjectCommand({ ...object, Range: "bytes=0-0" }));
+    (Body as Readable).destroy();
+    return error;
+  } catch (explained) {
+    return statusOf(explained) === status ? explained : error;
+  }
 }
 
 async function isWrittenBy(s3: S3Requester, url: string, writeId: string): Promise<boolean> {
@@ -62,8 +76,8 @@ export async function putObject(
   signal?: AbortSignal,
 ): Promise<void> {
   const input = { ContentLength: lengthOf(pieces), ChecksumCRC32: checksumOf(pieces) };
-  await s3.send({ verb: "write", url, signal }, async ({ client, object }) => {
-    s3.counts.s3BytesWritten += input.ContentLength;
+  await s3.send({ verb: "write", url, signal }, async ({ client, object, count }) => {
+    count("s3BytesWritten", input.ContentLength);
     const Body = pieces.length === 1 ? pieces[0] : Readable.from(pieces, { objectMode: false });
     const hangUp = new AbortController();
     const abortSignal = signal ? AbortSignal.any([signal, hangUp.signal]) : hangUp.signal;
@@ -79,8 +93,8 @@ export async function putObject(
 
 export function putObjectIfAbsent(s3: S3Requester, url: string, bytes: Uint8Array): Promise<boolean> {
   const writeId = randomUUID();
-  return s3.send({ verb: "write", url }, async ({ client, object, isRetry }) => {
-    s3.counts.s3BytesWritten += bytes.length;
+  return s3.send({ verb: "write", url }, async ({ client, object, isRetry, count }) => {
+    count("s3BytesWritten", bytes.length);
     const input = { ...object, Body: bytes, ChecksumCRC32: checksumOf([bytes]), IfNoneMatch: "*" };
     try {
       await client.send(new PutObjectCommand({ ...input, Metadata: { [WRITE_ID]: writeId } }));
@@ -111,8 +125,8 @@ export async function uploadPart(
   const { url, token, index, bytes, signal } = part;
   const ChecksumCRC32 = checksumOf([bytes]);
   const input = { UploadId: parseToken(token).UploadId, PartNumber: index + 1, Body: bytes, ChecksumCRC32 };
-  const reply = await s3.send({ verb: "write", url, signal }, ({ client, object, options }) => {
-    s3.counts.s3BytesWritten += bytes.length;
+  const reply = await s3.send({ verb: "write", url, signal }, ({ client, object, options, count }) => {
+    count("s3BytesWritten", bytes.length);
     return client.send(new UploadPartCommand({ ...object, ...input }), options);
   });
   return `${reply.ETag} ${ChecksumCRC32}`;

@@ -1,4 +1,16 @@
-import { HibanaError } from "../core/errors.ts";
+import { HibanaError, hasCode } from "../core/errors.ts";
+
+/** A fault of the store that waiting does not cure, such as a full disk or a request that S3 finds invalid. */
+export class LastingStorageError extends HibanaError {
+  constructor(message: string, cause: unknown) {
+    super("STORAGE", message, { cause });
+  }
+}
+
+/** Tells whether another attempt may get past an error of the store. */
+export function isPassingFault(error: unknown): error is HibanaError & { code: "STORAGE" } {
+  return hasCode(error, "STORAGE") && !(error instanceof LastingStorageError);
+}
 
 export function inputChanged(url: string): HibanaError {
   return new HibanaError(

@@ -31,6 +31,11 @@ function resolveS3Url(bucketAndKey: string, typed: string): string {
   if (!/^[\w.-]+(\/|$)/.test(bucketAndKey)) {
     throw new HibanaError("BAD_ARGUMENT", `${typed} does not name a bucket: write s3://bucket/key.`);
   }
+  // AWS reserves these endings, so the name is proof.
+  if (/^[^/]*--xa?-s3(\/|$)/.test(bucketAndKey)) {
+    const reason = "is in a directory bucket (S3 Express One Zone), which Hibana does not support";
+    throw new HibanaError("BAD_ARGUMENT", `${typed} ${reason}. Use a general purpose bucket.`);
+  }
   let end = bucketAndKey.length;
   while (bucketAndKey[end - 1] === "/") end--;
   return S3_SCHEME + bucketAndKey.slice(0, end);

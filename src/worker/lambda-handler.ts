@@ -10,6 +10,7 @@ import type { Body, LambdaRequest, LambdaResponse } from "../plan/lambda-message
 import type { TaskOutcome } from "../plan/task-outcome.ts";
 import { AnyStore } from "../storage/any-store.ts";
 import { KeyLayout } from "../storage/key-layout.ts";
+import { LastingStorageError } from "../storage/store-errors.ts";
 import { UPLOAD_PART_MEMORY_SHARE } from "./host.ts";
 import { watchLease } from "./lease-watch.ts";
 import { outcomeOfError } from "./outcome-of-error.ts";
@@ -40,9 +41,9 @@ export function createLambdaHandler(): LambdaHandler {
   };
 }
 
-/** The request could not be fetched, or the reply stored. Another attempt cures all but a missing right. */
+/** The request could not be fetched, or the reply stored. Another attempt cures all but a missing right or an invalid request. */
 function outcomeOfLostMessage(error: unknown): TaskOutcome {
-  if (hasCode(error, "ACCESS_DENIED")) return outcomeOfError(error);
+  if (hasCode(error, "ACCESS_DENIED") || error instanceof LastingStorageError) return outcomeOfError(error);
   return { status: "lost", cause: "platform", message: messageOf(error) };
 }
 
@@ -60,6 +61,7 @@ class Environment {
     const { bavail, bsize } = statfsSync(tmpdir());
     const memoryBytes = Number(process.env.AWS_LAMBDA_FUNCTION_MEMORY_SIZE) * MB;
     this.#store = new AnyStore(Math.round(memoryBytes * UPLOAD_PART_MEMORY_SHARE));
+    this.#store.terms.homeRegion = process.env.AWS_REGION;
     const diskBytes = bavail * bsize;
     const clock = (): number => performance.now();
     this.#worker = new Worker({ store: this.#store, memoryBytes, folder, diskBytes, isShared: true, clock });

@@ -1,7 +1,7 @@
 import { inspect, types } from "node:util";
 import { HibanaError } from "../core/errors.ts";
 import type { MissingInput, TaskOutcome } from "../plan/task-outcome.ts";
-import { isPassingFault } from "../storage/disk-errors.ts";
+import { isPassingFault } from "../storage/store-errors.ts";
 
 const MAX_ERROR_CHARS = 8000;
 

@@ -20,6 +20,9 @@ async function sweepScratch({ workDir, contextId, lease }: SweeperSettings): Pro
     await sleep(LEASE_HEEDED_MS);
   }
   await Promise.all(keys.folders.map((folder) => store.deleteFolder(folder)));
+  // The reply about the lease shows whether the bucket keeps versions.
+  await store.stat(keys.lease);
+  await store.deleteOldVersions(keys.folders);
   await store.delete([keys.lease]);
   store.close();
 }

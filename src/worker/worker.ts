@@ -54,6 +54,7 @@ export class Worker {
 
   async invoke(invocation: Invocation, control: InvocationControl): Promise<Reply> {
     const before = { ...this.#host.store.requests };
+    this.#host.store.terms.requesterPays = invocation.context.requesterPays;
     const coldStart = this.#cold;
     this.#cold = false;
     const { id } = invocation.context;

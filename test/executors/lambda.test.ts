@@ -1,15 +1,17 @@
 // The real SDK client, against a server that answers as Lambda would.
+import dns from "node:dns";
 import { existsSync, readFileSync } from "node:fs";
 import type { ServerResponse } from "node:http";
 import { devNull } from "node:os";
 import { text } from "node:stream/consumers";
 import { afterEach, describe, expect, onTestFinished, test, vi } from "vitest";
-import { type Deployment, findDeployment } from "../../src/executors/lambda/find-deployment.ts";
+import { type Deployment, findDeployment, lambdaPlatform } from "../../src/executors/lambda/find-deployment.ts";
 import { LambdaExecutor } from "../../src/executors/lambda/lambda-executor.ts";
 import { LeaseKeeper } from "../../src/executors/lease.ts";
 import { packBody } from "../../src/formats/message-body.ts";
 import { PROTOCOL_VERSION } from "../../src/plan/deployment.ts";
 import { type Invocation, noUsage } from "../../src/plan/invocation.ts";
+import { costOf } from "../../src/plan/prices.ts";
 import { AnyStore } from "../../src/storage/any-store.ts";
 import { KeyLayout } from "../../src/storage/key-layout.ts";
 import { serve } from "../faults/service.ts";
@@ -24,6 +26,7 @@ const DEPLOYMENT: Deployment = {
   functions: 2,
   tenantIsolation: false,
   memoryMb: 2048,
+  storageMb: 512,
   timeoutMs: 900_000,
   architecture: "arm64",
 };
@@ -42,12 +45,16 @@ const json =
   (value: unknown): Answer =>
   (response) =>
     response.end(JSON.stringify(value));
-const success: Answer = async (response) => {
-  const reply = { outcomes: [{ status: "deferred" }], logs: [], usage: { ...noUsage(), s3Gets: 3 }, coldStart: true };
-  json({ protocol: PROTOCOL_VERSION, durationMs: 1499.5, body: await packBody(reply, new AnyStore(), devNull) })(
-    response,
-  );
-};
+const replyWith =
+  (usage: object): Answer =>
+  async (response) => {
+    const reply = { outcomes: [{ status: "deferred" }], logs: [], usage: { ...noUsage(), ...usage }, coldStart: true };
+    json({ protocol: PROTOCOL_VERSION, durationMs: 1499.5, body: await packBody(reply, new AnyStore(), devNull) })(
+      response,
+    );
+  };
+
+const success = replyWith({ s3Gets: 3 });
 
 /** The last answer is repeated. */
 async function scriptLambda(...answers: Answer[]) {
@@ -105,6 +112,7 @@ async function useRenewableCredentials() {
 afterEach(() => {
   vi.unstubAllEnvs();
   vi.useRealTimers();
+  vi.restoreAllMocks();
 });
 
 const throttled = { status: "throttled" };
@@ -194,7 +202,7 @@ describe("Invoke", () => {
 
   test("that is never answered ends at the driver's own deadline", async () => {
     const { invoke, requests, aborted } = await setUp(() => vi.advanceTimersByTime(90_000));
-    vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+    vi.useFakeTimers({ toFake: ["setInterval", "clearInterval", "performance"] });
     const { outcomes } = await invoke();
     expect(outcomes).toEqual([{ ...lost("platform"), message: "Lambda gave no answer in 90 s" }]);
     expect([requests.length, await aborted()]).toEqual([1, [7]]);
@@ -206,7 +214,7 @@ describe("Invoke", () => {
       cancellation.abort();
       vi.advanceTimersByTime(10_000);
     });
-    vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+    vi.useFakeTimers({ toFake: ["setInterval", "clearInterval", "performance"] });
     expect((await invoke(cancellation.signal)).outcomes).toMatchObject([{ message: "it was cancelled" }]);
     expect(await aborted()).toEqual([7]);
   });
@@ -216,6 +224,72 @@ describe("Invoke", () => {
     const { invoke } = await setUp((response) => waiting.push(response) === 200 && waiting.map(success));
     const replies = await Promise.all(Array.from({ length: 200 }, () => invoke()));
     expect(replies.filter(({ coldStart }) => coldStart)).toHaveLength(200);
+  });
+});
+
+describe("connecting", () => {
+  type Found = (error: Error | null, addresses: dns.LookupAddress[]) => void;
+  const LOOPBACK = [{ address: "127.0.0.1", family: 4 }];
+
+  /** Gives the scripted server a name, which only `lookUp` resolves. */
+  function nameServer(name: string, lookUp: (found: Found) => void) {
+    vi.stubEnv("AWS_ENDPOINT_URL_LAMBDA", process.env.AWS_ENDPOINT_URL?.replace("127.0.0.1", name));
+    return vi
+      .spyOn(dns, "lookup")
+      .mockImplementation(((_: string, __: object, found: Found) => lookUp(found)) as never);
+  }
+
+  test("makes one DNS lookup for many connections", async () => {
+    const waiting: ServerResponse[] = [];
+    const { invoke } = await setUp((response) => waiting.push(response) === 20 && waiting.map(success));
+    const lookup = nameServer("shared.invalid", (found) => setImmediate(found, null, LOOPBACK));
+    const replies = await Promise.all(Array.from({ length: 20 }, () => invoke()));
+    expect(replies.filter(({ coldStart }) => coldStart)).toHaveLength(20);
+    expect(lookup).toHaveBeenCalledOnce();
+  });
+
+  test.each<[string, (found: Found) => void]>([
+    ["failing", (found) => found(Object.assign(new Error("No such host"), { code: "EAI_FAIL" }), [])],
+    ["silent", () => setImmediate(() => vi.advanceTimersByTime(10_000))],
+  ])("bills nothing after a %s lookup", async (name, lookUp) => {
+    const { invoke, requests, aborted } = await setUp(success);
+    nameServer(`${name}.invalid`, lookUp);
+    vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+    expect(await invoke()).toMatchObject({ outcomes: [lost("platform")], usage: noUsage() });
+    expect([requests, await aborted()]).toEqual([[], []]);
+  });
+
+  test("does not remember a lookup that failed", async () => {
+    const { invoke } = await setUp(success);
+    const errors = [new Error("No such host")];
+    nameServer("flaky.invalid", (found) => found(errors.pop() ?? null, LOOPBACK));
+    expect([(await invoke()).coldStart, (await invoke()).coldStart]).toEqual([false, true]);
+  });
+
+  test("bills nothing when TLS cannot be set up", async () => {
+    const { invoke } = await setUp(success);
+    vi.stubEnv("AWS_ENDPOINT_URL_LAMBDA", process.env.AWS_ENDPOINT_URL?.replace("http:", "https:"));
+    vi.stubEnv("no_proxy", "*");
+    expect(await invoke()).toMatchObject({ outcomes: [lost("platform")], usage: noUsage() });
+  });
+});
+
+describe("the cost", () => {
+  test("includes /tmp beyond 512 MB, and each new environment under tenant isolation", () => {
+    const plain = lambdaPlatform(DEPLOYMENT);
+    const dearer = lambdaPlatform({ ...DEPLOYMENT, storageMb: 512 + 8192, tenantIsolation: true });
+    expect(plain).toMatchObject({ usdPerGbSecond: 0.0000133334, usdPerColdStart: 0 });
+    const extraUsdPerSecond = (dearer.usdPerGbSecond - plain.usdPerGbSecond) * dearer.memoryGb;
+    expect(extraUsdPerSecond).toBeCloseTo(8 * 0.0000000309, 12);
+    expect(dearer.usdPerColdStart).toBe(2 * 0.000167);
+  });
+
+  test("includes bytes from another Region, and says so once", async () => {
+    const { invoke } = await setUp(replyWith({ crossRegionBytes: 1024 ** 4 }));
+    const stderr = vi.spyOn(process.stderr, "write").mockReturnValue(true);
+    await invoke();
+    expect(costOf((await invoke()).usage, 0)).toBeCloseTo(20.48);
+    expect(stderr.mock.calls).toEqual([[expect.stringMatching(/outside us-east-1.*\$20 a TB/)]]);
   });
 });
 

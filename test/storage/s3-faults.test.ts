@@ -3,7 +3,7 @@ import { crc32, gzipSync } from "node:zlib";
 import { describe, expect, test, vi } from "vitest";
 import { partBytesAt } from "../../src/storage/s3-writer.ts";
 import { serve as listen } from "../faults/service.ts";
-import { fail, ok, type Reply, reset, scriptedS3, serve, silence } from "./scripted-s3.ts";
+import { fail, ok, type Reply, reset, scriptedS3, serve, timeOut } from "./scripted-s3.ts";
 import { drain } from "./store-contract.ts";
 
 const URL = "s3://bucket/data/key";
@@ -11,7 +11,10 @@ const MIB = 1024 * 1024;
 const BYTES = Buffer.from("abc");
 const began = ok("<InitiateMultipartUploadResult><UploadId>u1</UploadId></InitiateMultipartUploadResult>");
 const completed = ok("<CompleteMultipartUploadResult></CompleteMultipartUploadResult>");
-const eventually = (check: () => void) => vi.waitFor(check, { timeout: 30_000 });
+const eventually = (check: () => void) => vi.waitFor(check, { timeout: 30_000, interval: 1 });
+
+/** Leaves a read unanswered for long enough that it is duplicated. */
+const slowness: Reply = () => vi.advanceTimersByTime(800);
 
 describe("requests", () => {
   test.each([
@@ -20,9 +23,9 @@ describe("requests", () => {
     ["409", fail(409, "ConditionalRequestConflict")],
     ["400 RequestTimeout", fail(400, "RequestTimeout")],
     ["a reset", reset],
-    ["silence", silence],
+    ["silence", timeOut],
   ])("are retried and counted after %s", async (_, fault) => {
-    const { store, seen, counts } = await scriptedS3([fault, ok()], { stallMs: 1500 });
+    const { store, seen, counts } = await scriptedS3([fault, ok()]);
     expect(await store.writeIfAbsent(URL, BYTES)).toBe(true);
     expect(seen.map(({ body }) => body.toString())).toEqual(["abc", "abc"]);
     expect(counts).toMatchObject({ s3Puts: 2, s3BytesWritten: 6 });
@@ -64,7 +67,7 @@ describe("requests", () => {
   });
 
   test("give up after a bounded number of tries, naming the object", async () => {
-    const { store, seen } = await scriptedS3([fail(503, "SlowDown")]);
+    const { store, seen } = await scriptedS3([fail(503, "ServiceUnavailable")]);
     await expect(store.read(URL)).rejects.toMatchObject({ code: "STORAGE", message: expect.stringContaining(URL) });
     expect(seen).toHaveLength(4);
   });
@@ -83,7 +86,7 @@ describe("requests", () => {
     await expect(store.read(URL)).rejects.toThrow(/--read s3:\/\/bucket\/data`.*grantRead.*ListBucket/);
     await expect(store.write(URL, BYTES)).rejects.toThrow(/--write s3:\/\/bucket\/data`.*grantWrite/);
     await expect(store.stat(URL)).rejects.toMatchObject({ code: "ACCESS_DENIED" });
-    expect(seen).toHaveLength(3);
+    expect(seen.map(({ method }) => method)).toEqual(["GET", "PUT", "HEAD", "GET"]);
   });
 
   test("say when the region or the credentials are missing", async () => {
@@ -124,10 +127,8 @@ describe("requests", () => {
 });
 
 describe("reads", () => {
-  test.each(["cut", "stall"] as const)("resume a body after a %s, from the same version", async (by) => {
-    const { store, seen } = await scriptedS3([serve("0123456789", { after: 4, by }), serve("0123456789")], {
-      stallMs: 1500,
-    });
+  test.each(["cut", "timeout"] as const)("resume a body after a %s, from the same version", async (by) => {
+    const { store, seen } = await scriptedS3([serve("0123456789", { after: 4, by }), serve("0123456789")]);
     expect((await drain(store.stream(URL))).toString()).toBe("0123456789");
     expect(seen[1].headers).toMatchObject({ range: "bytes=4-9", "if-match": '"v1"' });
   });
@@ -158,14 +159,14 @@ describe("reads", () => {
   });
 
   test("are duplicated when small and slow, and the loser is hung up on", async () => {
-    const { store, seen, counts } = await scriptedS3([silence, serve("0123456789")]);
+    const { store, seen, counts } = await scriptedS3([slowness, serve("0123456789")]);
     expect((await store.read(URL, { start: 2, end: 5 })).toString()).toBe("234");
     expect(counts.s3Gets).toBe(2);
     await eventually(() => expect(seen[0].socket.destroyed).toBe(true));
   });
 
   test("are duplicated when streamed and slow to start, and can still be aborted", async () => {
-    const { store, seen } = await scriptedS3([silence, serve("0123456789", { after: 4, by: "stall" })]);
+    const { store, seen } = await scriptedS3([slowness, serve("0123456789", { after: 4, by: "stall" })]);
     const [controller, reason] = [new AbortController(), new Error("stop")];
     const chunks = store.stream(URL, { signal: controller.signal });
     expect(String((await chunks.next()).value)).toBe("0123");
@@ -231,22 +232,17 @@ describe("writes", () => {
 
   test("keep at most four parts in flight, and complete them in order", async () => {
     const held: (() => void)[] = [];
-    let most = 0;
+    let [most, answered] = [0, 0];
     const reply: Reply = (response, request) => {
       if (request.method === "POST") return completed(response, request);
       held.push(() => ok("", { etag: `e${/partNumber=(\d+)/.exec(request.url)?.[1]}` })(response, request));
-      most = Math.max(most, held.length);
-      if (held.length === 4)
-        setTimeout(
-          () =>
-            held
-              .splice(0)
-              .reverse()
-              .map((release) => release()),
-          200,
-        );
+      // The store counts a part as it starts it, so a fifth would show before its body has arrived.
+      most = Math.max(most, counts.s3Puts - 1 - answered);
+      if (held.length < 4) return;
+      answered += 4;
+      for (const release of held.splice(0).reverse()) release();
     };
-    const { store, seen } = await scriptedS3([began, reply]);
+    const { store, seen, counts } = await scriptedS3([began, reply]);
     await store.write(URL, Buffer.alloc(57 * MIB));
     expect(most).toBe(4);
     expect(seen[9].body.toString().match(/e\d/g)).toEqual(["e1", "e2", "e3", "e4", "e5", "e6", "e7", "e8"]);
@@ -264,6 +260,10 @@ describe("listings and deletes", () => {
     `<ListBucketResult><EncodingType>url</EncodingType><IsTruncated>${next !== undefined}</IsTruncated>${
       next ? `<NextContinuationToken>${next}</NextContinuationToken>` : ""
     }${keys.map((key) => `<Contents><Key>${key}</Key><Size>1</Size></Contents>`).join("")}</ListBucketResult>`;
+  const cutShort =
+    (body: string): Reply =>
+    (response) =>
+      response.writeHead(200, { "content-length": body.length }).write(body.slice(0, 30), () => response.destroy());
   const keyError = (key: string, code: string) =>
     ok(`<DeleteResult><Error><Key>${key}</Key><Code>${code}</Code></Error></DeleteResult>`);
 
@@ -271,7 +271,7 @@ describe("listings and deletes", () => {
     const pages = [
       ok(page(["d/z", "d/", "d/sub/"], "t1")),
       ok(page([], "t2")),
-      serve(page(["d/lost"]), { after: 30, by: "cut" }),
+      cutShort(page(["d/lost"])),
       ok(page(["d/a+b%2Bc"])),
     ];
     const { store, seen } = await scriptedS3(pages);

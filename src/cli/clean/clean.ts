@@ -2,7 +2,6 @@ import { HibanaError } from "../../core/errors.ts";
 import { WORK_PREFIX } from "../../plan/deployment.ts";
 import { AnyStore } from "../../storage/any-store.ts";
 import { inParallel } from "../../storage/in-parallel.ts";
-import type { ObjectStore } from "../../storage/object-store.ts";
 import { resolveUrl } from "../../storage/urls.ts";
 import { say } from "../terminal.ts";
 import { type Scratch, scratchInTemporaryFolder, scratchInWorkDir } from "./leftovers.ts";
@@ -44,7 +43,8 @@ async function workDirOf(name: string): Promise<string> {
 }
 
 /** The lease goes last, so that an interrupted clean-up can be repeated. */
-async function remove(store: ObjectStore, { folders, lease }: Scratch): Promise<void> {
+async function remove(store: AnyStore, { folders, lease }: Scratch): Promise<void> {
   await inParallel(folders, (folder) => store.deleteFolder(folder));
+  await store.deleteOldVersions(folders);
   if (lease) await store.delete([lease]);
 }

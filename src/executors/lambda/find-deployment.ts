@@ -18,6 +18,8 @@ export interface Deployment {
   readonly functions: number;
   readonly tenantIsolation: boolean;
   readonly memoryMb: number;
+  /** The size of /tmp. */
+  readonly storageMb: number;
   readonly timeoutMs: number;
   readonly architecture: keyof typeof PRICES.gbSecond;
   /** The account's unreserved concurrency, if the driver may ask. */
@@ -29,6 +31,7 @@ const DEFAULT_CONCURRENCY = 1000;
 /** Leaves some of the account's concurrency to its other functions. */
 const CONCURRENCY_SHARE = 0.9;
 const DEFAULT_MAX_COST_USD = 10;
+const FREE_STORAGE_MB = 512;
 
 /** Reads all that the driver needs from the deployment's first function. */
 export async function findDeployment(name: string): Promise<Deployment> {
@@ -56,6 +59,7 @@ export async function findDeployment(name: string): Promise<Deployment> {
       functions: Number(variables[DEPLOYMENT_VARIABLES.lanes]),
       tenantIsolation: variables[DEPLOYMENT_VARIABLES.tenantIsolation] === "true",
       memoryMb: configuration.MemorySize ?? 128,
+      storageMb: configuration.EphemeralStorage?.Size ?? FREE_STORAGE_MB,
       timeoutMs: (configuration.Timeout ?? 3) * 1000,
       architecture: configuration.Architectures?.[0] ?? "x86_64",
       concurrency: account?.AccountLimit?.UnreservedConcurrentExecutions,
@@ -66,7 +70,9 @@ export async function findDeployment(name: string): Promise<Deployment> {
 }
 
 export function lambdaPlatform(deployment: Deployment, askedParallelism?: number): Platform {
-  const { functions, tenantIsolation, concurrency = DEFAULT_CONCURRENCY } = deployment;
+  const { functions, tenantIsolation, memoryMb, storageMb, concurrency = DEFAULT_CONCURRENCY } = deployment;
+  // /tmp is billed for the same seconds as memory, so its price is spread over the memory.
+  const storageUsdPerGbSecond = (PRICES.storageGbSecond * (storageMb - FREE_STORAGE_MB)) / memoryMb;
   const parallelism =
     askedParallelism ?? Math.max(1, Math.min(DEFAULT_CONCURRENCY, Math.floor(concurrency * CONCURRENCY_SHARE)));
   return {
@@ -81,8 +87,9 @@ export function lambdaPlatform(deployment: Deployment, askedParallelism?: number
     workersAreAddressable: false,
     taskTimeoutMs: deployment.timeoutMs,
     maxTaskTimeoutMs: deployment.timeoutMs,
-    memoryGb: deployment.memoryMb / 1024,
-    usdPerGbSecond: PRICES.gbSecond[deployment.architecture],
+    memoryGb: memoryMb / 1024,
+    usdPerGbSecond: PRICES.gbSecond[deployment.architecture] + storageUsdPerGbSecond,
+    usdPerColdStart: tenantIsolation ? PRICES.isolatedEnvironmentGb * (memoryMb / 1024) : 0,
     usdPerInvocation: PRICES.invocation,
     maxCostUsd: DEFAULT_MAX_COST_USD,
   };

@@ -1,6 +1,7 @@
 import { type ErrorCode, HibanaError, messageOf } from "../../core/errors.ts";
 import type { TaskOutcome } from "../../plan/task-outcome.ts";
-import { droppedCredentials, statusOf } from "../../storage/s3-errors.ts";
+import { failedToConnect } from "../../storage/aws-agents.ts";
+import { statusOf } from "../../storage/s3-errors.ts";
 
 /** The function is not ready yet: it was just made, was idle for weeks, or is waiting for its network. */
 const NOT_READY = /^(ResourceConflict|\w+NotReady|\w+Pending|EC2Throttled|SubnetIPAddressLimitReached)/;
@@ -9,8 +10,6 @@ const MISCONFIGURED =
 const NO_CREDENTIALS = /^(Credentials|Token)ProviderError$/;
 const DOES_NOT_LOAD =
   /^Runtime\.(ImportModuleError|HandlerNotFound|UserCodeSyntaxError|MalformedHandlerName|InvalidEntrypoint)/;
-/** The request never left this machine. */
-const UNSENT_CODES = new Set(["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "EMFILE"]);
 
 export interface InvokeFailure {
   readonly outcome: TaskOutcome;
@@ -20,12 +19,6 @@ export interface InvokeFailure {
 
 export function fatal({ name, code, message }: HibanaError): TaskOutcome {
   return { status: "threw", error: { name, code, message } };
-}
-
-/** Lambda ran nothing, and the SDK has since corrected its clock or dropped the credentials that it had cached. */
-export function isWorthSigningAgain(error: unknown): boolean {
-  const { $metadata } = error as { $metadata?: { clockSkewCorrected?: boolean } };
-  return droppedCredentials(error) || (statusOf(error) === 403 && $metadata?.clockSkewCorrected === true);
 }
 
 /** What it means for the task that Invoke itself failed. */
@@ -49,7 +42,7 @@ export function failureOfInvoke(error: unknown, functionName: string): InvokeFai
   if (MISCONFIGURED.test(name) || (status >= 400 && status < 500 && status !== 408)) {
     return refused("DEPLOYMENT", `${functionName} cannot be invoked (${message}). Run hibana doctor, or deploy again.`);
   }
-  return { outcome: { status: "lost", cause: "platform", message }, mayHaveRun: !UNSENT_CODES.has(code) };
+  return { outcome: { status: "lost", cause: "platform", message }, mayHaveRun: !failedToConnect(error) };
 }
 
 /** What it means that the function ran and Lambda answered with `FunctionError`. */

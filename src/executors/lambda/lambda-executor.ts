@@ -6,13 +6,16 @@ import { packBody, unpackBody } from "../../formats/message-body.ts";
 import { PROTOCOL_VERSION, workerFunctionName } from "../../plan/deployment.ts";
 import { type Invocation, noUsage, type Reply, sameOutcome, type Usage } from "../../plan/invocation.ts";
 import { type Body, type LambdaResponse, LEASE_HEEDED_MS, LEASE_LOOK_MS } from "../../plan/lambda-messages.ts";
+import { PRICES } from "../../plan/prices.ts";
 import type { TaskOutcome } from "../../plan/task-outcome.ts";
 import type { KeyLayout } from "../../storage/key-layout.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
+import { isWorthSigningAgain } from "../../storage/s3-errors.ts";
+import { LastingStorageError } from "../../storage/store-errors.ts";
 import type { Executor } from "../executor.ts";
 import type { LeaseKeeper } from "../lease.ts";
 import { type Deployment, protocolMismatch } from "./find-deployment.ts";
-import { failureOfInvoke, fatal, isWorthSigningAgain, outcomeOfFunctionError } from "./invoke-failures.ts";
+import { failureOfInvoke, fatal, outcomeOfFunctionError } from "./invoke-failures.ts";
 import { invokingClient } from "./lambda-client.ts";
 
 /** The driver waits this long past the task's own limit, for a cold start and the trip back. */
@@ -40,6 +43,7 @@ export class LambdaExecutor implements Executor {
   readonly #usedLanes = new Set<number>();
   /** When the lease last told an invocation to end that may be running unheard. */
   #lastAbandonedAtMs = Promise.resolve(Number.NEGATIVE_INFINITY);
+  #hasWarnedOfTransfer = false;
 
   constructor(deployment: Deployment, store: ObjectStore, keys: KeyLayout, lease: LeaseKeeper) {
     this.#deployment = deployment;
@@ -137,9 +141,20 @@ export class LambdaExecutor implements Executor {
     await this.#discard(body);
     // The worker may have found the lease gone.
     if (reply.outcomes.some(({ status }) => status === "lost")) this.#lease.refresh();
+    if (reply.usage.crossRegionBytes > 0) this.#warnOfTransfer();
     const s3Gets = reply.usage.s3Gets + Number("url" in request);
     const s3Puts = reply.usage.s3Puts + Number("url" in body);
     return { ...reply, usage: { ...reply.usage, invocations: 1, gbSeconds: usage.gbSeconds, s3Gets, s3Puts } };
+  }
+
+  #warnOfTransfer(): void {
+    if (this.#hasWarnedOfTransfer) return;
+    this.#hasWarnedOfTransfer = true;
+    process.stderr.write(
+      `[hibana] Tasks use a bucket outside ${this.#deployment.region}. That costs about ` +
+        `$${Math.round(PRICES.crossRegionByte * 1024 ** 4)} a TB, which counts towards maxCostUsd. ` +
+        "To avoid it, deploy in the bucket's Region.\n",
+    );
   }
 
   /** What stays goes with the context's scratch data. */
@@ -159,6 +174,7 @@ export class LambdaExecutor implements Executor {
 
 /** The driver could not store the request, or read the reply. */
 function outcomeOfOwnError(error: unknown): TaskOutcome {
-  if (hasCode(error, "ACCESS_DENIED", "DEPLOYMENT", "TOO_LARGE")) return fatal(error);
+  if (hasCode(error, "ACCESS_DENIED", "DEPLOYMENT", "TOO_LARGE") || error instanceof LastingStorageError)
+    return fatal(error);
   return { status: "lost", cause: "platform", message: messageOf(error) };
 }

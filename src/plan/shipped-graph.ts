@@ -152,6 +152,8 @@ export const CLASS_HOOKS = "$hibana";
 export const MEMO_HOOK = "$memo";
 /** The name under which shipped code finds the worker's `splitHook`. */
 export const SPLIT_HOOK = "$hibanaSplit";
+/** The name under which shipped code finds the worker's `spreadHook`. */
+export const SPREAD_HOOK = "$hibanaSpread";
 
 export interface PrivateFields {
   read(instance: object): unknown[];

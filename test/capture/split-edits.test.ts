@@ -48,9 +48,9 @@ test.each([...REWRITTEN, ...LEFT])("%j gives on a worker what it gives on the dr
 });
 
 test("a global, which may be a getter, is read once", () => {
-  const { tree, splitCalls } = factsOf('(line) => [text.split(" "), line.split(separator)]');
-  expect(splitEdits(tree, splitCalls, [])).toEqual([]);
-  expect(splitEdits(tree, splitCalls, ["separator"])).toHaveLength(2);
+  const { tree, rewritable } = factsOf('(line) => [text.split(" "), line.split(separator)]');
+  expect(splitEdits(tree, rewritable, [])).toEqual([]);
+  expect(splitEdits(tree, rewritable, ["separator"])).toHaveLength(2);
 });
 
 test("classes are rewritten too", async () => {

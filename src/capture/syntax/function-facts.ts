@@ -3,6 +3,7 @@ import { LRUCache } from "lru-cache";
 import { droppedParts } from "../classes/class-source.ts";
 import { readsLocaleMember } from "./locale-edits.ts";
 import { isSplitCall } from "./split-edits.ts";
+import { extendsSpread } from "./spread-edits.ts";
 import {
   type ClassSyntax,
   contains,
@@ -54,7 +55,8 @@ export class FunctionFacts {
   readonly dynamicImports: (AnyNode & { type: "ImportExpression" })[] = [];
   /** Where it reads a member that depends on the default locale. */
   readonly localeMembers: (AnyNode & { type: "MemberExpression" })[] = [];
-  readonly splitCalls: AnyNode[] = [];
+  /** The calls and literals that a worker may have a quicker way to run. */
+  readonly rewritable: AnyNode[] = [];
   /** What Istanbul adds to measure coverage: `cov_1a2b().s[0]++`. Workers leave them out. */
   readonly coverageCounters: AnyNode[] = [];
   /** Why it cannot be compiled apart from its surroundings. */
@@ -152,7 +154,7 @@ export class FunctionFacts {
     this.hasAsyncCode ||= isFunction(node) && node.async;
     this.catchesErrors ||= node.type === "CatchClause";
     if (readsLocaleMember(this.tree, node)) this.localeMembers.push(node);
-    if (isSplitCall(node)) this.splitCalls.push(node);
+    if (isSplitCall(node) || extendsSpread(node)) this.rewritable.push(node);
   }
 
   #isCalled(node: AnyNode): boolean {

@@ -1,17 +1,18 @@
-import { CLASS_HOOKS, type Code, MEMO_HOOK, SPLIT_HOOK } from "../../plan/shipped-graph.ts";
+import { CLASS_HOOKS, type Code, MEMO_HOOK, SPLIT_HOOK, SPREAD_HOOK } from "../../plan/shipped-graph.ts";
 import type { Edit } from "../classes/class-source.ts";
 import type { Located } from "../runtime/closure.ts";
 import { advance, type Position } from "../runtime/scripts.ts";
 import { frameName, type Shift } from "../runtime/source-maps.ts";
 import { localeEdits } from "./locale-edits.ts";
 import { splitEdits } from "./split-edits.ts";
+import { spreadEdits } from "./spread-edits.ts";
 
 /** Takes the place of the keyword in `import(...)`, and is as long. */
 export const IMPORT_STAND_IN = "$imp0r";
 
 const VALUES = "$hibanaValues";
 /** The parameters of the generator. It declares none after the last that it uses. */
-const HOOKS = [CLASS_HOOKS, MEMO_HOOK, SPLIT_HOOK];
+const HOOKS = [CLASS_HOOKS, MEMO_HOOK, SPLIT_HOOK, SPREAD_HOOK];
 
 type Wrapped = Omit<Code, "readOnlyNames">;
 
@@ -19,11 +20,11 @@ type Wrapped = Omit<Code, "readOnlyNames">;
 export function wrapCode(code: Located, names: readonly string[], edits: readonly Edit[]): Wrapped {
   const needed = [...edits, ...commonEdits(code)];
   const plain = wrapEdited(code, names, needed);
-  // A call inside a part that is replaced goes with that part.
-  const calls = code.facts.splitCalls.filter(
-    (call) => !needed.some(({ start, end }) => start < call.end && call.start < end),
+  // A node inside a part that is replaced goes with that part.
+  const nodes = code.facts.rewritable.filter(
+    (node) => !needed.some(({ start, end }) => start < node.end && node.start < end),
   );
-  const forSpeed = splitEdits(code.facts.tree, calls, names);
+  const forSpeed = [...splitEdits(code.facts.tree, nodes, names), ...spreadEdits(nodes)];
   if (forSpeed.length === 0) return plain;
   return { ...wrapEdited(code, names, [...needed, ...forSpeed]), plainSource: plain.source };
 }

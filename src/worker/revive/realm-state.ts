@@ -6,12 +6,7 @@ import type { Revival } from "./revival.ts";
 import { WorkerClasses } from "./worker-classes.ts";
 
 /** Yields the user's code, then takes the values of its captured variables. */
-type Wrapper = (
-  this: unknown,
-  hooks: unknown,
-  onMemoized: unknown,
-  split: unknown,
-) => Generator<unknown, void, unknown[]>;
+type Wrapper = (this: unknown, ...hooks: unknown[]) => Generator<unknown, void, unknown[]>;
 
 const COMPILED_LIMIT = 4096;
 const REBUILT_LIMIT = 1024;

@@ -4,6 +4,7 @@ import { ValueMap } from "../../core/value-map.ts";
 import type { ClassNode, FunctionNode, Members, ObjectNode, Property } from "../../plan/shipped-graph.ts";
 import { type Constructor, withoutOwnProperties } from "../../plan/shipped-instance.ts";
 import { splitHook } from "../quick-split.ts";
+import { spreadHook } from "../quick-spread.ts";
 import type { Revival } from "./revival.ts";
 
 export function reviveObject(node: ObjectNode, revival: Revival): object {
@@ -74,7 +75,9 @@ function addEntries(collection: object, node: ObjectNode, revival: Revival): voi
 
 export function reviveFunction(node: FunctionNode, revival: Revival): object {
   const thisValue = node.thisValue === undefined ? undefined : revival.get(node.thisValue);
-  const wrapper = revival.realm.compile(node.code).call(thisValue, undefined, revival.onMemoized, splitHook);
+  const wrapper = revival.realm
+    .compile(node.code)
+    .call(thisValue, undefined, revival.onMemoized, splitHook, spreadHook);
   const yielded = wrapper.next().value as object;
   const fn = node.isMethod ? onlyMember(yielded) : yielded;
   Object.defineProperty(fn, "name", { value: node.name });
@@ -90,7 +93,7 @@ export function reviveClass(id: string, node: ClassNode, revival: Revival): Cons
   const { realm } = revival;
   const parent = node.parent === undefined ? undefined : revival.get(node.parent);
   const hooks = realm.classes.hooksFor(parent, revival.all(node.computedKeys));
-  const wrapper = realm.compile(node.code).call(undefined, hooks, revival.onMemoized, splitHook);
+  const wrapper = realm.compile(node.code).call(undefined, hooks, revival.onMemoized, splitHook, spreadHook);
   const type = wrapper.next().value as Constructor;
   Object.defineProperty(type, "name", { value: node.name });
   if (node.prototypeParent !== undefined) {

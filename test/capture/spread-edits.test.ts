@@ -1,0 +1,48 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { roundTrip } from "./round-trip.ts";
+
+const compiled = (text) => new Function(`return ${text}`)();
+const contentsOf = (object) => [
+  Object.getPrototypeOf(object),
+  Reflect.ownKeys(object).map((key) => [key, Object.getOwnPropertyDescriptor(object, key)]),
+];
+
+test.each([
+  "(row) => ({ ...row, a: 1 })",
+  "(row) => ({ ...(0, row), a: 1, 'b\"\\n': 2, 0: 3 })",
+  "(row, other) => ({ ...row, ...other })",
+  "(row, other) => ({ ... /* first */ { ...row, b: 1 }, ['a' + 1]: { ...other, a: 2 } })",
+  "(row) => ({ ...row, __proto__: null, a: 1 })",
+  '(row) => { const text = "x,y"; return { ...text.split(","), a: row } }',
+])("%j gives on a worker what it gives on the driver", async (text) => {
+  const [original, shipped] = [compiled(text), await roundTrip(compiled(text))];
+  expect(String(shipped)).not.toBe(text);
+  const rows = fc.oneof(
+    fc.dictionary(fc.constantFrom("a", "b", "c", "0", "__proto__"), fc.integer()),
+    fc.constantFrom(null, undefined, 7, "ab", [1], { [Symbol("key")]: 1 }, Object.freeze({ a: 0 })),
+  );
+  fc.assert(
+    fc.property(rows, rows, (row, other) => {
+      expect(contentsOf(shipped(row, other))).toEqual(contentsOf(original(row, other)));
+    }),
+    { seed: 1, numRuns: 200 },
+  );
+});
+
+test("getters and proxies are asked what they would be, even if they spread too", async () => {
+  const original = compiled("(row) => ({ ...row, a: 1 })");
+  const observe = (extend) => {
+    const asked = [];
+    const traps = new Proxy({}, { get: (_, trap) => void asked.push(trap) });
+    const withGetter = (fields) => ({
+      ...fields,
+      get inner() {
+        asked.push("inner");
+        return extend({ c: 2 });
+      },
+    });
+    return [[new Proxy({ a: 0 }, traps), withGetter({ a: 0 }), withGetter({})].map(extend), asked];
+  };
+  expect(observe(await roundTrip(original))).toEqual(observe(original));
+});

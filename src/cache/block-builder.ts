@@ -107,7 +107,7 @@ export class BlockBuilder {
 /** Copies a batch for the cache, with no string that keeps a longer one alive, and tells what holding it costs. */
 export function liveCopyOf(batch: Batch, copy: Copy): { records: Batch; bytes: number } {
   const records = batch.map(isSelfContained(batch) ? copy : (record) => unpinned(copy(record)));
-  // Each is measured: a sample would miss the one large record among many small ones.
+  // Each record is measured, because a sample would miss the one large record among many small ones.
   let bytes = 0;
   for (const record of records) bytes += typeof record === "number" ? BYTES_PER_NUMBER : estimateBytes(record);
   return { records, bytes };

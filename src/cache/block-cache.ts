@@ -65,7 +65,7 @@ export class BlockCache {
     this.#touch(block).set(block.partition, block);
   }
 
-  /** Evicts until the bytes fit, and says whether they do. One at a time, so that no block is evicted twice. */
+  /** Evicts until the bytes fit, and says whether they do. Calls take turns, so that no block is evicted twice. */
   reserve(place: Place, spec: BlockSpec, bytes: number): Promise<boolean> {
     const reservation = this.#lastReservation.then(() => this.#makeRoom(place, spec, bytes));
     this.#lastReservation = reservation.catch(() => {});
@@ -132,7 +132,7 @@ export class BlockCache {
   async #moveToDisk(block: HeldBlock): Promise<boolean> {
     if (!(await this.#makeRoom("disk", block, block.bytes))) return false;
     const url = this.newFileUrl();
-    // Another RDD's task must not fail for this one's sake, and the lineage still has the records.
+    // A failed write is ignored: it must not fail another RDD's task, and the block can be computed again.
     const written = await writeObject(this.store, url, encodedBlocksOf(block.content)).then(
       () => true,
       () => false,
@@ -147,7 +147,7 @@ export class BlockCache {
     return true;
   }
 
-  /** What cannot be deleted goes with the worker's folder. */
+  /** A file that cannot be deleted now is removed later, with the worker's folder. */
   async #deleteFile(url: string): Promise<void> {
     await this.store.delete([url]).catch(() => {});
   }

@@ -34,7 +34,7 @@ export async function* readContent(
   }
 }
 
-/** What is in memory, as it would be written to a file. */
+/** Gives the content that is in memory as the blocks that a file would hold. */
 export function* encodedBlocksOf(content: BlockContent): Generator<Uint8Array> {
   if (content.form === "bytes") yield* content.blocks;
   if (content.form !== "objects") return;

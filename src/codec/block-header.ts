@@ -22,7 +22,7 @@ const Offset = {
 export interface BlockHeader {
   readonly version: number;
   readonly isCompressed: boolean;
-  /** Of the header and the body, as stored. */
+  /** The stored size of the header and the body together. */
   readonly blockBytes: number;
   readonly rawBodyBytes: number;
   readonly records: number;
@@ -34,7 +34,7 @@ export function frameBlock(
   body: Uint8Array,
   { version, records, rawBodyBytes }: Pick<BlockHeader, "version" | "records" | "rawBodyBytes">,
 ): Buffer {
-  // Not from Node's shared pool: a cached block would keep the whole pool alive.
+  // The buffer avoids Node's shared pool, because a cached block would keep the whole pool alive.
   const block = Buffer.allocUnsafeSlow(HEADER_BYTES + body.length);
   block.writeUInt16LE(MAGIC, Offset.magic);
   block.writeUInt8(version, Offset.version);
@@ -78,7 +78,7 @@ export function readHeader(bytes: Uint8Array): BlockHeader {
   };
 }
 
-/** Checks nothing. */
+/** Reads the record count from a block's header, without validating the block. */
 export function trustedRecordCount(block: Uint8Array): number {
   return new DataView(block.buffer, block.byteOffset, HEADER_BYTES).getUint32(Offset.records, true);
 }

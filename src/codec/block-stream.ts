@@ -18,7 +18,7 @@ export function* splitBlocks(bytes: Uint8Array): Iterable<Uint8Array> {
 export async function* readBlocks(chunks: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array> {
   let pieces: Uint8Array[] = [];
   let heldBytes = 0;
-  /** Known once the whole header has arrived. */
+  /** The block's size is known once the whole header has arrived. */
   let blockBytes: number | undefined;
 
   for await (const chunk of chunks) {
@@ -43,7 +43,7 @@ export async function* readBlocks(chunks: AsyncIterable<Uint8Array>): AsyncItera
   if (heldBytes > 0) throw cutBlock();
 }
 
-/** Any number of records, as blocks of about a batch each. No records give no bytes. */
+/** Encodes records as blocks of about a batch each. An empty list gives no bytes. */
 export function encodeBlocks(records: readonly unknown[], classes: ClassRegistry, options?: EncodeOptions): Buffer {
   const blocks: Buffer[] = [];
   for (let start = 0; start < records.length; ) {

@@ -49,7 +49,7 @@ export function decodeBlock(bytes: Uint8Array, classes: ClassRegistry, options?:
   return readRecords(header.isCompressed ? decompress(body, header.rawBodyBytes) : body, header.records, classes);
 }
 
-/** For a block that was not compressed and never left memory. It must not change while its records are read. */
+/** Opens a block that was not compressed and never left memory. It must not change while its records are read. */
 export function openBlock(block: Uint8Array, classes: ClassRegistry): Batch | LazyBatch {
   return openRecords(block.subarray(HEADER_BYTES), trustedRecordCount(block), classes);
 }
@@ -57,7 +57,7 @@ export function openBlock(block: Uint8Array, classes: ClassRegistry): Batch | La
 /** The block as `compress: true` would have made it. Shares the memory of `block` when that is no different. */
 export function compressBlock(block: Uint8Array): Buffer {
   const header = readHeader(block);
-  // Checked, or the new checksum would vouch for damaged bytes.
+  // The body is checked first, or the new checksum would vouch for damaged bytes.
   const body = bodyOf(block, header, false);
   const stored = header.isCompressed ? body : compressIfUseful(body);
   if (stored === body) return Buffer.from(block.buffer, block.byteOffset, block.length);
@@ -84,7 +84,7 @@ function compressIfUseful(body: Uint8Array): Uint8Array {
 
 function decompress(body: Uint8Array, rawBytes: number): Buffer {
   try {
-    // One byte to spare, or Node allocates a second chunk to learn that nothing follows.
+    // The chunk has one byte to spare, or Node would allocate a second chunk to learn that nothing follows.
     return brotliDecompressSync(body, { chunkSize: rawBytes + 1, maxOutputLength: rawBytes });
   } catch (error) {
     throw corruptBlock(`it cannot be decompressed (${messageOf(error)})`);

@@ -1,7 +1,7 @@
 import { HibanaError } from "../core/errors.ts";
 import { MB } from "../core/units.ts";
 
-/** Node's checksum and file functions take no more at once. */
+/** Node's checksum and file functions take at most this many bytes at once. */
 const MAX_BYTES = 2 ** 31 - 1024;
 const INITIAL_BYTES = 64 * 1024;
 const MAX_KEPT_BYTES = 8 * MB;
@@ -39,7 +39,7 @@ export class ByteWriter {
     this.bytes[offset] = value;
   }
 
-  /** Seven bits a byte, lowest first. */
+  /** Writes a number seven bits to a byte, lowest bits first. */
   varint(value: number): void {
     let rest = value;
     for (; rest > 0x7f; rest >>>= 7) this.uint8((rest & 0x7f) | 0x80);
@@ -51,7 +51,7 @@ export class ByteWriter {
     this.bytes.set(bytes, offset);
   }
 
-  /** What has been written, not a copy. */
+  /** Gives a view of the bytes written so far, without copying them. */
   written(): Buffer {
     return this.bytes.subarray(0, this.length);
   }

@@ -28,7 +28,7 @@ export const Tag = {
   regexp: 25,
   url: 26,
   error: 27,
-  /** From format version 2. */
+  /** This tag exists from format version 2 on. */
   preciseDate: 28,
 } as const;
 

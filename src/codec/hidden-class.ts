@@ -5,7 +5,7 @@ import { setFlagsFromString } from "node:v8";
 // V8 already knows the answer: objects with one hidden class have one prototype and the same named properties.
 
 interface HiddenClasses {
-  /** False where the hidden class says too little: for a dictionary, or an array that may have holes. */
+  /** Whether the hidden class fixes the layout. It does not for a dictionary, or an array that may have holes. */
   isTelling(value: object): boolean;
   areSame(a: object, b: object): boolean;
 }

@@ -8,18 +8,18 @@ import { typeRefusal } from "./refusal.ts";
 
 type Layout = layouts.Layout;
 
-/** Past these, objects are being used as dictionaries, and their keys are stored as data. */
+/** Past these limits, objects are being used as dictionaries, and their keys are stored as data. */
 const MAX_SHAPES = 32;
 const MAX_FIELDS = 512;
 
 /** A column's first objects often lack the hidden class that V8 settles on. */
 const EXAMINED_BEFORE_MODEL = 2;
 
-/** An object that has been examined, and that speaks for all with its hidden class. */
+/** An object that has been examined. Other objects with its hidden class get the same layout. */
 interface Model {
   readonly value: object;
   readonly layout: Layout;
-  /** Nothing for an array. */
+  /** The number of fields is undefined for an array. */
   readonly fields?: number;
 }
 
@@ -28,7 +28,7 @@ interface Family {
   readonly prototype: object | null;
   readonly kind: ValueKind;
   readonly codec: ClassCodec | undefined;
-  /** For the built-in content alone. */
+  /** The layout of the built-in content, without the class or any added properties. */
   readonly base: Layout;
   readonly shapes: { readonly names: readonly string[]; readonly layout: Layout }[];
   /** Each base layout, with the class added, and with properties too. */
@@ -47,7 +47,7 @@ export class LayoutPicker {
     this.#classes = classes;
   }
 
-  /** Nothing, when the value cannot be stored. */
+  /** Gives the value's layout, or undefined if the value cannot be stored. */
   pick(value: unknown): Layout | undefined {
     if (typeof value === "object") return value === null ? layouts.NULLS : this.#pickForObject(value);
     if (typeof value === "string") return layouts.STRINGS;

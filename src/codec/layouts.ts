@@ -70,7 +70,7 @@ export const ARRAYS: Layout = (sink, arrays: readonly unknown[][]) => {
   for (const at of positions) sink.column(columnAt(at));
 };
 
-/** Only the lengths of sparse arrays: their elements are stored as properties. */
+/** This layout stores only the lengths of sparse arrays, since their elements are stored as properties. */
 export const HOLES: Layout = tagged<unknown[]>(Tag.holes, (sink, arrays) => {
   sink.column(numberColumnOf(arrays, (array) => array.length));
 });
@@ -113,7 +113,7 @@ export function bytesLayout(builtIn: string): Layout {
   });
 }
 
-/** Only the type: an error's message, stack and cause are properties. */
+/** This layout stores only an error's type, since its message, stack and cause are stored as properties. */
 export function errorLayout(builtIn: string): Layout {
   return tagged(Tag.error, (sink) => writeText(sink.out, builtIn));
 }

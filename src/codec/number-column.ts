@@ -20,7 +20,7 @@ export function reusingNumberColumns(write: () => void): void {
   }
 }
 
-/** Room for a column, not zeroed. */
+/** Gives room for a column of numbers. The memory is not zeroed. */
 export function numberColumn(length: number): Float64Array {
   if (scratchUsedBytes + length * 8 > SCRATCH_BYTES) return new Float64Array(length);
   const column = new Float64Array(scratch, scratchUsedBytes, length);

@@ -12,7 +12,7 @@ const MAX_STEPS_SHOWN = 12;
 const MAX_NAME_SHOWN = 60;
 const USE_PLAIN_DATA = "Leave it out, or convert it to plain data.";
 
-/** Why values of this one's type cannot be stored, with the remedy. Nothing, when they can. */
+/** Says why values of this value's type cannot be stored, with the remedy. It gives undefined if they can be. */
 export function typeRefusal(value: unknown, classes: ClassRegistry): string | undefined {
   if (typeof value === "function" || typeof value === "symbol") return `it is a ${typeof value}. ${USE_PLAIN_DATA}`;
   if (typeof value !== "object" || value === null) return undefined;

@@ -5,13 +5,15 @@ import { cacheByShape, compile, MIN_ROWS_TO_COMPILE } from "./generated-code.ts"
 /** Builds the values of every column of one shape. `leaves` is what `leavesOf` gives. */
 export interface RowCode {
   fill(rows: unknown[], leaves: unknown[], view: DataView, codec: ClassCodec | undefined): void;
-  /** Not for instances. */
+  /** Gives a function that builds one value at a time. It cannot build instances of classes. */
   cursor(leaves: unknown[], view: DataView): (index: number) => unknown;
 }
 
 const codeByShape = cacheByShape<RowCode>();
 
-/** Nothing, if the shape is new and has too few values here to be worth compiling. */
+/**
+ * Gives the code for a column's shape, or undefined if the shape is new and has too few values to be worth compiling.
+ */
 export function rowCodeFor(column: Column, count: number): RowCode | undefined {
   const shape = shapeOf(column);
   const known = codeByShape.get(shape);

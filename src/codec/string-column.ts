@@ -3,7 +3,7 @@ import type { ByteWriter } from "./byte-writer.ts";
 import { numberColumn, readIntegers, writeNumbers } from "./number-column.ts";
 import { packedArray } from "./packed-array.ts";
 
-/** Stored by index. */
+/** A column stores its encoding as an index into this list. */
 const ENCODINGS = ["latin1", "utf8", "utf16le"] as const;
 
 /** Bounds what one surviving string keeps alive, and keeps each run in V8's young generation. */

@@ -5,7 +5,7 @@ import { ByteWriter } from "./byte-writer.ts";
 import { readRecords } from "./column-reader.ts";
 import { ColumnWriter, type Records } from "./column-writer.ts";
 
-/** One value of up to 2 GiB, as a block of one record. */
+/** Encodes one value of up to 2 GiB as a block of one record. */
 export function encodeValue(value: unknown, classes: ClassRegistry): Buffer {
   return encodeNamedRecords(asRecords(value, classes));
 }

@@ -10,7 +10,7 @@ export function backoffMs(failures: number, { firstBackoffMs, longestBackoffMs }
   return Math.min(longestBackoffMs, firstBackoffMs * 2 ** (failures - 1));
 }
 
-/** From half of `backoffMs` to all of it, so that those who failed together do not try again together. */
+/** Gives between half and all of `backoffMs`, so that callers that failed together do not retry together. */
 export function jitteredBackoffMs(failures: number, backoff?: Backoff): number {
   return backoffMs(failures, backoff) * (0.5 + Math.random() / 2);
 }

@@ -31,7 +31,7 @@ export type LoopInput = AsyncIterable<Batch | LazyBatch>;
 
 export type Pair = [key: unknown, value: unknown];
 
-/** Small enough that a batch dies in the young generation. */
+/** A batch of this size is freed while it is still in V8's young generation. */
 export const BATCH_RECORDS = 1024;
 export const BATCH_BYTES: number = MB;
 

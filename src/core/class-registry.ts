@@ -6,10 +6,10 @@ export interface ClassCodec {
   readonly prototype: object;
   /** An instance with no fields set. The user's constructor does not run. */
   create(): object;
-  /** Present when the class, or one that it extends, has `#fields`. */
+  /** This is present if the class, or one that it extends, has `#fields`. */
   readonly privateFields?: {
     read(instance: object): unknown[];
-    /** Shown the fields of an instance before `create` is called for it. */
+    /** Receives the fields of an instance before `create` is called for it. */
     expect?(values: readonly unknown[]): void;
     write(instance: object, values: unknown[]): void;
   };
@@ -17,9 +17,9 @@ export interface ClassCodec {
 
 /** The user's classes, as the driver or a worker knows them. */
 export interface ClassRegistry {
-  /** Nothing, when instances with this prototype cannot travel. */
+  /** Gives the codec for instances with this prototype, or undefined if they cannot travel. */
   codecOf(prototype: object): ClassCodec | undefined;
-  /** Nothing, when this process does not know the class. */
+  /** Gives the codec of a stored class, or undefined if this process does not know the class. */
   resolve(id: string, name: string): ClassCodec | undefined;
 }
 

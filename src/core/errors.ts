@@ -15,7 +15,7 @@ export type ErrorCode =
   | "OUTPUT_EXISTS"
   /** Another run has taken over the stream's folder. */
   | "STREAM_IN_USE"
-  /** Past a stated limit of size, nesting or time. */
+  /** A stated limit of size, nesting or time was passed. */
   | "TOO_LARGE"
   /** Stored bytes fail their checksum or end early. */
   | "CORRUPT"

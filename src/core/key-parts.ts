@@ -71,7 +71,7 @@ export function unsupportedKey(key: unknown): HibanaError {
   return new HibanaError("BAD_VALUE", `A key cannot be or hold ${describeType(key)}. ${remedy}`);
 }
 
-/** Each walk of keys has its own, since comparing two keys may hash their members. */
+/** Each walk of keys has its own guard, since comparing two keys may hash their members. */
 export function keyGuard(): ExpansionGuard {
   return new ExpansionGuard("Cannot use a value as a key", privateFieldsOfKey);
 }

@@ -13,7 +13,7 @@ export function noMoments(): Moments {
   return { count: 0, sum: 0, mean: 0, squares: 0, min: Number.POSITIVE_INFINITY, max: Number.NEGATIVE_INFINITY };
 }
 
-/** Welford's update. */
+/** Adds a value by Welford's method. */
 export function addToMoments(moments: Moments, value: number): void {
   const distance = value - moments.mean;
   moments.count++;

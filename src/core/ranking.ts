@@ -7,7 +7,7 @@ export class Ranking {
   readonly #count: number;
   readonly #sign: number;
   #best: Ranked[] = [];
-  /** Once `count` are held, the rank to beat. */
+  /** Once `count` records are held, a new record must rank before this one. */
   #worst?: Ranked;
 
   constructor(count: number, reversed: boolean) {

@@ -17,7 +17,7 @@ export class RunningClock {
   }
 }
 
-/** Like `setTimeout`, in time for which the process has run. End it with `clearInterval`. */
+/** Works like `setTimeout`, but counts only time for which the process has run. Cancel it with `clearInterval`. */
 export function setRunningTimeout(callback: () => void, delayMs: number): NodeJS.Timeout {
   const clock = new RunningClock();
   const timer = setInterval(() => {

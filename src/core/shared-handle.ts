@@ -6,6 +6,6 @@ export const DRIVER_ONLY: unique symbol = Symbol.for("hibana.driverOnly");
 
 export interface SharedHandle {
   readonly kind: "broadcast" | "accumulator" | "perWorker";
-  /** Unique in the driver's process. */
+  /** The id is unique in the driver's process. */
   readonly id: number;
 }

@@ -92,7 +92,7 @@ function objectBytes(value: object, visits: number): number {
   }
 }
 
-/** What `count` values like these hold. */
+/** Estimates the size of `count` values from a sample of them. */
 function sampledBytes(values: readonly unknown[], count: number, visits: number): number {
   if (values.length === 0) return 0;
   const samples = Math.min(values.length, MAX_SAMPLES, Math.max(1, Math.floor(visits)));

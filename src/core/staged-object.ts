@@ -1,4 +1,4 @@
-/** Written in full but still out of sight. Plain data, so a worker can hand it to the driver. */
+/** An object that is fully written but not yet visible. This is plain data, so a worker can hand it to the driver. */
 export interface StagedObject {
   readonly url: string;
   readonly bytes: number;

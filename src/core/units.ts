@@ -1,2 +1,2 @@
-/** In bytes. As in Lambda's memory settings, a megabyte is 2²⁰ of them. */
+/** A megabyte is 2²⁰ bytes, as in Lambda's memory settings. */
 export const MB: number = 1024 * 1024;

@@ -14,7 +14,7 @@ export type ValueKind =
   | "regexp"
   | "url"
   | "error"
-  /** Keeps its state where nothing can read it: a promise, a WeakMap, an iterator. */
+  /** The value keeps its state where nothing can read it, as a promise, a WeakMap or an iterator does. */
   | "opaque";
 
 /** What a prototype says about the objects that have it. Built-ins of another realm count as built-ins. */
@@ -41,7 +41,7 @@ const NAMES_BY_KIND = {
 
 const NATIVE_CONSTRUCTOR = /^function (\w+)\(\) \{\s*\[native code\]\s*\}$/;
 const PLAIN: ValueType = { kind: "object", builtIn: "Object", isInstance: false, name: "Object" };
-/** Counts as a built-in, since every process has the class and none needs it sent. */
+/** `PreciseDate` counts as a built-in, since every process has the class and none needs it sent. */
 export const PRECISE_DATE: ValueType = { kind: "date", builtIn: "Date", isInstance: false, name: "PreciseDate" };
 const typesByPrototype = new WeakMap<object, ValueType>();
 

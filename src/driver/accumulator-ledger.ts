@@ -4,7 +4,7 @@ import type { AccumulatorUpdate } from "../plan/task-outcome.ts";
 
 type Sum = readonly [accumulator: number, amount: unknown];
 
-/** One accumulator on the driver. It holds its own history, which so goes when it does. */
+/** One accumulator on the driver. It holds its own history, so the history is freed with the accumulator. */
 export interface Account {
   /** The keys of the updates that have been credited. */
   readonly counted: Set<string>;
@@ -20,7 +20,7 @@ interface PassTotals {
 /** The passes of one operator over one partition that stopped early. */
 interface Unfinished {
   furthest: PassTotals;
-  /** Where each task that runs in pieces goes on from. */
+  /** The totals from which each task that runs in pieces continues. */
   readonly byTask: Map<string, PassTotals>;
 }
 
@@ -47,7 +47,7 @@ export class AccumulatorLedger {
     }
   }
 
-  /** What has been added to an accumulator but not yet credited. Fresh copies, which the caller may change. */
+  /** Gives fresh copies of the amounts that were added to an accumulator but are not yet credited. */
   partialAmounts(accumulator: number): unknown[] {
     const sums = [...this.#unfinished].flatMap(([key, { furthest }]) => this.#uncounted(key, furthest));
     return sums.filter(([id]) => id === accumulator).map(([, amount]) => amount);

@@ -31,7 +31,7 @@ export interface Requester {
   readonly signal: AbortSignal;
   /** Each stage is packed once, at its first launch. */
   readonly packedStages: WeakMap<Stage, Promise<PackedStage>>;
-  /** Its launches that have not ended, aborted ones too. */
+  /** The job's launches that have not ended, including aborted ones. */
   readonly launches: Set<Promise<void>>;
   /** Hears that the first task of one of its stages is being launched. */
   stageBegan(): void;
@@ -125,7 +125,7 @@ export class Dispatcher {
     if (usd > 0) this.#handle({ type: "spent", usd });
   }
 
-  /** Money that was spent no longer counts against `maxCostUsd`. */
+  /** Stops counting this amount against `maxCostUsd`. */
   refund(usd: number): void {
     if (usd > 0) this.#handle({ type: "spent", usd: -usd });
   }
@@ -183,7 +183,7 @@ export class Dispatcher {
       requester.recorder.ended({ launch, reply, usd, startedAtMs, committed, aborted: signal.aborted });
       for (const { outcome } of commits) requester.committed(launch.stage, outcome);
     } catch (error) {
-      // In this very turn: if that was the request's last task, the next turn resolves it.
+      // The request is cancelled in this turn, because the next turn would resolve it if this was its last task.
       this.#cancel(launch.request, error);
     }
   }
@@ -224,7 +224,7 @@ export class Dispatcher {
     for (const { stream, text } of logs) process[stream].write(this.#parts.shipping.mapStack(text));
   }
 
-  /** Losing attempts' objects too. */
+  /** Notes the objects that attempts stored, including attempts that lost, so that all are deleted later. */
   #noteStoredObjects({ stage }: LaunchCommand, outcomes: readonly TaskOutcome[]): void {
     const { scratch, backend } = this.#parts;
     for (const outcome of outcomes) {

@@ -28,7 +28,7 @@ import { EstimatedStatistics } from "./statistics/estimated.ts";
 
 const DEFAULT_MAX_RESULT_BYTES = 1024 * MB;
 
-/** One context's driver. It wires the parts together, none of which knows it, and sees to its jobs and its end. */
+/** One context's driver. It wires the parts together, opens jobs and stops the context. No part refers back to it. */
 export class Driver {
   readonly backend: Backend;
   readonly shipping: Shipping;
@@ -42,7 +42,7 @@ export class Driver {
   readonly events = new EventEmitter<ContextEvents>();
   readonly reports: JobReport[] = [];
   readonly #jobParts: JobParts;
-  /** These are open, or still have tasks running. */
+  /** The jobs that are open, or that still have tasks running. */
   readonly #jobs = new Set<Job>();
   readonly #endWatches: (() => void)[] = [];
   readonly #stopping = new AbortController();

@@ -112,7 +112,7 @@ export class JobRecorder {
     if (this.#announced) this.#tell("jobEnd", this.report);
   }
 
-  /** To the microsecond: more digits would only lengthen the run's record. */
+  /** Times are rounded to the microsecond, since more digits would only lengthen the run's record. */
   #sinceStartMs(atMs: number): number {
     return Math.round((atMs - this.#startedAtMs) * 1000) / 1000;
   }
@@ -175,7 +175,7 @@ export class JobRecorder {
     addTo(stage, amounts);
   }
 
-  /** Not `emit`, which would let one listener's error reach the engine and keep the event from the others. */
+  /** This avoids `emit`, which would let one listener's error reach the engine and keep the event from the others. */
   #tell<Event extends keyof ContextEvents>(event: Event, ...args: ContextEvents[Event]): void {
     for (const listener of this.#events.rawListeners<keyof ContextEvents>(event)) {
       try {
@@ -204,7 +204,7 @@ function addTo(totals: Totals, amounts: Partial<Totals>): void {
   }
 }
 
-/** Nothing, for a task that did not run. */
+/** Gives an attempt's status, or undefined for a task that did not run. */
 function statusOf(outcome: TaskOutcome, committed: boolean, aborted: boolean): AttemptStatus | undefined {
   if (outcome.status === "throttled" || outcome.status === "deferred") return undefined;
   if (outcome.status === "succeeded" && committed) return outcome.resumeAt ? "continued" : "succeeded";

@@ -5,7 +5,7 @@ import type { TaskMetrics } from "../plan/task-outcome.ts";
 
 /** What a job or a stage did and cost. Dollars are worked out from list prices, not read from a bill. */
 export interface Totals extends TaskMetrics, Usage {
-  /** Successful attempts. */
+  /** The number of successful attempts. */
   tasksRun: number;
   attemptsFailed: number;
   speculativeAttempts: number;
@@ -17,7 +17,7 @@ export interface Totals extends TaskMetrics, Usage {
 
 export type AttemptStatus =
   | "succeeded"
-  /** It stopped before its time limit, and another invocation went on from there. */
+  /** The attempt stopped before its time limit, and another invocation went on from there. */
   | "continued"
   | "failed"
   /** Another attempt won, or the job ended. */
@@ -29,7 +29,7 @@ export interface AttemptReport {
   readonly partition: number;
   readonly attempt: number;
   readonly lane: number;
-  /** Since the job began. Tasks that shared an invocation share its times. */
+  /** Times count from the start of the job. Tasks that shared an invocation share its times. */
   readonly startMs: number;
   readonly endMs: number;
   readonly status: AttemptStatus;
@@ -40,7 +40,7 @@ export interface AttemptReport {
 }
 
 export interface OperatorReport {
-  /** The id of the RDD that it made. */
+  /** The id of the RDD that the operator made. */
   readonly rdd: number;
   readonly operator: string;
   readonly name?: string;
@@ -50,9 +50,9 @@ export interface OperatorReport {
   /** For CSV, JSON and Parquet files: the fields that the stage reads, or the line that needs whole records. */
   readonly reads?: string;
   readonly checkpointed: boolean;
-  /** All its partitions were in the cache when the stage began. */
+  /** All the RDD's partitions were in the cache when the stage began. */
   readonly fromCache: boolean;
-  /** A cached RDD after it made it unnecessary. */
+  /** The operator did not run, because a later RDD was cached. */
   readonly skipped: boolean;
 }
 
@@ -65,15 +65,15 @@ export interface StageOutline {
   readonly kind: "map" | "result" | "preparation" | "store";
   /** The map stages whose shuffles it reads. */
   readonly parents: readonly number[];
-  /** Sources first. Of a very long chain, both ends. */
+  /** The operators, sources first. A very long chain is cut down to its two ends. */
   readonly operators: readonly OperatorReport[];
-  /** How many are left out of the middle. */
+  /** How many operators are left out of the middle. */
   readonly operatorsOmitted: number;
   readonly partitions: number;
 }
 
 export interface StageReport extends StageOutline, Totals {
-  /** Attempts in flight now. */
+  /** The number of attempts now in flight. */
   tasksRunning: number;
   readonly attempts: AttemptReport[];
 }
@@ -86,7 +86,7 @@ export interface JobReport extends Totals {
   readonly backend: "local" | "lambda";
   status: "running" | "succeeded" | "failed" | "cancelled";
   error?: string;
-  /** Milliseconds since 1970. */
+  /** The start time, in milliseconds since 1970. */
   readonly startedAt: number;
   durationMs: number;
   /** The shuffles for which any map task ran. */

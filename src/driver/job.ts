@@ -130,7 +130,7 @@ export class Job implements Requester, StageRunner {
     if (this.#resultHeapBytes > stage.sink.maxBytes) throw resultTooLarge(stage.sink.maxBytes);
   }
 
-  /** Resolves once none of its tasks is running. */
+  /** Resolves once none of the job's tasks is running. */
   async drained(): Promise<void> {
     while (this.launches.size > 0) await Promise.all(this.launches);
   }
@@ -141,7 +141,7 @@ export class Job implements Requester, StageRunner {
     return work;
   }
 
-  /** Resolves once its tasks and its protected work have ended. */
+  /** Resolves once the job's tasks and its protected work have ended. */
   async settled(): Promise<void> {
     await Promise.allSettled(this.#protected);
     await this.drained();

@@ -58,7 +58,7 @@ const listeners: Record<string, (signal: NodeJS.Signals) => unknown> = {
 /** Listens only while some context lives. Returns the function that ends the watch. */
 export function watchProcessExit(handlers: ExitHandlers): () => void {
   const events: NodeJS.EventEmitter = process;
-  // These go first, or a listener that the program added with `once` would be gone before it is counted.
+  // These listeners go first. Otherwise one that the program added with `once` would be gone before it is counted.
   if (contexts.size === 0) for (const entry of Object.entries(listeners)) events.prependListener(...entry);
   contexts.add(handlers);
   return () => {

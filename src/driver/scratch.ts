@@ -89,7 +89,7 @@ export class Scratch {
     await this.#backend.store.delete(urls);
   }
 
-  /** What is freed together goes in few requests. A failure leaves the objects for `clear`. */
+  /** Objects that are freed together are deleted in few requests. A failure leaves them for `clear`. */
   deleteSoon(urls: readonly string[], folders: readonly string[] = []): void {
     if (this.#cleared || urls.length + folders.length === 0) return;
     for (const url of urls) this.#doomed.urls.push(url);

@@ -11,9 +11,9 @@ import type { AttachmentSource } from "./attachments.ts";
 /** The driver's side of a shared variable. */
 export interface VariableRecord {
   readonly variable: SharedVariable;
-  /** A broadcast's value. */
+  /** Where a broadcast's value comes from. */
   readonly source?: AttachmentSource;
-  /** An accumulator's. */
+  /** An accumulator's account. */
   readonly account?: Account;
 }
 

@@ -7,7 +7,7 @@ import { describeScan, pushedScans } from "../planner/scan-pushdown.ts";
 import type { StoredOutputs } from "../scheduler/protocol.ts";
 import type { OperatorReport, StageOutline } from "./job-report.ts";
 
-/** Of a longer chain, a report shows both ends. */
+/** A report shows only the two ends of a longer chain of operators. */
 const MAX_OPERATORS = 200;
 
 /** Finding a site reads source maps, and a loop asks for the same ones in every job. */

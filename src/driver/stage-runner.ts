@@ -6,7 +6,7 @@ import type { TaskOutput } from "../plan/task-outcome.ts";
 /** What planning and checkpoints need of a job: a way to run stages under its report and its signal. */
 export interface StageRunner {
   readonly signal: AbortSignal;
-  /** Its launches that have not ended, aborted ones too. */
+  /** The job's launches that have not ended, including aborted ones. */
   readonly launches: ReadonlySet<Promise<void>>;
   /** A stage to run in one go, or a few partitions at a time. With a `purpose`, it is reported as a preparation. */
   stage(node: PhysicalNode, sink: ResultSink, purpose?: string): Stage;

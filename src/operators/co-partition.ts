@@ -11,7 +11,7 @@ import {
 import { readableTwice } from "./narrow.ts";
 import type { PlanBuilder } from "./plan-builder.ts";
 
-/** Inputs whose equal keys are in the same partition. One that was there already is the same node as before. */
+/** Inputs whose equal keys are in the same partition. An input that did not have to move is the same node as before. */
 export interface CoPartitioned {
   readonly partitioning: Partitioning;
   readonly inputs: readonly LogicalNode[];

@@ -49,7 +49,7 @@ export function zipWithIndex(builder: PlanBuilder, input: LogicalNode): LogicalN
   return kernel(builder, [readableTwice(builder, input, "sameRecords")], { type: "zipWithIndex" });
 }
 
-/** For an operator that reads its input more than once. The planner decides whether the first reading is stored. */
+/** Marks an input that an operator reads more than once. The planner decides whether the first reading is stored. */
 export function readableTwice(builder: PlanBuilder, input: LogicalNode, rereading: Rereading): LogicalNode {
   return builder.inner.node({ operation: { kind: "concat", type: "aligned", rereading }, inputs: [input] });
 }

@@ -23,9 +23,9 @@ export type CsvRow<Schema extends CsvSchema, Missing = never> = {
 };
 
 export interface CsvOptions<Schema extends CsvSchema = CsvSchema> extends TextOptions, FolderOptions {
-  /** With `false` the first row is data, and rows are arrays; or objects, if `schema` names the columns in order. */
+  /** With `false`, the first row is data. Rows are then arrays, or objects if `schema` names the columns in order. */
   readonly header?: boolean;
-  /** By default a comma, semicolon, tab, bar or Ctrl-A: whichever each file uses. */
+  /** The delimiter is by default a comma, semicolon, tab, bar or Ctrl-A, whichever each file uses. */
   readonly delimiter?: string;
   /** Lines to pass over at the top of each file, such as a title. */
   readonly skipLines?: number;

@@ -10,7 +10,7 @@ export interface Flow {
 
 /** What a function does with its first argument. */
 export interface Dataflow {
-  /** What it reads, whatever becomes of its result. */
+  /** The fields that the function reads, however its result is used. */
   readonly reads: FieldNeeds;
   /** The parts that it passes on in its result. */
   readonly flows: readonly Flow[];
@@ -24,7 +24,7 @@ export const wholeReads: WeakMap<Dataflow, PlaceFinder | undefined> = new WeakMa
 
 export interface ArgumentNeeds {
   readonly needs: FieldNeeds;
-  /** Absent when only the caller's needs make the argument whole. */
+  /** Finds the line that needs the whole argument. It is absent if only the caller's needs make the argument whole. */
   readonly wholeAt?: PlaceFinder;
 }
 

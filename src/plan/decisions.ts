@@ -63,7 +63,7 @@ export class DecisionTable<Subject extends object, Value> {
     return earlier ?? value;
   }
 
-  /** Like `propose`, for a value that takes work to find. Actions that run at the same time do that work once. */
+  /** Works like `propose`, for a value that takes work to find. Actions that run at the same time do that work once. */
   async decide(subject: Subject, find: () => Promise<Value>): Promise<Value> {
     return (
       this.get(subject) ??
@@ -85,7 +85,7 @@ export class Decisions {
   // The planner makes these, from statistics.
   readonly listings: DecisionTable<LogicalNode, Listing>;
   readonly partitionCounts: DecisionTable<LogicalNode, number>;
-  /** Each open partitioning has a fixed one here. */
+  /** The fixed partitioning that was chosen for each open one. */
   readonly partitionings: DecisionTable<Partitioning, Partitioning>;
   readonly tentativeHolds: DecisionTable<TentativePartitioning, boolean>;
   readonly joins: DecisionTable<LogicalNode, JoinStrategy>;

@@ -15,7 +15,7 @@ export interface DeploymentSettings {
 /** The app keeps its settings under this key of the template's metadata, where no job can change them. */
 export const SETTINGS_METADATA_KEY = "HibanaSettings";
 
-/** Percent-encoded, because CloudFormation gives back "?" for each character beyond ASCII. */
+/** Settings are percent-encoded, because CloudFormation gives back "?" for each character beyond ASCII. */
 export function encodeSettings(settings: DeploymentSettings): string {
   return encodeURIComponent(JSON.stringify(settings));
 }

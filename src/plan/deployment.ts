@@ -14,7 +14,7 @@ export const DEPLOYMENT_VARIABLES = {
   bucket: "HIBANA_BUCKET",
   /** The number of worker functions. */
   lanes: "HIBANA_LANES",
-  /** "true" or "false". */
+  /** The value is "true" or "false". */
   tenantIsolation: "HIBANA_TENANT_ISOLATION",
   protocol: "HIBANA_PROTOCOL",
 } as const;

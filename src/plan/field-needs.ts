@@ -8,7 +8,7 @@ export type FieldNeeds = true | ReadonlyMap<string, FieldNeeds>;
 
 export const NO_FIELDS: FieldNeeds = new Map();
 
-/** What is read by code that has either need. */
+/** Gives the fields that are in either set of needs. */
 export function mergeNeeds(a: FieldNeeds, b: FieldNeeds): FieldNeeds {
   if (a === true || b === true) return true;
   if (covers(a, b)) return a;
@@ -28,7 +28,7 @@ export function needsAt(path: readonly string[], needs: FieldNeeds): FieldNeeds 
   return path.reduceRight<FieldNeeds>((inner, name) => new Map([[name, inner]]), needs);
 }
 
-/** What is read of one property. */
+/** Gives the needs that apply to one property's value. */
 export function needsOf(needs: FieldNeeds, name: string): FieldNeeds {
   return needs === true ? true : (needs.get(name) ?? NO_FIELDS);
 }

@@ -12,7 +12,7 @@ export interface FileOptions {
   readonly rawFiles?: boolean;
 }
 
-/** For the formats whose records have named fields. */
+/** Options of the formats whose records have named fields. */
 export interface FolderOptions {
   /** Folders such as `day=2026-01-01` give each record a field. `false` ignores their names. */
   readonly folderColumns?: boolean;

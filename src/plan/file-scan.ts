@@ -17,14 +17,14 @@ export interface FileScan {
   readonly conditions?: readonly RowCondition[];
 }
 
-/** From the `name=value` folders above a file, outermost first. */
+/** The fields that the `name=value` folders above a file give, outermost first. */
 export type PartitionColumns = readonly (readonly [name: string, value: string | null])[];
 
 /** One byte range of one file. Formats add their own plain fields, such as a CSV header. */
 export interface FileSplit {
-  /** As the user knows the file: for messages and `withPath`. */
+  /** The file's path as the user knows it, for messages and `withPath`. */
   readonly path: string;
-  /** Where a worker reads it. Differs from `path` for a local file that was uploaded for Lambda. */
+  /** The URL that a worker reads. It differs from `path` for a local file that was uploaded for Lambda. */
   readonly url: string;
   readonly version: string;
   readonly fileBytes: number;

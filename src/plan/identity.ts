@@ -5,11 +5,11 @@ import { lineageOf } from "./lineage.ts";
 import { type Exchange, isShipped, type Operation } from "./operation.ts";
 import type { DeclaredPartitioning } from "./partitioning.ts";
 
-/** What a node's records follow from. It outlives the lineage, so a checkpoint does not change it. */
+/** What determines a node's records. An identity outlives the lineage, so a checkpoint does not change it. */
 export interface Identity {
   /** This covers the code, captured values and arguments of the whole lineage. */
   readonly hash: string;
-  /** These too are of the whole lineage. */
+  /** The effects also cover the whole lineage. */
   readonly effects: Effects;
   readonly sources?: SourceTree;
 }
@@ -18,7 +18,9 @@ export interface Identity {
 export interface ExternalInput {
   readonly paths: readonly string[];
   readonly scan?: FileScan;
-  /** Its records have fields, and the context lets the planner read only the fields and rows that are needed. */
+  /**
+   * The input's records have fields, and the context lets the planner read only the fields and rows that are needed.
+   */
   readonly mayReadLess?: boolean;
 }
 
@@ -38,7 +40,9 @@ interface Described {
   readonly size?: { readonly partitions: number };
 }
 
-/** `versions` are those of the inputs' checkpoints. One stands for outside data, so all that follows changes with it. */
+/**
+ * `versions` are those of the inputs' checkpoints. A version stands for outside data, so later identities include it.
+ */
 export function identityOf(node: Described, versions: readonly (string | undefined)[]): Identity {
   const { operation, inputs = [], partitioning, externalInput, data, size } = node;
   const placement = operation.kind === "exchange" ? askedFor(partitioning) : undefined;
@@ -64,7 +68,7 @@ export function externalInputsOf({ sources }: Identity): ExternalInput[] {
 /** A hash of plain data that may hold bytes and shipped values. */
 export function digestOf(description: unknown): string {
   const hash = createHash("sha256");
-  // Not a replacer for JSON.stringify, which would first turn every Buffer into an array of numbers.
+  // This is not a replacer for JSON.stringify, which would first turn every Buffer into an array of numbers.
   function abridge(value: unknown): unknown {
     if (typeof value !== "object" || value === null) return value;
     if (value instanceof Uint8Array) {

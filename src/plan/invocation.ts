@@ -52,7 +52,7 @@ export interface Invocation {
   readonly env: Readonly<Record<string, string>>;
   /** The nodes that are still persisted: the worker frees the context's other blocks. */
   readonly persisted: readonly number[];
-  /** Absent when there is only housekeeping to do. */
+  /** The work is absent if the invocation only does housekeeping. */
   readonly work?: { readonly stage: Attachment; readonly tasks: readonly Task[] };
   /** The context has stopped: free all of it. */
   readonly close?: boolean;
@@ -80,11 +80,11 @@ export function noUsage(): Usage {
 }
 
 export interface Reply {
-  /** One for each task. */
+  /** There is one outcome for each task. */
   readonly outcomes: readonly TaskOutcome[];
   readonly logs: readonly LogChunk[];
   readonly usage: Usage;
-  /** The worker's first invocation. */
+  /** Whether this was the worker's first invocation. */
   readonly coldStart: boolean;
 }
 

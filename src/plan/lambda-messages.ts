@@ -1,4 +1,4 @@
-// Between the driver and a Lambda function. Both directions are JSON.
+// These are the messages between the driver and a Lambda function. Both directions are JSON.
 
 import { MB } from "../core/units.ts";
 import type { TaskOutcome } from "./task-outcome.ts";
@@ -11,7 +11,7 @@ export type Body = { readonly base64: string } | { readonly url: string };
 
 export interface LambdaRequest {
   readonly protocol: number;
-  /** Kept out of the body, which may be stored. */
+  /** The variables are kept out of the body, which may be stored. */
   readonly env: Readonly<Record<string, string>>;
   readonly body: Body;
 }
@@ -21,22 +21,22 @@ export interface LambdaResponse {
   readonly protocol: number;
   readonly durationMs?: number;
   readonly body?: Body;
-  /** In place of a body: why the request could not be fetched, or the reply stored. */
+  /** This replaces the body if the request could not be fetched, or the reply could not be stored. */
   readonly failure?: TaskOutcome;
 }
 
 /** A driver's lease. Nothing can cancel an invocation, so a worker that runs long reads this now and then. */
 export interface Lease {
   readonly host: string;
-  /** Equal only where a process id means the same process. Two machines can share a host name. */
+  /** This id is equal only where a process id means the same process. Two machines can share a host name. */
   readonly machine: string;
   readonly pid: number;
   /** Invocations that should end. */
   readonly aborted: readonly number[];
 }
 
-/** Most tasks end before their first look, and a look costs under 1% of the time between two. */
+/** Most tasks end before they first check the lease, and a check takes under 1% of this interval. */
 export const LEASE_LOOK_MS = 3000;
 
-/** By then, an invocation that the lease tells to end has seen that, and has ended. */
+/** Within this time, an invocation that the lease tells to end has noticed and has ended. */
 export const LEASE_HEEDED_MS = LEASE_LOOK_MS + 2000;

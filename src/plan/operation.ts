@@ -3,7 +3,7 @@ import type { FileScan } from "./file-scan.ts";
 import type { ShippedValue } from "./shipped-value.ts";
 import type { TableUpdate, WindowAssignment } from "./table.ts";
 
-/** What a plan node does. Plain data, so it travels to workers as it is. */
+/** What a plan node does. An operation is plain data, so it travels to workers as it is. */
 export type Operation = Source | Step | Kernel | Concat | Shuffle;
 
 /** How hard an async function may press on the service that it calls. */
@@ -12,7 +12,9 @@ export interface CallLimits {
   readonly retries: number;
   readonly maxTasks?: number;
   readonly speculate: boolean;
-  /** Known at definition to make outside calls. A plain function that returns promises shows it only on a worker. */
+  /**
+   * The function is known to make outside calls. A plain function that returns promises shows that only on a worker.
+   */
   readonly makesCalls: boolean;
 }
 
@@ -25,7 +27,7 @@ export type Source = { readonly kind: "source" } & (
   /** `read` is a function, or an object with a method of that name. */
   | { readonly type: "custom"; readonly read: ShippedValue }
   | { readonly type: "checkpoint"; readonly classes?: ShippedValue }
-  /** Each partition's data is one `TableScan`. */
+  /** This source reads a stored table. Each partition's data is one `TableScan`. */
   | { readonly type: "table"; readonly classes?: ShippedValue }
 );
 
@@ -87,19 +89,22 @@ export interface Concat {
   readonly kind: "concat";
   readonly type: "union" | "coalesce" | "aligned";
   readonly atMost?: number;
-  /** Its one input is expected to have the node's partitioning. If it proves not to, the planner shuffles it. */
+  /** The node's one input is expected to have the node's partitioning. If it does not, the planner shuffles it. */
   readonly mayMove?: boolean;
-  /** Its one input is read more than once, and may have to be stored for that. */
+  /** The node's one input is read more than once, and may have to be stored for that. */
   readonly rereading?: Rereading;
 }
 
-/** What two readings need: no call repeated; the same records too; or all that even if they run at the same time. */
+/**
+ * What two readings of an input require. `sameCalls` repeats no call. `sameRecords` also gives equal records, and
+ * `sameRecordsAtOnce` does so even if the readings run at the same time.
+ */
 export type Rereading = "sameCalls" | "sameRecords" | "sameRecordsAtOnce";
 
 /** In a logical plan, asks for records to be moved to the node's partitioning. The planner chooses the shuffles. */
 export interface Exchange {
   readonly kind: "exchange";
-  /** Spread evenly over this many partitions, whatever the keys. */
+  /** Records are spread evenly over this many partitions, whatever their keys. */
   readonly spread?: number;
 }
 

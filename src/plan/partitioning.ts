@@ -1,7 +1,7 @@
 import { keysEqual } from "../core/key-equality.ts";
 import type { ShippedValue } from "./shipped-value.ts";
 
-/** Where keys live. One that depends on the data is open, until the planner decides on a fixed one for it. */
+/** Says which partition holds each key. A partitioning that depends on the data is open until the planner fixes it. */
 export type Partitioning = HashPartitioning | RangePartitioning | CustomPartitioning;
 
 export interface HashPartitioning {
@@ -15,7 +15,7 @@ export interface HashPartitioning {
   readonly chooser?: CountChooser;
 }
 
-/** Counts are powers of two. */
+/** Lets an operator choose a shuffle's partition count. Its counts are powers of two. */
 export interface CountChooser {
   /** Map tasks write at least this many buckets, so that each partition is likely to read only its own records. */
   readonly likelyCount: number;

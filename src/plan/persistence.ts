@@ -7,7 +7,7 @@ export type StorageLevel = WorkerLevel | `${WorkerLevel}_2` | "EXTERNAL";
 export interface CachePolicy {
   readonly memory: "objects" | "bytes" | "none";
   readonly disk: boolean;
-  /** Lower ones are evicted first. */
+  /** Partitions with a lower priority are evicted first. */
   readonly priority: number;
 }
 
@@ -15,7 +15,7 @@ export interface Persistence {
   readonly level: StorageLevel;
   readonly cachePolicy?: CachePolicy;
   readonly replicated: boolean;
-  /** Keep it only if computing it turns out to make async calls. */
+  /** The partition is kept only if computing it turns out to make async calls. */
   readonly onlyAfterCalls?: boolean;
 }
 
@@ -42,7 +42,7 @@ export function persistenceAt(level: StorageLevel, priority = 0): Persistence {
 export interface StoredCopy {
   readonly url: string;
   readonly bytes: number;
-  /** Of all its bytes, so that one whole object is never taken for another. */
+  /** The checksum covers all the object's bytes, so that one object is never taken for another. */
   readonly checksum: number;
 }
 

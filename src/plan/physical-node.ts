@@ -23,7 +23,7 @@ export interface PhysicalNode {
   readonly partsFolder?: string;
   /** This file source may be told to read only the fields and rows that a stage needs. */
   readonly mayReadLess?: boolean;
-  /** Its records lack fields that this action does not need, so they must not be stored for another. */
+  /** The node's records lack fields that this action does not need, so they must not be stored for another action. */
   readonly isPartial?: boolean;
   /** Computing a partition again, from the last shuffles on, would repeat calls or could give other records. */
   readonly isUnrepeatable: boolean;

@@ -1,7 +1,7 @@
 import type { Invocation, Reply } from "./invocation.ts";
 import type { Lease } from "./lambda-messages.ts";
 
-// Between the driver and the processes that it starts. Each gets its settings as JSON, in its only argument.
+// These messages pass between the driver and its child processes. Each child gets its settings as one JSON argument.
 
 export interface WorkerSettings {
   readonly role: "worker";

@@ -158,7 +158,7 @@ function resultsOf(term: Call, operands: readonly unknown[]): Possible {
     case "method": {
       // A row whose receiver is null throws, unless the call is optional.
       if (isNullish(first)) return term.isOptional ? [undefined] : [];
-      // So does a row whose receiver is a scalar without the method.
+      // A row also gives no result if its receiver is a scalar that lacks the method.
       const isScalar = isExact(first) && (isPrimitive(first) || first instanceof Date);
       if (isScalar && !(term.name in Object(first))) return term.isOptional ? [undefined] : [];
       return operands.every(isExact) ? [callMethod(first, term.name, args)] : resultsOfMethod(first, term.name, args);

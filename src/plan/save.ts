@@ -28,7 +28,7 @@ export interface SaveOptions {
    * the partition folders that this save writes. `"all"` replaces those that it does not write, too.
    */
   readonly overwrite?: boolean | "all";
-  /** `"none"` by default. */
+  /** The files are not compressed by default. */
   readonly compression?: "none" | "gzip";
   /** Fields whose values become `name=value/` folders. CSV, JSON and Parquet files leave those fields out. */
   readonly partitionBy?: readonly string[];
@@ -51,7 +51,7 @@ export interface CsvSaveOptions extends SaveOptions {
   readonly schema?: SaveSchema;
   /** The types of some columns, such as `{ shipped: "day" }`. The other columns are inferred. */
   readonly types?: SaveSchema;
-  /** One character: `","` by default. */
+  /** The delimiter is one character, `","` by default. */
   readonly delimiter?: string;
   /** Whether each file starts with the column names. By default it does, unless rows are arrays with no `schema`. */
   readonly header?: boolean;
@@ -66,7 +66,7 @@ export interface ParquetSaveOptions extends Omit<SaveOptions, "compression"> {
   readonly schema?: SaveSchema;
   /** The types of some columns, such as `{ shipped: "day" }`. The other columns are inferred. */
   readonly types?: SaveSchema;
-  /** Of the pages inside each file: `"snappy"` by default. */
+  /** The compression of the pages inside each file, `"snappy"` by default. */
   readonly compression?: ParquetCompression;
 }
 
@@ -127,7 +127,9 @@ export interface KnownSchemas {
 /** The columns of the files that a folder holds. */
 export interface FolderSchema {
   readonly fields: readonly Field[];
-  /** What is known of CSV files. Where `hasHeader` is not, `fields` are named after the cells of the first rows. */
+  /**
+   * What is known of the folder's CSV files. If `hasHeader` is unknown, `fields` are named after the first rows' cells.
+   */
   readonly csv?: { readonly delimiter?: string; readonly hasHeader?: boolean };
 }
 
@@ -148,9 +150,9 @@ export interface SaveTarget {
   readonly partSuffix: string;
   /** The number in the name of the first partition's part. */
   readonly firstPart: number;
-  /** Absent if each partition gets its own files, however small. */
+  /** This is absent if each partition gets its own files, however small. */
   readonly gathering?: Gathering;
-  /** Absent if no file with columns stays in the folder. */
+  /** This is absent if no file with columns stays in the folder. */
   readonly fit?: FolderFit;
 }
 
@@ -192,7 +194,7 @@ export interface SaveSpec extends SaveTarget {
 }
 
 export interface StagedFile {
-  /** Below the output folder, with `/` between names. */
+  /** The file's path below the output folder, with `/` between names. */
   readonly path: string;
   readonly staged: StagedObject;
 }
@@ -214,7 +216,7 @@ export interface WrittenPart {
   readonly partitionFieldsSeen: readonly string[];
   /** The same, for the fields of the `types` option. */
   readonly typedFieldsSeen: readonly string[];
-  /** Present if the save infers its columns. */
+  /** The report is present if the save infers its columns. */
   readonly drafted?: DraftReport;
 }
 
@@ -224,11 +226,11 @@ export interface SchemaSketch {
   scalars: string[];
   /** The kinds of those types, among the inputs' for this place, that some value does not keep. */
   misfits: string[];
-  /** Present once an object was seen here: its fields, in order of first sight. */
+  /** The fields of the objects seen at this position, in order of first sight. */
   fields?: [name: string, sketch: SchemaSketch][];
-  /** Present once an array was seen here. */
+  /** The elements of the arrays seen at this position. */
   element?: SchemaSketch;
-  /** Present once a `Map` was seen here. */
+  /** The keys and values of the `Map`s seen at this position. */
   entry?: [key: SchemaSketch, value: SchemaSketch];
 }
 
@@ -246,7 +248,7 @@ export interface Inference {
 
 /** The columns that a draft is encoded with. */
 export interface DraftColumns {
-  /** Absent for CSV rows that are arrays. */
+  /** The fields are undefined for CSV rows that are arrays. */
   readonly fields: readonly Field[] | undefined;
   /** The decimal columns of a CSV file whose values were strings, and not numbers. */
   readonly textDecimals: readonly string[];
@@ -257,7 +259,7 @@ export interface Draft {
   /** `""`, or `name=value/` once for each field of `partitionBy`. */
   readonly folder: string;
   readonly path: string;
-  /** Where any worker can read it. */
+  /** A URL at which any worker can read the draft. */
   readonly url: string;
   readonly isCopy: boolean;
   /** The records in the complete file, and its size before any gzip. */
@@ -266,7 +268,7 @@ export interface Draft {
   readonly hasBlocks: boolean;
 }
 
-/** Drafts of one task that share their columns. Those that have no `columns` are nothing but blocks. */
+/** Drafts of one task that share their columns. If there are no `columns`, the drafts hold only blocks. */
 export interface DraftGroup {
   readonly partition: number;
   readonly piece: number;

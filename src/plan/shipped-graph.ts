@@ -14,7 +14,7 @@ export interface ShippedGraph {
 
 /** What the code may change on a worker, because every worker fills it alike. */
 export interface Caches {
-  /** The tables of its memos. */
+  /** The objects that hold the code's memos. */
   readonly objects: readonly Ref[];
   /** The names of the fields that it fills lazily, in whichever object has them. */
   readonly fields: readonly string[];

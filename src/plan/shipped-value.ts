@@ -23,13 +23,15 @@ export interface PackageImport {
 export interface Effects {
   readonly usesRandom: boolean;
   readonly readsClock: boolean;
-  /** It calls the outside world: it is async, or uses `fetch`, files, sockets, programs or a service's client. */
+  /** The code calls the outside world: it is async, or uses `fetch`, files, sockets, programs or a service's client. */
   readonly makesCalls: boolean;
-  /** Its result may depend on something that is not an input of the job. */
+  /** The code's result may depend on something that is not an input of the job. */
   readonly mayRead: boolean;
-  /** It may change something outside its worker. */
+  /** The code may change something outside its worker. */
   readonly mayWrite: boolean;
-  /** It reaches a package, a `perWorker` value or other code that may do anything, such as draw random numbers. */
+  /**
+   * The code reaches a package, a `perWorker` value or other code that may do anything, such as draw random numbers.
+   */
   readonly runsUnreadCode: boolean;
   /** The first thing that set `readsClock` or `mayRead`, worded to follow "uses": "the package lodash". */
   readonly cause?: string;
@@ -37,7 +39,7 @@ export interface Effects {
 
 /** A user function, or any value that may hold functions, with all that it captured at one moment. */
 export interface ShippedValue {
-  /** Of the code and the captured values: equal in another run of an unchanged program. */
+  /** The hash covers the code and the captured values. It is the same in another run of an unchanged program. */
   readonly hash: string;
   readonly payload: Uint8Array;
   readonly packages: readonly PackageImport[];
@@ -48,9 +50,9 @@ export interface ShippedValue {
   /** The value is an `async` function or an async generator function. */
   readonly isAsync: boolean;
   readonly effects: Effects;
-  /** Its text proves that it changes no record made of built-in types. */
+  /** The function's text proves that it changes no record made of built-in types. */
   readonly isReadOnly?: boolean;
-  /** What a function does with its first argument. Without it, the function needs all of that. */
+  /** What a function does with its first argument. If this is absent, the function needs the whole argument. */
   readonly dataflow?: Dataflow;
   /** The test that a filter makes. Without it, every row must reach the filter. */
   readonly condition?: RowCondition;

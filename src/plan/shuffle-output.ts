@@ -5,9 +5,9 @@ export interface MapOutput {
   /** Bucket `b` spans `offsets[b]` to `offsets[b + 1]`. */
   readonly offsets: Float64Array;
   readonly records: number;
-  /** Before compression: what sizing goes by. */
+  /** The size before compression, from which partition counts are chosen. */
   readonly rawBytes: number;
-  /** Equal when two attempts wrote the same records in the same order. */
+  /** The checksum is equal when two attempts wrote the same records in the same order. */
   readonly checksum: number;
 }
 

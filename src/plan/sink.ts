@@ -42,9 +42,9 @@ export type ResultSink =
       readonly keysOnly: boolean;
       readonly fields?: FieldNeeds;
     }
-  /** Its records describe files that join the small outputs of a save's tasks. */
+  /** This sink's records describe files that join the small outputs of a save's tasks. */
   | { readonly type: "gatherParts"; readonly spec: SaveSpec }
-  /** Its records describe the drafts of a save that need other columns. */
+  /** This sink's records describe the drafts of a save that need other columns. */
   | { readonly type: "rewriteDrafts"; readonly spec: SaveSpec }
   | { readonly type: "save"; readonly spec: SaveSpec };
 

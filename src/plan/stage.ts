@@ -14,7 +14,9 @@ export interface Stage {
   /** For a map stage, the shuffle that it fills. */
   readonly shuffle?: PhysicalNode;
   readonly maxTasks: number;
-  /** False when a second copy of a task might repeat effects that the user has not agreed to repeat. */
+  /**
+   * A stage is not speculable if a second copy of a task might repeat effects that the user has not agreed to repeat.
+   */
   readonly speculable: boolean;
   /** The user agreed to that, so calls that show only at run time change nothing. */
   readonly speculationAsked: boolean;

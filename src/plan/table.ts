@@ -18,19 +18,19 @@ export interface TableFile extends Omit<StoredCopy, "url"> {
   readonly baseTimeMs: number;
   /** The partition takes these keys from it. */
   readonly range: HashRange;
-  /** It holds other keys too, since it was written before its partition was split. */
+  /** The file holds other keys too, since it was written before its partition was split. */
   readonly needsFilter: boolean;
 }
 
 export interface TableContents {
   readonly keys: number;
   readonly heapBytes: number;
-  /** No entry has an earlier time. An empty partition has none. */
+  /** The time of the earliest entry, or an earlier time. It is absent for an empty partition. */
   readonly earliestMs?: number;
 }
 
 export interface TablePartition {
-  /** The oldest comes first. */
+  /** The oldest file comes first. */
   readonly files: readonly TableFile[];
   /** This is unknown from the time that a partition is split or joined until a task has read it. */
   readonly contents?: TableContents;
@@ -103,7 +103,7 @@ export interface TableChange {
   readonly latestMs: number;
 }
 
-/** What a task of a table source is given. A table of windows gives `[key, { start, end, value }]` for each. */
+/** What a task of a table source is given. A table of windows gives `[key, { start, end, value }]` for each window. */
 export interface TableScan extends TableVersion {
   readonly files: readonly TableFile[];
   readonly windowing?: Windowing;

@@ -10,16 +10,16 @@ export type TaskOutcome =
   | { readonly status: "lost"; readonly cause: LossCause; readonly message: string }
   /** The platform refused to run it for now. */
   | { readonly status: "throttled"; readonly message: string }
-  /** Not begun, because the tasks before it in its invocation were slow. */
+  /** The task was not begun, because the tasks before it in its invocation were slow. */
   | { readonly status: "deferred" };
 
-/** `platform` is all that says nothing about the task itself: a failed call, a store that stayed down. */
+/** `platform` covers losses that are not the task's fault, such as a failed call or a store that stayed down. */
 export type LossCause = "crash" | "memory" | "timeout" | "platform";
 
 export interface Succeeded {
   readonly status: "succeeded";
   readonly output: TaskOutput;
-  /** Set when this is only a piece of the task. */
+  /** Where the next piece starts, if this outcome is only a piece of the task. */
   readonly resumeAt?: ResumePoint;
   readonly kept: readonly KeptBlock[];
   readonly accumulatorUpdates: readonly AccumulatorUpdate[];
@@ -38,7 +38,7 @@ export interface KeptBlock {
   readonly node: number;
   readonly partition: number;
   readonly id: string;
-  /** In the worker's memory or on its disk. */
+  /** Whether the worker holds the block in memory or on its disk. */
   readonly held: boolean;
   readonly copy?: StoredCopy;
 }
@@ -47,9 +47,9 @@ export interface KeptBlock {
 export interface AccumulatorUpdate {
   /** Names the operator and the partition: a second update with this key is the same work done again. */
   readonly key: string;
-  /** False when the task stopped before the partition's end. */
+  /** The update is incomplete if the task stopped before the partition's end. */
   readonly complete: boolean;
-  /** It covers only the records after those of the task's earlier pieces. */
+  /** The update covers only the records after those of the task's earlier pieces. */
   readonly continues: boolean;
   /** Names the task, if it runs in several pieces. */
   readonly pieceOf?: string;
@@ -113,7 +113,7 @@ export interface RemoteError {
   readonly name: string;
   readonly message: string;
   readonly stack?: string;
-  /** Set when Hibana raised it, so another attempt would end the same way. */
+  /** The code is set if Hibana raised the error, in which case another attempt would end the same way. */
   readonly code?: ErrorCode;
   /** The `code` of any other error, such as `ENOENT`. */
   readonly ownCode?: string | number;

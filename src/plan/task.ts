@@ -19,7 +19,7 @@ export interface BlockRef {
 /** Asks a task to store a partition that passes through it. */
 export interface Keep {
   readonly cachePolicy?: CachePolicy;
-  /** Also write a copy: to the partition's home prefix, or to a checkpoint's folder. */
+  /** Asks for a copy too, under the partition's home prefix or in a checkpoint's folder. */
   readonly copy?: { readonly folder?: string };
   readonly onlyAfterCalls?: boolean;
 }
@@ -31,7 +31,7 @@ export interface Recipe {
   /** Positions in the task's list of recipes. */
   readonly inputs: readonly number[];
   readonly data?: PartitionData;
-  /** Read this instead of computing. */
+  /** The task reads this block instead of computing the partition. */
   readonly stored?: BlockRef;
   readonly keep?: Keep;
 }
@@ -52,7 +52,7 @@ export interface Continuation {
 
 /** One attempt at one partition of a stage. */
 export interface Task {
-  /** Unique in the context, and part of the key of all that it writes. */
+  /** The id is unique in the context, and is part of the key of everything that the task writes. */
   readonly id: number;
   readonly partition: number;
   readonly attempt: number;

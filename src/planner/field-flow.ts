@@ -28,7 +28,7 @@ export function needsOfInput(operation: Operation | Exchange, position: number, 
   }
 }
 
-/** Whichever needs the whole record explains why. */
+/** Merges two sets of needs, and keeps the reason of the one that needs the whole record. */
 export function together(a: ArgumentNeeds | undefined, b: ArgumentNeeds): ArgumentNeeds {
   if (!a) return b;
   return { needs: mergeNeeds(a.needs, b.needs), wholeAt: a.wholeAt ?? b.wholeAt };

@@ -20,7 +20,7 @@ export function samplesPerMap(maps: number, partitions = maps): number {
   return Math.max(forEvenCuts, Math.min(MOST_SAMPLES_PER_MAP, Math.ceil(SAMPLES_IN_ALL / Math.max(1, maps))));
 }
 
-/** With many partitions, a first look takes one in so many. 1 means all of them. */
+/** The first round of sampling reads one partition in this many. A stride of 1 reads them all. */
 export function samplingStride(maps: number): number {
   return maps < FEWEST_MAPS_TO_SKIP_ANY ? 1 : Math.min(LONGEST_STRIDE, Math.floor(maps / FEWEST_MAPS_SAMPLED));
 }

@@ -80,7 +80,7 @@ function flowBackwards(
     const isStored = decisions.persistence.get(node) || decisions.checkpointRequests.get(node);
     let fields = isStored ? true : asked.fields;
     if (node.isMove) {
-      // Smaller records may be given fewer partitions, so no one must be able to tell.
+      // Smaller records may get fewer partitions, so fields are cut only where nothing can tell partitions apart.
       const wanted = mayCut(node) && !asked.seesPartitions ? needsOfMove(node, fields) : true;
       const held = decisions.shuffledFields.get(node) ?? wanted;
       fields = covers(held, wanted) ? held : mergeNeeds(held, wanted);

@@ -75,7 +75,7 @@ export function chooseLevels(
   return levelsOf(routing, chooseMerge(maps, routing.partitions, estimatedBytes, economy, early), early);
 }
 
-/** One level or, given the shape of a merge level, two. */
+/** Gives a shuffle's one level, or two levels if there is a merge `shape`. */
 export function levelsOf(routing: FixedRouting, shape?: MergeShape, early?: ShuffleLevel): ShuffleLevel[] {
   const { partitions } = routing;
   const first = early ?? shuffleLevel(routing, partitions);

@@ -30,6 +30,6 @@ export interface ShuffleMeasurement {
 
 export interface KeySample {
   readonly volume: Volume;
-  /** Each partition that was read gives one. An estimate has none, since it reads nothing. */
+  /** Each partition that was read gives one draw. An estimate has no draws, since it reads nothing. */
   readonly draws?: readonly DrawnSample[];
 }

@@ -13,7 +13,7 @@ export class RunLog {
   readonly heading: RunHeading;
   readonly jobs: readonly JobReport[];
   readonly streams: StreamLog;
-  /** Longest first, so that a value inside another leaves none of the longer one showing. */
+  /** The longest secret comes first, so that replacing a shorter one inside it cannot leave the rest showing. */
   readonly #secrets: readonly (readonly [name: string, value: string])[];
 
   constructor({ backend: { contextId, platform }, reports }: Driver, env: ContextOptions["env"] = {}) {

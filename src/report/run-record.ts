@@ -14,7 +14,7 @@ export interface RunHeading {
   readonly program: string;
   readonly backend: "local" | "lambda";
   readonly parallelism: number;
-  /** Milliseconds since 1970. */
+  /** The start time, in milliseconds since 1970. */
   readonly startedAt: number;
 }
 
@@ -25,7 +25,7 @@ export interface RunRecord {
   readonly heading: RunHeading;
   /** A job that is still `"running"` had not ended when the record was written. */
   readonly jobs: readonly JobReport[];
-  /** It is absent if the context ran no stream. */
+  /** The list is absent if the context ran no stream. */
   readonly streams?: readonly StreamReport[];
 }
 

@@ -28,24 +28,24 @@ export interface BatchOutcome {
 export interface BatchReport extends BatchStart, BatchOutcome {
   readonly status: "committed" | "failed" | "cancelled";
   readonly error?: string;
-  /** Milliseconds since 1970. */
+  /** The start time, in milliseconds since 1970. */
   readonly startedAt: number;
   readonly durationMs: number;
   readonly costUsd: number;
-  /** The ids of its jobs. */
+  /** The ids of the batch's jobs. */
   readonly jobs: readonly number[];
 }
 
 /** What one context did with one stream. */
 export interface StreamReport {
   readonly dir: string;
-  /** These count all the batches that the context committed, also those that are no longer kept. */
+  /** The totals cover all the batches that the context committed, including those that are no longer kept. */
   readonly totals: { batches: number; files: number; bytes: number; lateRecords: number };
   /** The jobs that were dropped with their batches. */
   readonly dropped: { jobs: number; tasksRun: number; costUsd: number };
   /** The input folders that a save was still writing at the last listing. */
   waitingFor: readonly string[];
-  /** Oldest first. */
+  /** The oldest batch comes first. */
   readonly batches: BatchReport[];
 }
 

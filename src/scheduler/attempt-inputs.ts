@@ -9,7 +9,9 @@ import type { FinishedPieces } from "./work.ts";
 export class AttemptInputs {
   readonly #table: OutputTable;
   readonly #planned: readonly PlannedPartition[];
-  /** By position: the shuffle or stored block that the partition is, with its epoch. */
+  /**
+   * This maps a planned partition's position to the shuffle or stored block that it reads, and to that input's epoch.
+   */
   readonly #versions = new Map<number, readonly [OutputSet<unknown>, number]>();
   readonly #commitsAtLaunch: number;
 

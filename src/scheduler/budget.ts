@@ -32,7 +32,7 @@ export class Budget {
     return this.#settledUsd + this.#inFlight * usdPerInvocation + runningSeconds * usdPerInvocationSecond;
   }
 
-  /** Set once the money does not cover one more invocation. */
+  /** Gives a failure once the budget cannot cover one more invocation. */
   overrun(nowMs: number): Failure | undefined {
     const { maxCostUsd, usdPerInvocation } = this.#settings;
     const spent = this.spentUsd(nowMs);

@@ -7,9 +7,9 @@ import { type Prerequisite, planTask, type TaskPlan } from "./task-plan.ts";
 import { type Request, StageRun, Work } from "./work.ts";
 
 export interface DemandListener {
-  /** The work can run, in this way. */
+  /** Hears that the work can run with this plan. */
   ready(work: Work, plan: TaskPlan): void;
-  /** No one needs the work any more. */
+  /** Hears that no request needs the work any more. */
   dropped(work: Work): void;
   satisfied(request: Request): void;
 }
@@ -20,7 +20,7 @@ export interface DemandListener {
  */
 export class Demand {
   readonly requests = new Map<number, Request>();
-  /** These are by stage id, so actions that need the same shuffle share one run. */
+  /** Runs are keyed by stage id, so actions that need the same shuffle share one run. */
   readonly runs = new Map<number, StageRun>();
   /** Every run with ready work, and perhaps some that have none left. */
   readonly readyRuns = new Set<StageRun>();
@@ -54,7 +54,7 @@ export class Demand {
     this.#worksToReview.add(work);
   }
 
-  /** No attempt of the work will be heard any more. */
+  /** Notes that the work has no more attempts that count, and reviews the work that was waiting for its blocks. */
   stopped(work: Work): void {
     for (const waiting of this.makers.release(work)) this.review(waiting);
   }
@@ -90,7 +90,7 @@ export class Demand {
     }
   }
 
-  /** How the work would run now. If it cannot, it is left waiting for what it lacks. */
+  /** Plans the work as it would run now. Work that cannot run yet is left waiting for its missing inputs. */
   planIfRunnable(work: Work): TaskPlan | undefined {
     const { run, partition, owner } = work;
     if (this.#table.isDone(run.stage, partition)) {

@@ -39,7 +39,7 @@ export class Launcher {
   readonly #table: OutputTable;
   readonly #demand: Demand;
   readonly #budget: Budget;
-  /** Loads are by stage id, not by run, since an aborted launch presses on a service until it ends. */
+  /** Loads are kept by stage id, not by run, since an aborted launch may keep calling a service until it ends. */
   readonly #loads = new Map<number, number>();
   #nextLaunchId = 0;
   #nextTaskId = 0;
@@ -68,7 +68,7 @@ export class Launcher {
     return undefined;
   }
 
-  /** Second attempts for the tasks that lag far behind their stage. */
+  /** Launches second attempts for the tasks that lag far behind their stage. */
   copyStragglers(nowMs: number): LaunchCommand[] {
     const commands: LaunchCommand[] = [];
     for (const { run, lane: slowLane, attempts } of this.#stragglers(nowMs)) {

@@ -9,10 +9,10 @@ const FEWEST_READERS_TO_PRUNE = 64;
  * a function that is not deterministic from losing or doubling rows when only part of its work is done again.
  */
 export class OutputSet<T> {
-  /** Goes up when the records that it holds may differ from those that it held. */
+  /** The epoch goes up whenever the set's records may differ from those that it held before. */
   epoch = 0;
   readonly outputs = new Map<number, T>();
-  /** Weak, so that a long-lived input does not keep alive every RDD that ever read it. */
+  /** Readers are held weakly, so that a long-lived input does not keep alive every RDD that ever read it. */
   readonly #readers = new Set<WeakRef<OutputSet<unknown>>>();
   #asReader?: WeakRef<OutputSet<unknown>>;
   #pruneAtSize = FEWEST_READERS_TO_PRUNE;

@@ -11,7 +11,7 @@ import type { StoredOutputs } from "./protocol.ts";
 
 export interface StoredBlock {
   readonly id: string;
-  /** The lane whose worker holds it. */
+  /** The lane whose worker holds the block. */
   readonly lane?: number;
   readonly copy?: StoredCopy;
   /** The checkpoint folder that the copy is in. */
@@ -20,14 +20,14 @@ export interface StoredBlock {
 
 /** A stage's outputs: for each partition, the pieces of its winning attempt. */
 export class StageOutputs extends OutputSet<readonly TaskOutput[]> {
-  /** Some were handed to the program, and can no longer be taken back. */
+  /** Some outputs were handed to the program, and can no longer be taken back. */
   delivered = false;
-  /** Those came from records that have changed since, so no others can be added to them. */
+  /** The delivered outputs came from records that have since changed, so no more outputs may be added. */
   isSpoiled = false;
-  /** These outlive the outputs, to tell whether a recomputed one is the same. */
+  /** The history outlives the outputs, so that a recomputed output can be compared with the earlier one. */
   readonly #history = new Map<number, { readonly checksum: string; readonly serial: number }>();
 
-  /** `rolledBack` means that it differs from the output that it replaces, and all that was made from that is gone. */
+  /** `rolledBack` means that the new output differs from the one it replaces, so all that came from the old is gone. */
   commit(partition: number, pieces: readonly TaskOutput[], serial: number): "committed" | "rolledBack" {
     this.outputs.set(partition, pieces);
     if (pieces[0].kind !== "map") return "committed";

@@ -10,7 +10,7 @@ export interface SchedulerSettings {
   /** The most invocations in flight. */
   readonly parallelism: number;
   readonly lanes: number;
-  /** 1 where a lane is one worker; infinite where it is a pool that grows. */
+  /** A lane has one slot if it is one worker, and infinitely many if it is a pool that grows. */
   readonly slotsPerLane: number;
   /** Whether a task goes to the lane of its prefix. Off only to measure what that is worth. */
   readonly affinity: boolean;

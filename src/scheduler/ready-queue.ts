@@ -16,7 +16,7 @@ export interface LaneAssignment<Work> {
 
 interface LaneQueue<Work> {
   readonly works: SetQueue<Work>;
-  /** Waiting starts over whenever the lane takes one, so a queue that moves is never raided. */
+  /** The wait restarts whenever the lane takes a work, so other lanes never take from a queue that is moving. */
   movedAtMs: number;
 }
 
@@ -26,9 +26,9 @@ export class ReadyQueue<Work extends { readonly failedOnLane?: number }> impleme
   readonly #byLane = new Map<number, LaneQueue<Work>>();
   /** The lanes with a queue that are not known to be full, in the order of their turns. */
   readonly #openLanes = new SetQueue<number>();
-  /** Those that will run anywhere. */
+  /** The work that may run on any lane. */
   readonly #movable = new SetQueue<Work>();
-  /** No one's patience ends before this, which saves looking at every lane at every event. */
+  /** No work's locality wait ends before this time, which saves looking at every lane at every event. */
   #allPatientUntilMs = Number.POSITIVE_INFINITY;
 
   get size(): number {

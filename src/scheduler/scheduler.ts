@@ -58,7 +58,7 @@ export class Scheduler {
     return this.#table;
   }
 
-  /** Nothing is asked for, wanted or running. */
+  /** Whether the scheduler has no requests, no wanted work and no running tasks. */
   get isIdle(): boolean {
     const { requests, runs, readyRuns, makers } = this.#demand;
     const parts = [requests, runs, readyRuns, makers, this.#resting, this.#launcher.inFlight];
@@ -214,7 +214,7 @@ export class Scheduler {
     else work.verdict = failure;
   }
 
-  /** After an attempt that did not count. One that is still running may yet succeed, and is judged in its turn. */
+  /** Retries work whose attempt did not count. If another attempt is still running, its outcome decides instead. */
   #tryAgain(work: Work, afterMs = 0): void {
     if (work.launches.size > 0) return;
     if (work.verdict) this.#fail(work.owner, work.verdict);

@@ -3,7 +3,7 @@ import type { StageRun } from "./work.ts";
 /** The share of a stage that may still be running when copies start. */
 const TAIL_SHARE = 0.25;
 const SLOWER_THAN_MEDIAN = 3;
-/** Under this, a cold start or a pause for garbage collection would pass for a straggler. */
+/** Under this time, a cold start or a pause for garbage collection would be mistaken for a straggler. */
 export const MIN_STRAGGLER_MS = 2000;
 
 /** How long a task of this stage may run before it gets a copy. */

@@ -16,7 +16,7 @@ export interface PlannedPartition {
   readonly keep?: Keep;
 }
 
-/** Work that must be done before a task can run. With no `partition`, the whole stage. */
+/** Work that must be done before a task can run. If there is no `partition`, the whole stage must be done. */
 export interface Prerequisite {
   readonly stage: Stage;
   readonly partition?: number;
@@ -24,7 +24,7 @@ export interface Prerequisite {
 
 /** How a task would run if it were launched now. */
 export interface TaskPlan {
-  /** Inputs before their readers. */
+  /** The partitions are ordered so that inputs come before their readers. */
   readonly partitions: readonly PlannedPartition[];
   readonly prerequisites: readonly Prerequisite[];
   /** The lane that holds a block that it reads. It is `required` when there is no copy to read instead. */

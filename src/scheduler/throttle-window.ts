@@ -32,7 +32,10 @@ export class ThrottleWindow {
     return inFlight < Math.floor(this.#size);
   }
 
-  /** `inFlight` no longer counts the refused invocation. While any runs, its end is the time to try again. */
+  /**
+   * Notes a refused invocation, which `inFlight` no longer counts. If others are running, the retry waits for one to
+   * end.
+   */
   throttled(inFlight: number, nowMs: number): void {
     this.#size = Math.max(1, Math.min(this.#size, inFlight));
     if (inFlight === 0) {
@@ -55,7 +58,7 @@ export class ThrottleWindow {
     return inFlight === 0 && nowMs - (this.#starvedSinceMs ?? nowMs) >= MAX_STARVED_MS;
   }
 
-  /** With nothing asked of it, the platform refuses nothing. */
+  /** Notes that no work is waiting, so that idle time does not count as throttling. */
   idle(): void {
     this.#starvedSinceMs = undefined;
   }

@@ -12,7 +12,7 @@ export interface Request {
   readonly partitions: readonly number[];
   /** The request was the first to want these, and so pays for them. */
   readonly works: Set<Work>;
-  /** How often committed work was thrown away on its behalf. */
+  /** How often committed outputs were thrown away for this request. */
   rollbacks: number;
 }
 
@@ -28,16 +28,16 @@ export interface FinishedPieces {
 /** A stage for as long as any of its partitions is wanted. */
 export class StageRun {
   readonly stage: Stage;
-  /** How many runs came before it. */
+  /** How many stage runs came before this one. */
   readonly serial: number;
   readonly works = new Map<number, Work>();
   readonly ready = new ReadyQueue<Work>();
-  /** Looked at again when the last work here is done. */
+  /** These works and requests are looked at again when this run's last work is done. */
   readonly waitingWorks = new Set<Work>();
   readonly waitingRequests = new Set<Request>();
-  /** Of its successful attempts. */
+  /** The durations of the run's successful attempts. */
   readonly durationsMs: number[] = [];
-  /** What a task has taken of late, with its share of the round trip. */
+  /** How long recent tasks took, each with its share of the round trip. */
   recentTaskMs = 0;
   madeCalls = false;
   /** A shared invocation was too slow for its tasks. */
@@ -60,14 +60,14 @@ export class Work {
   attempts = 0;
   readonly failures = { task: 0, memory: 0, platform: 0, missingInput: 0 };
   progress?: FinishedPieces;
-  /** How often its first piece has been done. */
+  /** How often the task's first piece has been completed. */
   starts = 0;
-  /** Where it last failed. */
+  /** The lane on which the last failed attempt ran. */
   failedOnLane?: number;
-  /** It waited long enough for the lane that holds its input, and now computes that input itself if it may. */
+  /** The work has stopped waiting for the lane that holds its input, and computes that input itself if it may. */
   gaveUpWaiting = false;
   speculated = false;
-  /** It would have failed with this, had no copy been running. */
+  /** The failure that would have ended this work, had no other attempt been running. */
   verdict?: Failure;
 
   constructor(run: StageRun, partition: number, owner: Request) {

@@ -9,11 +9,11 @@ const MAX_MARGIN = 120;
 
 interface Pending {
   readonly node: LogicalNode;
-  /** What stands left of the node's stage. */
+  /** The text that is printed to the left of the node's stage. */
   readonly margin: string;
-  /** For a node in the stage of its reader, what stands under that stage's count. */
+  /** The text that is printed under the stage's count, if the node is in the same stage as its reader. */
   readonly rail?: string;
-  /** Its reader's stage has more lines to come, so that stage's rail runs on beside this node's. */
+  /** The reader's stage has more lines to come, so its vertical rail continues beside this node's stage. */
   readonly followed?: boolean;
 }
 

@@ -16,12 +16,12 @@ export interface PlannedStage {
   /** The needed nodes that are wholly in the cache. */
   readonly cached: ReadonlySet<PhysicalNode>;
   readonly last: PhysicalNode;
-  /** What it reads of its file sources. */
+  /** What the stage reads of its file sources. */
   readonly scans: ReadonlyMap<PhysicalNode, PushedScan>;
-  /** The shuffle that it fills. */
+  /** The shuffle that the stage fills. */
   readonly shuffle?: PhysicalNode;
   readonly tasks: number;
-  /** Why it has no tasks. */
+  /** Why the stage has no tasks. */
   readonly skippedBecause?: string;
 }
 

@@ -31,7 +31,7 @@ export function formatUsd(usd) {
   return `$${usd.toFixed(Math.min(decimals, 8))}`;
 }
 
-/** In UTC, to the second. A time that no date can hold is given as it is. */
+/** Formats a time in UTC, to the second. A time that no date can hold is given as it is. */
 export function formatTime(ms) {
   return new Date(ms).toJSON()?.replace(/\.\d+Z$/, "Z") ?? String(ms);
 }

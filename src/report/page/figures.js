@@ -46,7 +46,7 @@ function invocationsOf(stage) {
   return [...invocations.values()];
 }
 
-/** Over partitions, counting the attempts whose work was kept. `skew` is the largest over the median. */
+/** Gives an amount's spread over partitions, counting only kept attempts. `skew` is the largest over the median. */
 function spreadOf(tasks, amountOf) {
   const byPartition = new Map();
   for (const task of tasks) {

@@ -37,7 +37,9 @@ function jobLines(job: JobReport, rows: number, screen: Screen): string[] {
   ];
 }
 
-/** Those with running tasks before the rest, and the latest of each; in the order in which they began. */
+/**
+ * Picks the stages to show, preferring running ones and then recent ones. They stay in the order in which they began.
+ */
 function mostTelling(stages: readonly StageReport[], count: number): StageReport[] {
   const ranked = stages.toReversed().sort((a, b) => Math.sign(b.tasksRunning) - Math.sign(a.tasksRunning));
   const chosen = new Set(ranked.slice(0, count));

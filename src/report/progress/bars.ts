@@ -14,7 +14,7 @@ const running = new Set<JobReport>();
 const shown = new Set<JobReport>();
 let ticker: NodeJS.Timeout | undefined;
 
-/** Progress for a terminal. It is drawn by the clock, so a task that ends costs nothing here. */
+/** Shows progress bars in a terminal. A timer redraws them, so a task that ends costs nothing here. */
 export function showBars(events: JobEvents): void {
   events.on("jobStart", (job) => {
     running.add(job);

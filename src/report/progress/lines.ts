@@ -4,7 +4,7 @@ import { formatCounted } from "../page/amounts.js";
 import { printable } from "../printable.ts";
 import { jobFigures, jobTitle, stageTitle } from "./wording.ts";
 
-/** Often enough to show a CI service that the job is alive. */
+/** This interval is short enough to show a CI service that the job is alive. */
 const HEARTBEAT_MS = 10_000;
 
 /** Progress for a log: a line as each job and stage begins and ends, and one now and then in between. */

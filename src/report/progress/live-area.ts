@@ -1,7 +1,7 @@
 const CSI = "\x1b[";
 const ERASE_BELOW = `${CSI}J`;
 const ERASE_LINE = `${CSI}2K`;
-/** Unlike a newline, it keeps the column. At the bottom it scrolls. */
+/** This code moves down a line and, unlike a newline, keeps the column. At the bottom it scrolls. */
 const LINE_DOWN = "\x1bD";
 const [SAVE_CURSOR, RESTORE_CURSOR] = ["\x1b7", "\x1b8"];
 const [WRAP_OFF, WRAP_ON] = [`${CSI}?7l`, `${CSI}?7h`];
@@ -11,7 +11,7 @@ const [WRAP_OFF, WRAP_ON] = [`${CSI}?7l`, `${CSI}?7h`];
  * so they never overwrite its output, not even half a line. Its next write takes them away first.
  */
 export class LiveArea {
-  /** Set while there are lines on the screen. */
+  /** This function is set while there are lines on the screen. */
   #stopYielding?: () => void;
 
   draw(lines: readonly string[]): void {

@@ -1,7 +1,7 @@
 // What the CDK construct, the driver and the worker agree on.
 
-/** Raised whenever a driver and a worker from either side of a change would misread each other. */
-export const PROTOCOL_VERSION = 2;
+/** This is raised whenever a driver and a worker from either side of a change would misread each other. */
+export const PROTOCOL_VERSION = 3;
 
 /** Scratch data in the deployment's bucket: the only prefix that expires. */
 export const WORK_PREFIX = "work";

@@ -30,6 +30,17 @@ test("the local backend reads what Lambda saved to S3, and saves there", async (
   expect(await sc.textFile(`${folder}/out`).collect()).toEqual(["0", "1", "2", "3"]);
 });
 
+test("parts whose columns differ are written again on S3, where an unfinished upload cannot be read", async () => {
+  const folder = newFolder();
+  const rows = sc.range(0, 3000, 1, 2).map((n) => ({ id: `${n}`, ...(n === 2999 && { late: "yes" }) }));
+  await rows.saveAsParquetFile(`${folder}/parquet`);
+  await rows.saveAsCsvFile(`${folder}/csv`, { compression: "gzip" });
+  for (const saved of [sc.parquetFile(`${folder}/parquet`, { mergeSchema: false }), sc.csvFile(`${folder}/csv`)]) {
+    const ids = await saved.flatMap((row) => ("late" in row ? [Number(row.id)] : [])).collect();
+    expect(ids).toEqual([...Array(3000).keys()]);
+  }
+});
+
 test("1,001 objects give 1,001 records", async () => {
   const folder = newFolder();
   await pLimit(8).map(Array(1001).keys(), (n) => put(`${folder}/${n}.txt`, `${n}\n`));

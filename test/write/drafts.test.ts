@@ -82,7 +82,7 @@ function agreesWithOneBatch(format, columns, optionChoices, contentOf) {
       );
     expect(await outcomeOf(partitions)).toEqual(await outcomeOf([[partitions.flat(2)]]));
   });
-  return fc.assert(property, { seed: 14, numRuns: Number(process.env.RUNS ?? 150) });
+  return fc.assert(property, { seed: 14, numRuns: 150 });
 }
 
 test("Parquet parts get the columns and values that one pass over all the records gives", () =>

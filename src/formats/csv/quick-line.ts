@@ -2,7 +2,7 @@
 import { LRUCache } from "lru-cache";
 import { compile } from "../../codec/generated-code.ts";
 import type { Field, LeafType } from "../../plan/save.ts";
-import { type QuickKind, quickTest, shapeTest } from "../write/quick-tests.ts";
+import { cellsReader, type QuickKind, quickTest } from "../write/quick-tests.ts";
 import { bigintText } from "../write/scalar-text.ts";
 import { dayText, instantText } from "../write/times.ts";
 
@@ -42,18 +42,19 @@ export function quickLineFor(
 }
 
 function compileQuickLine(fields: readonly Field[], delimiter: string): QuickLine {
-  const cells = fields.map(({ name, type }, column) => {
+  const statements = fields.map(({ type }, column) => {
     const cases = quickCases(type as LeafType, delimiter).map(([test, text]) => `if (${test}) line += ${text}; else`);
-    return `value = record[${JSON.stringify(name)}];
+    return `value = cells[${column}];
       if (value === null || value === undefined) {} else ${cases.join(" ")}
       if (${delimiter !== ","} && typeof value === "string" && value.includes("\\n")) return undefined;
       else line += cellOf(value, ${column});`;
   });
-  const source = `const hasShape = ${shapeTest(fields.map(({ name }) => name))};
+  const source = `const cellsOf = ${cellsReader(fields.map(({ name }) => name))};
     return (record, cellOf) => {
-      if (!hasShape(record)) return undefined;
+      const cells = cellsOf(record);
+      if (cells === undefined) return undefined;
       let value, line = "";
-      ${cells.join(`\nline += ${JSON.stringify(delimiter)};\n`)}
+      ${statements.join(`\nline += ${JSON.stringify(delimiter)};\n`)}
       return line.length < ${fields.length} ? undefined : line;
     };`;
   const parameters = Object.keys(HELPERS).join();

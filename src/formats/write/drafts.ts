@@ -10,6 +10,7 @@ import { writerOf } from "../formats.ts";
 import { type FileEncoder, NO_BYTES } from "./file-encoder.ts";
 import { fitFields } from "./folder-fit.ts";
 import { inferFields } from "./inferred-schema.ts";
+import { hasCollections } from "./leaf-types.ts";
 import type { PartId } from "./part-files.ts";
 import { partName } from "./part-names.ts";
 import { plainBlocks } from "./plain-blocks.ts";
@@ -18,6 +19,7 @@ import { Sketcher } from "./schema-sketch.ts";
 /** What a task would encode its next records with. */
 interface Guess {
   readonly columns: DraftColumns;
+  readonly hasCollections: boolean;
   readonly newEncoder: () => FileEncoder;
 }
 
@@ -61,7 +63,11 @@ export class Drafts {
     const columns = this.#columnsSoFar();
     if (isDeepStrictEqual(columns, this.guess?.columns)) return;
     const spec = { ...this.#spec, fields: columns?.fields };
-    this.guess = columns && { columns, newEncoder: await writerOf(spec).loadEncoder(spec, this.#classes) };
+    this.guess = columns && {
+      columns,
+      hasCollections: hasCollections(columns.fields ?? []),
+      newEncoder: await writerOf(spec).loadEncoder(spec, this.#classes),
+    };
   }
 
   newEncoder(folder: string): FileEncoder {

@@ -2,7 +2,7 @@
 import { types } from "node:util";
 import { ExpansionGuard } from "../../core/shared-references.ts";
 import { describeType, MAX_NESTING, typeOfObject } from "../../core/value-kind.ts";
-import type { DecimalType, FieldType, IntegerType, LeafType, TimestampType } from "../../plan/save.ts";
+import type { DecimalType, Field, FieldType, IntegerType, LeafType, TimestampType } from "../../plan/save.ts";
 import { decimalText, isDecimal, unscaledDecimal } from "./decimals.ts";
 import { CANNOT_SAVE_RECORD, INVALID_DATE, isRow } from "./field-errors.ts";
 import { finerUnit, isDay, unitOf, unitsSinceEpoch, unitsSinceMidnight } from "./times.ts";
@@ -25,6 +25,11 @@ export function withDescendants(type: FieldType): FieldType[] {
   if (type.kind === "list") return [type, ...withDescendants(type.element)];
   if (type.kind === "map") return [type, ...withDescendants(type.key), ...withDescendants(type.value)];
   return [type];
+}
+
+/** A walk that follows a schema is bounded by the schema's size, except in lists and maps. */
+export function hasCollections(fields: readonly Field[]): boolean {
+  return withDescendants({ kind: "struct", fields }).some(({ kind }) => kind === "list" || kind === "map");
 }
 
 /** Says why the type cannot hold a value exactly, and what to do. It gives `undefined` for a value that fits. */

@@ -58,14 +58,21 @@ function numberTest(type: LeafType): string | undefined {
 }
 
 /**
- * Gives an expression for a function that tells whether a value is a plain object with just these fields, in this
- * order. The names come from data, so they enter the source only as JSON.
+ * Gives an expression for a function that gives the values of a plain object with just these fields, in this order,
+ * and nothing for any other value. The names come from data, so they enter the source only as JSON.
+ *
+ * It reads no field by its name, which is slow when rows differ in their hidden classes. On Node 20, each row that
+ * `{ ...row, added }` makes has its own.
  */
-export function shapeTest(names: readonly string[]): string {
+export function cellsReader(names: readonly string[]): string {
   return `((names) => (row) => {
-    if (typeof row !== "object" || row === null || Object.getPrototypeOf(row) !== Object.prototype) return false;
+    if (typeof row !== "object" || row === null || Object.getPrototypeOf(row) !== Object.prototype) return undefined;
+    const cells = [${names.map(() => "null")}];
     let count = 0;
-    for (const name in row) if (name !== names[count++]) return false;
-    return count === names.length;
+    for (const name in row) {
+      if (name !== names[count]) return undefined;
+      cells[count++] = row[name];
+    }
+    return count === names.length ? cells : undefined;
   })(${JSON.stringify(names)})`;
 }

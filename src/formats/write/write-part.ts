@@ -1,13 +1,13 @@
 import type { Batches } from "../../core/batches.ts";
 import type { ClassRegistry } from "../../core/class-registry.ts";
 import { checkExpansion } from "../../core/shared-references.ts";
-import type { Field, SaveSpec, WrittenPart } from "../../plan/save.ts";
+import type { SaveSpec, WrittenPart } from "../../plan/save.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
 import { writerOf } from "../formats.ts";
 import { Drafts } from "./drafts.ts";
 import { CANNOT_SAVE_RECORD } from "./field-errors.ts";
 import { TypedFields } from "./fit-schema.ts";
-import { withDescendants } from "./leaf-types.ts";
+import { hasCollections } from "./leaf-types.ts";
 import { PartFiles, type PartId } from "./part-files.ts";
 import { PartitionedFiles } from "./partitioned-files.ts";
 
@@ -37,7 +37,7 @@ export async function writePart(
       signal.throwIfAborted();
       records += batch.length;
       await drafts?.observe(batch);
-      if (mayExpand || hasCollections(drafts?.guess?.columns.fields ?? [])) {
+      if (mayExpand || drafts?.guess?.hasCollections) {
         for (const record of batch) checkExpansion(record, CANNOT_SAVE_RECORD);
       }
       typedFields.check(batch);
@@ -62,11 +62,6 @@ export async function writePart(
   } finally {
     await partitioned?.close();
   }
-}
-
-/** A walk that follows a schema is bounded by the schema's size, except in lists and maps. */
-function hasCollections(fields: readonly Field[]): boolean {
-  return withDescendants({ kind: "struct", fields }).some(({ kind }) => kind === "list" || kind === "map");
 }
 
 /** In most formats, an empty partition still gets its file, unless small outputs are gathered. */

@@ -4,6 +4,8 @@ import { bitWidthOf } from "./run-lengths.ts";
 
 /** A reader holds a column's whole dictionary at once. */
 const MAX_DICTIONARY_BYTES = MB;
+/** A column whose first values are all different, as ids and times are, is not worth searching further. */
+const MOST_VALUES_WITHOUT_REPEAT = 4096;
 const INITIAL_SLOTS = 16;
 
 /** The distinct values of one column chunk. */
@@ -42,30 +44,29 @@ export class Dictionary {
 
   #findAll(page: PlainValues, positions: Int32Array): boolean {
     const { entries } = this;
-    for (let index = 0; index < page.count; index++) {
-      const slots = this.#slots;
-      const mask = slots.length - 1;
-      let slot = page.hashAt(index) >>> Math.clz32(mask);
-      while (slots[slot] !== 0 && !page.isSame(index, entries, slots[slot] - 1)) slot = (slot + 1) & mask;
-      if (slots[slot] === 0) {
-        entries.addFrom(page, index);
-        if (entries.byteLength > MAX_DICTIONARY_BYTES) return false;
-        slots[slot] = entries.count;
-        if (2 * entries.count > mask) this.#grow();
-      }
-      positions[index] = slots[slot] - 1;
+    const earlierCount = entries.count;
+    for (let index = 0; ; index++) {
+      index = page.lookUp(index, entries, this.#slots, positions);
+      if (index === page.count) return true;
+      positions[index] = entries.count;
+      entries.addFrom(page, index);
+      if (entries.byteLength > MAX_DICTIONARY_BYTES) return false;
+      if (index === MOST_VALUES_WITHOUT_REPEAT && entries.count - earlierCount > index) return false;
+      if (2 * entries.count < this.#slots.length) this.#place(entries.count - 1);
+      else this.#grow();
     }
-    return true;
   }
 
   #grow(): void {
-    const slots = new Int32Array(4 * this.#slots.length);
+    this.#slots = new Int32Array(4 * this.#slots.length);
+    for (let position = 0; position < this.entries.count; position++) this.#place(position);
+  }
+
+  #place(position: number): void {
+    const slots = this.#slots;
     const mask = slots.length - 1;
-    for (let position = 0; position < this.entries.count; position++) {
-      let slot = this.entries.hashAt(position) >>> Math.clz32(mask);
-      while (slots[slot] !== 0) slot = (slot + 1) & mask;
-      slots[slot] = position + 1;
-    }
-    this.#slots = slots;
+    let slot = this.entries.hashAt(position) >>> Math.clz32(mask);
+    while (slots[slot] !== 0) slot = (slot + 1) & mask;
+    slots[slot] = position + 1;
   }
 }

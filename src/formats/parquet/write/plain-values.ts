@@ -10,7 +10,11 @@ export interface PlainValues {
   /** Gives one value's bytes, without any length. It is not a copy. */
   bytesAt(index: number): Uint8Array;
   hashAt(index: number): number;
-  isSame(index: number, other: this, otherIndex: number): boolean;
+  /**
+   * Looks the values from `start` up in a hash table of `entries`, and notes their positions. It stops at the first
+   * value that is not there, and gives its index, or else `count`.
+   */
+  lookUp(start: number, entries: this, slots: Int32Array, positions: Int32Array): number;
   addFrom(other: this, index: number): void;
   /** Keeps only the first `count` values. */
   truncate(count: number): void;
@@ -88,16 +92,24 @@ export class NumberValues implements PlainValues {
   }
 
   hashAt(index: number): number {
-    const { words } = this;
-    const mixed = this.wordsEach === 1 ? words[index] : words[2 * index] ^ Math.imul(words[2 * index + 1], FNV_PRIME);
-    return Math.imul(mixed, GOLDEN_RATIO);
+    return hashOfWords(this.words[index * this.wordsEach], this.words[(index + 1) * this.wordsEach - 1]);
   }
 
   /** Compares bits, so -0 differs from 0. */
-  isSame(index: number, other: this, otherIndex: number): boolean {
-    const { words } = this;
-    if (this.wordsEach === 1) return words[index] === other.words[otherIndex];
-    return words[2 * index] === other.words[2 * otherIndex] && words[2 * index + 1] === other.words[2 * otherIndex + 1];
+  lookUp(start: number, { words: known }: this, slots: Int32Array, positions: Int32Array): number {
+    const { words, wordsEach, count } = this;
+    const mask = slots.length - 1;
+    for (let index = start; index < count; index++) {
+      const first = words[index * wordsEach];
+      const last = words[(index + 1) * wordsEach - 1];
+      for (let slot = hashOfWords(first, last) >>> Math.clz32(mask); ; slot = (slot + 1) & mask) {
+        const position = slots[slot] - 1;
+        if (position < 0) return index;
+        positions[index] = position;
+        if (known[position * wordsEach] === first && known[(position + 1) * wordsEach - 1] === last) break;
+      }
+    }
+    return count;
   }
 
   addFrom(other: this, index: number): void {
@@ -194,24 +206,28 @@ export class ByteValues implements PlainValues {
   }
 
   hashAt(index: number): number {
-    const { bytes, offsets } = this;
-    const end = offsets[index + 1];
-    let hash = 1;
-    for (let at = offsets[index] + this.lengthBytes; at < end; at++) hash = Math.imul(hash ^ bytes[at], FNV_PRIME);
-    return Math.imul(hash, GOLDEN_RATIO);
+    return hashOfBytes(this.bytes, this.offsets[index] + this.lengthBytes, this.offsets[index + 1]);
   }
 
-  isSame(index: number, other: this, otherIndex: number): boolean {
-    const { bytes, offsets } = this;
-    const start = offsets[index];
-    const length = offsets[index + 1] - start;
-    const otherStart = other.offsets[otherIndex];
-    if (length !== other.offsets[otherIndex + 1] - otherStart) return false;
-    const otherBytes = other.bytes;
-    for (let at = this.lengthBytes; at < length; at++) {
-      if (bytes[start + at] !== otherBytes[otherStart + at]) return false;
+  lookUp(start: number, entries: this, slots: Int32Array, positions: Int32Array): number {
+    const { bytes, offsets, lengthBytes, count } = this;
+    const { bytes: known, offsets: knownOffsets } = entries;
+    const mask = slots.length - 1;
+    for (let index = start; index < count; index++) {
+      const from = offsets[index] + lengthBytes;
+      const end = offsets[index + 1];
+      for (let slot = hashOfBytes(bytes, from, end) >>> Math.clz32(mask); ; slot = (slot + 1) & mask) {
+        const position = slots[slot] - 1;
+        if (position < 0) return index;
+        const shift = knownOffsets[position] - offsets[index];
+        if (knownOffsets[position + 1] !== end + shift) continue;
+        let at = from;
+        while (at < end && bytes[at] === known[at + shift]) at++;
+        positions[index] = position;
+        if (at === end) break;
+      }
     }
-    return true;
+    return count;
   }
 
   addFrom(other: this, index: number): void {
@@ -238,6 +254,17 @@ export class ByteValues implements PlainValues {
     larger.set(this.bytes);
     this.bytes = larger;
   }
+}
+
+/** The high bits of each hash are the well-mixed ones. */
+function hashOfWords(first: number, last: number): number {
+  return Math.imul(Math.imul(first, FNV_PRIME) + last + (last >>> 16), GOLDEN_RATIO);
+}
+
+function hashOfBytes(bytes: Uint8Array, start: number, end: number): number {
+  let hash = 1;
+  for (let at = start; at < end; at++) hash = Math.imul(hash ^ bytes[at], FNV_PRIME);
+  return Math.imul(hash, GOLDEN_RATIO);
 }
 
 function writeLength(bytes: Uint8Array, offset: number, length: number): void {

@@ -5,7 +5,7 @@ import type { Batch } from "../../../core/batches.ts";
 import type { Field, FieldType, LeafType } from "../../../plan/save.ts";
 import { fieldPath, unwritable } from "../../write/field-errors.ts";
 import { listItems, mapEntries, rowReader } from "../../write/fit-schema.ts";
-import { shapeTest } from "../../write/quick-tests.ts";
+import { cellsReader } from "../../write/quick-tests.ts";
 import { leafElement } from "../schema.ts";
 import type { ColumnWriter, LeafColumn } from "./column-writer.ts";
 import { quickCases, valueAdder } from "./leaf-values.ts";
@@ -85,20 +85,20 @@ class ShredderSource {
 
   /** Gives a function's name. A row of another shape is read by name, which also refuses an unknown field. */
   #struct(fields: readonly Field[], position: Position): string {
-    const hasShape = this.#declare(shapeTest(fields.map(({ name }) => name)));
+    const cellsOf = this.#declare(cellsReader(fields.map(({ name }) => name)));
     const valuesOf = this.#helper(rowReader(fields, position.field));
     const statements = fields.map(
-      ({ name, type }, index) => `value = cells === undefined ? row[${JSON.stringify(name)}] : cells[${index}];
+      ({ name, type }, index) => `value = cells[${index}];
         ${this.#optional(type, position, fieldPath(position.field, name), [name])}`,
     );
     const calls: string[] = [];
     for (let start = 0; start < statements.length; start += FIELDS_IN_FUNCTION) {
       const body = statements.slice(start, start + FIELDS_IN_FUNCTION).join("\n");
-      const addFields = this.#declare(`(row, cells, repetition, columns) => { let value; ${body} }`);
-      calls.push(`${addFields}(row, cells, repetition, columns);`);
+      const addFields = this.#declare(`(cells, repetition, columns) => { let value; ${body} }`);
+      calls.push(`${addFields}(cells, repetition, columns);`);
     }
     return this.#declare(`(row, repetition, columns) => {
-      const cells = ${hasShape}(row) ? undefined : ${valuesOf}(row);
+      const cells = ${cellsOf}(row) ?? ${valuesOf}(row);
       ${calls.join("\n")}
     }`);
   }

@@ -101,7 +101,7 @@ test("CSV parts get the text that one pass over all the records gives", () => {
   });
   return agreesWithOneBatch("csv", FLAT_COLUMNS, options, async (dir, { compression, header, forSpreadsheet }) => {
     const texts = (await partsOf(dir)).map((part) => String(compression === "gzip" ? gunzipSync(part) : part));
-    const preambleOf = (text: string) => text.slice(0, header ? text.indexOf("\n") + 1 : Number(forSpreadsheet));
+    const preambleOf = (text: string) => text.slice(0, (header && text.indexOf("\n") + 1) || Number(forSpreadsheet));
     return [new Set(texts.map(preambleOf)), texts.map((text) => text.slice(preambleOf(text).length)).join("")];
   });
 });

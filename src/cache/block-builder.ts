@@ -93,7 +93,7 @@ export class BlockBuilder {
     await this.#file.write(block);
   }
 
-  /** A full disk costs the cache this partition, not the job its task. */
+  /** If the disk is full, the partition is not cached, but the task goes on. */
   async #unlessDiskFails(write: () => Promise<void>): Promise<void> {
     try {
       await write();

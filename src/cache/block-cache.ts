@@ -11,7 +11,7 @@ export interface BlockAddress {
   readonly partition: number;
 }
 
-/** A partition that wants room, or has it. */
+/** A partition that the cache holds, or is asked to make room for. */
 export interface BlockSpec extends BlockAddress {
   cachePolicy: CachePolicy;
 }
@@ -20,7 +20,7 @@ export interface HeldBlock extends BlockSpec {
   readonly id: string;
   content: BlockContent;
   readonly bytes: number;
-  /** The running tasks that need it. Evicting it under them would free nothing. */
+  /** The number of running tasks that read the block. Evicting it while they do would free nothing. */
   readers: number;
 }
 

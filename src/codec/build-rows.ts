@@ -36,7 +36,7 @@ export function valuesOf(column: Column, view: DataView, count: number): unknown
   return rows;
 }
 
-/** Builds one value at a time. Nothing, where that gains nothing over `valuesOf`. */
+/** Gives a cursor that builds one value at a time, or undefined where that gains nothing over `valuesOf`. */
 export function cursorOver(column: Column, view: DataView, count: number): ((index: number) => unknown) | undefined {
   if (column.kind !== "rows" && column.kind !== "vector") return undefined;
   return rowCodeFor(column, count)?.cursor(leavesOf(column), view);

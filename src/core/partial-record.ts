@@ -18,7 +18,10 @@ export function mayLeaveOut(name: string): boolean {
   return !PROBED_NAMES.has(name);
 }
 
-/** The prototype for records that lack these fields. With none, it is a plain object's. With too many shapes, it is absent. */
+/**
+ * Gives the prototype for records that lack these fields. That is a plain object's if no field is omitted, and
+ * undefined if there are too many shapes.
+ */
 export function partialRecordPrototype(omitted: readonly string[]): object | undefined {
   if (omitted.length === 0) return Object.prototype;
   const id = ID_PREFIX + JSON.stringify(omitted);

@@ -1,4 +1,6 @@
-/** A mutex for each subject. What one caller has done the next finds done; if it failed, the next does it itself. */
+/**
+ * A mutex for each subject. A caller sees the previous caller's finished work, or does the work itself if that failed.
+ */
 export class Turns<Subject extends object> {
   readonly #last = new WeakMap<Subject, Promise<unknown>>();
 

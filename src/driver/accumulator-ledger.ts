@@ -30,7 +30,7 @@ const NOTHING_ADDED: PassTotals = { pieces: [], adds: 0 };
 export class AccumulatorLedger {
   readonly #classes: ClassRegistry;
   readonly #accountOf: (accumulator: number) => Account | undefined;
-  /** A whole pass over the same partition replaces them. */
+  /** The passes that stopped early. A whole pass over the same partition replaces them. */
   readonly #unfinished = new Map<string, Unfinished>();
 
   constructor(classes: ClassRegistry, accountOf: (accumulator: number) => Account | undefined) {

@@ -64,7 +64,7 @@ export class Dispatcher {
   workersHoldState = false;
   readonly #parts: DispatcherParts;
   readonly #scheduler: Scheduler;
-  /** A pause of the driver is not time that tasks have lagged, or that the platform has refused them. */
+  /** This clock leaves out the driver's pauses, so they count neither as slow tasks nor as throttling. */
   readonly #clock = new RunningClock();
   readonly #requests = new Map<number, OpenRequest>();
   readonly #running = new Map<number, AbortController>();

@@ -7,7 +7,9 @@ import type { StoredOutputs } from "../scheduler/protocol.ts";
 import type { ObjectStore } from "../storage/object-store.ts";
 import type { EstimatedStatistics } from "./statistics/estimated.ts";
 
-/** The planner over estimates, with what else it takes to describe its plans. It runs no task and decides nothing. */
+/**
+ * A planner that works on estimates, with what is needed to describe its plans. It runs no task and decides nothing.
+ */
 export interface DraftPlanner {
   readonly planner: Planner;
   /** The context's decisions, and on top of them the draft's guesses. */

@@ -59,11 +59,11 @@ export interface OperatorReport {
 export interface StageOutline {
   readonly id: number;
   readonly name: string;
-  /** The line of the call that it is named after. */
+  /** The line of the call that the stage is named after. */
   readonly site?: string;
   /** A `preparation` measures data that the plan depends on; a `store` writes a checkpoint or a replica. */
   readonly kind: "map" | "result" | "preparation" | "store";
-  /** The map stages whose shuffles it reads. */
+  /** The map stages whose shuffles this stage reads. */
   readonly parents: readonly number[];
   /** The operators, sources first. A very long chain is cut down to its two ends. */
   readonly operators: readonly OperatorReport[];
@@ -93,7 +93,7 @@ export interface JobReport extends Totals {
   shufflesRun: number;
   /** The stages that ran tasks, in the order in which they began. */
   readonly stages: StageReport[];
-  /** The map stages that these read from and that did not have to run. */
+  /** The map stages that the job read from, but did not have to run. */
   readonly skippedStages: StageOutline[];
   /** The paths of the named checkpoints that an earlier run had written. */
   readonly checkpointsReused: string[];

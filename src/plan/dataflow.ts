@@ -12,7 +12,7 @@ export interface Flow {
 export interface Dataflow {
   /** The fields that the function reads, however its result is used. */
   readonly reads: FieldNeeds;
-  /** The parts that it passes on in its result. */
+  /** The parts of the argument that the function passes on in its result. */
   readonly flows: readonly Flow[];
 }
 

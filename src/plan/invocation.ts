@@ -54,7 +54,7 @@ export interface Invocation {
   readonly persisted: readonly number[];
   /** The work is absent if the invocation only does housekeeping. */
   readonly work?: { readonly stage: Attachment; readonly tasks: readonly Task[] };
-  /** The context has stopped: free all of it. */
+  /** The context has stopped, so the worker frees everything that it holds for it. */
   readonly close?: boolean;
 }
 

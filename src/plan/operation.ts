@@ -6,7 +6,7 @@ import type { TableUpdate, WindowAssignment } from "./table.ts";
 /** What a plan node does. An operation is plain data, so it travels to workers as it is. */
 export type Operation = Source | Step | Kernel | Concat | Shuffle;
 
-/** How hard an async function may press on the service that it calls. */
+/** Limits on the calls that an async function makes to a service. */
 export interface CallLimits {
   readonly concurrency: number;
   readonly retries: number;
@@ -137,7 +137,7 @@ export interface Shuffle {
   readonly kind: "shuffle";
   readonly routing: Routing;
   readonly merge?: MergeLayout;
-  /** The records may lack all but these. By default they are whole. */
+  /** The fields that the shuffled records must keep. By default the records are whole. */
   readonly fields?: FieldNeeds;
 }
 

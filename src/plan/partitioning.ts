@@ -9,7 +9,7 @@ export interface HashPartitioning {
   readonly numPartitions?: number;
   /** The engine chooses the count, not the user. */
   readonly automatic: boolean;
-  /** An earlier choice of the engine's, whose count this one takes unless its own data needs more. */
+  /** An earlier partitioning that the engine chose. This one takes its count, unless its own data needs more. */
   readonly follows?: Partitioning;
   /** The operator chooses the count, once the shuffle has been measured. */
   readonly chooser?: CountChooser;
@@ -30,7 +30,7 @@ export interface RangePartitioning {
   readonly automatic?: boolean;
   /** The user's arguments, which are a part of the RDD's identity. */
   readonly asked: unknown;
-  /** A sort's ranges, whose bounds this one takes unless other data would crowd them. */
+  /** A sort's partitioning. This one takes its bounds, unless other data would make those ranges too large. */
   readonly follows?: Partitioning;
   readonly bounds?: readonly unknown[];
 }

@@ -4,10 +4,10 @@ import type { RowCondition } from "./row-condition.ts";
 
 /** An npm package, or a file of one, that shipped code imports. */
 export interface PackageImport {
-  /** The name under which the job's bundle offers it. */
+  /** The name under which the job's bundle offers the package. */
   readonly key: string;
   readonly specifier: string;
-  /** The folder that it is resolved from, on the driver. */
+  /** The folder that the package is resolved from, on the driver. */
   readonly resolveDir: string;
   readonly style: "import" | "require";
   /** The driver's script that the package was bundled into. `specifier` is then an expression in that script. */
@@ -43,9 +43,9 @@ export interface ShippedValue {
   readonly hash: string;
   readonly payload: Uint8Array;
   readonly packages: readonly PackageImport[];
-  /** The shared variables that it captures. The payload refers to them by position in this list. */
+  /** The shared variables that the value captures. The payload refers to them by position in this list. */
   readonly handles: readonly SharedHandle[];
-  /** The user's classes that it can make instances of. */
+  /** The user's classes that the value's code can make instances of. */
   readonly classIds: readonly string[];
   /** The value is an `async` function or an async generator function. */
   readonly isAsync: boolean;

@@ -13,7 +13,7 @@ export interface MapOutput {
 
 /** A range of one map output that a reduce task must read. Never empty. */
 export interface ShuffleBlock {
-  /** The map task that wrote it, to blame if it is missing. */
+  /** The map task that wrote the block, which runs again if the block is missing. */
   readonly map: number;
   /** A URL, or exactly the block's bytes. */
   readonly data: string | Uint8Array;

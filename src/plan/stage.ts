@@ -18,7 +18,7 @@ export interface Stage {
    * A stage is not speculable if a second copy of a task might repeat effects that the user has not agreed to repeat.
    */
   readonly speculable: boolean;
-  /** The user agreed to that, so calls that show only at run time change nothing. */
+  /** The user passed `speculate`, so copies are allowed even if the code turns out to make calls at run time. */
   readonly speculationAsked: boolean;
 }
 

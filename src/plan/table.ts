@@ -16,7 +16,7 @@ export interface TableFile extends Omit<StoredCopy, "url"> {
   readonly heapBytes: number;
   /** The times of its entries are stored relative to this one. */
   readonly baseTimeMs: number;
-  /** The partition takes these keys from it. */
+  /** The partition takes the keys in this range from the file. */
   readonly range: HashRange;
   /** The file holds other keys too, since it was written before its partition was split. */
   readonly needsFilter: boolean;

@@ -8,7 +8,7 @@ export type TaskOutcome =
   | { readonly status: "threw"; readonly error: RemoteError }
   | { readonly status: "inputMissing"; readonly missing: readonly MissingInput[] }
   | { readonly status: "lost"; readonly cause: LossCause; readonly message: string }
-  /** The platform refused to run it for now. */
+  /** The platform refused to run the task for now. */
   | { readonly status: "throttled"; readonly message: string }
   /** The task was not begun, because the tasks before it in its invocation were slow. */
   | { readonly status: "deferred" };

@@ -177,7 +177,7 @@ export class Planner {
     });
   }
 
-  /** Inputs that the engine partitioned earlier lend their count, unless the others bring more data than it holds. */
+  /** Inputs that the engine partitioned earlier supply the count, unless the other inputs need more partitions. */
   async #chooseCount(moves: readonly LogicalNode[], inputs: readonly PhysicalNode[]): Promise<number> {
     const counts = moves.map((move, index) => this.#countIfLeftInPlace(move, inputs[index]));
     const inherited = Math.max(0, ...counts.map((count) => count ?? 0));
@@ -197,7 +197,7 @@ export class Planner {
     return draws ? rangeBounds(draws, count) : placeholderBounds(count);
   }
 
-  /** Inputs that a sort placed lend their bounds. Those give way only to more data than they hold, since all must move. */
+  /** Sorted inputs supply the bounds. New bounds would move every input, so they are chosen only for more data. */
   async #widenBounds(moves: readonly LogicalNode[], inputs: readonly PhysicalNode[]): Promise<readonly unknown[]> {
     const isSorted = (index: number): boolean => moves[index].operation.kind === "concat";
     const [widest] = [...moves.keys()]

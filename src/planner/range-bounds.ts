@@ -7,7 +7,7 @@ const SAMPLES_IN_ALL = 20_000;
 const MOST_SAMPLES_PER_MAP = 1000;
 const FEWEST_MAPS_TO_SKIP_ANY = 128;
 const FEWEST_MAPS_SAMPLED = 32;
-/** A prime, so that it does not fall in step with files that are each cut into the same number of splits. */
+/** The stride is a prime, so that it does not fall in step with files that each have the same number of splits. */
 const LONGEST_STRIDE = 19;
 const MOST_SIZE_RATIO = 4;
 const MOST_MEDIAN_DRIFT = 0.25;

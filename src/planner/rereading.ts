@@ -22,7 +22,7 @@ export function storageForRereading(input: PhysicalNode, rereading: Rereading): 
   );
   const recomputed = behind.filter((node) => !isKeptByUser(node)).map(({ operation }) => effectsOf(operation));
   if (recomputed.some(BREAKS[rereading])) return persistenceAt("EXTERNAL");
-  // A plain function shows only on a worker that it returns promises, and a worker cannot tell whose they were.
+  // Only a worker can see that a plain function returns promises, and it cannot tell which function made them.
   const mayCall = recomputed.some(({ mayRead }) => mayRead) && !behind.some(isKeptByUser);
   return mayCall ? { ...persistenceAt("EXTERNAL"), onlyAfterCalls: true } : undefined;
 }

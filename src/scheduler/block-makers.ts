@@ -21,7 +21,7 @@ export class BlockMakers {
     this.#claims.set(work, { blocks: [...(earlier?.blocks ?? []), ...blocks], waiting: earlier?.waiting ?? new Set() });
   }
 
-  /** Has the work wait if another is making one of its blocks, and says whether it must. */
+  /** Makes the work wait if another work is computing one of its blocks, and says whether it must wait. */
   holdsBack(work: Work, plan: TaskPlan): boolean {
     if (this.#makers.size === 0) return false;
     const makers = effectfulBlocksOf(plan).map((block) => this.#makers.get(block));

@@ -16,7 +16,7 @@ export interface Attempt {
   readonly work: Work;
   readonly taskId: number;
   readonly inputs: AttemptInputs;
-  /** The pieces that it goes on from. */
+  /** The finished pieces that the attempt continues from. */
   readonly progress?: FinishedPieces;
 }
 

@@ -11,7 +11,7 @@ const WAIT_FOR_HOLDER_MS = 300;
 const WAIT_FOR_TABLE_MS = 2000;
 const WAIT_FOR_OTHER_LANE_MS = 1000;
 
-/** A task wants the lane that holds its input, then any lane but the one it failed on, then its prefix's own. */
+/** A task prefers the lane that holds its input, then any lane but the one it failed on, then its prefix's lane. */
 export function preferenceFor(
   work: Work,
   { holder, partitions }: TaskPlan,

@@ -51,7 +51,7 @@ export class StageOutputs extends OutputSet<readonly TaskOutput[]> {
 /** One dataset's blocks, and what has happened to it since the plans that are running were made. */
 class Blocks extends OutputSet<StoredBlock> {
   isUnpersisted = false;
-  /** The parts of its checkpoint, which stand for its lineage. */
+  /** The parts of the dataset's checkpoint, which replace its lineage. */
   parts?: readonly StoredCopy[];
   readonly committedFolders = new Set<string>();
 }

@@ -12,7 +12,7 @@ export interface SchedulerSettings {
   readonly lanes: number;
   /** A lane has one slot if it is one worker, and infinitely many if it is a pool that grows. */
   readonly slotsPerLane: number;
-  /** Whether a task goes to the lane of its prefix. Off only to measure what that is worth. */
+  /** Whether a task goes to the lane of its prefix. Turning this off is useful only for measuring its benefit. */
   readonly affinity: boolean;
   readonly maxAttempts: number;
   readonly speculation: boolean;

@@ -10,7 +10,7 @@ export interface Preference {
 export interface LaneAssignment<Work> {
   readonly work: Work;
   readonly lane: number;
-  /** The lane that it waited for in vain. */
+  /** The lane that the work gave up waiting for. */
   readonly awaitedLane?: number;
 }
 

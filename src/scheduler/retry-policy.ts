@@ -7,7 +7,7 @@ export type FailedOutcome = Exclude<TaskOutcome, Succeeded | { status: "throttle
 
 export type Verdict = { readonly retryAfterMs: number } | Pick<Failure, "code" | "message">;
 
-/** Faults that say nothing about the task get this many retries for each that its own faults get. */
+/** Platform faults get this many times the retries that a task's own faults get. */
 const PLATFORM_RETRY_FACTOR = 4;
 /** A fresh worker has an empty cache, so one more try may fit. */
 const MAX_MEMORY_FAILURES = 2;

@@ -54,7 +54,7 @@ function withQuickTasks(first: Candidate, lane: number, table: OutputTable, para
   return candidates;
 }
 
-/** A small reduce task takes the ones after it along, while their input fits in `limitBytes`. */
+/** A small reduce task shares its invocation with the tasks after it, while their input fits in `limitBytes`. */
 function withNeighbours(first: Candidate, table: OutputTable, limitBytes: number): Candidate[] {
   const { run, partition, owner } = first.work;
   const candidates = [first];

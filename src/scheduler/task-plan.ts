@@ -11,7 +11,7 @@ export interface PlannedPartition {
   readonly partition: number;
   readonly inputs: readonly number[];
   readonly stored?: StoredBlock;
-  /** A checkpoint has taken the place of its inputs. */
+  /** The checkpoint part that replaces the partition's inputs. */
   readonly part?: StoredCopy;
   readonly keep?: Keep;
 }
@@ -27,7 +27,7 @@ export interface TaskPlan {
   /** The partitions are ordered so that inputs come before their readers. */
   readonly partitions: readonly PlannedPartition[];
   readonly prerequisites: readonly Prerequisite[];
-  /** The lane that holds a block that it reads. It is `required` when there is no copy to read instead. */
+  /** The lane that holds a block that the task reads. It is `required` when there is no copy to read instead. */
   readonly holder?: { readonly lane: number; readonly required: boolean };
 }
 

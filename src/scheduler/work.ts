@@ -10,7 +10,7 @@ export interface Request {
   readonly id: number;
   readonly stage: Stage;
   readonly partitions: readonly number[];
-  /** The request was the first to want these, and so pays for them. */
+  /** The works that this request was the first to want, and so pays for. */
   readonly works: Set<Work>;
   /** How often committed outputs were thrown away for this request. */
   rollbacks: number;
@@ -25,7 +25,7 @@ export interface FinishedPieces {
   readonly blockId?: string;
 }
 
-/** A stage for as long as any of its partitions is wanted. */
+/** The state of a stage, kept for as long as any of its partitions is wanted. */
 export class StageRun {
   readonly stage: Stage;
   /** How many stage runs came before this one. */
@@ -53,9 +53,9 @@ export class StageRun {
 export class Work {
   readonly run: StageRun;
   readonly partition: number;
-  /** The first request to want it, which pays for it and fails with it. */
+  /** The first request to want this work. That request pays for the work, and fails if the work fails. */
   readonly owner: Request;
-  /** The launches that carry its attempts now. */
+  /** The launches that now carry this work's attempts. */
   readonly launches = new Set<number>();
   attempts = 0;
   readonly failures = { task: 0, memory: 0, platform: 0, missingInput: 0 };

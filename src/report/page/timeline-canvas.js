@@ -49,7 +49,7 @@ export class TimelineCanvas {
     pen.clip();
     const { fromMs, toMs } = this.view;
     const visible = this.#layout.bars.filter(({ startMs, endMs }) => endMs >= fromMs && startMs <= toMs);
-    // Troubled ones last and thicker, so that a crowd of thin bars cannot hide one.
+    // Troubled bars are drawn last and thicker, so that a crowd of thin bars cannot hide one.
     for (const bar of visible) if (!isTroubled(bar)) this.#drawBar(pen, bar, width, 1);
     for (const bar of visible) if (isTroubled(bar)) this.#drawBar(pen, bar, width, 2);
     pen.lineWidth = 2;

@@ -2,7 +2,16 @@ export type { ClassOptions, Paths, SourceDefinition } from "./api/context.ts";
 export { type Context, createContext } from "./api/context.ts";
 export type { Rdd } from "./api/rdd.ts";
 export type { Accumulator, Broadcast, PerWorker } from "./api/shared-variables.ts";
-export type { CallOptions, Pair, PartitionFunctionOptions, PartitionInfo, Partitions, Stats } from "./api/types.ts";
+export type {
+  CallError,
+  CallOptions,
+  FailedRecord,
+  Pair,
+  PartitionFunctionOptions,
+  PartitionInfo,
+  Partitions,
+  Stats,
+} from "./api/types.ts";
 export { type ErrorCode, HibanaError } from "./core/errors.ts";
 export { HashPartitioner, type Partitioner, RangePartitioner } from "./core/partitioner.ts";
 export { PreciseDate } from "./core/precise-date.ts";

@@ -33,6 +33,11 @@ export function numberIn(what: string, value: unknown, least: number, most = Num
   );
 }
 
+export function fractionsOf(operator: string, value: unknown): number[] {
+  if (!Array.isArray(value)) throw badArgument(`${operator}'s argument`, "an array such as [0.5, 0.99]", value);
+  return Array.from(value, (fraction) => numberIn(`Each fraction of ${operator}`, fraction, 0, 1));
+}
+
 export function finiteNumber(what: string, value: unknown): number {
   if (Number.isFinite(value)) return value as number;
   throw badArgument(what, "a finite number", value);

@@ -61,6 +61,8 @@ export interface SourceDefinition<T, P> {
   readonly partitions: (P extends number ? number : never) | readonly P[];
   /** Runs on a worker, with the partition's index or description. */
   read(partition: P, task: TaskInfo): Records<T>;
+  /** The most partitions that are read at a time. */
+  readonly maxTasks?: number;
   /** Runs on the driver. */
   preferredLocations?(partition: P): readonly string[];
 }
@@ -227,7 +229,7 @@ export class Context implements AsyncDisposable {
     const read = callable("source's read", definition.read);
     // The rest of the definition may hold what cannot travel, so it goes only with a method that needs it.
     const shipped = call.ship(/\b(this|super)\b/.test(String(read)) ? definition : read);
-    return rddOf(call.driver, sources.custom(call.outer, shipped, data));
+    return rddOf(call.driver, sources.custom(call.outer, shipped, data, call.maxTasks(definition.maxTasks)));
   }
 
   /**
@@ -408,7 +410,7 @@ function refuseUnknownOptions(definition: object): void {
     .map(String);
   const named = new Set(methods.filter((text) => /\bthis\b/.test(text)).flatMap((text) => text.match(/[\w$]+/g) ?? []));
   const options = Object.fromEntries(Object.entries(definition).filter(([name]) => !named.has(name)));
-  optionsOf("source", options, ["partitions", "read", "preferredLocations"]);
+  optionsOf("source", options, ["partitions", "read", "maxTasks", "preferredLocations"]);
 }
 
 function locationsOf<P>(definition: SourceDefinition<unknown, P>, partition: P): string[] | undefined {

@@ -7,14 +7,18 @@ import type { Job } from "../driver/job.ts";
 import { step } from "../operators/narrow.ts";
 import { PlanBuilder } from "../operators/plan-builder.ts";
 import type { LogicalNode, Origin } from "../plan/logical-node.ts";
-import type { CallingStepType, CallLimits } from "../plan/operation.ts";
+import type { Calling, CallingStepType } from "../plan/operation.ts";
 import type { Partitioning } from "../plan/partitioning.ts";
 import type { PhysicalNode } from "../plan/physical-node.ts";
 import type { ShippedValue } from "../plan/shipped-value.ts";
-import { badArgument, callable, flag, optionsOf, partitionCount, wholeNumber } from "./arguments.ts";
+import { badArgument, callable, flag, numberIn, optionsOf, partitionCount, wholeNumber } from "./arguments.ts";
 import type { CallOptions } from "./types.ts";
 
+const CALL_OPTIONS = ["concurrency", "retries", "retryIf", "ratePerSecond", "maxTasks", "speculate"] as const;
 const DEFAULT_CONCURRENCY = 16;
+/** A task's share of a rate is rounded down, which loses under a tenth of a share this large. */
+const USUAL_RATE_OF_TASK = 10;
+const LOWEST_RATE = 0.001;
 
 /** What stands behind each `Rdd`, kept out of its public type. */
 export const rddInternals = new WeakMap<object, { readonly driver: Driver; readonly node: LogicalNode }>();
@@ -63,23 +67,47 @@ export class MethodCall {
     throw new HibanaError("BAD_ARGUMENT", message);
   }
 
-  limits(fn: ShippedValue, options: CallOptions = {}, makesCalls = false): CallLimits {
+  /** Ships a function that may call a service, with the options that say how it is called. */
+  calling(f: unknown, options: CallOptions = {}, makesCalls = false): Calling {
     const { operator } = this.origin;
-    const known = optionsOf(operator, options, ["concurrency", "retries", "maxTasks", "speculate"]);
-    const { concurrency = DEFAULT_CONCURRENCY, retries = 0, maxTasks, speculate = false } = known;
-    return {
+    const fn = this.shipFunction(f);
+    const known = optionsOf(operator, options, CALL_OPTIONS);
+    const { concurrency = DEFAULT_CONCURRENCY, retries = 0, speculate = false, ratePerSecond, retryIf } = known;
+    const maxTasks = this.maxTasks(known.maxTasks);
+    const limits = {
       concurrency: wholeNumber(`${operator}'s concurrency`, concurrency, 1),
       retries: wholeNumber(`${operator}'s retries`, retries, 0),
-      maxTasks: maxTasks === undefined ? undefined : wholeNumber(`${operator}'s maxTasks`, maxTasks, 1),
+      maxTasks: ratePerSecond === undefined ? maxTasks : this.#tasksForRate(known),
       speculate: flag(`${operator}'s speculate`, speculate),
       makesCalls: makesCalls || fn.isAsync || Object.keys(known).length > 0,
+      ratePerSecond,
+    };
+    return {
+      fn,
+      limits,
+      retryIf: retryIf === undefined ? undefined : this.ship(callable(`${operator}'s retryIf`, retryIf)),
     };
   }
 
+  maxTasks(given: unknown): number | undefined {
+    return given === undefined ? undefined : wholeNumber(`${this.origin.operator}'s maxTasks`, given, 1);
+  }
+
+  /** Tasks share a rate equally. More of them would only wait, and Lambda bills for waiting. */
+  #tasksForRate({ ratePerSecond, maxTasks, speculate }: CallOptions): number {
+    const { operator } = this.origin;
+    const rate = numberIn(`${operator}'s ratePerSecond`, ratePerSecond, LOWEST_RATE);
+    if (speculate === true) {
+      throw new HibanaError(
+        "BAD_ARGUMENT",
+        `${operator} takes ratePerSecond or speculate, whose copies would pass the rate. Give only one.`,
+      );
+    }
+    return Math.max(1, Math.floor(Math.min(rate, maxTasks ?? rate / USUAL_RATE_OF_TASK)));
+  }
+
   step(type: CallingStepType, input: LogicalNode, fn: unknown, options?: CallOptions, internal = false): LogicalNode {
-    const shipped = this.shipFunction(fn);
-    const limits = this.limits(shipped, options, type === "foreach");
-    return step(internal ? this.inner : this.outer, input, { type, fn: shipped, limits });
+    return step(internal ? this.inner : this.outer, input, { type, ...this.calling(fn, options, type === "foreach") });
   }
 
   partitioning(given: unknown): Partitioning {

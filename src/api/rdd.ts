@@ -1,5 +1,6 @@
 import { inspect } from "node:util";
 import { cloneValue, encodeValue } from "../codec/value.ts";
+import { precisionFor } from "../core/distinct-sketch.ts";
 import { HibanaError } from "../core/errors.ts";
 import type { Partitioner } from "../core/partitioner.ts";
 import { isPromiseLike } from "../core/promise-like.ts";
@@ -29,6 +30,7 @@ import {
   badArgument,
   finiteNumber,
   flag,
+  fractionsOf,
   keyFunction,
   numberIn,
   oneOf,
@@ -39,9 +41,11 @@ import {
   wholeNumber,
 } from "./arguments.ts";
 import { callOn, internalsOf, type MethodCall, rddInternals } from "./method-call.ts";
+import { recordTable } from "./record-table.ts";
 import type {
   Awaitable,
   CallOptions,
+  FailedRecord,
   Pair,
   PartitionFunctionOptions,
   PartitionInfo,
@@ -52,6 +56,8 @@ import type {
 } from "./types.ts";
 
 type GroupsOf<Others> = { -readonly [I in keyof Others]: Others[I] extends Rdd<Pair<unknown, infer W>> ? W[] : never };
+
+type Quantiles<Fractions> = { -readonly [I in keyof Fractions]: number };
 
 type Merge<U> = (a: U, b: U) => U;
 
@@ -69,6 +75,22 @@ export class Rdd<out T> {
   map<U extends Value>(f: (record: T) => Awaitable<U>, options?: CallOptions): Rdd<U> {
     const [call, node] = callOn(this, "map");
     return derive(this, call.step("map", node, f, options));
+  }
+
+  /**
+   * Like `map`, but a record whose call throws goes to `failed`, and the job goes on. The outcomes are stored, so
+   * using both RDDs calls `f` once for each record.
+   * @example const { ok, failed } = urls.tryMap((url) => download(url), { retries: 2 });
+   */
+  tryMap<U extends Value>(
+    f: (record: T) => Awaitable<U>,
+    options?: CallOptions,
+  ): { ok: Rdd<U>; failed: Rdd<FailedRecord<T>> } {
+    const [call, node] = callOn(this, "tryMap");
+    const tried = narrow.kernel(call.inner, [node], { type: "tryMap", ...call.calling(f, options, true) });
+    const stored = narrow.readableTwice(call.outer, tried, "sameRecordsAtOnce");
+    const pick = (ok: boolean): LogicalNode => narrow.kernel(call.outer, [stored], { type: "pickTried", ok });
+    return { ok: derive(this, pick(true)), failed: derive(this, pick(false)) };
   }
 
   /**
@@ -209,11 +231,8 @@ export class Rdd<out T> {
   mapBatches<U extends Value>(size: number, f: (records: T[]) => Records<U>, options?: CallOptions): Rdd<U> {
     const [call, node] = callOn(this, "mapBatches");
     wholeNumber("mapBatches' size", size, 1);
-    const fn = call.shipFunction(f);
-    return derive(
-      this,
-      narrow.kernel(call.outer, [node], { type: "mapBatches", fn, size, limits: call.limits(fn, options) }),
-    );
+    const { fn, limits, retryIf } = call.calling(f, options);
+    return derive(this, narrow.kernel(call.outer, [node], { type: "mapBatches", fn, size, limits, retryIf }));
   }
 
   /**
@@ -313,10 +332,18 @@ export class Rdd<out T> {
    * Calls `f` with the same partition of both RDDs.
    * @example a.zipPartitions(b, (left, right) => [left.length + right.length]);
    */
-  zipPartitions<U, R extends Value>(other: Rdd<U>, f: (left: T[], right: U[], task: TaskInfo) => Records<R>): Rdd<R> {
+  zipPartitions<U, R extends Value>(
+    other: Rdd<U>,
+    f: (left: T[], right: U[], task: TaskInfo) => Records<R>,
+    options: Pick<PartitionFunctionOptions, "maxTasks"> = {},
+  ): Rdd<R> {
     const [call, node] = callOn(this, "zipPartitions");
     const inputs = [node, call.nodeOf(other)];
-    return derive(this, narrow.kernel(call.outer, inputs, { type: "mapPartitions", fn: call.shipFunction(f) }));
+    const maxTasks = call.maxTasks(optionsOf("zipPartitions", options, ["maxTasks"]).maxTasks);
+    return derive(
+      this,
+      narrow.kernel(call.outer, inputs, { type: "mapPartitions", fn: call.shipFunction(f), maxTasks }),
+    );
   }
 
   /**
@@ -520,6 +547,54 @@ export class Rdd<out T> {
   }
 
   /**
+   * Each key's `n` largest values, or those with the largest `keyFn`, in descending order. No group is held in memory.
+   * @example ordersByCustomer.topByKey(3, (order) => order.cents);
+   */
+  topByKey<K, V>(
+    this: Rdd<Pair<K, V>>,
+    n: number,
+    keyFn?: (value: V) => unknown,
+    partitions?: Partitions<K>,
+  ): Rdd<[K, V[]]> {
+    const [call, node] = callOn(this, "topByKey");
+    const summary = { of: "top", count: wholeNumber("topByKey's count", n, 0) } as const;
+    const shipped = keyFn === undefined ? undefined : call.shipSyncFunction(keyFunction("topByKey", keyFn));
+    return derive(
+      this,
+      keyed.summarizeByKey(call.outer, node, { summary, keyFn: shipped }, call.optionalPartitioning(partitions)),
+    );
+  }
+
+  /**
+   * `quantiles` of each key's values. No group is held in memory.
+   * @example latencyByPage.quantilesByKey([0.5, 0.99]); // [page, [median, p99]]
+   */
+  quantilesByKey<K, const Fractions extends readonly number[]>(
+    this: Rdd<Pair<K, number>>,
+    fractions: Fractions,
+    partitions?: Partitions<K>,
+  ): Rdd<[K, Quantiles<Fractions>]> {
+    const [call, node] = callOn(this, "quantilesByKey");
+    const summary = { of: "quantiles", fractions: fractionsOf("quantilesByKey", fractions) } as const;
+    return derive(this, keyed.summarizeByKey(call.outer, node, { summary }, call.optionalPartitioning(partitions)));
+  }
+
+  /**
+   * An estimate of each key's number of distinct values, with about this standard error. No group is held in memory.
+   * @example visitorByPage.countApproxDistinctByKey(0.01);
+   */
+  countApproxDistinctByKey<K>(
+    this: Rdd<Pair<K, unknown>>,
+    relativeError = 0.05,
+    partitions?: Partitions<K>,
+  ): Rdd<[K, number]> {
+    const [call, node] = callOn(this, "countApproxDistinctByKey");
+    numberIn("countApproxDistinctByKey's relative error", relativeError, 0.001, 1);
+    const summary = { of: "distinct", precision: precisionFor(relativeError) } as const;
+    return derive(this, keyed.summarizeByKey(call.outer, node, { summary }, call.optionalPartitioning(partitions)));
+  }
+
+  /**
    * Groups the records by what `f` gives for them.
    * @example words.groupBy((word) => word.length);
    */
@@ -599,6 +674,16 @@ export class Rdd<out T> {
    */
   async take(n: number): Promise<T[]> {
     return take(this, "take", wholeNumber("take's count", n, 0));
+  }
+
+  /**
+   * Prints the first `n` records as a table.
+   * @example await sc.csvFile("bank.csv").show(5);
+   */
+  async show(n = 20): Promise<void> {
+    const found = await take(this, "show", wholeNumber("show's count", n, 1) + 1);
+    const table = recordTable(found.slice(0, n));
+    console.log(found.length > n ? `${table}\n(only the first ${n === 1 ? "record" : `${n} records`})` : table);
   }
 
   /**
@@ -733,12 +818,7 @@ export class Rdd<out T> {
   ): Promise<void> {
     const [call, node] = callOn(this, "foreachPartition");
     optionsOf("foreachPartition", options ?? {}, ["maxTasks", "speculate"]);
-    const fn = call.shipFunction(f);
-    const calling = narrow.kernel(call.inner, [node], {
-      type: "foreachPartition",
-      fn,
-      limits: call.limits(fn, options, true),
-    });
+    const calling = narrow.kernel(call.inner, [node], { type: "foreachPartition", ...call.calling(f, options, true) });
     await call.run((job) => aggregates.count(job, calling));
   }
 
@@ -850,6 +930,20 @@ export class Rdd<out T> {
    */
   async sampleStdev(this: Rdd<number>): Promise<number> {
     return (await stats(this, "sampleStdev")).sampleStdev;
+  }
+
+  /**
+   * The values at these fractions of the sorted order, in one pass. Up to 10,000 numbers they are exact, and
+   * interpolated. For up to ten billion, each is off by at most 0.6% of the records in rank.
+   * @example const [median, p99] = await latencies.quantiles([0.5, 0.99]);
+   */
+  async quantiles<const Fractions extends readonly number[]>(
+    this: Rdd<number>,
+    fractions: Fractions,
+  ): Promise<Quantiles<Fractions>> {
+    const [call, node] = callOn(this, "quantiles");
+    const checked = fractionsOf("quantiles", fractions);
+    return (await call.run((job) => aggregates.quantiles(job, node, checked))) as Quantiles<Fractions>;
   }
 
   /**
@@ -1153,12 +1247,17 @@ function partitionFunction<U>(
   options: PartitionFunctionOptions = {},
 ): Rdd<U> {
   const [call, node] = callOn(rdd, type);
-  const { preservesPartitioning = false, speculate } = optionsOf(type, options, ["preservesPartitioning", "speculate"]);
+  const known = optionsOf(type, options, ["preservesPartitioning", "speculate", "maxTasks"]);
+  const { preservesPartitioning = false, speculate } = known;
+  const maxTasks = call.maxTasks(known.maxTasks);
   if (speculate !== undefined) flag(`${type}'s speculate`, speculate);
   const partitioning = flag("preservesPartitioning", preservesPartitioning)
     ? call.driver.decisions.declaredPartitioning(node)
     : undefined;
-  return derive(rdd, narrow.kernel(call.outer, [node], { type, fn: call.shipFunction(f), speculate }, partitioning));
+  return derive(
+    rdd,
+    narrow.kernel(call.outer, [node], { type, fn: call.shipFunction(f), speculate, maxTasks }, partitioning),
+  );
 }
 
 function joined<U>(rdd: object, operator: string, type: JoinType, other: unknown, partitions: unknown): Rdd<U> {

@@ -19,13 +19,32 @@ export interface CallOptions {
   readonly concurrency?: number;
   /** How often a call that throws is repeated, with backoff, before its task fails. 0 by default. */
   readonly retries?: number;
+  /** Chooses the errors that are worth another try. For the rest, neither the call nor its task is repeated. */
+  retryIf?(error: CallError): unknown;
+  /** The most calls that begin in a second, over all tasks together. Retries count too. */
+  readonly ratePerSecond?: number;
   /** The most tasks of this stage in flight. */
   readonly maxTasks?: number;
   /** Lets a straggling task get a copy, which repeats its calls. */
   readonly speculate?: boolean;
 }
 
+/** What a call threw, with the fields that clients commonly add. The type is not checked. */
+export interface CallError extends Error {
+  readonly code?: string | number;
+  readonly status?: number;
+}
+
+/** A record whose call failed in `tryMap`. */
+export interface FailedRecord<T> {
+  readonly record: T;
+  /** Plain data, so it can be saved: the error's name, its message, and its own strings, numbers and booleans. */
+  readonly error: Pick<CallError, "name" | "message" | "code" | "status"> & Readonly<Record<string, unknown>>;
+}
+
 export interface PartitionFunctionOptions {
+  /** The most tasks of this stage in flight. */
+  readonly maxTasks?: number;
   /** Promises that the function keeps each pair's key, so that the RDD keeps its partitioner. */
   readonly preservesPartitioning?: boolean;
   /** Lets a straggling task get a copy, which repeats whatever the function does. */

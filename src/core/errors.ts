@@ -32,6 +32,8 @@ export type ErrorCode =
 export class HibanaError extends Error {
   override readonly name: string = "HibanaError";
   readonly code: ErrorCode;
+  /** If a function threw in a task, a copy of the record that it was given, cut to about 16 KB. */
+  declare readonly record?: unknown;
 
   constructor(code: ErrorCode, message: string, options?: ErrorOptions) {
     super(message, options);

@@ -22,6 +22,7 @@ export interface PackedStage {
 /** Turns a stage into what its workers need: its nodes, with their functions' classes, variables and packages. */
 export class StagePacker {
   readonly #shipping: Shipping;
+  readonly #parallelism: number;
   readonly #attach: (bytes: Uint8Array) => AttachmentSource;
   readonly #workerInit?: ShippedValue;
   /** One bundle serves the whole context, so that a package has one instance on a worker. */
@@ -29,6 +30,7 @@ export class StagePacker {
 
   constructor(backend: Backend, scratch: Scratch, shipping: Shipping, workerInit?: ShippedValue) {
     this.#shipping = shipping;
+    this.#parallelism = backend.platform.parallelism;
     this.#attach = (bytes) => new AttachmentSource(bytes, backend, scratch);
     this.#workerInit = workerInit;
   }
@@ -55,6 +57,9 @@ export class StagePacker {
       id,
       nodes,
       sink,
+      ...(stage.rates.length > 0 && {
+        tasksAtOnce: Math.min(stage.maxTasks, partitionCount(stage.node), this.#parallelism),
+      }),
       classes,
       variables: [...variables].map(({ variable }) => variable),
       bundle: bundle?.attachment,

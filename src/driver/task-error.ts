@@ -1,3 +1,5 @@
+import { decodeValue } from "../codec/value.ts";
+import { NO_CLASSES } from "../core/class-registry.ts";
 import { HibanaError } from "../core/errors.ts";
 import type { RemoteError } from "../plan/task-outcome.ts";
 import type { Failure } from "../scheduler/protocol.ts";
@@ -25,7 +27,10 @@ export function errorOfFailure({ code, message, task }: Failure, mapStack: (stac
   if (remote?.name === "TypeError" && WRITE_TO_FROZEN.test(remote.message)) {
     lines.push("If the object is part of a broadcast, it is read-only: change a copy of it, or sort with toSorted().");
   }
-  return new HibanaError(code, lines.join("\n"), { cause });
+  const error = new HibanaError(code, lines.join("\n"), { cause });
+  // The record is not enumerable, so logging the error does not print the user's data.
+  if (remote?.record) Object.defineProperty(error, "record", { value: decodeValue(remote.record, NO_CLASSES) });
+  return error;
 }
 
 function rebuild({ name, message, stack, ownCode }: RemoteError, mapStack: (stack: string) => string): Error {

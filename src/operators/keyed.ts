@@ -1,5 +1,5 @@
 import type { LogicalNode } from "../plan/logical-node.ts";
-import type { Combiner, JoinType } from "../plan/operation.ts";
+import type { Combiner, JoinType, SummaryKernel } from "../plan/operation.ts";
 import { isAutomatic, type Partitioning } from "../plan/partitioning.ts";
 import { coPartition, exchange, isPartitionedBy } from "./co-partition.ts";
 import { kernel, keyKeepingKernel, readableTwice, step } from "./narrow.ts";
@@ -30,6 +30,20 @@ export function combineByKey(
   const { partitioning, inputs } = coPartition(builder, [input], asked, combineFirst);
   const rest = inputs[0] === input ? combiner : { merge: mergeCombiners };
   return kernel(builder, inputs, { type: "combine", ...rest }, partitioning);
+}
+
+export function summarizeByKey(
+  builder: PlanBuilder,
+  input: LogicalNode,
+  { summary, keyFn }: Pick<SummaryKernel, "summary" | "keyFn">,
+  asked?: Partitioning,
+): LogicalNode {
+  const ofValues = { summary, keyFn, takes: "values" } as const;
+  const summarizeFirst = (): LogicalNode =>
+    keyKeepingKernel(builder.inner, input, { type: "summarizePartially", ...ofValues });
+  const { partitioning, inputs } = coPartition(builder, [input], asked, summarizeFirst);
+  const rest = inputs[0] === input ? ofValues : ({ summary, takes: "states" } as const);
+  return kernel(builder, inputs, { type: "summarize", ...rest }, partitioning);
 }
 
 export function groupByKey(builder: PlanBuilder, input: LogicalNode, asked?: Partitioning): LogicalNode {

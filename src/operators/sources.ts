@@ -31,9 +31,14 @@ export function range(builder: PlanBuilder, start: number, end: number, step: nu
 }
 
 /** `data` holds each partition's description, encoded. */
-export function custom(builder: PlanBuilder, read: ShippedValue, data: readonly Items[]): LogicalNode {
+export function custom(
+  builder: PlanBuilder,
+  read: ShippedValue,
+  data: readonly Items[],
+  maxTasks?: number,
+): LogicalNode {
   const size = { partitions: data.length, estimatedBytes: data.length * CUSTOM_PARTITION_BYTES };
-  return builder.node({ operation: { kind: "source", type: "custom", read }, data, size });
+  return builder.node({ operation: { kind: "source", type: "custom", read, maxTasks }, data, size });
 }
 
 export function files(

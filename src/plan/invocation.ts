@@ -29,6 +29,8 @@ export interface StagePlan {
   readonly id: number;
   readonly nodes: readonly StageNode[];
   readonly sink: Sink;
+  /** The most tasks that can run at a time. It is given only if they share a rate. */
+  readonly tasksAtOnce?: number;
   readonly classes: readonly ShippedClass[];
   readonly variables: readonly SharedVariable[];
   /** The npm packages that the context's functions import. */

@@ -16,6 +16,15 @@ export interface CallLimits {
    * The function is known to make outside calls. A plain function that returns promises shows that only on a worker.
    */
   readonly makesCalls: boolean;
+  /** The tasks that may run at once have equal shares of this. */
+  readonly ratePerSecond?: number;
+}
+
+/** A function that may call a service. */
+export interface Calling {
+  readonly fn: ShippedValue;
+  readonly limits: CallLimits;
+  readonly retryIf?: ShippedValue;
 }
 
 /** Makes a partition from what the driver gives the task. */
@@ -25,7 +34,7 @@ export type Source = { readonly kind: "source" } & (
   | { readonly type: "files"; readonly scan: FileScan; readonly classes?: ShippedValue }
   | { readonly type: "probe"; readonly scan: FileScan }
   /** `read` is a function, or an object with a method of that name. */
-  | { readonly type: "custom"; readonly read: ShippedValue }
+  | { readonly type: "custom"; readonly read: ShippedValue; readonly maxTasks?: number }
   | { readonly type: "checkpoint"; readonly classes?: ShippedValue }
   /** This source reads a stored table. Each partition's data is one `TableScan`. */
   | { readonly type: "table"; readonly classes?: ShippedValue }
@@ -35,7 +44,7 @@ export type CallingStepType = "map" | "filter" | "flatMap" | "mapValues" | "flat
 
 /** Works on one record at a time, so neighbouring steps fuse into one loop. */
 export type Step = { readonly kind: "step" } & (
-  | { readonly type: CallingStepType; readonly fn: ShippedValue; readonly limits: CallLimits }
+  | ({ readonly type: CallingStepType } & Calling)
   | { readonly type: "keys" | "values" }
   | { readonly type: "pairWith"; readonly value: null | 1 }
 );
@@ -48,6 +57,19 @@ export interface Combiner {
   readonly create?: ShippedValue;
   readonly zero?: ShippedValue;
   readonly merge: ShippedValue | "add" | "keepFirst";
+}
+
+export type KeySummary =
+  | { readonly of: "quantiles"; readonly fractions: readonly number[] }
+  | { readonly of: "distinct"; readonly precision: number }
+  | { readonly of: "top"; readonly count: number };
+
+/** Combines each key's values into a state of bounded size. `summarizePartially` gives states, and the other results. */
+export interface SummaryKernel {
+  readonly type: "summarizePartially" | "summarize";
+  readonly summary: KeySummary;
+  readonly takes: "values" | "states";
+  readonly keyFn?: ShippedValue;
 }
 
 export interface JoinKernel {
@@ -65,9 +87,12 @@ export type Kernel = { readonly kind: "kernel" } & (
       readonly type: "mapPartitions" | "mapPartitionsWithIndex" | "streamPartitions";
       readonly fn: ShippedValue;
       readonly speculate?: boolean;
+      readonly maxTasks?: number;
     }
-  | { readonly type: "mapBatches"; readonly fn: ShippedValue; readonly size: number; readonly limits: CallLimits }
-  | { readonly type: "foreachPartition"; readonly fn: ShippedValue; readonly limits: CallLimits }
+  | ({ readonly type: "mapBatches"; readonly size: number } & Calling)
+  | ({ readonly type: "foreachPartition" } & Calling)
+  | ({ readonly type: "tryMap" } & Calling)
+  | { readonly type: "pickTried"; readonly ok: boolean }
   | { readonly type: "pipe"; readonly command: string; readonly args: readonly string[] }
   | { readonly type: "glom" | "zip" | "cartesian" | "zipWithIndex" | "zipWithUniqueId" | "group" | "cogroup" }
   | { readonly type: "sampleSlice"; readonly from: number; readonly to: number; readonly seed: number }
@@ -75,6 +100,7 @@ export type Kernel = { readonly kind: "kernel" } & (
   | { readonly type: "sampleByKey"; readonly fractions: Uint8Array; readonly repeats: boolean; readonly seed: number }
   | ({ readonly type: "combinePartially" | "combine" } & Combiner)
   | ({ readonly type: "foldPartition"; readonly partitionsPerKey: number } & Combiner)
+  | SummaryKernel
   | JoinKernel
   | ({ readonly type: "assignWindows" } & WindowAssignment)
   | ({ readonly type: "updateTable" } & TableUpdate)

@@ -30,7 +30,7 @@ export type ResultSink =
   /** Writes the records to an object, for the driver to stream. */
   | { readonly type: "spool" }
   | { readonly type: "count" }
-  | { readonly type: "sum" | "stats" }
+  | { readonly type: "sum" | "stats" | "quantiles" }
   | { readonly type: "fold"; readonly merge: ShippedValue; readonly zero?: ShippedValue }
   | { readonly type: "histogram"; readonly edges: readonly number[] }
   | { readonly type: "countDistinct"; readonly precision: number }

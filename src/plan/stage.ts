@@ -1,7 +1,7 @@
 import { remembered } from "../core/remembered.ts";
 import { effectsOf, isSafeToCopy } from "./effects.ts";
 import type { Dataset } from "./logical-node.ts";
-import { limitsOf, type Operation, type Shuffle } from "./operation.ts";
+import { type CallLimits, limitsOf, type Operation, type Shuffle } from "./operation.ts";
 import { narrowLineageOf, type PhysicalNode, partitionCount } from "./physical-node.ts";
 import type { Sink } from "./sink.ts";
 
@@ -14,6 +14,8 @@ export interface Stage {
   /** For a map stage, the shuffle that it fills. */
   readonly shuffle?: PhysicalNode;
   readonly maxTasks: number;
+  /** The limits that have a rate. A stage uses all of a rate, so stages that share one take turns. */
+  readonly rates: readonly CallLimits[];
   /**
    * A stage is not speculable if a second copy of a task might repeat effects that the user has not agreed to repeat.
    */
@@ -35,7 +37,11 @@ export function stageOf(node: PhysicalNode, sink: Sink, id: number = nextStageId
     id,
     node,
     sink,
-    maxTasks: limits.reduce((most, { maxTasks = most }) => Math.min(most, maxTasks), Number.POSITIVE_INFINITY),
+    maxTasks: operations.reduce(
+      (most, operation) => Math.min(most, maxTasksOf(operation) ?? most),
+      Number.POSITIVE_INFINITY,
+    ),
+    rates: limits.filter(({ ratePerSecond }) => ratePerSecond !== undefined),
     speculable: [...unasked, sink].map(effectsOf).every(isSafeToCopy),
     speculationAsked: unasked.length < operations.length,
   };
@@ -73,4 +79,8 @@ export function parentStagesOf(stage: Stage): Stage[] {
 
 function asksForCopies(operation: Operation): boolean {
   return ("speculate" in operation ? operation.speculate : limitsOf(operation)?.speculate) === true;
+}
+
+function maxTasksOf(operation: Operation): number | undefined {
+  return "maxTasks" in operation ? operation.maxTasks : limitsOf(operation)?.maxTasks;
 }

@@ -119,4 +119,8 @@ export interface RemoteError {
   readonly ownCode?: string | number;
   /** The input file that was being read. */
   readonly file?: string;
+  /** The record at which a function threw, abridged and encoded. It must reach no message or report. */
+  readonly record?: Uint8Array;
+  /** The program has said that such an error is not worth another try. */
+  readonly isLasting?: boolean;
 }

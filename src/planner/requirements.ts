@@ -23,6 +23,8 @@ export const ALL_RECORDS: Requirement = { fields: true, seesPartitions: false };
 const PARTITION_BLIND_KERNELS: ReadonlySet<string> = new Set([
   "combinePartially",
   "combine",
+  "summarizePartially",
+  "summarize",
   "group",
   "cogroup",
   "join",

@@ -27,6 +27,8 @@ const SHRINKING: ReadonlySet<string> = new Set<(Step | Kernel)["type"]>([
   "sampleByKey",
   "combinePartially",
   "combine",
+  "summarizePartially",
+  "summarize",
 ]);
 
 /** The size to plan for where too small a guess costs more than too large a one. */

@@ -109,7 +109,7 @@ export class Launcher {
     for (const run of readyRuns) {
       if (run.ready.size === 0) readyRuns.delete(run);
       else if (this.#loadOf(run) > 0) running.push(run);
-      else {
+      else if (!this.#waitsForRate(run)) {
         const assignment = run.ready.take(this.lanes, nowMs);
         if (assignment) return assignment;
       }
@@ -179,6 +179,12 @@ export class Launcher {
     const load = this.#loadOf(run) + launches;
     if (load === 0) this.#loads.delete(run.stage.id);
     else this.#loads.set(run.stage.id, load);
+  }
+
+  /** Whether another stage is using one of this idle stage's rates. */
+  #waitsForRate({ stage: { rates } }: StageRun): boolean {
+    if (rates.length === 0) return false;
+    return [...this.inFlight.values()].some(({ run }) => run.stage.rates.some((rate) => rates.includes(rate)));
   }
 
   #isUnderLimit(run: StageRun): boolean {

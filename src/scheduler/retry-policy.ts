@@ -23,9 +23,9 @@ export function judgeFailure({ failures }: Work, outcome: FailedOutcome, maxAtte
     return { code: "STORAGE", message };
   }
   if (outcome.status === "threw") {
-    const { code, name, message } = outcome.error;
+    const { code, name, message, isLasting } = outcome.error;
     if (code) return { code, message };
-    if (++failures.task < maxAttempts) return { retryAfterMs: 0 };
+    if (!isLasting && ++failures.task < maxAttempts) return { retryAfterMs: 0 };
     return { code: "TASK_FAILED", message: `${name}: ${message}` };
   }
   switch (outcome.cause) {

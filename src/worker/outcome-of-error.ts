@@ -1,14 +1,25 @@
 import { inspect, types } from "node:util";
+import { encodeValue } from "../codec/value.ts";
+import { NO_CLASSES } from "../core/class-registry.ts";
 import { HibanaError } from "../core/errors.ts";
 import type { MissingInput, TaskOutcome } from "../plan/task-outcome.ts";
 import { isPassingFault } from "../storage/store-errors.ts";
+import { abridgedRecord } from "./abridged-record.ts";
 
 const MAX_ERROR_CHARS = 8000;
 
 export class TaskTimedOut extends Error {}
 
+/** A call of a user's function that threw. */
+export interface FailedCall {
+  readonly error: unknown;
+  readonly record: unknown;
+  /** `retryIf` turned the error down. */
+  readonly isLasting?: boolean;
+}
+
 /** Tells the program's faults from the platform's, and from lost input. */
-export function outcomeOfError(thrown: unknown, file?: string): TaskOutcome {
+export function outcomeOfError(thrown: unknown, file?: string, call?: FailedCall): TaskOutcome {
   if (thrown instanceof InputMissing) return { status: "inputMissing", missing: thrown.missing };
   if (thrown instanceof TaskTimedOut) return { status: "lost", cause: "timeout", message: thrown.message };
   if (isPassingFault(thrown)) return { status: "lost", cause: "platform", message: thrown.message };
@@ -21,8 +32,18 @@ export function outcomeOfError(thrown: unknown, file?: string): TaskOutcome {
     code: thrown instanceof HibanaError ? thrown.code : undefined,
     ownCode: ownCodeOf(thrown),
     file,
+    ...(call && call.error === thrown && { record: encodedRecord(call.record), isLasting: call.isLasting }),
   };
   return { status: "threw", error };
+}
+
+/** A record that cannot be copied, such as a revoked proxy, must not hide the error. */
+function encodedRecord(record: unknown): Uint8Array | undefined {
+  try {
+    return encodeValue(abridgedRecord(record), NO_CLASSES);
+  } catch {
+    return undefined;
+  }
 }
 
 function ownCodeOf(thrown: unknown): string | number | undefined {
@@ -32,7 +53,7 @@ function ownCodeOf(thrown: unknown): string | number | undefined {
 }
 
 /** `fetch failed` says nothing without its cause. */
-function withCause(message: string, thrown: unknown): string {
+export function withCause(message: string, thrown: unknown): string {
   const cause = thrown instanceof Error && !(thrown instanceof HibanaError) ? thrown.cause : undefined;
   return cause instanceof Error ? `${message} (${cause.message})` : message;
 }

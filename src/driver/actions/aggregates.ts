@@ -2,6 +2,7 @@ import type { Pair } from "../../core/batches.ts";
 import { estimateDistinct, precisionFor } from "../../core/distinct-sketch.ts";
 import { HibanaError } from "../../core/errors.ts";
 import { type Moments, mergeMoments, noMoments } from "../../core/moments.ts";
+import { mergeQuantiles, noQuantiles, type QuantileSketch, quantilesOf } from "../../core/quantile-sketch.ts";
 import { type Sum, totalOf } from "../../core/sum.ts";
 import { combineByKey } from "../../operators/keyed.ts";
 import { kernel } from "../../operators/narrow.ts";
@@ -31,6 +32,12 @@ export async function sum(job: Job, node: LogicalNode): Promise<number | bigint>
 
 export async function moments(job: Job, node: LogicalNode): Promise<Moments> {
   return (await job.run<Moments>(node, { type: "stats" })).reduce(mergeMoments, noMoments());
+}
+
+export async function quantiles(job: Job, node: LogicalNode, fractions: readonly number[]): Promise<number[]> {
+  const sketch = (await job.run<QuantileSketch>(node, { type: "quantiles" })).reduce(mergeQuantiles, noQuantiles());
+  if (sketch.min <= sketch.max) return quantilesOf(sketch, fractions);
+  throw new HibanaError("BAD_VALUE", "quantiles needs a record, but the RDD is empty. Check with isEmpty() first.");
 }
 
 export async function histogram(job: Job, node: LogicalNode, edges: readonly number[]): Promise<[number[], number[]]> {

@@ -18,6 +18,8 @@ export const MAX_FUSED_STEPS = 64;
 export interface Pending {
   readonly promise: PromiseLike<unknown>;
   readonly step?: number;
+  /** The record that the step was given. */
+  readonly record?: unknown;
 }
 
 export interface LoopControl {
@@ -29,6 +31,8 @@ export interface LoopControl {
   readonly copy: Copy;
   /** The iterators that the loop is in the middle of, outermost first. Whoever ends it early closes them. */
   readonly open: Iterator<unknown>[];
+  /** Notes the record at which a function threw, and gives the error back. */
+  blame(error: unknown, record: unknown): unknown;
 }
 
 /**
@@ -138,7 +142,9 @@ function compileLoop(steps: readonly Step[], ending: Ending): CompiledLoop {
 function codeFor(step: Step, index: number): { code: string; opensLoop?: boolean } {
   const [input, output, result, pair] = [`v${index}`, `v${index + 1}`, `r${index}`, `p${index}`];
   const call = (argument: string): string =>
-    `const f${index} = functions[${index}]; let ${result} = f${index}(${argument}); ${awaiting(result, index)}`;
+    `const f${index} = functions[${index}]; let ${result};
+    try { ${result} = f${index}(${argument}); } catch (error) { throw control.blame(error, ${input}); }
+    ${awaiting(result, index)}`;
   const split = `const ${pair} = asPair(${input});`;
   switch (step.type) {
     case "map":
@@ -173,7 +179,8 @@ function copied(value: string): string {
 
 function awaiting(name: string, step?: number): string {
   const isPromise = `typeof ${name} === "object" && ${name} !== null && typeof ${name}.then === "function"`;
-  return `if (${isPromise}) ${name} = yield { promise: ${name}, step: ${step} };`;
+  const blamed = step === undefined ? "undefined" : `v${step}`;
+  return `if (${isPromise}) ${name} = yield { promise: ${name}, step: ${step}, record: ${blamed} };`;
 }
 
 /**

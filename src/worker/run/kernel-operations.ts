@@ -15,9 +15,11 @@ import { joinUrl } from "../../storage/urls.ts";
 import { type TableTask, updateTable } from "../../tables/update-table.ts";
 import { assignWindows } from "../../tables/windows.ts";
 import { Fold, keyedCombiner, mergeOf } from "./combining.ts";
+import { summarizeByKey } from "./key-summaries.ts";
 import { mapBatches, mapWholePartitions, streamPartition, wholePartition } from "./partition-functions.ts";
 import { copyLefts, copyMatches, copyRepeats } from "./repeats.ts";
 import type { TaskRun } from "./task-run.ts";
+import { pickTried, tryMap } from "./try-map.ts";
 
 /** Runs the algorithm that a kernel node names. */
 export function applyKernel(node: StageNode, recipe: Recipe, inputs: readonly Batches[], run: TaskRun): Batches {
@@ -37,6 +39,10 @@ export function applyKernel(node: StageNode, recipe: Recipe, inputs: readonly Ba
       return streamPartition(node, partition, input, run);
     case "mapBatches":
       return mapBatches(node, input, run);
+    case "tryMap":
+      return tryMap(node, input, run);
+    case "pickTried":
+      return pickTried(input, kernel.ok);
     case "pipe":
       return pipeThrough(input, kernel, run.signal);
     case "glom":
@@ -64,6 +70,9 @@ export function applyKernel(node: StageNode, recipe: Recipe, inputs: readonly Ba
       return combinePartially(input, keyedCombiner(kernel, node, recipe, run), run);
     case "combine":
       return combineByKey(input, keyedCombiner(kernel, node, recipe, run), run);
+    case "summarizePartially":
+    case "summarize":
+      return summarizeByKey(kernel, node, input, run);
     case "foldPartition":
       return oneBatch(async () => {
         const start = kernel.zero ? [run.stage.copier(kernel.zero, node)()] : [];

@@ -81,11 +81,11 @@ export async function* streamPartition(
 }
 
 export async function* mapBatches(node: StageNode, input: Batches, run: TaskRun): AsyncGenerator<Batch> {
-  const { fn, size, limits } = node.operation as KernelOf<"mapBatches">;
+  const { fn, size } = node.operation as KernelOf<"mapBatches">;
   const mapper = run.stage.revive(fn, node);
   // Each try gets its own array, as a failed one may have changed it.
   const call = (records: unknown): unknown => noteIfAsync(mapper([...(records as unknown[])]), node, run);
-  for await (const calls of callInOrder(inGroupsOf(size, input), call, limits, run)) {
+  for await (const calls of callInOrder(inGroupsOf(size, input), call, node, run)) {
     for (const { result } of calls) yield* batchesOf(() => result, node, run);
   }
 }

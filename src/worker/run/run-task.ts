@@ -16,7 +16,7 @@ export async function runTask(task: Task, setting: TaskSetting): Promise<TaskOut
   try {
     return await compute(run, stored);
   } catch (error) {
-    return outcomeOfError(run.signal.aborted ? run.signal.reason : error, run.currentFile);
+    return outcomeOfError(run.signal.aborted ? run.signal.reason : error, run.currentFile, run.failedCall);
   } finally {
     // What cannot be cleaned up here goes with the context's scratch data.
     await Promise.allSettled([stored.abandon(), run.spill.dispose()]);

@@ -15,7 +15,16 @@ import { type CopySink, type ResultSink, resultTooLarge, type Sink } from "../..
 import type { TaskOutput } from "../../plan/task-outcome.ts";
 import { Count, Fold } from "./combining.ts";
 import { writeShuffle } from "./shuffle-sink.ts";
-import { countInBuckets, countRecords, drawSample, momentsOf, sketchDistinct, smallest, sumOf } from "./summaries.ts";
+import {
+  countInBuckets,
+  countRecords,
+  drawSample,
+  momentsOf,
+  sketchDistinct,
+  sketchQuantiles,
+  smallest,
+  sumOf,
+} from "./summaries.ts";
 import type { TaskRun } from "./task-run.ts";
 
 type SummarySink = Exclude<ResultSink, { type: "collect" | "lookup" }> | CopySink;
@@ -51,6 +60,8 @@ async function summarize(sink: SummarySink, records: Batches, run: TaskRun): Pro
       return sumOf(records);
     case "stats":
       return [await momentsOf(records)];
+    case "quantiles":
+      return [await sketchQuantiles(records)];
     case "histogram":
       return [await countInBuckets(records, sink.edges)];
     case "countDistinct":

@@ -27,14 +27,18 @@ export function runSteps(nodes: readonly StageNode[], input: LoopInput, run: Tas
   };
   for (const node of nodes) {
     const step = node.operation as Step;
-    const isAsync =
-      "fn" in step && (step.fn.isAsync || step.limits.retries > 0 || run.stage.promiseMakers.has(node.id));
+    const isAsync = "fn" in step && (step.fn.isAsync || needsSupervision(step) || run.stage.promiseMakers.has(node.id));
     if (isAsync || fusing.length === MAX_FUSED_STEPS) endLoop();
     if (isAsync) records = runAsyncStep(node, step, records ?? built(input), run);
     else fusing.push(node);
   }
   endLoop(total);
   return records ?? built(input);
+}
+
+/** The generated loop neither waits before a call nor repeats one. */
+function needsSupervision({ limits, retryIf }: CallingStep): boolean {
+  return limits.retries > 0 || limits.ratePerSecond !== undefined || retryIf !== undefined;
 }
 
 async function* built(input: LoopInput): AsyncGenerator<Batch> {
@@ -55,6 +59,10 @@ async function* runLoop(
     stop: false,
     copy: run.copy,
     open: [],
+    blame(error, record) {
+      run.failedCall = { error, record };
+      return error;
+    },
   };
   const batches = input[Symbol.asyncIterator]();
   let running: ReturnType<typeof loop> | undefined;
@@ -72,7 +80,10 @@ async function* runLoop(
           run.madeCalls = true;
           if (value.step !== undefined) stage.promiseMakers.add(nodes[value.step].id);
           control.stop ||= value.step !== undefined;
-          state = resume.call(running, await value.promise);
+          const result = await Promise.resolve(value.promise).catch((error: unknown) => {
+            throw value.step === undefined ? error : control.blame(error, value.record);
+          });
+          state = resume.call(running, result);
         }
       }
       // A plain function has returned a promise. From here on it is called as async ones are.
@@ -102,7 +113,7 @@ async function* runAsyncStep(node: StageNode, step: CallingStep, input: Batches,
   const call = onValues
     ? (record: unknown): unknown => fn(asPair(record)[1])
     : (record: unknown): unknown => fn(record);
-  for await (const calls of callInOrder(input, call, step.limits, run)) {
+  for await (const calls of callInOrder(input, call, node, run)) {
     if (step.type === "flatMap" || step.type === "flatMapValues") yield* flatten(calls, node, onValues, run);
     else if (step.type !== "foreach") yield recordsOf(step.type, calls, run);
   }

@@ -3,6 +3,7 @@ import { addToSketch } from "../../core/distinct-sketch.ts";
 import { HibanaError } from "../../core/errors.ts";
 import { addToMoments, type Moments, noMoments } from "../../core/moments.ts";
 import { isPromiseLike } from "../../core/promise-like.ts";
+import { addToQuantiles, noQuantiles, type QuantileSketch } from "../../core/quantile-sketch.ts";
 import { seededRandom } from "../../core/random.ts";
 import { type Ranked, Ranking } from "../../core/ranking.ts";
 import { estimateBytes } from "../../core/size-estimate.ts";
@@ -71,6 +72,14 @@ export async function sketchDistinct(records: Batches, precision: number): Promi
   return registers;
 }
 
+export async function sketchQuantiles(records: Batches): Promise<QuantileSketch> {
+  const sketch = noQuantiles();
+  for await (const batch of records) {
+    for (const record of batch) addToQuantiles(sketch, asOrderedNumber(record));
+  }
+  return sketch;
+}
+
 export async function smallest(
   records: Batches,
   { count, reversed }: { count: number; reversed: boolean },
@@ -113,10 +122,27 @@ export async function drawSample(
   return { drawn: ranking.best(), records: total, bytes };
 }
 
+export function asOrderedNumber(record: unknown): number {
+  if (!Number.isNaN(record)) return asNumber(record);
+  throw new HibanaError(
+    "BAD_VALUE",
+    "Quantiles need numbers that can be sorted, but one is NaN. Filter those out first.",
+  );
+}
+
 function asNumber(record: unknown): number {
   if (typeof record === "number") return record;
   throw new HibanaError(
     "BAD_VALUE",
-    `This action needs numbers, but a record is ${preview(record)}. Map it with Number.`,
+    `This action needs numbers, but a record is ${preview(record)}. ${remedyFor(record)}`,
   );
+}
+
+/** `Number` would turn a missing value into NaN or 0, and so hide the fault. */
+function remedyFor(record: unknown): string {
+  if (record === undefined)
+    return "Check the field's name and that the function returns a value, or filter such records out.";
+  if (record === null) return "Filter out the missing values, or give them a default with ??.";
+  if (typeof record === "object") return "Map each record to the number that you want.";
+  return "Map it with Number.";
 }

@@ -5,7 +5,7 @@ import type { KernelContext } from "../../kernels/kernel-context.ts";
 import { MemoryBudget } from "../../kernels/memory-budget.ts";
 import { type Copy, copierFor } from "../../kernels/record-copy.ts";
 import { SpillSpace } from "../../kernels/spill-space.ts";
-import type { ContextSettings } from "../../plan/invocation.ts";
+import type { ContextSettings, StageNode } from "../../plan/invocation.ts";
 import type { Task, TaskInfo } from "../../plan/task.ts";
 import { emptyMetrics, type SourceRead } from "../../plan/task-outcome.ts";
 import type { ShuffleStore } from "../../shuffle/block-fetcher.ts";
@@ -16,6 +16,8 @@ import { TaskAccumulators } from "../accumulators.ts";
 import { DISK_SHARE, TASK_MEMORY_SHARE, type WorkerHost } from "../host.ts";
 import type { Interruption } from "../interruption.ts";
 import type { LoadedStage } from "../loaded-stage.ts";
+import type { FailedCall } from "../outcome-of-error.ts";
+import type { CallPacer } from "./call-pacer.ts";
 import type { Total } from "./combining.ts";
 
 /** What the tasks of one invocation share. */
@@ -50,6 +52,9 @@ export class TaskRun implements KernelContext {
   /** A user function returned a promise. */
   madeCalls = false;
   currentFile?: string;
+  /** The call of a user function that last threw. */
+  failedCall?: FailedCall;
+  readonly pacers = new WeakMap<StageNode, CallPacer>();
   /** Where the records end up, if the stage folds or counts them. Set before the first is asked for. */
   total?: Total;
   #lastTurnMs = performance.now();

@@ -148,5 +148,5 @@ function cutPosition({ task: { recipes }, stage }: TaskRun): number {
 
 function worksRecordByRecord(operation: Operation): boolean {
   if (operation.kind !== "kernel") return operation.kind === "step" || operation.kind === "concat";
-  return operation.type === "combinePartially" || operation.type === "mapBatches";
+  return ["combinePartially", "summarizePartially", "mapBatches"].includes(operation.type);
 }

@@ -10,6 +10,7 @@ export const FUNCTIONS = 8;
 export const LINK_BYTES_PER_SECOND = 78e6;
 export const GET_MS = 14;
 export const GETS_IN_FLIGHT = 16;
+export const PUTS_IN_FLIGHT = 2;
 /** For each prefix that S3 has given a partition of its own. */
 export const REQUESTS_PER_SECOND = { gets: 5500, puts: 3500 };
 
@@ -17,5 +18,7 @@ export const REQUESTS_PER_SECOND = { gets: 5500, puts: 3500 };
 export const INVOKE_MS = 30;
 export const COLD_START_MS = 500;
 export const PUT_MS = 50;
+/** A partition of S3 takes this much of its rate in advance, and refuses the rest. */
+export const BURST_MS = 100;
 export const TASK_TIME_SPREAD = 0.1;
 export const STRAGGLERS = { share: 0.005, slowdown: 5 };

@@ -4,8 +4,9 @@ import { stageOf } from "../../src/plan/stage.ts";
 import { chooseLevels, earlyShuffle } from "../../src/planner/shuffles.ts";
 import type { SchedulerSettings } from "../../src/scheduler/protocol.ts";
 import { narrow, source, through } from "../../test/simulation/nodes.ts";
+import { VirtualClock } from "../../test/simulation/virtual-clock.ts";
 import { ECONOMY } from "./modelled-sort.ts";
-import { VirtualJob } from "./virtual-job.ts";
+import { type LaunchModel, VirtualJob } from "./virtual-job.ts";
 
 const MAP_OUTPUT_BYTES = 64 * MB;
 const LAUNCHES_BETWEEN_SAMPLES = 500;
@@ -17,11 +18,13 @@ function shuffle(maps: number, partitions: number, sizedLater = false): Physical
 
 function measure(node: PhysicalNode, settings?: Partial<SchedulerSettings>): Record<string, number> {
   let [tasks, blocks, peakBytes] = [0, 0, 0];
-  const job = new VirtualJob(({ launch, tasks: [{ recipes }] }) => {
+  const clock = new VirtualClock();
+  const model: LaunchModel = ({ launch, tasks: [{ recipes }] }, end) => {
     for (const { data } of recipes) blocks += data?.kind === "shuffle" ? data.blocks.length : 0;
     if (tasks++ % LAUNCHES_BETWEEN_SAMPLES === 0) peakBytes = Math.max(peakBytes, process.memoryUsage.rss());
-    return { durationMs: 1000 + ((launch * 37) % 500), storedBytes: MAP_OUTPUT_BYTES };
-  }, settings);
+    clock.after(1000 + ((launch * 37) % 500), () => end(MAP_OUTPUT_BYTES));
+  };
+  const job = new VirtualJob(clock, model, settings);
   const before = process.cpuUsage();
   job.run(stageOf(node, { type: "count" }));
   const { user, system } = process.cpuUsage(before);

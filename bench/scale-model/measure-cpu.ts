@@ -10,7 +10,7 @@ import { sortByKey } from "../../src/kernels/sort.ts";
 import { SpillSpace } from "../../src/kernels/spill-space.ts";
 import type { MapOutput } from "../../src/plan/shuffle-output.ts";
 import { readShuffle } from "../../src/shuffle/read-shuffle.ts";
-import { writeMapOutput } from "../../src/shuffle/write-map-output.ts";
+import { type Bucketing, writeMapOutput } from "../../src/shuffle/write-map-output.ts";
 import { DiskStore } from "../../src/storage/disk-store.ts";
 import { drawSample } from "../../src/worker/run/summaries.ts";
 
@@ -18,6 +18,7 @@ const RECORD_BYTES = 100;
 const KEY_BYTES = 10;
 const RECORDS = BATCH_RECORDS * Math.ceil(640_000 / BATCH_RECORDS);
 const BUCKETS = 64;
+const PARTITIONS_OF_A_TB = 7451;
 
 /** Lines of 100 bytes with random keys and values, a batch to a chunk. */
 function randomChunks(): Buffer[] {
@@ -32,6 +33,11 @@ async function* parse(chunks: readonly Buffer[]): AsyncGenerator<Batch> {
     const lines = chunk.toString("utf8", 0, chunk.length - 1).split("\n");
     yield lines.map((line) => [line.slice(0, KEY_BYTES), line.slice(KEY_BYTES)]);
   }
+}
+
+function randomRanges(buckets: number): Bucketing {
+  const bounds = Array.from({ length: buckets - 1 }, () => randomBytes(9).toString("base64")).sort();
+  return { kind: "partitioner", partitioner: new RangePartitioner(bounds, true) };
 }
 
 async function drain(batches: Batches, each?: (batch: Batch) => unknown): Promise<void> {
@@ -61,12 +67,10 @@ async function measure(folder: string): Promise<Record<string, number>> {
     spill: new SpillSpace({ store, classes: NO_CLASSES, folder }),
   };
   const chunks = randomChunks();
-  const bounds = Array.from({ length: BUCKETS - 1 }, () => randomBytes(9).toString("base64")).sort();
-  const bucketing = { kind: "partitioner", partitioner: new RangePartitioner(bounds, true) } as const;
   const url = join(folder, "map-output");
   let output!: MapOutput;
-  const write = async (records: Batches, to: string): Promise<MapOutput> =>
-    writeMapOutput(records, { bucketing, url: to, inlineBytes: 0, compress: true }, context);
+  const write = async (records: Batches, to: string, buckets = BUCKETS): Promise<MapOutput> =>
+    writeMapOutput(records, { bucketing: randomRanges(buckets), url: to, inlineBytes: 0, compress: true }, context);
   const read = (): Batches => {
     const block = { map: 0, data: url, start: 0, end: output.offsets[BUCKETS], needsFilter: false };
     return readShuffle([block], { partition: 0, numPartitions: 1 }, context);
@@ -78,6 +82,8 @@ async function measure(folder: string): Promise<Record<string, number>> {
     map: await cpuOf(async () => {
       output = await write(parse(chunks), url);
     }),
+    // A merge level could copy blocks only if map tasks cut one for each final partition, which costs this.
+    "map into every partition": await cpuOf(() => write(parse(chunks), `${url}-fine`, PARTITIONS_OF_A_TB)),
     merge: await cpuOf(() => write(read(), `${url}-merged`)),
     reduce: await cpuOf(() => drain(sortByKey(read(), true, context), format)),
     storedShare: output.offsets[BUCKETS] / (RECORDS * RECORD_BYTES),

@@ -7,10 +7,13 @@ import { type Stage, stageOf } from "../../src/plan/stage.ts";
 import { samplingStride } from "../../src/planner/range-bounds.ts";
 import { chooseLevels, partitionsFor } from "../../src/planner/shuffles.ts";
 import type { LaunchCommand } from "../../src/scheduler/protocol.ts";
+import { RequestPace } from "../../src/storage/request-pace.ts";
 import { TASK_MEMORY_SHARE } from "../../src/worker/host.ts";
 import { narrow, source, through } from "../../test/simulation/nodes.ts";
+import { VirtualClock } from "../../test/simulation/virtual-clock.ts";
 import * as aws from "./aws.ts";
 import type { CpuCosts } from "./cpu-costs.ts";
+import { ModelledS3, type Paces, type RequestKind } from "./modelled-s3.ts";
 import { type LaunchModel, VirtualJob } from "./virtual-job.ts";
 
 export interface SortScenario {
@@ -27,6 +30,8 @@ export interface SortScenario {
 export interface SortResult {
   readonly seconds: number;
   readonly usage: Usage;
+  /** S3 does not bill the requests that it refuses, so `usage` leaves them out. */
+  readonly refusals: number;
   /** Of each stage after the sampling pass. */
   readonly tasks: readonly number[];
 }
@@ -42,8 +47,10 @@ export const ECONOMY = {
 /** Samples, plans and sorts text on S3 into text on S3. */
 export function modelSort(scenario: SortScenario): SortResult {
   const { bytes } = scenario;
-  const workers = new ModelledWorkers(scenario);
-  const job = new VirtualJob(workers.model);
+  const clock = new VirtualClock();
+  const s3 = new ModelledS3(clock, scenario.prefixes);
+  const workers = new ModelledWorkers(scenario, clock, s3);
+  const job = new VirtualJob(clock, workers.model);
   const maps = defaultSplitCount(bytes, { ...ECONOMY, maxSplitBytes: LAMBDA_SPLIT_BYTES });
   const input = source(maps, bytes);
   const stride = scenario.isClustered ? 1 : samplingStride(maps);
@@ -60,7 +67,7 @@ export function modelSort(scenario: SortScenario): SortResult {
   // The driver completes each part file's upload.
   const publishMs = (1000 * partitions) / (aws.REQUESTS_PER_SECOND.puts * scenario.prefixes);
   const tasks = [maps, ...levels.map((level) => level.partitions)];
-  return { seconds: (job.nowMs + publishMs) / 1000, usage: workers.usage, tasks };
+  return { seconds: (job.nowMs + publishMs) / 1000, usage: workers.usage, refusals: s3.refusals, tasks };
 }
 
 /** A task reads while it computes, and then writes. All tasks share S3's request rates. */
@@ -68,43 +75,61 @@ class ModelledWorkers {
   readonly usage = noUsage();
   readonly #scenario: SortScenario;
   readonly #random = seededRandom(1);
-  readonly #backlogEndsAtMs = { gets: 0, puts: 0 };
+  readonly #clock: VirtualClock;
+  readonly #s3: ModelledS3;
+  /** A warm environment keeps the pace that its last task ended with. */
+  readonly #idle: Paces[] = [];
 
-  constructor(scenario: SortScenario) {
+  constructor(scenario: SortScenario, clock: VirtualClock, s3: ModelledS3) {
+    this.#clock = clock;
+    this.#s3 = s3;
     this.#scenario = scenario;
   }
 
-  readonly model: LaunchModel = ({ stage, tasks: [task] }: LaunchCommand, nowMs) => {
+  readonly model: LaunchModel = ({ stage, tasks: [task] }: LaunchCommand, end) => {
     const { cpu, partBytes } = this.#scenario;
     const phase = phaseOf(stage);
     const textBytes =
       (phase === "sample" ? stage.node.size.estimatedBytes : this.#scenario.bytes) / partitionCount(stage.node);
     const { data } = task.recipes[0];
-    const blocks = data?.kind === "shuffle" ? data.blocks : [{ start: 0, end: textBytes }];
-    const readBytes = blocks.reduce((sum, { start, end }) => sum + end - start, 0);
+    const blocks = data?.kind === "shuffle" ? data.blocks : [{ map: task.partition, start: 0, end: textBytes }];
+    const readBytes = blocks.reduce((sum, block) => sum + block.end - block.start, 0);
     const storedBytes = phase === "sample" ? 0 : textBytes * (phase === "reduce" ? 1 : cpu.storedShare);
     const puts = putsFor(phase, storedBytes, partBytes);
 
-    const latencyMs = Math.ceil(blocks.length / aws.GETS_IN_FLIGHT) * aws.GET_MS;
-    const readMs = Math.max(aws.GET_MS + linkMs(readBytes), latencyMs, this.#queue("gets", blocks.length, nowMs));
-    const computeMs = (textBytes * cpu[phase]) / 1e6;
-    const writeMs =
-      puts === 0 ? 0 : Math.max(Math.min(puts, 3) * aws.PUT_MS + linkMs(storedBytes), this.#queue("puts", puts, nowMs));
-    const startMs = this.usage.invocations < aws.CONCURRENCY ? aws.COLD_START_MS : 0;
-    const billedMs = startMs + (Math.max(readMs, computeMs) + writeMs) * this.#luck();
-
+    const luck = this.#luck();
+    const readMs = luck * Math.max(aws.GET_MS + linkMs(readBytes), (textBytes * cpu[phase]) / 1e6);
+    const writeMs = luck * (Math.min(puts, 3) * aws.PUT_MS + linkMs(storedBytes));
+    const coldMs = this.usage.invocations < aws.CONCURRENCY ? aws.COLD_START_MS : 0;
+    const paces = this.#idle.pop() ?? { gets: new RequestPace(), puts: new RequestPace() };
+    const billedFromMs = this.#clock.nowMs + aws.INVOKE_MS;
     this.usage.invocations++;
-    this.usage.gbSeconds += (billedMs / 1000) * aws.FUNCTION_GB;
     this.usage.s3Gets += blocks.length;
     this.usage.s3Puts += puts;
-    return { durationMs: aws.INVOKE_MS + billedMs, storedBytes };
+
+    const read = (): void =>
+      this.#transfer(
+        "gets",
+        blocks.map(({ map }) => map),
+        paces,
+        readMs,
+        write,
+      );
+    const write = (): void => this.#transfer("puts", Array(puts).fill(task.partition), paces, writeMs, reply);
+    const reply = (): void => {
+      this.usage.gbSeconds += ((this.#clock.nowMs - billedFromMs) / 1000) * aws.FUNCTION_GB;
+      this.#idle.push(paces);
+      end(storedBytes);
+    };
+    this.#clock.after(aws.INVOKE_MS + coldMs, read);
   };
 
-  /** How long until S3 has served these requests, behind those that came before. */
-  #queue(kind: "gets" | "puts", requests: number, nowMs: number): number {
-    const serviceMs = (1000 * requests) / (aws.REQUESTS_PER_SECOND[kind] * this.#scenario.prefixes);
-    this.#backlogEndsAtMs[kind] = Math.max(this.#backlogEndsAtMs[kind], nowMs) + serviceMs;
-    return this.#backlogEndsAtMs[kind] - nowMs;
+  /** Ends when S3 has served the requests, or after `leastMs` if the link or the CPU is slower. */
+  #transfer(kind: RequestKind, shards: number[], paces: Paces, leastMs: number, done: () => void): void {
+    const earliestEndMs = this.#clock.nowMs + leastMs;
+    this.#s3.requestAll(kind, shards, paces, () =>
+      this.#clock.after(Math.max(0, earliestEndMs - this.#clock.nowMs), done),
+    );
   }
 
   #luck(): number {

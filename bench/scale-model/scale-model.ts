@@ -17,13 +17,14 @@ const rounded = (value: number): number => Number(value.toFixed(2));
 
 function rowOf(changes: Partial<SortScenario>): Record<string, number | string> {
   const scenario = { ...ENGINE, bytes: TB, ...changes };
-  const { seconds, usage, tasks } = modelSort(scenario);
+  const { seconds, usage, refusals, tasks } = modelSort(scenario);
   const usd = costOf(usage, USD_PER_GB_SECOND);
   return {
     tasks: tasks.join(" > "),
     seconds: Math.round(seconds),
     GETs: usage.s3Gets,
     PUTs: usage.s3Puts,
+    refused: refusals,
     $: rounded(usd),
     requests: `${Math.round((100 * costOf(usage, 0)) / usd)}%`,
     "$ a TB": rounded((usd * TB) / scenario.bytes),
@@ -42,5 +43,7 @@ export async function scaleModel(): Promise<void> {
     "10 TB": rowOf({ bytes: 10 * TB }),
     "1 TB, clustered by key": rowOf({ isClustered: true }),
     "1 TB, one S3 partition": rowOf({ prefixes: 1 }),
+    "1 TB, merge with no CPU time": rowOf({ cpu: { ...CPU_COSTS, merge: 0 } }),
+    "1 TB, no CPU time at all": rowOf({ cpu: { ...CPU_COSTS, sample: 0, map: 0, merge: 0, reduce: 0 } }),
   });
 }

@@ -4,11 +4,11 @@ import { emptyMetrics, type TaskOutcome, type TaskOutput } from "../../src/plan/
 import { type LaunchCommand, type SchedulerSettings, TICK_MS } from "../../src/scheduler/protocol.ts";
 import { Scheduler } from "../../src/scheduler/scheduler.ts";
 import type { Untimed } from "../../test/simulation/driver.ts";
-import { VirtualClock } from "../../test/simulation/virtual-clock.ts";
+import type { VirtualClock } from "../../test/simulation/virtual-clock.ts";
 import { CONCURRENCY, FUNCTIONS } from "./aws.ts";
 
-/** Says how long a launch takes, and how many bytes each of its tasks stores. */
-export type LaunchModel = (launch: LaunchCommand, nowMs: number) => { durationMs: number; storedBytes: number };
+/** Calls `end` at the virtual time when the launch ends, with the bytes that each of its tasks has stored. */
+export type LaunchModel = (launch: LaunchCommand, end: (storedBytes: number) => void) => void;
 
 const ON_LAMBDA: SchedulerSettings = {
   parallelism: CONCURRENCY,
@@ -25,13 +25,14 @@ const ON_LAMBDA: SchedulerSettings = {
 
 /** The real scheduler in virtual time, with a model in place of the workers. An aborted launch runs to its end. */
 export class VirtualJob {
-  readonly #clock = new VirtualClock();
+  readonly #clock: VirtualClock;
   readonly #scheduler: Scheduler;
   readonly #model: LaunchModel;
   #requests = 0;
   #isOpen = false;
 
-  constructor(model: LaunchModel, settings: Partial<SchedulerSettings> = {}) {
+  constructor(clock: VirtualClock, model: LaunchModel, settings: Partial<SchedulerSettings> = {}) {
+    this.#clock = clock;
     this.#model = model;
     this.#scheduler = new Scheduler({ ...ON_LAMBDA, ...settings });
   }
@@ -55,15 +56,13 @@ export class VirtualJob {
 
   #handle(event: Untimed): void {
     for (const command of this.#scheduler.handle({ ...event, atMs: this.nowMs })) {
-      if (command.type === "launch") this.#launch(command);
+      if (command.type === "launch") this.#model(command, (bytes) => this.#end(command, bytes));
       if (command.type === "finish") this.#isOpen = false;
       if (command.type === "fail") throw new Error(command.failure.message);
     }
   }
 
-  #launch(command: LaunchCommand): void {
-    const { durationMs, storedBytes } = this.#model(command, this.nowMs);
-    const { launch, stage, tasks } = command;
+  #end({ launch, stage, tasks }: LaunchCommand, storedBytes: number): void {
     const outcomes = tasks.map(
       ({ id }): TaskOutcome => ({
         status: "succeeded",
@@ -74,7 +73,7 @@ export class VirtualJob {
         metrics: emptyMetrics(),
       }),
     );
-    this.#clock.after(durationMs, () => this.#handle({ type: "ended", launch, outcomes, usd: 0 }));
+    this.#handle({ type: "ended", launch, outcomes, usd: 0 });
   }
 }
 

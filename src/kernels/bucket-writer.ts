@@ -13,12 +13,16 @@ import { ValueSizer } from "./value-sizer.ts";
 const BLOCK_BYTES = 256 * 1024;
 const PAIR_BYTES = 72;
 const MOST_WAITING_BYTES = 64 * MB;
+/** Blocks that are bound for the disk wait only to fill a file: this share of the budget, or this size if larger. */
+const SPILL_FILE = { budgetShare: 1 / 8, leastBytes: 16 * MB };
 const BATCHES_BETWEEN_UNPINNINGS = 64;
 
 export interface BucketWriterOptions extends EncodeOptions {
   readonly buckets: number;
   /** `write` stops early once `rawBytes` has passed this. */
   readonly pauseAtRawBytes?: number;
+  /** The records are being spilled. The heap that they took is still resident, so few blocks may be held on top. */
+  readonly isSpill?: boolean;
 }
 
 /**
@@ -36,6 +40,7 @@ export class BucketWriter {
   readonly #encoding: EncodeOptions;
   readonly #pauseAtRawBytes: number;
   readonly #mostWaitingBytes: number;
+  readonly #mostHeldBytes: number;
   readonly #keySizer = new ValueSizer();
   readonly #valueSizer = new ValueSizer();
   readonly #waiting: Batch[];
@@ -52,6 +57,8 @@ export class BucketWriter {
     this.#encoding = options;
     this.#pauseAtRawBytes = options.pauseAtRawBytes ?? Number.POSITIVE_INFINITY;
     this.#mostWaitingBytes = Math.min(context.memory.limitBytes / 4, MOST_WAITING_BYTES);
+    const fileBytes = Math.max(context.memory.limitBytes * SPILL_FILE.budgetShare, SPILL_FILE.leastBytes);
+    this.#mostHeldBytes = options.isSpill ? fileBytes : Number.POSITIVE_INFINITY;
     this.#waiting = Array.from({ length: this.buckets }, () => []);
     this.#waitingBytesByBucket = new Float64Array(this.buckets);
     this.#unpinnedByBucket = new Int32Array(this.buckets);
@@ -138,6 +145,7 @@ export class BucketWriter {
   #account(): boolean {
     const allowanceBytes = this.#lease.allowanceBytes();
     this.#lease.usedBytes = this.#waitingBytes + this.blocks.heldBytes;
+    if (this.blocks.heldBytes > this.#mostHeldBytes) return true;
     return this.#lease.usedBytes > allowanceBytes && this.blocks.heldBytes > allowanceBytes / 2;
   }
 

@@ -31,7 +31,7 @@ export class HashSpill {
   constructor(sides: number, varyingBits: number, context: KernelContext) {
     this.#sides = sides;
     this.#shift = 31 - Math.clz32(varyingBits & -varyingBits);
-    this.#writer = new BucketWriter({ buckets: sides * PARTS, barePairs: true }, context);
+    this.#writer = new BucketWriter({ buckets: sides * PARTS, barePairs: true, isSpill: true }, context);
   }
 
   async write(side: number, batch: Batch, start: number = 0): Promise<void> {

@@ -70,7 +70,7 @@ function mergeRuns(runs: readonly BucketWriter[], ascending: boolean): Batches<P
 }
 
 async function writeRun(sorted: Iterable<Batch> | Batches, context: KernelContext): Promise<BucketWriter> {
-  const run = new BucketWriter({ buckets: 1, barePairs: true }, context);
+  const run = new BucketWriter({ buckets: 1, barePairs: true, isSpill: true }, context);
   try {
     for await (const batch of sorted) await run.write(batch, () => 0);
     await run.moveToDisk();

@@ -13,6 +13,7 @@ import { KeyLayout } from "../storage/key-layout.ts";
 import { LastingStorageError } from "../storage/store-errors.ts";
 import { UPLOAD_PART_MEMORY_SHARE } from "./host.ts";
 import { watchLease } from "./lease-watch.ts";
+import { MemoryKeeper, takeOverV8 } from "./memory-keeper.ts";
 import { outcomeOfError } from "./outcome-of-error.ts";
 import { StallGuard } from "./stall-guard.ts";
 import { Worker } from "./worker.ts";
@@ -52,6 +53,7 @@ class Environment {
   readonly #store: AnyStore;
   readonly #guard = new StallGuard(__filename);
   readonly #worker: Worker;
+  readonly #memoryKeeper: MemoryKeeper;
   #awsVariables?: string;
 
   constructor() {
@@ -60,6 +62,7 @@ class Environment {
     rmSync(folder, { recursive: true, force: true });
     const { bavail, bsize } = statfsSync(tmpdir());
     const memoryBytes = Number(process.env.AWS_LAMBDA_FUNCTION_MEMORY_SIZE) * MB;
+    this.#memoryKeeper = new MemoryKeeper(memoryBytes, takeOverV8());
     this.#store = new AnyStore(Math.round(memoryBytes * UPLOAD_PART_MEMORY_SHARE));
     this.#store.terms.homeRegion = process.env.AWS_REGION;
     const diskBytes = bavail * bsize;
@@ -75,6 +78,7 @@ class Environment {
     const claim = { url: keys.lease, invocation: id };
     const done = new AbortController();
     const signal = watchLease(this.#store, claim, done.signal);
+    this.#memoryKeeper.watch(done.signal);
     let guardGets = 0;
     this.#guard.begin(claim, context.taskTimeoutMs);
     const reply = await this.#worker

@@ -274,6 +274,13 @@ describe("connecting", () => {
   });
 });
 
+test("a driver inside Lambda keeps by default to its file descriptors", () => {
+  vi.stubEnv("AWS_LAMBDA_FUNCTION_NAME", undefined);
+  expect(lambdaPlatform(DEPLOYMENT).parallelism).toBe(900);
+  vi.stubEnv("AWS_LAMBDA_FUNCTION_NAME", "test-driver");
+  expect([lambdaPlatform(DEPLOYMENT).parallelism, lambdaPlatform(DEPLOYMENT, 700).parallelism]).toEqual([600, 700]);
+});
+
 describe("the cost", () => {
   test("includes /tmp beyond 512 MB, and each new environment under tenant isolation", () => {
     const plain = lambdaPlatform(DEPLOYMENT);

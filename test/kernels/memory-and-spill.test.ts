@@ -2,6 +2,8 @@ import { readdirSync, rmSync } from "node:fs";
 import { expect, test, vi } from "vitest";
 import { NO_CLASSES } from "../../src/core/class-registry.ts";
 import { HibanaError } from "../../src/core/errors.ts";
+import { MB } from "../../src/core/units.ts";
+import { ALL_BITS, HashSpill } from "../../src/kernels/hash-spill.ts";
 import { MemoryBudget } from "../../src/kernels/memory-budget.ts";
 import { SpillSpace } from "../../src/kernels/spill-space.ts";
 import { ROOMY, rig } from "./rig.ts";
@@ -68,4 +70,14 @@ test("an unused spill space never touches its store", async () => {
   await expect(
     new SpillSpace({ store: {}, classes: NO_CLASSES, folder: "/unused" }).dispose(),
   ).resolves.toBeUndefined();
+});
+
+test("a spill by hash holds an eighth of the budget in blocks, not all of it", async () => {
+  const context = rig(128 * MB);
+  const spill = new HashSpill(1, ALL_BITS, context);
+  const value = new Uint8Array(MB);
+  for (let key = 0; key < 40; key++) await spill.write(0, [[key, value]]);
+  expect(context.spill.spilledBytes).toBeGreaterThan(32 * MB);
+  expect(context.memory.usedBytes).toBeLessThan(16 * MB);
+  await spill.dispose();
 });

@@ -1,5 +1,6 @@
 import { describe, expect, test, vi } from "vitest";
-import { fail, ok, scriptedS3 } from "./scripted-s3.ts";
+import { newContext } from "../support/contexts.ts";
+import { fail, ok, type Reply, scriptedS3, serve } from "./scripted-s3.ts";
 
 const URL = "s3://bucket/work/key";
 const BYTES = Buffer.from("abc");
@@ -62,4 +63,16 @@ describe("old versions of scratch data", () => {
     await store.deleteOldVersions(["s3://bucket/work"]);
     expect(stderr.mock.calls).toEqual([[expect.stringMatching(/keeps versions.*\$23.*DeleteObjectVersion/)]]);
   });
+});
+
+test("the option requesterPays reaches the driver's requests and the workers'", async () => {
+  const lines: Reply = (response, request) => {
+    const reply = request.headers["x-amz-request-payer"] ? serve("a\nb\n") : fail(403, "AccessDenied");
+    reply(response, request);
+  };
+  await scriptedS3([lines]);
+  vi.useRealTimers();
+  const [paying, other] = [await newContext({ requesterPays: true, parallelism: 1 }), await newContext()];
+  expect(await paying.textFile(URL).collect()).toEqual(["a", "b"]);
+  await expect(other.textFile(URL).collect()).rejects.toThrow(/requesterPays/);
 });

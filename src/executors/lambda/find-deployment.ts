@@ -30,6 +30,8 @@ export const LAMBDA_SPLIT_BYTES = 128 * MB;
 const DEFAULT_CONCURRENCY = 1000;
 /** Leaves some of the account's concurrency to its other functions. */
 const CONCURRENCY_SHARE = 0.9;
+/** A driver inside Lambda has 1,024 file descriptors, and its S3 client may take 256. */
+const MOST_FROM_A_FUNCTION = 600;
 const DEFAULT_MAX_COST_USD = 10;
 const FREE_STORAGE_MB = 512;
 
@@ -73,8 +75,9 @@ export function lambdaPlatform(deployment: Deployment, askedParallelism?: number
   const { functions, tenantIsolation, memoryMb, storageMb, concurrency = DEFAULT_CONCURRENCY } = deployment;
   // /tmp is billed for the same seconds as memory, so its price is spread over the memory.
   const storageUsdPerGbSecond = (PRICES.storageGbSecond * (storageMb - FREE_STORAGE_MB)) / memoryMb;
+  const mostByDefault = process.env.AWS_LAMBDA_FUNCTION_NAME ? MOST_FROM_A_FUNCTION : DEFAULT_CONCURRENCY;
   const parallelism =
-    askedParallelism ?? Math.max(1, Math.min(DEFAULT_CONCURRENCY, Math.floor(concurrency * CONCURRENCY_SHARE)));
+    askedParallelism ?? Math.max(1, Math.min(mostByDefault, Math.floor(concurrency * CONCURRENCY_SHARE)));
   return {
     backend: "lambda",
     parallelism,

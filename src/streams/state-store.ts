@@ -55,6 +55,8 @@ export interface BatchState<Methods, Description> {
 
 /** The state of one stream, for one call of `sc.stream`. The first description of a stream is `undefined`. */
 export interface StateStore<Methods, Description> {
+  /** Refuses a state that has lost a file. */
+  check(committed: Description | undefined): Promise<void>;
   begin(committed: Description | undefined, attempt: BatchAttempt): BatchState<Methods, Description>;
   /**
    * Runs after each commit, and deletes what earlier attempts wrote and `committed` no longer needs. The driver may be

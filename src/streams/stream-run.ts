@@ -88,6 +88,7 @@ class StreamRun {
     const { everyMs } = this.#settings;
     const before = this.#log.position;
     await this.#finishLastCommit();
+    await this.#state.check(before.state);
     if (everyMs === undefined) await this.#pass();
     else await this.#passEvery(everyMs);
     const after = this.#log.position;

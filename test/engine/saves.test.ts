@@ -72,3 +72,33 @@ test("a save compacts its own input, unless rows were added since that was liste
       .collect(),
   ).toEqual([1, 2]);
 });
+
+test.each([
+  ["07", "integer"],
+  ["2026-01-01 00:00:00", "date"],
+] as const)("compacting the partition %s as the type %s doubles no rows", async (at, type) => {
+  const out = `${newFolder()}/out`;
+  await sc.parallelize([{ at, id: "1" }], 1).saveAsCsvFile(out, { partitionBy: ["at"] });
+  const typed = sc.csvFile(out, { schema: { at: type } });
+  await expect(typed.saveAsCsvFile(out, { partitionBy: ["at"], overwrite: true })).rejects.toThrow(/doubled/);
+  expect(await sc.csvFile(out).collect()).toEqual([{ at, id: "1" }]);
+  await typed.saveAsCsvFile(out, { partitionBy: ["at"], overwrite: "all" });
+  expect(await sc.csvFile(out).count()).toBe(1);
+});
+
+test("partitions that spell one number can be compacted, together or one by one", async () => {
+  const out = `${newFolder()}/out`;
+  const rows = ["1.1", "1.10"].map((version, id) => ({ version, id }));
+  const options = { partitionBy: ["version"], overwrite: true };
+  await sc.parallelize(rows, 1).saveAsJsonFile(out, options);
+  await sc.jsonFile(out).saveAsJsonFile(out, options);
+  await sc.jsonFile(`${out}/version=1.10`).saveAsJsonFile(out, options);
+  expect(await sc.jsonFile(out).collect()).toEqual(rows);
+});
+
+test.each([0, 1000])("no Parquet file is saved without columns, with targetFileBytes %i", async (targetFileBytes) => {
+  const out = `${newFolder()}/out`;
+  await sc.parallelize([], 2).saveAsParquetFile(out, { targetFileBytes });
+  expect(readdirSync(out)).toEqual(["_SUCCESS"]);
+  expect(await sc.parquetFile(out).collect()).toEqual([]);
+});

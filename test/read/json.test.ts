@@ -241,3 +241,10 @@ test.each([
   expect(error).toMatchObject(failure("BAD_INPUT", /line 1 .*records are malformed/));
   expect(error.message).not.toContain("skip");
 });
+
+test.each(['[{"a":1},{"a":2}]', '[\n{"a":1},\n{"a":2}\n]\n'])(
+  "an array that no save wrote gives its elements, also under a part's name: %j",
+  async (text) => {
+    expect(await json(text, { onBadRecord: "skip" }, "part-00000.json")).toEqual([{ a: 1 }, { a: 2 }]);
+  },
+);

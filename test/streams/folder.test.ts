@@ -118,3 +118,11 @@ test("the set of processed files equals a plain map, and stays small while files
   // About 40 files are in the set at a time. All 200 would take over 9,000 bytes.
   expect(largestBytes).toBeLessThan(7000);
 });
+
+test("a folder that has lost its state is refused also by a pass with nothing new", async () => {
+  const dir = newFolder();
+  await put(`${dir}/in/a`, "x\n");
+  await countWords(sc, dir);
+  rmSync(`${dir}/stream/state`, { recursive: true });
+  await expect(countWords(sc, dir)).rejects.toMatchObject({ code: "CORRUPT" });
+});

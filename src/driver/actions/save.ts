@@ -6,7 +6,8 @@ import type { LogicalNode } from "../../plan/logical-node.ts";
 import type { AnySaveOptions, SaveFormat } from "../../plan/save.ts";
 import { isS3Url, resolveUrl } from "../../storage/urls.ts";
 import type { Backend } from "../backend.ts";
-import { type ListedInput, refuseUnreadRows } from "../commit/own-input.ts";
+import { type ListedInput, refuseRespeltFolders, refuseUnreadRows } from "../commit/own-input.ts";
+import { replacesEverything } from "../commit/save-modes.ts";
 import { committerFor } from "../commit/transaction.ts";
 import type { InputFiles } from "../input-files.ts";
 import type { Job } from "../job.ts";
@@ -48,7 +49,8 @@ export async function save(
   const target = await committer.begin();
   try {
     // Inputs are listed after `begin`, which repairs a folder that is also this job's input.
-    if (settings.overwrite) await refuseUnreadRows(url, await listedInputs(node, { backend, inputFiles }));
+    const inputs = settings.overwrite ? await listedInputs(node, { backend, inputFiles }) : [];
+    await refuseUnreadRows(url, inputs);
     const known = await knownSchemas(settings, store, scans, job.signal);
     const gathering = await gatheringFor(job, node, settings, backend);
     const { files, spec } = await writeToFit(committer, settings, async (folder) => {
@@ -59,6 +61,7 @@ export async function save(
       const gathered = await gather(job, written, { folder: url, settings, backend });
       return { spec: written.spec, files: [...whole, ...gathered] };
     });
+    if (!replacesEverything(settings)) await refuseRespeltFolders(url, inputs, files);
     // A losing attempt that is still writing would leave its upload behind.
     await job.drained();
     job.signal.throwIfAborted();

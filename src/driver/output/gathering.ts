@@ -15,7 +15,7 @@ import type { Backend } from "../backend.ts";
 import { folderOfPath } from "../commit/output-names.ts";
 import type { Job } from "../job.ts";
 import type { SaveSettings } from "./save-options.ts";
-import type { WrittenParts } from "./settle-drafts.ts";
+import { lacksColumns, type WrittenParts } from "./settle-drafts.ts";
 
 const DEFAULT_TARGET_BYTES = 32 * MB;
 /** By default, only outputs that are far too small are gathered, since the second step takes time. */
@@ -51,7 +51,7 @@ export async function gather(
   { parts, spec }: WrittenParts,
   { folder, settings, backend }: { folder: string; settings: SaveSettings; backend: Backend },
 ): Promise<WrittenFile[]> {
-  if (spec.gathering === undefined) return [];
+  if (spec.gathering === undefined || lacksColumns(spec)) return [];
   const { store, platform } = backend;
   const targetBytes = settings.targetFileBytes ?? DEFAULT_TARGET_BYTES;
   const files = planFiles(parts, targetBytes);

@@ -1,6 +1,7 @@
 import type { JsonOptions } from "../../plan/file-options.ts";
 import { type FileBytes, HEAD_BYTES } from "../read/file-bytes.ts";
 import { badInput } from "../read/input-errors.ts";
+import { LF } from "../read/line-blocks.ts";
 import type { TextContent } from "../read/text-content.ts";
 import type { TextLayout } from "../read/text-layout.ts";
 
@@ -20,11 +21,22 @@ export async function detectJsonLayout(content: TextContent, file: FileBytes, li
     if (first !== "{" && !file.isSavedPart && !LINES_EXTENSION.test(file.path)) await refuseLateArray(content, file);
     return "values";
   }
-  if (file.isSavedPart) return "lines";
+  if (file.isSavedPart) return (await mayBeSavedArray(content, limitBytes)) ? "lines" : "array";
   if (!LINES_EXTENSION.test(file.path)) return "array";
   if (second !== "{") return "lines";
   const remedy = 'Set layout: "array" to read the objects, or layout: "values" to read each array as one record.';
   throw badInput(file.path, `it is named as JSON Lines, but starts with a JSON array of objects. ${remedy}`);
+}
+
+/** A save writes an array on one line, and ends that line. Other programs' files of one array seldom do both. */
+async function mayBeSavedArray({ bytes }: TextContent, limitBytes: number): Promise<boolean> {
+  for (let size = 1024; ; size *= 4) {
+    const head = await bytes.peek(size);
+    const end = head.indexOf(LF);
+    if (end >= 0) return head.toString("latin1", 0, end).trimEnd().endsWith("]");
+    if (head.length < size) return false;
+    if (size > limitBytes) return true;
+  }
 }
 
 /** Skipping a comment above an array would give the whole array as one record. */

@@ -82,7 +82,8 @@ function possibleValues(scan: FileScan, name: string, text: string | null): unkn
   return [...valuesSpeltBy(text), ...(formatOf(scan).otherFolderValues?.(scan.options, name, text) ?? [])];
 }
 
-function valuesSpeltBy(text: string | null): unknown[] {
+/** The text comes first, and the plainest of its other values last. */
+export function valuesSpeltBy(text: string | null): unknown[] {
   // Writers put empty strings in the folder for null too.
   if (text === null) return [null, ""];
   if (BOOLEAN.test(text)) return [text, text.toLowerCase() === "true"];

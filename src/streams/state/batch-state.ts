@@ -36,23 +36,16 @@ export class StatesInBatch implements BatchState<StateMethods, StateDescription>
   readonly #folder: StateFolder;
   readonly #committed: readonly NamedState[];
   readonly #attempt: BatchAttempt;
-  readonly #checkFolder: () => Promise<void>;
   readonly #updates = new Map<string, LazyUpdate>();
   readonly #jobs = new Set<Job>();
   #takesCalls = true;
   #isClosed = false;
 
-  constructor(
-    location: StateLocation,
-    committed: readonly NamedState[],
-    attempt: BatchAttempt,
-    checkFolder: () => Promise<void>,
-  ) {
+  constructor(location: StateLocation, committed: readonly NamedState[], attempt: BatchAttempt) {
     this.#location = location;
     this.#folder = StateFolder.at(location);
     this.#committed = committed;
     this.#attempt = attempt;
-    this.#checkFolder = checkFolder;
     this.methods = {
       reduceByKey: (name, pairs, f, options) => {
         const call = this.#call("reduceByKey");
@@ -80,7 +73,6 @@ export class StatesInBatch implements BatchState<StateMethods, StateDescription>
 
   async write(): Promise<WrittenState<StateDescription>> {
     this.#takesCalls = false;
-    await this.#checkFolder();
     const updates = await Promise.all([...this.#updates.values()].map((update) => update()));
     const updated = updates.map(({ state }) => state);
     await this.#folder.bringFromWorkers(filesOf(updated));
@@ -147,7 +139,6 @@ export class StatesInBatch implements BatchState<StateMethods, StateDescription>
     return call.run(async (job) => {
       this.#jobs.add(job);
       try {
-        await this.#checkFolder();
         await this.#folder.bringToWorkers(filesOf([committed]));
         const updated = await run(new StateUpdate(job, this.#folder, backend.platform, this.#attempt, committed));
         for (const { output } of [...updated.result, ...updated.late]) {

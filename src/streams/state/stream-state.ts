@@ -25,19 +25,13 @@ export interface CommittedState {
 export function openState(location: StateLocation): StateStore<StateMethods, StateDescription> {
   const folder = StateFolder.at(location);
   let previous: readonly NamedState[] = [];
-  let check: Promise<void> | undefined;
   let hasDiscarded = false;
   return {
+    check: (committed) => folder.check(filesOf(statesIn(committed, location.dir))),
     begin(committed, attempt) {
       const states = statesIn(committed, location.dir);
       previous = states;
-      return new StatesInBatch(location, states, attempt, () => {
-        check ??= folder.check(filesOf(states)).catch((error) => {
-          check = undefined;
-          throw error;
-        });
-        return check;
-      });
+      return new StatesInBatch(location, states, attempt);
     },
     async removeUnneeded({ states }, { attempt }) {
       if (states.length === 0) return;

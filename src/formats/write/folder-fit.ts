@@ -3,7 +3,7 @@ import { HibanaError } from "../../core/errors.ts";
 import type { Field, FieldType, FolderFit } from "../../plan/save.ts";
 import { fieldPath, unwritable } from "./field-errors.ts";
 
-const REPLACE = 'rewrite the whole folder with { overwrite: "all" }';
+const REPLACE = 'save the old and new rows together with { overwrite: "all" }, which deletes every earlier file';
 
 /** Gives the columns to write: the folder's, in their order and with their types, and then the new ones. */
 export function fitFields(own: readonly Field[] | undefined, fit: FolderFit | undefined): readonly Field[] | undefined {

@@ -26,7 +26,7 @@ export type {
 } from "./driver/job-report.ts";
 export type { ContextOptions } from "./driver/options.ts";
 export type { CsvOptions, CsvRow, CsvSchema } from "./plan/csv-options.ts";
-export type { FileOptions, JsonOptions, TextOptions } from "./plan/file-options.ts";
+export type { BadRecord, FileOptions, JsonOptions, TextOptions } from "./plan/file-options.ts";
 export type { ParquetOptions } from "./plan/parquet-options.ts";
 export type { CheckpointState, StorageLevel } from "./plan/persistence.ts";
 export type {

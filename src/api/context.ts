@@ -11,6 +11,7 @@ import { union } from "../operators/narrow.ts";
 import * as sources from "../operators/sources.ts";
 import type { CsvOptions, CsvRow, CsvSchema, MissingText } from "../plan/csv-options.ts";
 import type { FileOptions, JsonOptions, TextOptions } from "../plan/file-options.ts";
+import type { FileScan } from "../plan/file-scan.ts";
 import { sliceStart } from "../plan/lineage.ts";
 import type { ParquetOptions } from "../plan/parquet-options.ts";
 import type { ShippedValue } from "../plan/shipped-value.ts";
@@ -44,7 +45,7 @@ import {
   type PerWorker,
   perWorker,
 } from "./shared-variables.ts";
-import type { Records, Value } from "./types.ts";
+import type { FieldOf, Narrowed, Records, Value } from "./types.ts";
 
 /** A file, a folder or a glob, local or `s3://`; or several of these. */
 export type Paths = string | readonly string[];
@@ -262,14 +263,19 @@ export class Context implements AsyncDisposable {
   }
 
   /**
-   * The rows of Parquet files, exactly. The type is not checked.
+   * The rows of Parquet files, exactly. The type is not checked. `columns` narrows it, and with a type of your own
+   * that takes naming the columns as well: `parquetFile<Order, "id">`.
    * @example sc.parquetFile<{ id: bigint }>("s3://lake/orders", { columns: ["id"] });
    */
-  parquetFile<T = Record<string, unknown>>(
+  parquetFile<T = Record<string, unknown>, Column extends FieldOf<T> = FieldOf<T>>(
     paths: Paths,
-    options: ParquetOptions & { withPath: true },
-  ): Rdd<[string, T]>;
-  parquetFile<T = Record<string, unknown>>(paths: Paths, options?: ParquetOptions): Rdd<T>;
+    options: Omit<ParquetOptions, "columns"> & { withPath: true; columns?: readonly Column[] },
+  ): Rdd<[string, Narrowed<T, Column>]>;
+  parquetFile<T = Record<string, unknown>>(paths: Paths, options?: ParquetOptions & { columns?: undefined }): Rdd<T>;
+  parquetFile<T = Record<string, unknown>, Column extends FieldOf<T> = FieldOf<T>>(
+    paths: Paths,
+    options?: Omit<ParquetOptions, "columns"> & { columns?: readonly Column[] },
+  ): Rdd<Narrowed<T, Column>>;
   parquetFile(paths: Paths, options?: ParquetOptions): Rdd<unknown> {
     return files(this, "parquetFile", "parquet", paths, options);
   }
@@ -430,10 +436,16 @@ function files<T>(
   classes?: unknown,
 ): Rdd<T> {
   const call = new MethodCall(driverOf(context), source);
-  const [urls, scan] = [urlsOf(call, paths), fileScan(format, options)];
+  const [urls, scan] = [urlsOf(call, paths), withResolvedFolder(fileScan(format, options))];
   const mayReadLess = call.driver.optimizes && formatOf(scan).hasFields;
   const node = sources.files(call.outer, { paths: urls, scan, mayReadLess }, shipClasses(call, classes));
   return rddOf(call.driver, node);
+}
+
+function withResolvedFolder(scan: FileScan): FileScan {
+  const { onBadRecord } = scan.options;
+  if (typeof onBadRecord !== "object") return scan;
+  return { ...scan, options: { ...scan.options, onBadRecord: { saveTo: resolveUrl(onBadRecord.saveTo) } } };
 }
 
 /** Resolved now, so that a later change of directory changes no RDD. */

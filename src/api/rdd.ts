@@ -8,7 +8,7 @@ import { DRIVER_ONLY } from "../core/shared-handle.ts";
 import { ValueMap } from "../core/value-map.ts";
 import * as aggregates from "../driver/actions/aggregates.ts";
 import * as records from "../driver/actions/records.ts";
-import { save } from "../driver/actions/save.ts";
+import { save, saveNamedFiles } from "../driver/actions/save.ts";
 import type { Driver } from "../driver/driver.ts";
 import { preferredLocationsOf } from "../driver/preferred-locations.ts";
 import * as keyed from "../operators/keyed.ts";
@@ -46,6 +46,7 @@ import type {
   Awaitable,
   CallOptions,
   FailedRecord,
+  NumericKey,
   Pair,
   PartitionFunctionOptions,
   PartitionInfo,
@@ -53,6 +54,7 @@ import type {
   Records,
   Stats,
   Value,
+  WithFieldsOf,
 } from "./types.ts";
 
 type GroupsOf<Others> = { -readonly [I in keyof Others]: Others[I] extends Rdd<Pair<unknown, infer W>> ? W[] : never };
@@ -350,7 +352,13 @@ export class Rdd<out T> {
    * `[key, [value, otherValue]]` for every match. An input that already has the partitioner is not shuffled.
    * @example orders.join(customers).map(([, [order, customer]]) => [customer.region, order.cents]);
    */
-  join<K, V, W>(this: Rdd<Pair<K, V>>, other: Rdd<Pair<K, W>>, partitions?: Partitions<K>): Rdd<[K, [V, W]]> {
+  join<K, V, W>(this: Rdd<Pair<K, V>>, other: Rdd<Pair<K, W>>, partitions?: Partitions<K>): Rdd<[K, [V, W]]>;
+  join<K extends NumericKey, V, J extends NumericKey, W>(
+    this: Rdd<Pair<K, V>>,
+    other: Rdd<Pair<J, W>>,
+    partitions?: Partitions<K | J>,
+  ): Rdd<[K | J, [V, W]]>;
+  join(other: unknown, partitions?: unknown): Rdd<unknown> {
     return joined(this, "join", "inner", other, partitions);
   }
 
@@ -362,7 +370,13 @@ export class Rdd<out T> {
     this: Rdd<Pair<K, V>>,
     other: Rdd<Pair<K, W>>,
     partitions?: Partitions<K>,
-  ): Rdd<[K, [V, W | undefined]]> {
+  ): Rdd<[K, [V, W | undefined]]>;
+  leftOuterJoin<K extends NumericKey, V, J extends NumericKey, W>(
+    this: Rdd<Pair<K, V>>,
+    other: Rdd<Pair<J, W>>,
+    partitions?: Partitions<K | J>,
+  ): Rdd<[K | J, [V, W | undefined]]>;
+  leftOuterJoin(other: unknown, partitions?: unknown): Rdd<unknown> {
     return joined(this, "leftOuterJoin", "left", other, partitions);
   }
 
@@ -374,7 +388,13 @@ export class Rdd<out T> {
     this: Rdd<Pair<K, V>>,
     other: Rdd<Pair<K, W>>,
     partitions?: Partitions<K>,
-  ): Rdd<[K, [V | undefined, W]]> {
+  ): Rdd<[K, [V | undefined, W]]>;
+  rightOuterJoin<K extends NumericKey, V, J extends NumericKey, W>(
+    this: Rdd<Pair<K, V>>,
+    other: Rdd<Pair<J, W>>,
+    partitions?: Partitions<K | J>,
+  ): Rdd<[K | J, [V | undefined, W]]>;
+  rightOuterJoin(other: unknown, partitions?: unknown): Rdd<unknown> {
     return joined(this, "rightOuterJoin", "right", other, partitions);
   }
 
@@ -386,7 +406,13 @@ export class Rdd<out T> {
     this: Rdd<Pair<K, V>>,
     other: Rdd<Pair<K, W>>,
     partitions?: Partitions<K>,
-  ): Rdd<[K, [V | undefined, W | undefined]]> {
+  ): Rdd<[K, [V | undefined, W | undefined]]>;
+  fullOuterJoin<K extends NumericKey, V, J extends NumericKey, W>(
+    this: Rdd<Pair<K, V>>,
+    other: Rdd<Pair<J, W>>,
+    partitions?: Partitions<K | J>,
+  ): Rdd<[K | J, [V | undefined, W | undefined]]>;
+  fullOuterJoin(other: unknown, partitions?: unknown): Rdd<unknown> {
     return joined(this, "fullOuterJoin", "full", other, partitions);
   }
 
@@ -394,7 +420,13 @@ export class Rdd<out T> {
    * The pairs whose key is not in `other`.
    * @example visits.subtractByKey(bots);
    */
-  subtractByKey<K, V>(this: Rdd<Pair<K, V>>, other: Rdd<Pair<K, unknown>>, partitions?: Partitions<K>): Rdd<[K, V]> {
+  subtractByKey<K, V>(this: Rdd<Pair<K, V>>, other: Rdd<Pair<K, unknown>>, partitions?: Partitions<K>): Rdd<[K, V]>;
+  subtractByKey<K extends NumericKey, V, J extends NumericKey>(
+    this: Rdd<Pair<K, V>>,
+    other: Rdd<Pair<J, unknown>>,
+    partitions?: Partitions<K | J>,
+  ): Rdd<[K, V]>;
+  subtractByKey(other: unknown, partitions?: unknown): Rdd<unknown> {
     return joined(this, "subtractByKey", "anti", other, partitions);
   }
 
@@ -402,7 +434,13 @@ export class Rdd<out T> {
    * For each key of either RDD, both sides' values.
    * @example clicks.cogroup(purchases); // [user, [clicks[], purchases[]]]
    */
-  cogroup<K, V, W>(this: Rdd<Pair<K, V>>, other: Rdd<Pair<K, W>>, partitions?: Partitions<K>): Rdd<[K, [V[], W[]]]> {
+  cogroup<K, V, W>(this: Rdd<Pair<K, V>>, other: Rdd<Pair<K, W>>, partitions?: Partitions<K>): Rdd<[K, [V[], W[]]]>;
+  cogroup<K extends NumericKey, V, J extends NumericKey, W>(
+    this: Rdd<Pair<K, V>>,
+    other: Rdd<Pair<J, W>>,
+    partitions?: Partitions<K | J>,
+  ): Rdd<[K | J, [V[], W[]]]>;
+  cogroup(other: unknown, partitions?: unknown): Rdd<unknown> {
     const [call, node] = callOn(this, "cogroup");
     return derive(this, keyed.cogroup(call.outer, [node, call.nodeOf(other)], call.optionalPartitioning(partitions)));
   }
@@ -991,7 +1029,11 @@ export class Rdd<out T> {
    * One row for each object or array.
    * @example await rows.saveAsCsvFile("out/rows", { forSpreadsheet: true });
    */
-  async saveAsCsvFile(dir: string, options?: CsvSaveOptions): Promise<void> {
+  async saveAsCsvFile<Row, Name extends string = never>(
+    this: Rdd<Row>,
+    dir: string,
+    options?: WithFieldsOf<Row, CsvSaveOptions, Name>,
+  ): Promise<void> {
     await saveAs(this, "saveAsCsvFile", "csv", dir, options);
   }
 
@@ -999,7 +1041,11 @@ export class Rdd<out T> {
    * JSON Lines.
    * @example await events.saveAsJsonFile("out/events", { overwrite: true });
    */
-  async saveAsJsonFile(dir: string, options?: JsonSaveOptions): Promise<void> {
+  async saveAsJsonFile<Row, Name extends string = never>(
+    this: Rdd<Row>,
+    dir: string,
+    options?: WithFieldsOf<Row, JsonSaveOptions, Name>,
+  ): Promise<void> {
     await saveAs(this, "saveAsJsonFile", "json", dir, options);
   }
 
@@ -1007,7 +1053,11 @@ export class Rdd<out T> {
    * Parquet, with one schema for all the parts.
    * @example await sessions.saveAsParquetFile("s3://lake/sessions", { partitionBy: ["day"], overwrite: true });
    */
-  async saveAsParquetFile(dir: string, options?: ParquetSaveOptions): Promise<void> {
+  async saveAsParquetFile<Row, Name extends string = never>(
+    this: Rdd<Row>,
+    dir: string,
+    options?: WithFieldsOf<Row, ParquetSaveOptions, Name>,
+  ): Promise<void> {
     await saveAs(this, "saveAsParquetFile", "parquet", dir, options);
   }
 
@@ -1015,8 +1065,28 @@ export class Rdd<out T> {
    * Hibana's own format, which holds any record exactly. `objectFile` reads it.
    * @example await model.saveAsObjectFile("out/model");
    */
-  async saveAsObjectFile(dir: string, options?: SaveOptions): Promise<void> {
+  async saveAsObjectFile<Row, Name extends string = never>(
+    this: Rdd<Row>,
+    dir: string,
+    options?: WithFieldsOf<Row, SaveOptions, Name>,
+  ): Promise<void> {
     await saveAs(this, "saveAsObjectFile", "object", dir, options);
+  }
+
+  /**
+   * One file for each `[name, bytes]` pair. A name is a path inside the folder, and no two may be the same.
+   * @example await photos.map(([path, bytes]) => [basename(path), shrink(bytes)]).saveAsBinaryFiles("out/thumbnails");
+   */
+  async saveAsBinaryFiles(
+    this: Rdd<Pair<string, Uint8Array>>,
+    dir: string,
+    options: { readonly overwrite?: boolean } = {},
+  ): Promise<void> {
+    const [call, node] = callOn(this, "saveAsBinaryFiles");
+    const { overwrite = false } = optionsOf("saveAsBinaryFiles", options, ["overwrite"]);
+    text("saveAsBinaryFiles' folder", dir);
+    const replaces = oneOf("saveAsBinaryFiles' overwrite", overwrite, [false, true, "all"]) !== false;
+    await call.run((job) => job.protect(saveNamedFiles(job, node, dir, replaces, call.driver)));
   }
 
   // These tell what an RDD is made of, and say where it is kept.
@@ -1328,14 +1398,8 @@ async function stats(rdd: object, action: string): Promise<Stats> {
   return { count, sum, mean: count > 0 ? sum / count : 0, min, max, ...spread };
 }
 
-function saveAs(
-  rdd: object,
-  action: string,
-  format: SaveFormat,
-  dir: string,
-  options: AnySaveOptions = {},
-): Promise<void> {
+function saveAs(rdd: object, action: string, format: SaveFormat, dir: string, options: object = {}): Promise<void> {
   const [call, node] = callOn(rdd, action);
-  const request = { format, dir: text(`${action}'s folder`, dir), options };
+  const request = { format, dir: text(`${action}'s folder`, dir), options: options as AnySaveOptions };
   return call.run((job) => job.protect(save(job, node, request, call.driver)));
 }

@@ -1,4 +1,5 @@
 import type { Partitioner } from "../core/partitioner.ts";
+import type { ColumnType } from "../plan/save.ts";
 
 /** Any record. The empty tuple in the union makes TypeScript infer `[word, 1]` as a pair, not as an array. */
 export type Value = NonNullable<unknown> | null | undefined | [];
@@ -9,6 +10,31 @@ export type Awaitable<T> = T | PromiseLike<T>;
 export type Records<T> = Awaitable<Iterable<T | PromiseLike<T>> | AsyncIterable<T>>;
 
 export type Pair<K, V> = readonly [K, V];
+
+/** A number and a bigint of the same value are the same key, so either may be joined with the other. */
+export type NumericKey = number | bigint | null | undefined;
+
+/** The names of a record's fields, or every string where its type does not tell them. */
+export type FieldOf<Row> = unknown extends Row
+  ? string
+  : Row extends readonly unknown[] | ReadonlyMap<unknown, unknown>
+    ? string
+    : Row extends object
+      ? [keyof Row] extends [never]
+        ? string
+        : `${Extract<keyof Row, string | number>}`
+      : never;
+
+/** A name that is only known to be a string is checked when the job runs. */
+type Checked<Name, Row> = string extends Name ? Name : Name extends FieldOf<Row> ? Name : FieldOf<Row>;
+
+/** A save's options, whose `partitionBy` and `types` take only the record's fields. */
+export type WithFieldsOf<Row, Options, Name> = Omit<Options, "partitionBy" | "types"> & {
+  readonly partitionBy?: readonly (Checked<Name, Row> | (keyof Row & string))[];
+} & ("types" extends keyof Options ? { readonly types?: { readonly [Field in FieldOf<Row>]?: ColumnType } } : unknown);
+
+/** A row with only these columns. */
+export type Narrowed<Row, Column> = FieldOf<Row> extends Column ? Row : Pick<Row, Column & keyof Row>;
 
 /** A number of partitions, or a partitioner. */
 export type Partitions<K> = number | Partitioner<NoInfer<K>>;

@@ -10,6 +10,7 @@ import type { ShippedValue } from "../plan/shipped-value.ts";
 import { Planner } from "../planner/planner.ts";
 import { isS3Url } from "../storage/urls.ts";
 import { type Backend, openBackend } from "./backend.ts";
+import { BadRecords } from "./bad-records.ts";
 import { Caches } from "./caches.ts";
 import { Checkpoints } from "./checkpoints/checkpoints.ts";
 import { Reuse } from "./checkpoints/reuse.ts";
@@ -113,6 +114,7 @@ export class Driver {
       inputFiles,
       caches,
       checkpoints,
+      badRecords: new BadRecords(backend.store, scratch),
     };
     this.events.on("jobStart", (report) => this.reports.push(report));
     this.#watchForTheEnd(signal);
@@ -151,6 +153,8 @@ export class Driver {
 
   async closeJob(job: Job, kind: "action" | "question"): Promise<void> {
     const isAction = kind === "action";
+    // This comes before any checkpoint, from which a rerun would go on without reading the files.
+    await job.saveBadRecords();
     if (isAction) {
       job.recorder.report.checkpointsReused.push(...job.checkpoints.takeReused());
       await job.checkpoints.commitFilled();
@@ -168,6 +172,8 @@ export class Driver {
     job.abort(thrown);
     const error: unknown = job.signal.reason;
     await job.drained();
+    // The job's own error matters more than a failure here.
+    if (!this.#stopped) await job.saveBadRecords().catch(() => {});
     if (!this.#stopped) await job.protect(job.checkpoints.afterFailure(error));
     this.#report(job, hasCode(error, "CANCELLED") ? "cancelled" : "failed", messageOf(error));
     this.#jobs.delete(job);

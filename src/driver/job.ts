@@ -13,6 +13,7 @@ import type { Succeeded, TaskOutput } from "../plan/task-outcome.ts";
 import { Planner, type PlanningHooks } from "../planner/planner.ts";
 import { EVERYTHING, type Requirement, requirementOfSink } from "../planner/requirements.ts";
 import type { ShuffleEconomy } from "../planner/shuffles.ts";
+import type { BadRecords } from "./bad-records.ts";
 import type { Caches } from "./caches.ts";
 import type { Checkpoints } from "./checkpoints/checkpoints.ts";
 import { JobCheckpoints } from "./checkpoints/job-checkpoints.ts";
@@ -32,6 +33,7 @@ export interface JobParts {
   readonly inputFiles: InputFiles;
   readonly caches: Caches;
   readonly checkpoints: Checkpoints;
+  readonly badRecords: BadRecords;
 }
 
 /** One action: its plan, and the stages that it runs under one report and one signal. */
@@ -46,6 +48,7 @@ export class Job implements Requester, StageRunner {
   readonly launches = new Set<Promise<void>>();
   readonly #dispatcher: Dispatcher;
   readonly #caches: Caches;
+  readonly #badRecords: BadRecords;
   readonly #newPlanner: () => Planner;
   readonly #controller = new AbortController();
   readonly #protected: Promise<unknown>[] = [];
@@ -60,6 +63,7 @@ export class Job implements Requester, StageRunner {
     this.checkpoints = new JobCheckpoints(checkpoints, parts.dispatcher.stored, this);
     this.#dispatcher = parts.dispatcher;
     this.#caches = caches;
+    this.#badRecords = parts.badRecords;
     const statistics = new MeasuredStatistics(this, parts.inputFiles, checkpoints);
     const hooks: PlanningHooks = {
       beforePlanning: (node) => this.checkpoints.beforePlanning(node),
@@ -120,11 +124,17 @@ export class Job implements Requester, StageRunner {
     return this.#dispatcher.request(this, stage, partitions ?? sequence(partitionCount(stage.node)));
   }
 
+  /** Appends the bad records that tasks have set aside so far. */
+  saveBadRecords(): Promise<void> {
+    return this.protect(this.#badRecords.save());
+  }
+
   stageBegan(): void {
     this.checkpoints.beforeStage();
   }
 
-  committed(stage: Stage, { output }: Succeeded): void {
+  committed(stage: Stage, { output, reads = [] }: Succeeded): void {
+    this.#badRecords.note(stage, reads);
     if (output.kind !== "result" || !("maxBytes" in stage.sink)) return;
     this.#resultHeapBytes += output.heapBytes;
     if (this.#resultHeapBytes > stage.sink.maxBytes) throw resultTooLarge(stage.sink.maxBytes);

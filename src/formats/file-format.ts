@@ -1,5 +1,6 @@
 import type { Batch, Batches } from "../core/batches.ts";
 import type { ClassRegistry } from "../core/class-registry.ts";
+import type { BadRecord } from "../plan/file-options.ts";
 import type { FileScan, FileSplit, ScanOptions } from "../plan/file-scan.ts";
 import type { DraftColumns, Field, FolderSchema, ParquetCompression, SaveSpec, SchemaSketch } from "../plan/save.ts";
 import type { ReadMetric } from "../plan/task-outcome.ts";
@@ -57,8 +58,8 @@ export interface ReadContext {
   readonly signal: AbortSignal;
   /** Called before the first record of each split. */
   onFile(path: string): void;
-  /** Called once for each record that `onBadRecord: "skip"` drops. */
-  onBadRecord(): void;
+  /** Called once for each record that `onBadRecord` drops, and with the record if it is to be saved. */
+  onBadRecord(record?: BadRecord): void;
   /** Adds to one of the task's metrics. `FileBytes` counts `bytesRead`. */
   count(metric: ReadMetric, amount: number): void;
 }

@@ -18,6 +18,20 @@ export interface FolderOptions {
   readonly folderColumns?: boolean;
 }
 
+export interface SaveBadRecords {
+  /** The folder to which each `BadRecord` is appended once, as JSON Lines. */
+  readonly saveTo: string;
+}
+
+/** A malformed record, as `onBadRecord: { saveTo }` keeps it. */
+export interface BadRecord {
+  readonly path: string;
+  /** In bytes of the file's text, after any decompression. */
+  readonly offset: number;
+  readonly text: string;
+  readonly error: string;
+}
+
 export interface TextOptions extends FileOptions {
   /** Any label that `TextDecoder` knows, such as `"windows-1252"`. UTF-8 by default; a byte order mark overrides it. */
   readonly encoding?: string;
@@ -27,8 +41,11 @@ export interface TextOptions extends FileOptions {
   readonly forceText?: boolean;
   /** `"\n"` ends lines at LF and CRLF, and `"\r"` at CR. By default, whichever each file uses. */
   readonly lineEnd?: "\n" | "\r";
-  /** A malformed record fails the job, or is dropped and counted in the job's `badRecords` with `"skip"`. */
-  readonly onBadRecord?: "fail" | "skip";
+  /**
+   * A malformed record fails the job. With `"skip"` it is dropped and counted in the job's `badRecords`, and with
+   * `{ saveTo }` also kept in that folder.
+   */
+  readonly onBadRecord?: "fail" | "skip" | SaveBadRecords;
   /** A longer line or record fails the job. 64 MiB by default. */
   readonly maxRecordBytes?: number;
 }

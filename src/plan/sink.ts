@@ -3,7 +3,7 @@ import type { Ranked } from "../core/ranking.ts";
 import { MB } from "../core/units.ts";
 import type { FieldNeeds } from "./field-needs.ts";
 import type { MergeLayout, Routing } from "./operation.ts";
-import type { SaveSpec } from "./save.ts";
+import type { SaveSpec, SaveTarget } from "./save.ts";
 import type { ShippedValue } from "./shipped-value.ts";
 
 /** What a stage's tasks do with their records. */
@@ -46,6 +46,8 @@ export type ResultSink =
   | { readonly type: "gatherParts"; readonly spec: SaveSpec }
   /** This sink's records describe the drafts of a save that need other columns. */
   | { readonly type: "rewriteDrafts"; readonly spec: SaveSpec }
+  /** Its records are `[name, bytes]` pairs. */
+  | { readonly type: "saveNamedFiles"; readonly target: SaveTarget }
   | { readonly type: "save"; readonly spec: SaveSpec };
 
 /** What a `drawSample` task returns. */

@@ -65,6 +65,8 @@ export interface SourceRead {
   readonly key: string;
   recordsRead: number;
   badRecords: number;
+  /** A scratch object with the bad records, if the source saves them. */
+  badRecordLog?: { readonly node: number; readonly url: string };
 }
 
 export type ReadMetric = "bytesRead" | "filesSkipped" | "rowGroupsRead" | "rowGroupsSkipped";

@@ -31,6 +31,11 @@ export function destinationOf(file: string): string | undefined {
   return name === undefined ? undefined : path.join(path.dirname(file), name);
 }
 
+/** Whether a temporary file is one for this destination. It holds only the start of a long name. */
+export function isBoundFor(file: string, url: string): boolean {
+  return destinationOf(file) === path.join(path.dirname(url), path.basename(url).slice(0, NAME_CHARS));
+}
+
 /** Makes a folder and its parents. Node's own `recursive` option reports a full or read-only disk as ENOENT. */
 export function makeFolder(folder: string): void {
   if (existsSync(folder)) return;

@@ -1,6 +1,6 @@
 // Never run: types.test.ts has tsc check it. `toEqualTypeOf` tells `any` from every other type.
 import { expectTypeOf } from "vitest";
-import { type Context, HashPartitioner, RangePartitioner, type Rdd } from "../../src/index.ts";
+import { type Context, type CsvSaveOptions, HashPartitioner, RangePartitioner, type Rdd } from "../../src/index.ts";
 
 declare const sc: Context;
 declare const recordOf: <T>(rdd: Rdd<T>) => T;
@@ -114,3 +114,38 @@ expectTypeOf(
     (value) => value.toFixed(),
   ).value,
 ).toEqualTypeOf<Promise<number>>();
+
+// Options name only a record's fields.
+type Order = { id: bigint; day: Date; cents: number };
+declare const orders: Rdd<Order>;
+declare const chosen: string[];
+expectTypeOf(recordOf(sc.parquetFile("a"))).toEqualTypeOf<Record<string, unknown>>();
+expectTypeOf(recordOf(sc.parquetFile("a", { columns: ["id"] }))).toEqualTypeOf<{ id: unknown }>();
+expectTypeOf(recordOf(sc.parquetFile("a", { columns: chosen }))).toEqualTypeOf<Record<string, unknown>>();
+expectTypeOf(recordOf(sc.parquetFile<Order, "id">("a", { columns: ["id"] }))).toEqualTypeOf<{ id: bigint }>();
+// @ts-expect-error: not a field
+sc.parquetFile<Order>("a", { columns: ["idd"] });
+orders.saveAsParquetFile("a", { partitionBy: ["day", "id"], types: { day: "day" }, compression: "snappy" });
+orders.saveAsCsvFile("a", { partitionBy: chosen });
+orders.saveAsCsvFile("a", {} as CsvSaveOptions);
+sc.jsonFile("a").saveAsJsonFile("a", { partitionBy: ["day"], types: { day: "day" } });
+sc.csvFile("a", { schema: { n: "number" } }).saveAsJsonFile("a", { partitionBy: ["day"] });
+sc.objectFile("a").saveAsJsonFile("a", { partitionBy: ["day"] });
+export const saveAll = <Row>(rows: Rdd<Row>) => rows.saveAsJsonFile("a", { overwrite: true });
+export const saveDays = <Row extends Order>(rows: Rdd<Row>) => rows.saveAsJsonFile("a", { partitionBy: ["day"] });
+// @ts-expect-error: not a field
+orders.saveAsParquetFile("a", { partitionBy: ["dya"] });
+// @ts-expect-error: not a field
+orders.saveAsJsonFile("a", { types: { dya: "day" } });
+
+// Numbers and bigints are the same keys.
+const byId = orders.keyBy(({ id }) => id);
+const byLength = words.keyBy((word) => word.length);
+expectTypeOf(recordOf(byId.join(byLength))).toEqualTypeOf<[bigint | number, [Order, string]]>();
+expectTypeOf(recordOf(byLength.subtractByKey(byId))).toEqualTypeOf<[number, string]>();
+
+// Analysis and calls.
+expectTypeOf(recordOf(counts.quantilesByKey([0.5, 0.9]))).toEqualTypeOf<[string, [number, number]]>();
+const tried = words.tryMap(async (word) => [word, 1], { retryIf: (error) => error.status === 429 });
+expectTypeOf(recordOf(tried.ok)).toEqualTypeOf<[string, number]>();
+expectTypeOf(recordOf(tried.failed).record).toEqualTypeOf<string>();

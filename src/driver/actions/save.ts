@@ -3,9 +3,12 @@ import { listInputs } from "../../formats/read/list-inputs.ts";
 import { externalInputsOf } from "../../plan/identity.ts";
 import { lineageOf } from "../../plan/lineage.ts";
 import type { LogicalNode } from "../../plan/logical-node.ts";
-import type { AnySaveOptions, SaveFormat } from "../../plan/save.ts";
+import type { AnySaveOptions, FolderSchema, SaveFormat, SaveTarget, WrittenFile } from "../../plan/save.ts";
 import { isS3Url, resolveUrl } from "../../storage/urls.ts";
 import type { Backend } from "../backend.ts";
+import type { Committer } from "../commit/committer.ts";
+import { refuseCollisions, stageFileList } from "../commit/file-list.ts";
+import type { SaveMode } from "../commit/output-folder.ts";
 import { type ListedInput, refuseRespeltFolders, refuseUnreadRows } from "../commit/own-input.ts";
 import { replacesEverything } from "../commit/save-modes.ts";
 import { committerFor } from "../commit/transaction.ts";
@@ -29,14 +32,14 @@ export interface SaveParts {
   readonly inputFiles: InputFiles;
 }
 
-/** The folder is checked and claimed before any task runs, and only the winning attempts' parts are published. */
+/** Saves the records as parts of one format. */
 export async function save(
   job: Job,
   node: LogicalNode,
   { format, dir, options }: SaveCall,
   { backend, inputFiles }: SaveParts,
 ): Promise<void> {
-  const { store, platform, keys } = backend;
+  const { store, keys } = backend;
   // A column keeps its type through a checkpoint too, so these go beyond the lineage.
   const scans = externalInputsOf(node.identity).flatMap((input) =>
     input.scan ? [{ scan: input.scan, listFiles: () => inputFiles.wholeFiles(input) }] : [],
@@ -44,13 +47,7 @@ export async function save(
   // These come before any await, since the caller may go on to change the options or its directory.
   const url = resolveUrl(dir);
   const settings = checkSaveOptions(format, options);
-  const relayFolder = platform.reachesLocalFiles || isS3Url(url) ? undefined : keys.shared("output");
-  const committer = committerFor({ store, dir: url, mode: settings, relayFolder });
-  const target = await committer.begin();
-  try {
-    // Inputs are listed after `begin`, which repairs a folder that is also this job's input.
-    const inputs = settings.overwrite ? await listedInputs(node, { backend, inputFiles }) : [];
-    await refuseUnreadRows(url, inputs);
+  await commitTo(job, node, { url, mode: settings }, { backend, inputFiles }, async (target, committer) => {
     const known = await knownSchemas(settings, store, scans, job.signal);
     const gathering = await gatheringFor(job, node, settings, backend);
     const { files, spec } = await writeToFit(committer, settings, async (folder) => {
@@ -61,13 +58,64 @@ export async function save(
       const gathered = await gather(job, written, { folder: url, settings, backend });
       return { spec: written.spec, files: [...whole, ...gathered] };
     });
-    if (!replacesEverything(settings)) await refuseRespeltFolders(url, inputs, files);
+    return { files, schema: schemaOf(spec) };
+  });
+}
+
+/** Saves each `[name, bytes]` pair as a file, and a list of them all. */
+export async function saveNamedFiles(
+  job: Job,
+  node: LogicalNode,
+  dir: string,
+  overwrite: boolean,
+  parts: SaveParts,
+): Promise<void> {
+  const url = resolveUrl(dir);
+  const mode: SaveMode = {
+    format: "object",
+    namesFiles: true,
+    append: false,
+    overwrite,
+    partitionBy: [],
+    delimiter: ",",
+  };
+  await commitTo(job, node, { url, mode }, parts, async (target) => {
+    const files = await job.run<WrittenFile>(node, { type: "saveNamedFiles", target });
+    const paths = files.map(({ path }) => path);
+    refuseCollisions(url, paths, "Give each record a name of its own.");
+    return { files: [...files, await stageFileList(parts.backend.store, url, paths)] };
+  });
+}
+
+/** The folder is checked and claimed before `write` runs any task, and only the files that it gives are published. */
+async function commitTo(
+  job: Job,
+  node: LogicalNode,
+  { url, mode }: { readonly url: string; readonly mode: SaveMode },
+  { backend, inputFiles }: SaveParts,
+  write: (
+    target: SaveTarget,
+    committer: Committer,
+  ) => Promise<{ files: readonly WrittenFile[]; schema?: FolderSchema }>,
+): Promise<void> {
+  const { store, platform, keys } = backend;
+  const relayFolder = platform.reachesLocalFiles || isS3Url(url) ? undefined : keys.shared("output");
+  const committer = committerFor({ store, dir: url, mode, relayFolder });
+  const target = await committer.begin();
+  try {
+    // Inputs are listed after `begin`, which repairs a folder that is also this job's input.
+    const inputs = mode.overwrite ? await listedInputs(node, { backend, inputFiles }) : [];
+    await refuseUnreadRows(url, inputs);
+    const { files, schema } = await write(target, committer);
+    if (!replacesEverything(mode)) await refuseRespeltFolders(url, inputs, files);
+    // If this failed after the commit, a rerun would append the same rows again.
+    await job.saveBadRecords();
     // A losing attempt that is still writing would leave its upload behind.
     await job.drained();
     job.signal.throwIfAborted();
     // Parts may still have to be downloaded, and until they are the old data can be kept.
     job.signal.addEventListener("abort", () => committer.abort());
-    await committer.commit(files, schemaOf(spec));
+    await committer.commit(files, schema);
   } catch (error) {
     job.abort(error);
     await job.drained();

@@ -6,6 +6,7 @@ import { inParallel } from "../../storage/in-parallel.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
 import { isS3Url, joinUrl } from "../../storage/urls.ts";
 import { readFolderSchema } from "../output/folder-schema.ts";
+import { refuseCollisions } from "./file-list.ts";
 import type { Claimant } from "./folder-claim.ts";
 import type { FolderSummary } from "./folder-summary.ts";
 import { HeldFolder, tidy } from "./held-folder.ts";
@@ -44,7 +45,7 @@ export class FolderChange {
     const change = new FolderChange(store, url, mode, transaction);
     const folder = change.#folder;
     const isKnownOutput = mode.append && (await store.stat(joinUrl(url, SUCCESS))) !== undefined;
-    if (!isKnownOutput) await folder.output.checkTopLevel();
+    if (!isKnownOutput) await folder.output.checkTopLevel(mode.namesFiles);
     try {
       await change.#survey(await folder.take(mode.append)).catch((error: unknown) => folder.explain(error));
     } catch (error) {
@@ -148,11 +149,16 @@ export class FolderChange {
     const repair = { keepsFirst: append || overwrite !== false, replacesAll: overwrite === "all" };
     const isBroken = (await publisher.repair({ ...repair, log: this.#transaction?.log })) === "broken";
     if (isBroken && !replacesEverything(this.mode)) throw brokenFolder(this.url);
-    const earlier = await output.files();
+    const earlier = await output.files(this.mode.namesFiles);
     refuseEarlierOutput(this.url, earlier, this.mode);
+    if (this.mode.namesFiles && this.#transaction && earlier.length > 0) {
+      // A transaction tells by a file's name whether it was published, so the name must be new.
+      const problem = `saveAsBinaryFiles cannot replace ${this.url} as a part of ${this.#transaction.name}.`;
+      throw new HibanaError("OUTPUT_EXISTS", `${problem} Save each batch to a folder of its own.`);
+    }
     this.#earlier = earlier;
     // The driver that broke off may only be paused, and must find nothing left to publish.
-    if (isBroken) await this.#folder.sweep();
+    if (isBroken) await this.#folder.sweep(this.mode.namesFiles);
     if (!append) return;
     const parts = survivorsOf(earlier, [], this.mode);
     refuseMisfits(this.url, parts, this.mode);
@@ -174,7 +180,7 @@ export class FolderChange {
 
   /** The folder is listed again, since a person may have put a file there while the job ran. */
   async #replacing(files: readonly StagedFile[]): Promise<Publication> {
-    const earlier = await this.#folder.output.files();
+    const earlier = await this.#folder.output.files(this.mode.namesFiles);
     refuseEarlierOutput(this.url, earlier, this.mode);
     const paths = files.map(({ path }) => path);
     const replacedFolders = new Set(["", ...paths.map(folderOfPath)]);
@@ -182,6 +188,13 @@ export class FolderChange {
     const stale = earlier
       .map(({ path }) => path)
       .filter((path) => !kept.has(path) && (replacesEverything(this.mode) || replacedFolders.has(folderOfPath(path))));
+    if (this.mode.namesFiles) {
+      refuseCollisions(
+        this.url,
+        [...paths, ...stale],
+        "One is of the earlier save: delete that, or choose another folder.",
+      );
+    }
     return { files, stale, isFirst: earlier.length === 0 };
   }
 
@@ -221,7 +234,7 @@ export class FolderChange {
     if (mayBePending && (await this.#store.stat(joinUrl(this.url, PENDING))) !== undefined) return;
     const isTidy = this.#state === "published" && this.#earlier === undefined && !this.#hasFailedSave;
     const folders = new Set(this.#staged.map(({ path }) => folderOfPath(path)));
-    const isSwept = await (isTidy ? this.#folder.sweepOnly(folders) : this.#folder.sweep());
+    const isSwept = await (isTidy ? this.#folder.sweepOnly(folders) : this.#folder.sweep(this.mode.namesFiles));
     // A driver that was taken over discards only its own files.
     if (!isSwept && this.#state === "open") await inParallel(this.#staged, ({ staged }) => this.#store.discard(staged));
   }

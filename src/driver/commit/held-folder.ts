@@ -1,13 +1,13 @@
 import { hasCode, messageOf } from "../../core/errors.ts";
 import type { StagedObject } from "../../core/staged-object.ts";
-import { PENDING, SUCCESS } from "../../formats/folder-names.ts";
+import { isPartitionFolder, PENDING, SUCCESS } from "../../formats/folder-names.ts";
 import { inParallel } from "../../storage/in-parallel.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
 import { baseName, isS3Url, joinUrl, namesBelow } from "../../storage/urls.ts";
 import { Fence, takenOver } from "./fence.ts";
 import { busy, type Claimant, FolderClaim } from "./folder-claim.ts";
 import { type FolderSummary, hasSummary, readSummary } from "./folder-summary.ts";
-import { missingFolders, removeEmptyPartitionFolders, removeIfEmpty } from "./local-folders.ts";
+import { missingFolders, removeEmptyFolders, removeIfEmpty } from "./local-folders.ts";
 import { OutputFolder } from "./output-folder.ts";
 import { isFence, kindOfFile } from "./output-names.ts";
 import { Publisher } from "./publication.ts";
@@ -68,9 +68,9 @@ export class HeldFolder {
    * Discards what is still staged: the parts of losing attempts, and the parts and markers of drivers that died.
    * It gives false, and discards nothing, after a takeover, since the listing may then hold a later save's files.
    */
-  async sweep(): Promise<boolean> {
-    if (!(await this.#discard(await this.#store.listStaged(this.url)))) return false;
-    await removeEmptyPartitionFolders(this.url);
+  async sweep(namesFiles: boolean = false): Promise<boolean> {
+    if (!(await this.#discard(await this.#store.listStaged(this.url), namesFiles))) return false;
+    await removeEmptyFolders(this.url, namesFiles ? (name) => !isFence(name) : isPartitionFolder);
     return true;
   }
 
@@ -90,8 +90,9 @@ export class HeldFolder {
     await removeIfEmpty(this.#createdFolders);
   }
 
-  async #discard(listed: readonly StagedObject[]): Promise<boolean> {
-    const leftovers = listed.filter(({ url }) => !["foreign", "fence"].includes(kindOfFile(namesBelow(this.url, url))));
+  async #discard(listed: readonly StagedObject[], namesFiles: boolean = false): Promise<boolean> {
+    const spared = namesFiles ? ["fence"] : ["foreign", "fence"];
+    const leftovers = listed.filter(({ url }) => !spared.includes(kindOfFile(namesBelow(this.url, url))));
     if (!(await this.fence.isHeld())) return false;
     await inParallel(leftovers, (staged) => this.#store.discard(staged));
     return true;

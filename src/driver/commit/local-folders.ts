@@ -2,7 +2,6 @@
 import { readdir, realpath, rename, rmdir } from "node:fs/promises";
 import path from "node:path";
 import { HibanaError } from "../../core/errors.ts";
-import { isPartitionFolder } from "../../formats/folder-names.ts";
 import { onDisk, unlessMissing } from "../../storage/disk-errors.ts";
 import { isS3Url } from "../../storage/urls.ts";
 
@@ -22,7 +21,7 @@ export async function refuseAliases(folder: string, partitionFolders: Iterable<s
     throw new HibanaError(
       "OUTPUT_EXISTS",
       `Cannot save to ${expected}: it is another name for ${actual}. ` +
-        "Remove the link, or, on a disk that ignores case, give the partitionBy values one case.",
+        "Remove the link, or, on a disk that ignores case, give the folders' names or partitionBy values one case.",
     );
   }
 }
@@ -37,12 +36,12 @@ export async function missingFolders(folder: string): Promise<string[]> {
   return missing;
 }
 
-export async function removeEmptyPartitionFolders(folder: string): Promise<void> {
+export async function removeEmptyFolders(folder: string, isOwn: (name: string) => boolean): Promise<void> {
   if (isS3Url(folder)) return;
   for (const entry of (await readdir(folder, { withFileTypes: true }).catch(unlessMissing)) ?? []) {
-    if (!entry.isDirectory() || !isPartitionFolder(entry.name)) continue;
+    if (!entry.isDirectory() || !isOwn(entry.name)) continue;
     const child = path.join(folder, entry.name);
-    await removeEmptyPartitionFolders(child);
+    await removeEmptyFolders(child, isOwn);
     await removeIfEmpty([child]);
   }
 }

@@ -1,9 +1,10 @@
 import { HibanaError, hasCode } from "../../core/errors.ts";
 import type { StagedObject } from "../../core/staged-object.ts";
-import { isPartitionFolder, PENDING } from "../../formats/folder-names.ts";
+import { FILE_LIST, isPartitionFolder, PENDING } from "../../formats/folder-names.ts";
 import type { SaveFormat } from "../../plan/save.ts";
 import type { ObjectInfo, ObjectStore } from "../../storage/object-store.ts";
 import { baseName, joinUrl, namesBelow, parentUrl } from "../../storage/urls.ts";
+import { readFileList } from "./file-list.ts";
 import { type Claimant, claimsIn, refuseIfLive } from "./folder-claim.ts";
 import { FENCE_PREFIX, isFence, kindOfFile } from "./output-names.ts";
 
@@ -14,6 +15,8 @@ export interface SaveMode {
   readonly overwrite: boolean | "all";
   readonly partitionBy: readonly string[];
   readonly delimiter: string;
+  /** The records name their own files, which have no format. */
+  readonly namesFiles?: boolean;
 }
 
 /** A part of an earlier save, or a file such as `_SUCCESS` that describes the parts. */
@@ -36,11 +39,14 @@ export class OutputFolder {
   }
 
   /** Looks only at the top level, so that a mistaken folder is neither walked in full nor written to. */
-  async checkTopLevel(): Promise<void> {
+  async checkTopLevel(namesFiles: boolean = false): Promise<void> {
     if ((await this.#store.stat(this.#url)) !== undefined) {
       throw exists(`${this.#url} is a file, and a save makes a folder. Choose another path.`);
     }
     const { objects, folders } = await this.#store.listLevel(this.#url);
+    const names = [...objects.map(({ url }) => url), ...folders].map(baseName);
+    // Only a full listing can judge what an earlier save with any names has left.
+    if (namesFiles && names.some((name) => name === FILE_LIST || name === PENDING || isFence(name))) return;
     const foreign =
       objects.find(({ url }) => kindOfFile([baseName(url)]) === "foreign")?.url ??
       folders.find((url) => !isPartitionFolder(baseName(url)) && !isFence(baseName(url)));
@@ -87,11 +93,13 @@ export class OutputFolder {
   }
 
   /** Lists the earlier output. It throws if the folder holds anything else, or a save in it was interrupted. */
-  async files(): Promise<OutputFile[]> {
+  async files(namesFiles: boolean = false): Promise<OutputFile[]> {
+    const listed = namesFiles ? await readFileList(this.#store, this.#url) : undefined;
     const files: OutputFile[] = [];
     for (const file of await this.#store.list(this.#url)) {
       const names = namesBelow(this.#url, file.url);
-      const kind = kindOfFile(names);
+      const kind = listed?.has(names.join("/")) ? "part" : kindOfFile(names);
+      if (kind === "foreign" && baseName(file.url) === ".DS_Store" && namesFiles) continue;
       if (kind === "foreign") throw this.#holdsOtherFiles(file.url);
       if (kind === "part" || kind === "sidecar")
         files.push({ ...file, path: names.join("/"), isPart: kind === "part" });

@@ -1,7 +1,7 @@
 import { HibanaError, hasCode } from "../../core/errors.ts";
-import { PENDING, SUCCESS } from "../../formats/folder-names.ts";
+import { FILE_LIST, faultOfFileName, PENDING, SUCCESS } from "../../formats/folder-names.ts";
 import type { StagedFile } from "../../plan/save.ts";
-import { destinationOf } from "../../storage/disk-writer.ts";
+import { isBoundFor } from "../../storage/disk-writer.ts";
 import { inParallel } from "../../storage/in-parallel.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
 import { isS3Url, joinUrl } from "../../storage/urls.ts";
@@ -185,14 +185,16 @@ export function brokenFolder(folder: string): HibanaError {
 
 /** The file is only data from a folder, which may have been copied: it is obeyed for that folder's own output alone. */
 function decodePublication(bytes: Buffer, folder: string): Publication | undefined {
-  const isOutput = (path: string): boolean =>
-    !path.includes("\\") && ["part", "sidecar"].includes(kindOfFile(path.split("/")));
-  const isStagedHere = ({ path, staged }: StagedFile): boolean =>
-    isOutput(path) &&
-    staged.url === joinUrl(folder, path) &&
-    (isS3Url(folder) || destinationOf(staged.token) === staged.url);
   try {
     const { version, files, stale, isFirst, summary, transaction } = JSON.parse(bytes.toString());
+    const namesFiles = pathsOf({ files, stale }).includes(FILE_LIST);
+    const isOutput = (path: string): boolean =>
+      (namesFiles && faultOfFileName(path) === undefined) ||
+      (!path.includes("\\") && ["part", "sidecar"].includes(kindOfFile(path.split("/"))));
+    const isStagedHere = ({ path, staged }: StagedFile): boolean =>
+      isOutput(path) &&
+      staged.url === joinUrl(folder, path) &&
+      (isS3Url(folder) || isBoundFor(staged.token, staged.url));
     const isKnown = version === (transaction ? TRANSACTION_VERSION : FORMAT_VERSION);
     return isKnown && files.every(isStagedHere) && stale.every(isOutput)
       ? { files, stale, isFirst: isFirst === true, summary, transaction }

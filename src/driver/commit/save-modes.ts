@@ -39,17 +39,21 @@ export function refuseMisfits(folder: string, survivors: readonly OutputFile[], 
 
 const OR_REPLACE = 'pass { overwrite: "all" } to replace everything, or choose another folder.';
 
-function alreadyExists(folder: string, parts: readonly OutputFile[], { partitionBy }: SaveMode): HibanaError {
+function alreadyExists(
+  folder: string,
+  parts: readonly OutputFile[],
+  { partitionBy, namesFiles }: SaveMode,
+): HibanaError {
   const bytes = parts.reduce((sum, part) => sum + part.bytes, 0).toLocaleString("en-US");
   const held = `${parts.length} ${parts.length === 1 ? "file" : "files"} of ${bytes} bytes`;
   const deleted =
     partitionBy.length > 0
       ? `every earlier row in each ${partitionBy.map(folderPrefix).join("…/")}… folder that this save writes to`
       : "all of that";
-  return refusal(
-    `${folder} already exists, with ${held}. Pass { append: true } to add to it, or choose another folder. ` +
-      `{ overwrite: true } would delete ${deleted}.`,
-  );
+  const remedy = namesFiles
+    ? "Choose another folder."
+    : "Pass { append: true } to add to it, or choose another folder.";
+  return refusal(`${folder} already exists, with ${held}. ${remedy} ` + `{ overwrite: true } would delete ${deleted}.`);
 }
 
 function refusal(message: string): HibanaError {

@@ -48,7 +48,7 @@ export async function* csvRecords(
     : undefined;
   const notText = new Misfit(invalidBytes(layout.encoding));
   /** The record that goes on past the last block, if it started in this split. */
-  let open: { record: CsvRecord; offset: number; lines: number; isText: boolean } | undefined;
+  let open: { record: CsvRecord; offset: number; lines: number; isText: boolean; text: string } | undefined;
 
   const checkLength = (record: CsvRecord, end: number): void => {
     if (open?.record === record && end - record.start > range.limitBytes) {
@@ -60,7 +60,17 @@ export async function* csvRecords(
     const text = decoder.decode(block.bytes);
     const base = parser.position;
     const linesOfText = (start: number, end?: number): string[] => text.slice(start, end).split(dialect.syntax.newline);
-    const offsetAt = (index: number): number => offsetOfLine(block, layout.newline, linesOfText(0, index).length - 1);
+    // Each search goes on from the line of the last, since every row of a block may be bad.
+    let last = { index: 0, offset: block.offset };
+    const offsetAt = (index: number): number => {
+      const lines = linesOfText(last.index, index);
+      const rest = { bytes: block.bytes.subarray(last.offset - block.offset), offset: last.offset };
+      const offset = offsetOfLine(rest, layout.newline, lines.length - 1);
+      last = { index: index - lines[lines.length - 1].length, offset };
+      return offset;
+    };
+    const textOf = (record: CsvRecord, end: number): string =>
+      open?.record === record ? open.text + text.slice(0, end - base) : text.slice(record.start - base, end - base);
     const offsetOf = (record: CsvRecord): number =>
       open?.record === record ? open.offset : offsetAt(record.start - base);
 
@@ -77,13 +87,21 @@ export async function* csvRecords(
       if (!(open?.record === record ? open.isText : isText) && !(isFatal && record.spansLines)) row = notText;
       if (!(row instanceof Misfit)) rows.push(row);
       else if (row.isFatal) throw new RecordFault("BAD_INPUT", offsetOf(record), row.problem);
-      else reject(row.problem, () => offsetOf(record));
+      else
+        reject(
+          row.problem,
+          () => offsetOf(record),
+          () => textOf(record, record.end),
+        );
     }
 
     const record = parser.openRecord;
     if (!record || record.start < 0) open = undefined;
-    else if (open?.record === record) open.lines++;
-    else open = { record, offset: offsetOf(record), lines: linesOfText(record.start - base, -1).length, isText };
+    else if (open?.record === record) open = { ...open, lines: open.lines + 1, text: open.text + text };
+    else {
+      const lines = linesOfText(record.start - base, -1).length;
+      open = { record, offset: offsetOf(record), lines, isText, text: textOf(record, parser.position) };
+    }
     if (record) checkLength(record, parser.position);
     return rows;
   };
@@ -119,11 +137,20 @@ export async function* csvRecords(
     }
   }
   if (!open) return;
-  const { record, offset, lines } = open;
-  if (parser.state === "escaped") return reject(ENDS_ESCAPED, () => offset);
+  const { record, offset, lines, text } = open;
+  if (parser.state === "escaped")
+    return reject(
+      ENDS_ESCAPED,
+      () => offset,
+      () => text,
+    );
   const misfit = unclosedMisfit(record, lines, dialect.syntax, options);
   if (misfit.isFatal) throw new RecordFault("BAD_INPUT", offset, misfit.problem);
-  reject(misfit.problem, () => offset);
+  reject(
+    misfit.problem,
+    () => offset,
+    () => text,
+  );
 }
 
 /** Whether a blank record is not a row. An empty line can only be a row of a table that has one column. */

@@ -124,7 +124,7 @@ class RecordParser {
 
   #add(block: LineBlock, records: unknown[]): void {
     const value = this.#parse(block);
-    if (value instanceof Malformed) this.#reject(value.problem, () => block.offset);
+    if (value instanceof Malformed) this.#rejectBlock(value, block);
     else records.push(value);
   }
 
@@ -139,10 +139,18 @@ class RecordParser {
         const problem = `${value.problem} It may have run on into later elements of the array. Correct the file.`;
         throw new RecordFault("BAD_INPUT", element.offset, problem);
       } else {
-        this.#reject(value.problem, () => element.offset);
+        this.#rejectBlock(value, element);
       }
     }
     return records;
+  }
+
+  #rejectBlock({ problem }: Malformed, { bytes, offset }: LineBlock): void {
+    this.#reject(
+      problem,
+      () => offset,
+      () => this.#decoder.decode(bytes),
+    );
   }
 
   #parse({ bytes, offset }: LineBlock): unknown {

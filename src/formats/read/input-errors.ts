@@ -1,6 +1,6 @@
 import { type ErrorCode, HibanaError } from "../../core/errors.ts";
 import { MB } from "../../core/units.ts";
-import type { TextOptions } from "../../plan/file-options.ts";
+import type { BadRecord, TextOptions } from "../../plan/file-options.ts";
 
 const DEFAULT_RECORD_BYTES = 64 * MB;
 const SHOWN_CHARACTERS = 60;
@@ -22,11 +22,17 @@ export class RecordFault extends Error {
 /** A fault in one record, which `onBadRecord: "skip"` would drop. */
 export class MalformedRecord extends RecordFault {}
 
-/** Counts a malformed record, or throws. The offset is asked for only then. */
-export type RejectRecord = (problem: string, offsetOf: () => number) => void;
+/** Counts a malformed record, or throws. The offset and the text are asked for only if they are needed. */
+export type RejectRecord = (problem: string, offsetOf: () => number, textOf: () => string) => void;
 
-export function rejecter(options: TextOptions, onBadRecord: () => void): RejectRecord {
-  return (problem, offsetOf) => {
+/** Hears of a record that is dropped, and is given it if the source saves such records. */
+export type OnBadRecord = (record?: BadRecord) => void;
+
+export function rejecter(options: TextOptions, path: string, onBadRecord: OnBadRecord): RejectRecord {
+  return (problem, offsetOf, textOf) => {
+    if (typeof options.onBadRecord === "object") {
+      return onBadRecord({ path, offset: offsetOf(), text: textOf().replace(/\r?\n$|\r$/, ""), error: problem });
+    }
     if (options.onBadRecord === "skip") return onBadRecord();
     throw new MalformedRecord("BAD_INPUT", offsetOf(), problem);
   };

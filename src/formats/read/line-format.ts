@@ -4,7 +4,7 @@ import { MB } from "../../core/units.ts";
 import type { FileScan, FileSplit } from "../../plan/file-scan.ts";
 import type { FileFormat, ReadContext } from "../file-format.ts";
 import { cutAt, type FileBytes, HEAD_BYTES } from "./file-bytes.ts";
-import { MalformedRecord, RecordFault, type RejectRecord, rejecter } from "./input-errors.ts";
+import { MalformedRecord, type OnBadRecord, RecordFault, type RejectRecord, rejecter } from "./input-errors.ts";
 import { CR, LF } from "./line-blocks.ts";
 import { openText } from "./text-content.ts";
 import {
@@ -43,17 +43,22 @@ export function readByLines<Layout extends TextLayout>(format: LineFormat<Layout
 
   async function* read(scan: FileScan, split: FileSplit, file: FileBytes, context: ReadContext): Batches {
     try {
-      yield* records(scan, split, file, () => context.onBadRecord());
+      yield* records(scan, split, file, (record) => context.onBadRecord(record));
     } catch (error) {
       if (error instanceof MalformedRecord) error.message += await skipAdvice(scan, split, file);
       throw await located(error, scan, file, format);
     }
   }
 
-  async function* records(scan: FileScan, split: TextSplit<Layout>, file: FileBytes, onBadRecord: () => void): Batches {
+  async function* records(
+    scan: FileScan,
+    split: TextSplit<Layout>,
+    file: FileBytes,
+    onBadRecord: OnBadRecord,
+  ): Batches {
     const open = await openSplit(format, scan, split, file);
     try {
-      yield* format.records(open, scan, rejecter(scan.options, onBadRecord), split);
+      yield* format.records(open, scan, rejecter(scan.options, file.path, onBadRecord), split);
     } finally {
       await open.bytes.close();
     }

@@ -36,6 +36,11 @@ function isEncoding(label: unknown): boolean {
   }
 }
 
+function namesFolder(option: unknown): boolean {
+  const { saveTo, ...others } = Object(option);
+  return typeof saveTo === "string" && saveTo !== "" && Object.keys(others).length === 0;
+}
+
 export const FLAG = oneOf(true, false);
 export const STRINGS: Rule = {
   expected: "an array of strings",
@@ -56,7 +61,10 @@ export const TEXT_RULES: Rules = {
   onInvalidBytes: oneOf("fail", "replace"),
   forceText: FLAG,
   lineEnd: oneOf("\n", "\r"),
-  onBadRecord: oneOf("fail", "skip"),
+  onBadRecord: {
+    expected: '"fail", "skip" or { saveTo: folder }',
+    accepts: (value) => value === "fail" || value === "skip" || namesFolder(value),
+  },
   maxRecordBytes: wholeNumber(1, LARGEST_RECORD_BYTES),
 };
 

@@ -30,7 +30,12 @@ export async function* decodedLines(
     }
     for (const line of linesOf(block, layout.newline)) {
       if (decoder.accepts(line.bytes)) yield { block: line, lines: splitLines(line.bytes, decoder, layout.newline) };
-      else reject(invalidBytes(layout.encoding), () => line.offset);
+      else
+        reject(
+          invalidBytes(layout.encoding),
+          () => line.offset,
+          () => decoder.decode(line.bytes),
+        );
     }
   }
 }

@@ -19,7 +19,7 @@ export const WHOLE_TEXT: FileFormat = {
   hasFields: false,
   givesWholeFiles: true,
   async *read(scan, _split, file, context) {
-    const reject = rejecter(scan.options, () => context.onBadRecord());
+    const reject = rejecter(scan.options, file.path, (record) => context.onBadRecord(record));
     try {
       yield* wholeText(scan, file, reject);
     } catch (error) {
@@ -49,12 +49,16 @@ async function* wholeText(scan: FileScan, file: FileBytes, reject: RejectRecord)
   const bytes = joined(chunks).subarray(content.bomBytes);
   const decoder = decoderFor(content.encoding, scan.options);
   if (decoder.accepts(bytes)) return yield [[file.path, decoder.decode(bytes)]];
-  reject(invalidBytes(content.encoding), () => {
-    for (const line of linesOf({ bytes, offset: content.bomBytes }, LF)) {
-      if (!decoder.accepts(line.bytes)) return line.offset;
-    }
-    return 0;
-  });
+  reject(
+    invalidBytes(content.encoding),
+    () => {
+      for (const line of linesOf({ bytes, offset: content.bomBytes }, LF)) {
+        if (!decoder.accepts(line.bytes)) return line.offset;
+      }
+      return 0;
+    },
+    () => decoder.decode(bytes),
+  );
 }
 
 async function* wholeBinary(file: FileBytes): AsyncGenerator<[string, Buffer][]> {

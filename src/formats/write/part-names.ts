@@ -1,5 +1,5 @@
 import { describeType } from "../../core/value-kind.ts";
-import type { SaveFormat, SaveSpec } from "../../plan/save.ts";
+import type { SaveFormat, SaveSpec, SaveTarget } from "../../plan/save.ts";
 import { NULL_FOLDER_VALUE } from "../folder-names.ts";
 import { writerOf } from "../formats.ts";
 import { checkedText, unwritable } from "./field-errors.ts";
@@ -23,8 +23,13 @@ export function isGzipped({ format, compression }: SaveSpec): boolean {
 
 /** Names sort as text in the order of their records: `part-00007.csv`, `part-00007_00001.csv`, `part-00008.csv`. */
 export function partName(spec: SaveSpec, partition: number, piece: number): string {
+  return `${partStem(spec, partition, piece)}${writerOf(spec).extension}${isGzipped(spec) ? ".gz" : ""}`;
+}
+
+/** A part's name without its extensions. */
+export function partStem({ firstPart, partSuffix }: SaveTarget, partition: number, piece: number): string {
   const continuation = piece > 0 ? `_${sortable(piece)}` : "";
-  return `part-${sortable(spec.firstPart + partition)}${continuation}${spec.partSuffix}${writerOf(spec).extension}${isGzipped(spec) ? ".gz" : ""}`;
+  return `part-${sortable(firstPart + partition)}${continuation}${partSuffix}`;
 }
 
 /** Tells a part's format by its name, as Hibana, Spark or Hadoop gave it. It gives nothing for one that no save writes. */

@@ -7,6 +7,7 @@ import { checkExpansion } from "../../core/shared-references.ts";
 import { estimateBytes } from "../../core/size-estimate.ts";
 import { CopyWriter } from "../../formats/stored-copy.ts";
 import { writeGatheredFiles } from "../../formats/write/gathered-files.ts";
+import { writeNamedFiles } from "../../formats/write/named-files.ts";
 import { rewriteDrafts } from "../../formats/write/rewrite-drafts.ts";
 import { writePart } from "../../formats/write/write-part.ts";
 import { asPair } from "../../kernels/pair-check.ts";
@@ -81,6 +82,11 @@ async function summarize(sink: SummarySink, records: Batches, run: TaskRun): Pro
       return rewriteDrafts(sink.spec, `${run.setting.context.id}-${task.id}`, records, run);
     case "gatherParts":
       return writeGatheredFiles(sink.spec, `${run.setting.context.id}-${task.id}`, records, run);
+    case "saveNamedFiles": {
+      const files = await writeNamedFiles(sink.target, `${run.setting.context.id}-${task.id}`, records, run);
+      run.metrics.recordsWritten = files.length;
+      return files;
+    }
     case "save": {
       const attemptId = `${run.setting.context.id}-${task.id}`;
       const part = { partition: task.partition, piece: task.continuation?.piece ?? 0, attemptId };

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { decodeBlock } from "../../codec/block.ts";
 import { decodeBlocks, splitBlocks } from "../../codec/block-stream.ts";
 import { BATCH_RECORDS, type Batch, type Batches } from "../../core/batches.ts";
@@ -18,6 +19,7 @@ import { readShuffle, ShuffleBlockLost } from "../../shuffle/read-shuffle.ts";
 import { scanTable } from "../../tables/update-table.ts";
 import type { UserFunction } from "../loaded-stage.ts";
 import { InputMissing } from "../outcome-of-error.ts";
+import { BadRecordLog } from "./bad-record-log.ts";
 import type { TaskRun } from "./task-run.ts";
 import { batchesOf } from "./user-iterables.ts";
 
@@ -62,6 +64,7 @@ function open(node: StageNode, { data, partition }: Recipe, run: TaskRun, read: 
     return batchesOf(() => reader.read(described, run.infoFor(partition)), node, run);
   }
   if (data?.kind !== "splits" || !("scan" in source)) throw new Error(`${node.operator} was given no input`);
+  const log = new BadRecordLog(run.store, run.keys.shared(`bad-records-${randomUUID()}`));
   const context: ReadContext = {
     store: run.store,
     classes: classesFor(node, run),
@@ -69,7 +72,8 @@ function open(node: StageNode, { data, partition }: Recipe, run: TaskRun, read: 
     onFile: (path) => {
       run.currentFile = path;
     },
-    onBadRecord: () => {
+    onBadRecord: (record) => {
+      if (record) log.add(record);
       read.badRecords++;
       run.metrics.badRecords++;
     },
@@ -77,8 +81,21 @@ function open(node: StageNode, { data, partition }: Recipe, run: TaskRun, read: 
       run.metrics[metric] += amount;
     },
   };
-  if (source.type === "files") return readSplits(source.scan, data.splits, context);
+  if (source.type === "files") {
+    const records = readSplits(source.scan, data.splits, context);
+    return typeof source.scan.options.onBadRecord === "object" ? withLog(records, log, node, read) : records;
+  }
   return batchesOf(async () => [await formatOf(source.scan).probes?.run(source.scan, data.splits, context)], node, run);
+}
+
+/** A read that is left early, as by `take`, still reports the bad records that it met. */
+async function* withLog(records: Batches, log: BadRecordLog, node: StageNode, read: SourceRead): AsyncGenerator<Batch> {
+  try {
+    yield* records;
+  } finally {
+    const url = await log.finish();
+    if (url !== undefined) read.badRecordLog = { node: node.id, url };
+  }
 }
 
 function* rangeSlice(range: Source & { type: "range" }, partition: number, partitions: number): Generator<Batch> {

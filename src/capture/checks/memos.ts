@@ -21,6 +21,7 @@ import {
 } from "../syntax/syntax-tree.ts";
 import { MUTATOR, RESULT, type Use, usesOf, withoutNameHelper } from "../syntax/uses.ts";
 import { isUsers, memberOf, valueOfName } from "./captured-values.ts";
+import { withJoinedKeyEdits } from "./joined-keys.ts";
 
 /** What one piece of code does with one value. */
 interface Access {
@@ -57,16 +58,18 @@ export class MemoCheck {
     // What a function fills in a shared variable is that variable's business.
     const own = accesses.filter(({ trail }) => !(isObject(trail?.value) && isMarked(trail.value)));
     const parameters = isFunction(facts.node) ? facts.node.params.map((_, index) => facts.parameterUses(index)) : [];
-    return [
-      ...own.flatMap(({ uses, trail }) => hookEdits(facts.tree, memosIn(facts.tree, uses), trail === undefined)),
-      ...parameters.flatMap((uses) => {
-        return hookEdits(
-          facts.tree,
-          memosIn(facts.tree, uses).filter(({ entry }) => entry.key),
-          true,
-        );
-      }),
+    const groups = [
+      ...own.map(({ uses, trail }) => ({ memos: memosIn(facts.tree, uses), mayBeRecord: trail === undefined })),
+      ...parameters.map((uses) => ({
+        memos: memosIn(facts.tree, uses).filter(({ entry }) => entry.key),
+        mayBeRecord: true,
+      })),
     ];
+    return withJoinedKeyEdits(
+      facts.tree,
+      groups.flatMap(({ memos }) => memos),
+      groups.flatMap(({ memos, mayBeRecord }) => hookEdits(facts.tree, memos, mayBeRecord)),
+    );
   }
 
   /** Adds what helpers do with the captured objects that they are passed, since they may look into a memo too. */

@@ -72,6 +72,7 @@ export class ChangeWatch {
   }
 
   findChange(): HibanaError | undefined {
+    this.#found ??= this.#revival.joinedKeys.clash;
     if (this.#found) return this.#found;
     const captured = this.#captured.find((baseline) => this.#hasChanged(baseline));
     if (captured) return refusalOf(captured, CHANGE_REASON, CHANGE_REMEDY);

@@ -8,6 +8,7 @@ import type { ShippedValue } from "../../plan/shipped-value.ts";
 import { localeStandIns } from "../locale-stand-ins.ts";
 import { quickNumber } from "../quick-number.ts";
 import { freshGraph } from "./fresh-graph.ts";
+import { JoinedKeys } from "./joined-keys.ts";
 import type { RealmState } from "./realm-state.ts";
 import { defineProperty, reviveClass, reviveFunction, reviveObject } from "./revive-nodes.ts";
 
@@ -29,6 +30,14 @@ export class Revival {
     if (typeof value === "object" && value !== null) this.watch?.addMemoized(value, name, holder);
     return value;
   };
+  readonly joinedKeys: JoinedKeys = new JoinedKeys();
+  /** Shipped code knows this as `MEMO_HOOK`. It passes each joined key of a memo through `key`. */
+  readonly memoHook: unknown = Object.assign(this.onMemoized, {
+    key: (key: unknown, parts: unknown, table: string, separators: string | null): unknown => {
+      if (this.watch) this.joinedKeys.note(key, parts, table, separators);
+      return key;
+    },
+  });
   readonly #handleAt: (position: number) => unknown;
   readonly #classId: string;
   readonly #values = new Map<Ref, unknown>();

@@ -75,9 +75,7 @@ function addEntries(collection: object, node: ObjectNode, revival: Revival): voi
 
 export function reviveFunction(node: FunctionNode, revival: Revival): object {
   const thisValue = node.thisValue === undefined ? undefined : revival.get(node.thisValue);
-  const wrapper = revival.realm
-    .compile(node.code)
-    .call(thisValue, undefined, revival.onMemoized, splitHook, spreadHook);
+  const wrapper = revival.realm.compile(node.code).call(thisValue, undefined, revival.memoHook, splitHook, spreadHook);
   const yielded = wrapper.next().value as object;
   const fn = node.isMethod ? onlyMember(yielded) : yielded;
   Object.defineProperty(fn, "name", { value: node.name });
@@ -93,7 +91,7 @@ export function reviveClass(id: string, node: ClassNode, revival: Revival): Cons
   const { realm } = revival;
   const parent = node.parent === undefined ? undefined : revival.get(node.parent);
   const hooks = realm.classes.hooksFor(parent, revival.all(node.computedKeys));
-  const wrapper = realm.compile(node.code).call(undefined, hooks, revival.onMemoized, splitHook, spreadHook);
+  const wrapper = realm.compile(node.code).call(undefined, hooks, revival.memoHook, splitHook, spreadHook);
   const type = wrapper.next().value as Constructor;
   Object.defineProperty(type, "name", { value: node.name });
   if (node.prototypeParent !== undefined) {

@@ -3,6 +3,7 @@ import type { Decisions, JoinStrategy, ShuffleLevel } from "../plan/decisions.ts
 import type { FieldNeeds } from "../plan/field-needs.ts";
 import { type Dataset, type LogicalNode, newDataset, type Origin } from "../plan/logical-node.ts";
 import type { JoinKernel, Operation } from "../plan/operation.ts";
+import type { Persistence } from "../plan/persistence.ts";
 import { type PhysicalNode, physicalNode } from "../plan/physical-node.ts";
 import type { Volume } from "../plan/size.ts";
 import type { PartitionData } from "../plan/task.ts";
@@ -45,9 +46,20 @@ export function lower(
     name: decisions.names.get(node),
     mayReadLess: node.externalInput?.mayReadLess,
     isPartial,
-    persistence: isPartial ? undefined : decisions.persistence.get(node),
+    persistence: isPartial ? undefined : persistenceOf(node, decisions),
     partsFolder: isPartial ? undefined : decisions.partsFolders.get(node),
   });
+}
+
+/**
+ * A lost partition of random records could not be made again, and its readers would disagree. So it gets a replica,
+ * unless it is held as live objects, which may have parts that cannot be stored.
+ */
+function persistenceOf(node: LogicalNode, decisions: Decisions): Persistence | undefined {
+  const persistence = decisions.persistence.get(node);
+  const { usesRandom, readsClock } = node.identity.effects;
+  const needsReplica = (usesRandom || readsClock) && persistence?.cachePolicy?.memory !== "objects";
+  return persistence && needsReplica ? { ...persistence, replicated: true } : persistence;
 }
 
 /** Passes `input` through the levels of a shuffle that the call at `origin` asked for. */

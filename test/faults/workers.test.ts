@@ -89,6 +89,18 @@ describe("a worker", () => {
     await expect.poll(() => isRunning(Number(readFileSync(file))), { timeout: 60_000 }).toBe(false);
   });
 
+  test("that dies does not change the random records that it had cached", async () => {
+    const sc = await newContext({ parallelism: 1 });
+    const rows = sc
+      .range(0, 4, 1, 2)
+      .map(() => [process.pid, Math.random()])
+      .cache();
+    const before = await rows.collect();
+    process.kill(before[0][0], "SIGKILL");
+    await vi.waitUntil(() => !isRunning(before[0][0]), 60_000);
+    expect(await rows.collect()).toEqual(before);
+  });
+
   test("that was killed while idle costs the next job nothing", async () => {
     const sc = await newContext({ parallelism: 1 });
     const pid = await sc

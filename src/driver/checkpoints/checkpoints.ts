@@ -211,6 +211,7 @@ export class Checkpoints {
     dispatcher.notify({ type: "checkpointed", dataset: node, parts, folder });
     if (!decisions.persistence.get(node)) dispatcher.notify({ type: "forget", dataset: node });
     node.releaseInputs();
+    decisions.movedInputs.delete(node);
     scratch.noteCut();
   }
 

@@ -1,4 +1,4 @@
-import { type BigIntStats, statSync } from "node:fs";
+import { type BigIntStats, lstatSync, statSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import path from "node:path";
 import { briefly, unlessMissing } from "./disk-errors.ts";
@@ -27,7 +27,10 @@ export function statIfPresent(url: string): BigIntStats | undefined {
   }
 }
 
-/** Unsorted. Links are followed; broken ones, pipes and whatever vanishes meanwhile are left out. */
+/**
+ * Unsorted. Links are followed, except back to a folder that they lie in. Broken ones, pipes and whatever vanishes
+ * meanwhile are left out.
+ */
 export async function readLevel(folder: string, namePrefix: string): Promise<FolderListing> {
   const names = (await readdir(folder).catch(unlessMissing)) ?? [];
   const urls = names.filter((name) => name.startsWith(namePrefix)).map((name) => path.join(folder, name));
@@ -36,26 +39,30 @@ export async function readLevel(folder: string, namePrefix: string): Promise<Fol
     const group = urls.slice(start, start + STATS_IN_A_TURN);
     for (const [index, stats] of (await briefly("list", folder, () => group.map(statIfPresent))).entries()) {
       if (stats?.isFile()) listing.objects.push(infoOf(group[index], stats));
-      else if (stats?.isDirectory()) listing.folders.push(group[index]);
+      else if (stats?.isDirectory() && !leadsBack(group[index], stats)) listing.folders.push(group[index]);
     }
   }
   return listing;
 }
 
-/** Every file at any depth, unsorted. A link back to a folder that it lies in is not followed. */
+/** Every file at any depth, unsorted. */
 export async function readTree(root: string): Promise<ObjectInfo[]> {
   const files: ObjectInfo[] = [];
-  const ancestors = new Set<string>();
   const visit = async (folder: string): Promise<void> => {
-    const stats = statIfPresent(folder);
-    const identity = `${stats?.dev}:${stats?.ino}`;
-    if (!stats?.isDirectory() || ancestors.has(identity)) return;
     const { objects, folders } = await readLevel(folder, "");
     for (const object of objects) files.push(object);
-    ancestors.add(identity);
     for (const child of folders) await visit(child);
-    ancestors.delete(identity);
   };
-  await visit(root);
+  if (statIfPresent(root)?.isDirectory()) await visit(root);
   return files;
+}
+
+/** Whether the folder is also one of those on its own path. */
+function leadsBack(folder: string, { dev, ino }: BigIntStats): boolean {
+  if (!lstatSync(folder, { throwIfNoEntry: false })?.isSymbolicLink()) return false;
+  for (let inner = folder; inner !== path.dirname(inner); inner = path.dirname(inner)) {
+    const outer = statIfPresent(path.dirname(inner));
+    if (outer?.dev === dev && outer.ino === ino) return true;
+  }
+  return false;
 }

@@ -17,6 +17,7 @@ test("follows links, but not round a loop or to nowhere", async () => {
   await symlink(`${root}/nowhere`, `${root}/data/broken`);
   await symlink(`${root}/data/self`, `${root}/data/self`);
   expect((await store.list(`${root}/data`)).map(({ url }) => url)).toEqual([`${root}/data/a`, `${root}/data/linked/b`]);
+  expect((await store.listLevel(`${root}/data/linked`)).folders).toEqual([]);
 
   await store.deleteFolder(`${root}/data`);
   expect(await store.stat(`${root}/elsewhere/b`)).toBeDefined();

@@ -21,6 +21,7 @@ test.each([
   ["function start() { speakGerman(); } start()", "CANNOT_SHIP"],
   ["Object.assign(dayjs.Ls.en, { months: de.months })", "CANNOT_SHIP"],
   ["process.env.SET_NOWHERE && dayjs.locale(de)", "CANNOT_SHIP"],
+  ['dayjs.Ls.en.months.fill("Oktober")', "CANNOT_SHIP"],
   ["const active = dayjs.locale(de)", "Oktober"],
   ["const values = [dayjs.locale(), z.set(z.string()), addDays(new Date(), 1)]", "October"],
 ])("after %s", async (setUp, expected) => {

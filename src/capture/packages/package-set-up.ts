@@ -2,10 +2,19 @@
 import type { AnyNode } from "acorn";
 import type { Located } from "../runtime/closure.ts";
 import { loadedScripts, type Script } from "../runtime/scripts.ts";
-import { contains, descendants, isFunction, mentionsOf, type SyntaxTree, splitPath } from "../syntax/syntax-tree.ts";
+import {
+  type CallSyntax,
+  contains,
+  descendants,
+  isFunction,
+  mentionsOf,
+  type SyntaxTree,
+  splitPath,
+} from "../syntax/syntax-tree.ts";
 import { usesOf } from "../syntax/uses.ts";
 import { type Import, importOfExpression } from "./imports.ts";
 import { hasInlinedPackages, inlinedPackageAt } from "./inlined-regions.ts";
+import { effectsOfPackage } from "./known-effects.ts";
 import { findPackage, packageNameOf } from "./packages.ts";
 
 interface Place {
@@ -26,6 +35,7 @@ const CONFIGURES =
 const MAKES_VALUES =
   /^(lodash|underscore|ramda|remeda|es-toolkit|date-fns|immutable|zod|valibot|superstruct|joi|ky|got)\b/;
 const EXCEPTIONS = /^(mixin|config|setDefaultOptions|setErrorMap|set(Global|Schema|Specific)\w+)$/;
+const LOGS = /^(log|trace|debug|info|success|warn|error|fatal)$/;
 /** Given nothing, these return the current setting. */
 const GETTERS = /^(locale|config)$/;
 /** A package's file of translations, which registers itself when it is loaded. */
@@ -164,13 +174,24 @@ function classify(script: Script, node: AnyNode): Pick<SetUp, "target" | "kind" 
   if (!target) return undefined;
   const isIndirect = /^(call|apply|bind)$/.test(target.path.at(-1) ?? "");
   const method = target.path.at(isIndirect ? -2 : -1) ?? "";
-  if (!(MAKES_VALUES.test(target.specifier) ? EXCEPTIONS : CONFIGURES).test(method)) return undefined;
+  if (!(MAKES_VALUES.test(target.specifier) ? EXCEPTIONS : CONFIGURES).test(method)) {
+    return mayBeSetUp(tree, node, target) ? { target, kind: "other", with: [] } : undefined;
+  }
   if (node.arguments.length === 0 && GETTERS.test(method) && !isStatement(tree, node)) return undefined;
   const imports = node.arguments.flatMap((argument) => importOfExpression(script, argument) ?? []);
   // In `dayjs.extend(a).extend(b)`, the second call is not made on an import.
   const isChained = tree.parentOf(node).type === "MemberExpression";
   const canRepeat = imports.length === node.arguments.length && !isIndirect && !isChained;
   return { target, kind: canRepeat ? "call" : "other", with: imports };
+}
+
+/**
+ * A call whose result is dropped is made for its effect, whatever its name. That effect may be on the package itself,
+ * unless the call logs, runs a callback or goes to the outside world.
+ */
+function mayBeSetUp(tree: SyntaxTree, call: CallSyntax, { specifier, path }: Import): boolean {
+  if (!isStatement(tree, call) || MAKES_VALUES.test(specifier) || call.arguments.some(isFunction)) return false;
+  return !LOGS.test(path.at(-1) ?? "") && !effectsOfPackage(packageNameOf(specifier)).makesCalls;
 }
 
 /** The member or object that the node changes, as in `Big.DP = 40` and `Object.assign(axios.defaults, options)`. */

@@ -1,6 +1,7 @@
 import { LRUCache } from "lru-cache";
 import { isBareArray, symbolKeyOf } from "../codec/own-properties.ts";
 import type { ClassRegistry } from "../core/class-registry.ts";
+import { type Copy, copierFor, isPlainArray } from "../kernels/record-copy.ts";
 import type { StageNode, StagePlan } from "../plan/invocation.ts";
 import { shippedIn } from "../plan/operation.ts";
 import type { ShippedValue } from "../plan/shipped-value.ts";
@@ -60,7 +61,11 @@ export class LoadedStage {
   }
 
   revive<T = UserFunction>(shipped: ShippedValue, node?: StageNode): T {
-    const revive = (): unknown => this.#realm.reviveWatched(shipped, this.#handles.for(this.ownerOf(node)));
+    const revive = (): unknown => {
+      const value = this.#realm.reviveWatched(shipped, this.#handles.for(this.ownerOf(node)));
+      const mustThaw = node && typeof value === "function" && this.#mayGiveBroadcastToLibrary(shipped, node);
+      return mustThaw ? withCopiedResults(value as UserFunction, copierFor(this.classes)) : value;
+    };
     const revived = this.#revived.get(shipped) ?? this.#warm.get(shipped, revive);
     this.#revived.set(shipped, revived);
     return revived.value as T;
@@ -72,9 +77,29 @@ export class LoadedStage {
     return quickCopier(value) ?? (() => this.#reviveAnew(shipped, node));
   }
 
+  /** A broadcast's objects are frozen, and a library that got one in a record might ignore its own failed write. */
+  #mayGiveBroadcastToLibrary({ handles }: ShippedValue, node: StageNode): boolean {
+    const { operation } = node;
+    const makesRecords = "fn" in operation && operation.type !== "filter" && operation.type !== "foreach";
+    if (!makesRecords || !handles.some(({ kind }) => kind === "broadcast")) return false;
+    const { nodes, sink } = this.plan;
+    const later = nodes.slice(nodes.indexOf(node) + 1).map((each) => each.operation);
+    return [...later, sink].flatMap(shippedIn).some(({ packages }) => packages.length > 0);
+  }
+
   #reviveAnew(shipped: ShippedValue, node?: StageNode): unknown {
     return this.#realm.revive(shipped, this.#handles.for(this.ownerOf(node)));
   }
+}
+
+function withCopiedResults(fn: UserFunction, copy: Copy): UserFunction {
+  // An array of records may hold one object many times, and each record needs its own.
+  const copyResult: Copy = (result) =>
+    Array.isArray(result) && isPlainArray(result) ? result.map((each) => copy(each)) : copy(result);
+  return (...args) => {
+    const result = fn(...args);
+    return result instanceof Promise ? result.then(copyResult) : copyResult(result);
+  };
 }
 
 /** Reviving a zero for every key would take longer than the rest of its aggregation, so the usual ones are spared it. */

@@ -105,3 +105,29 @@ test("what can tell partitions apart sees the same ones, even after an action th
   };
   expect(await seenIn(sc)).toEqual(await seenIn(unoptimized));
 });
+
+test("actions that run at once on one join, while it is being cached, each get their own fields", async () => {
+  const folder = orders();
+  const answersOf = async (context: Context, partitions?: number) => {
+    const rows = context.jsonFile(folder).filter((row) => row.day !== "d2");
+    const joined = rows
+      .keyBy((row) => row.id)
+      .join(
+        context.jsonFile(folder).keyBy((row) => row.id),
+        partitions,
+      );
+    const users = () => joined.map(([, [left]]) => left.user).sum();
+    const notes = () => joined.map(([, [, right]]) => right.note.length).sum();
+    const early = [users(), notes(), joined.count()];
+    await early[2];
+    const during = users();
+    joined.cache();
+    const whole = () => joined.sortByKey().collect();
+    const answers = await Promise.all([...early, during, notes(), whole()]);
+    await joined.unpersist();
+    return [...answers, await users(), await whole()];
+  };
+  for (const partitions of [undefined, 3]) {
+    expect(await answersOf(sc, partitions)).toEqual(await answersOf(unoptimized, partitions));
+  }
+});

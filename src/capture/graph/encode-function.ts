@@ -77,7 +77,7 @@ export function compileCode(
   edits: Edit[] = [],
 ): Code {
   if (builder.options.rebuilding) refuseFalseLibraryMemo(code, trail);
-  for (const [handle, name] of broadcastsToWatch(code, trail)) builder.watchedBroadcasts.set(handle, name);
+  builder.watchedBroadcasts.push(...broadcastsToWatch(code, trail));
   const readOnlyNames = names.filter((name) => {
     const [found, uses] = [code.lookUp(name), code.facts.free.get(name)];
     return (

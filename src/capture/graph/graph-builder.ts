@@ -3,6 +3,7 @@ import { DRIVER_ONLY, SHARED_HANDLE, type SharedHandle } from "../../core/shared
 import type { Code, GraphNode, Ref, SetUpStep, ShippedGraph } from "../../plan/shipped-graph.ts";
 import { HIBANA_EXPORTS } from "../../plan/shipped-instance.ts";
 import { DRIVER_ONLY_REMEDY } from "../../plan/shipped-names.ts";
+import type { WatchedBroadcast } from "../checks/broadcast-writes.ts";
 import { EnvironmentCheck } from "../checks/environment.ts";
 import { MemoCheck } from "../checks/memos.ts";
 import { LazyVariables } from "../checks/unset-variables.ts";
@@ -72,7 +73,7 @@ export class GraphBuilder {
   readonly lazyVariables: LazyVariables = new LazyVariables();
   readonly memos: MemoCheck = new MemoCheck();
   /** The broadcasts that reach code which could ignore their being frozen, with their names. */
-  readonly watchedBroadcasts: Map<object, string> = new Map();
+  readonly watchedBroadcasts: WatchedBroadcast[] = [];
   /** Where each piece of the graph's code came from. */
   readonly origins: Map<Code, Located> = new Map();
   readonly setUp: SetUpStep[] = [];
@@ -97,9 +98,9 @@ export class GraphBuilder {
 
   get graph(): ShippedGraph {
     const caches = { objects: this.#caches, ...this.#memoFields };
-    const watchedBroadcasts = [...this.watchedBroadcasts].flatMap(([handle, name]) => {
+    const watchedBroadcasts = this.watchedBroadcasts.flatMap(({ handle, name, onlyWithPackages }) => {
       const ref = this.#refs.get(handle);
-      return ref === undefined ? [] : { ref, name };
+      return ref === undefined || (onlyWithPackages && this.packageNames.size === 0) ? [] : { ref, name };
     });
     return { nodes: this.#nodes, root: this.#root, setUp: this.setUp, caches, watchedBroadcasts };
   }

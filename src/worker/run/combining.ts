@@ -3,6 +3,7 @@ import type { Batch, Batches } from "../../core/batches.ts";
 import { HibanaError } from "../../core/errors.ts";
 import type { CombineFunctions, Merge } from "../../kernels/merge-loop.ts";
 import type { Copy } from "../../kernels/record-copy.ts";
+import { effectsOf } from "../../plan/effects.ts";
 import type { StageNode } from "../../plan/invocation.ts";
 import type { Combiner, Operation } from "../../plan/operation.ts";
 import type { Recipe, Task } from "../../plan/task.ts";
@@ -105,7 +106,9 @@ export class Count {
 /** What a stage's last loop may put its records into, instead of batches. */
 export type Total = Fold | Count;
 
+/** A library's memo or a `perWorker` value may hand out one object for many records, and no watch sees it change. */
 function mayRepeat(operation: Operation): boolean {
+  if (effectsOf(operation).runsUnreadCode) return true;
   return ("fn" in operation && !GIVE_ONE_VALUE.has(operation.type)) || "read" in operation;
 }
 

@@ -141,3 +141,21 @@ test("a task that cannot go on fails at its first timeout, with the reason and w
   await one().count();
   expect(lastJob(sc).status).toBe("succeeded");
 });
+
+test("a filter whose random choices cannot be seen is not repeated when its task goes on", async () => {
+  const sc = await limitedContext();
+  const coin = sc.perWorker(() => () => Math.random() < 0.5);
+  const [tosses, heads] = [sc.accumulator(0), sc.accumulator(0)];
+  const kept = await sc
+    .range(0, 3 * RECORDS, 1, 1)
+    .filter(() => {
+      const isHeads = coin.value();
+      tosses.add(1);
+      heads.add(Number(isHeads));
+      return isHeads;
+    })
+    .map(async (x) => wait(LIMIT_MS / RECORDS).then(() => x), { concurrency: 1 })
+    .collect();
+  expect([kept.length, new Set(kept).size, tosses.value]).toEqual([heads.value, heads.value, 3 * RECORDS]);
+  expectEveryJobContinued(sc);
+});

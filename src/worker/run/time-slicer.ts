@@ -130,11 +130,13 @@ function obstacleAt(position: number, { task: { recipes }, stage }: TaskRun): st
 
 /**
  * Before the stage's first step with effects, so that none is repeated, and before the one-to-one steps that lead to
- * it; or else before all of its last steps.
+ * it; or else before all of its last steps. Unread code may choose records at random, so the cut also goes before that,
+ * unless a step in between multiplies records, where the task could then not stop.
  */
 function cutPosition({ task: { recipes }, stage }: TaskRun): number {
   let position = recipes.length - 1;
   let beforeEffects: number | undefined;
+  let multiplies = false;
   for (;;) {
     const { node, inputs, stored, keep } = recipes[position];
     const { operation } = stage.node(node);
@@ -142,7 +144,12 @@ function cutPosition({ task: { recipes }, stage }: TaskRun): number {
     if (isStored || inputs.length !== 1 || !worksRecordByRecord(operation)) return beforeEffects ?? position;
     const leadsToEffects = position === beforeEffects && operation.kind === "step" && ONE_TO_ONE.has(operation.type);
     [position] = inputs;
-    if (leadsToEffects || isUnrepeatable(effectsOf(operation))) beforeEffects = position;
+    const effects = effectsOf(operation);
+    multiplies ||= operation.type === "flatMap" || operation.type === "flatMapValues";
+    const mayChoose = effects.runsUnreadCode && beforeEffects !== undefined && !multiplies;
+    if (!leadsToEffects && !mayChoose && !isUnrepeatable(effects)) continue;
+    beforeEffects = position;
+    multiplies = false;
   }
 }
 

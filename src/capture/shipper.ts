@@ -54,7 +54,9 @@ export class Shipper {
       const { findings, graph, origins } = builder;
       refusing(subject, () => this.#recheckClasses(findings.propertyNames, shipped));
       for (const [object, handle] of findings.handles) onHandle?.(handle, object);
-      return { ...shipped, ...analyse(value, { graph, origins }, operator) };
+      const isLax = [...origins.values()].some((code) => code.facts.dependsOnStrictness && !code.isStrict);
+      const mayIgnoreFreezing = isLax || shipped.packages.length > 0;
+      return { ...shipped, mayIgnoreFreezing, ...analyse(value, { graph, origins }, operator) };
     };
     const key = repeatKey(value);
     const shipped = (key === undefined ? undefined : this.#repeats.get(key)) ?? ship();

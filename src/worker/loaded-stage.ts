@@ -63,7 +63,7 @@ export class LoadedStage {
   revive<T = UserFunction>(shipped: ShippedValue, node?: StageNode): T {
     const revive = (): unknown => {
       const value = this.#realm.reviveWatched(shipped, this.#handles.for(this.ownerOf(node)));
-      const mustThaw = node && typeof value === "function" && this.#mayGiveBroadcastToLibrary(shipped, node);
+      const mustThaw = node && typeof value === "function" && this.#mustThawResults(shipped, node);
       return mustThaw ? withCopiedResults(value as UserFunction, copierFor(this.classes)) : value;
     };
     const revived = this.#revived.get(shipped) ?? this.#warm.get(shipped, revive);
@@ -77,14 +77,14 @@ export class LoadedStage {
     return quickCopier(value) ?? (() => this.#reviveAnew(shipped, node));
   }
 
-  /** A broadcast's objects are frozen, and a library that got one in a record might ignore its own failed write. */
-  #mayGiveBroadcastToLibrary({ handles }: ShippedValue, node: StageNode): boolean {
+  /** A broadcast's objects are frozen, and a later function that got one in a record might ignore a failed write. */
+  #mustThawResults({ handles }: ShippedValue, node: StageNode): boolean {
     const { operation } = node;
     const makesRecords = "fn" in operation && operation.type !== "filter" && operation.type !== "foreach";
     if (!makesRecords || !handles.some(({ kind }) => kind === "broadcast")) return false;
     const { nodes, sink } = this.plan;
     const later = nodes.slice(nodes.indexOf(node) + 1).map((each) => each.operation);
-    return [...later, sink].flatMap(shippedIn).some(({ packages }) => packages.length > 0);
+    return [...later, sink].flatMap(shippedIn).some((fn) => fn.mayIgnoreFreezing && !fn.isReadOnly);
   }
 
   #reviveAnew(shipped: ShippedValue, node?: StageNode): unknown {

@@ -37,8 +37,22 @@ describe("a library's write to a broadcast is not ignored", () => {
     expect(await byPartition.map(add).collect()).toEqual(expected);
   });
 
-  test("through a function that is chosen at run time, it is refused", async () => {
+  test("nor is that of code that is not strict", async () => {
     const table = sc.broadcast({ a: { n: 0 } });
+    const rows = one(1, 2).map(() => table.value.a);
+    const bump = new Function("row", "row.n++; return row") as (row: object) => object;
+    expect(await rows.map(bump).collect()).toEqual([{ n: 1 }, { n: 1 }]);
+  });
+
+  test("a function that only returns an object still shares the frozen value", async () => {
+    const table = sc.broadcast({ a: { n: 0 } });
+    const rows = one("A").map((key) => ({ found: table.value[_.toLower(key)] }));
+    expect(await rows.map(({ found }) => Object.isFrozen(found)).collect()).toEqual([true]);
+  });
+
+  test("however the object reaches the library, it is refused", async () => {
+    const table = sc.broadcast({ a: { n: 0 } });
+    const lookUp = (key) => table.value[key];
     const ways = [
       (name) => _[name](table.value.a, { n: 1 }),
       (name) => {
@@ -51,6 +65,14 @@ describe("a library's write to a broadcast is not ignored", () => {
         const holder = { held: table.value.a };
         return _.set(holder, "held.n", 1);
       },
+      () => Object.values(table.value).map((row) => _.merge(row, { n: 1 })),
+      () => _.merge(lookUp("a"), { n: 1 }),
+      () => {
+        let row = table.value.a;
+        if (!row) row = { n: 5 };
+        return _.merge(row, { n: 1 });
+      },
+      () => Reflect.set(table.value.a, "n", 1),
       () => _.merge(...[table.value.a, { n: 1 }]),
       () => _.merge({ ...table.value }, { a: { n: 1 } }),
     ];

@@ -1,10 +1,11 @@
 import { types } from "node:util";
+import type { AnyNode } from "acorn";
 import { SHARED_HANDLE, type SharedHandle } from "../../core/shared-handle.ts";
 import { Refusal, type Trail } from "../refusal.ts";
 import { Closure, type Located, ownerOf } from "../runtime/closure.ts";
 import { isMarked, isObject } from "../runtime/members.ts";
-import { isCall, splitPath } from "../syntax/syntax-tree.ts";
-import { RESULT, type Step, type Use, usesOfPattern } from "../syntax/uses.ts";
+import { isCall, isFunction, type SyntaxTree, splitPath } from "../syntax/syntax-tree.ts";
+import { RESULT, type Step, type Use } from "../syntax/uses.ts";
 import { isUsers, memberOf, valueOfName, valuesAt } from "./captured-values.ts";
 import { findChange, refusalOfChange } from "./mutation.ts";
 
@@ -20,15 +21,18 @@ export function refuseIgnoredWrites(code: Located, uses: readonly Use[], trail: 
 export interface WatchedBroadcast {
   readonly handle: object;
   readonly name: string;
-  /** The objects go to a function that the text does not name. That matters only if the graph holds a package. */
-  readonly onlyWithPackages: boolean;
+  /** This looks through the broadcast's data, so it is asked last. */
+  needsWatch(graphHasPackages: boolean): boolean;
 }
 
+/** Who gets an object. If the text does not show that, it may be any package that the graph holds. */
 type Receiver = "mayIgnoreFreezing" | "unknown" | "safe";
 
 const HOLDERS = /^(Property|ObjectExpression|ArrayExpression|SpreadElement)$/;
-/** A method with one of these names, on a value that is not known, is taken for the built-in one. */
-const BUILT_IN_PROTOTYPES = [Array.prototype, Map.prototype, Set.prototype, String.prototype];
+/** These methods give a primitive, or an item whose own uses are traced. */
+const LOOK_UPS = /^(get|at|has|includes|indexOf|join|keys|test|exec)$/;
+/** These report a failed write only by their result. */
+const QUIET_WRITERS: readonly unknown[] = [Reflect.set, Reflect.deleteProperty, Reflect.defineProperty];
 
 /** The broadcasts whose objects the code hands to a library, or to a function that is not strict and writes to them. */
 export function* broadcastsToWatch(code: Located, trail: Trail): Generator<WatchedBroadcast> {
@@ -46,9 +50,12 @@ export function* broadcastsToWatch(code: Located, trail: Trail): Generator<Watch
           const change = findChange(code, inside, handle.value, {});
           if (change?.isPatternPosition) throw refusalOfChange(change, { parent: trail, label: name });
         }
-        const receiver = receiverOf(code, own, new Set());
-        if (receiver === "safe" || !valuesAt(handle.value, own.path)?.length) continue;
-        yield { handle, name, onlyWithPackages: receiver === "unknown" };
+        const receiver = isResultOf(code, own) && !trail.parent ? "safe" : receiverOf(code, own, new Set());
+        if (receiver === "safe") continue;
+        const path = use.kind === "call" ? own.path.slice(0, -1) : own.path;
+        const needsWatch = (graphHasPackages: boolean): boolean =>
+          (graphHasPackages || receiver !== "unknown") && !!valuesAt(handle.value, path)?.length;
+        yield { handle, name, needsWatch };
       }
     }
   }
@@ -59,36 +66,37 @@ function handlesAt(root: unknown, path: readonly Step[]): { readonly value: unkn
   return isBroadcast(value) ? [value] : [];
 }
 
-function receiverOf(code: Located, use: Use, followed: Set<unknown>): Receiver {
-  if (use.kind === "write") return code.isStrict ? "safe" : "mayIgnoreFreezing";
-  if (use.kind === "call" || use.node.type === "Property") return "safe";
-  const { tree } = code.facts;
-  // The object goes wherever a literal that holds it goes.
-  let { node } = use;
-  while (HOLDERS.test(tree.parentOf(node).type)) node = tree.parentOf(node);
-  const call = tree.parentOf(node);
-  if (followed.has(node)) return "safe";
-  followed.add(node);
-  if (node !== use.node && call.type === "VariableDeclarator") {
-    const handedOn = usesOfPattern(tree, call.id).filter(({ kind }) => kind === "argument");
-    return worstOf(code, handedOn, followed);
-  }
-  if (!isCall(call) || call.callee === node) return "safe";
-  const { root, path } = splitPath(call.callee);
-  const callee = path.reduce(memberOf, valueOfName(code, root));
-  if (typeof callee !== "function") {
-    const method = path.at(-1) ?? "";
-    return BUILT_IN_PROTOTYPES.some((prototype) => Object.hasOwn(prototype, method)) ? "safe" : "unknown";
-  }
-  if (callee === Function.prototype.call || callee === Function.prototype.apply) return "unknown";
-  if (!isUsers(callee)) return types.isProxy(callee) || ownerOf(callee) === "package" ? "mayIgnoreFreezing" : "safe";
-  const helper = new Closure(callee);
-  const uses = helper.facts.parameterUses(call.arguments.indexOf(node as never));
-  return worstOf(helper, uses, followed);
+/** The outermost literal that holds the node, or else the node. An object goes wherever that goes. */
+function holderOf(tree: SyntaxTree, node: AnyNode): AnyNode {
+  const parent = tree.parentOf(node);
+  return HOLDERS.test(parent.type) ? holderOf(tree, parent) : node;
 }
 
-function worstOf(code: Located, uses: readonly Use[], followed: Set<unknown>): Receiver {
-  const receivers = uses.map((use) => receiverOf(code, use, followed));
+/** A worker copies the records that a function gives before a library can get them. */
+function isResultOf({ facts: { tree, node: fn } }: Located, { node }: Use): boolean {
+  const parent = tree.parentOf(holderOf(tree, node));
+  return parent === fn || (parent.type === "ReturnStatement" && [...tree.ancestorsOf(parent)].find(isFunction) === fn);
+}
+
+function receiverOf(code: Located, { kind, node, path, isFollowed }: Use, followed: Set<unknown>): Receiver {
+  if (kind === "write") return code.isStrict ? "safe" : "mayIgnoreFreezing";
+  if (kind === "call") return LOOK_UPS.test(path.at(-1) ?? "") ? "safe" : "unknown";
+  if (isFollowed || followed.has(node)) return "safe";
+  followed.add(node);
+  const { tree } = code.facts;
+  const argument = holderOf(tree, node);
+  const call = tree.parentOf(argument);
+  if (!isCall(call)) return call.type === "BinaryExpression" ? "safe" : "unknown";
+  const called = splitPath(call.callee);
+  const callee = called.path.reduce(memberOf, valueOfName(code, called.root));
+  if (typeof callee !== "function") return "unknown";
+  if (!isUsers(callee)) {
+    const isLibrary = types.isProxy(callee) || ownerOf(callee) === "package";
+    return isLibrary || QUIET_WRITERS.includes(callee) ? "mayIgnoreFreezing" : "unknown";
+  }
+  const helper = new Closure(callee);
+  const uses = helper.facts.parameterUses(call.arguments.indexOf(argument as never));
+  const receivers = uses.map((use) => receiverOf(helper, use, followed));
   return (["mayIgnoreFreezing", "unknown"] as const).find((worst) => receivers.includes(worst)) ?? "safe";
 }
 

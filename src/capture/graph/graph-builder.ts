@@ -98,9 +98,9 @@ export class GraphBuilder {
 
   get graph(): ShippedGraph {
     const caches = { objects: this.#caches, ...this.#memoFields };
-    const watchedBroadcasts = this.watchedBroadcasts.flatMap(({ handle, name, onlyWithPackages }) => {
+    const watchedBroadcasts = this.watchedBroadcasts.flatMap(({ handle, name, needsWatch }) => {
       const ref = this.#refs.get(handle);
-      return ref === undefined || (onlyWithPackages && this.packageNames.size === 0) ? [] : { ref, name };
+      return ref === undefined || !needsWatch(this.packageNames.size > 0) ? [] : { ref, name };
     });
     return { nodes: this.#nodes, root: this.#root, setUp: this.setUp, caches, watchedBroadcasts };
   }

@@ -145,7 +145,7 @@ function cutPosition({ task: { recipes }, stage }: TaskRun): number {
     const leadsToEffects = position === beforeEffects && operation.kind === "step" && ONE_TO_ONE.has(operation.type);
     [position] = inputs;
     const effects = effectsOf(operation);
-    multiplies ||= operation.type === "flatMap" || operation.type === "flatMapValues";
+    multiplies ||= operation.kind === "step" && (operation.type === "flatMap" || operation.type === "flatMapValues");
     const mayChoose = effects.runsUnreadCode && beforeEffects !== undefined && !multiplies;
     if (!leadsToEffects && !mayChoose && !isUnrepeatable(effects)) continue;
     beforeEffects = position;

@@ -70,3 +70,15 @@ test.each<[string, (row: { id: number }) => unknown]>([
   expect(error.record).toEqual({ id: 2, card: "secret-2", long: `${"x".repeat(2000)}…` });
   expect(inspect([error, lastJob(sc)], { depth: null })).not.toContain("secret-2");
 });
+
+test("the error has the record at which a generator threw", async () => {
+  function* plain(id: number) {
+    yield id === 2 ? JSON.parse("{") : id;
+  }
+  async function* waiting(id: number) {
+    yield* plain(id);
+  }
+  for (const expand of [plain, waiting]) {
+    await expect(sc.range(0, 4, 1, 1).flatMap(expand).count()).rejects.toHaveProperty("record", 2);
+  }
+});

@@ -196,7 +196,8 @@ function eachElement(index: number, operator: string): string {
       let ${element};
       if (${iterator} === undefined) ${element} = ${result}[${position}];
       else {
-        const next = ${iterator}.next();
+        let next;
+        try { next = ${iterator}.next(); } catch (error) { throw control.blame(error, v${index}); }
         if (next.done) break;
         ${element} = next.value;
       }

@@ -134,8 +134,14 @@ function recordsOf(type: "map" | "filter" | "keyBy" | "mapValues", calls: readon
 
 async function* flatten(calls: readonly Call[], node: StageNode, keyed: boolean, run: TaskRun): AsyncGenerator<Batch> {
   for (const { argument, result } of calls) {
-    for await (const batch of batchesOf(() => result, node, run)) {
-      yield keyed ? batch.map((value) => [run.copy(asPair(argument)[0]), value]) : batch;
+    try {
+      for await (const batch of batchesOf(() => result, node, run)) {
+        yield keyed ? batch.map((value) => [run.copy(asPair(argument)[0]), value]) : batch;
+      }
+    } catch (error) {
+      // A generator runs only now.
+      run.failedCall = { error, record: argument };
+      throw error;
     }
   }
 }

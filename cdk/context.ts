@@ -16,17 +16,22 @@ export function settingsFromContext(node: Node): DeploymentSettings {
     memory: setting("memory", wholeNumber),
     storage: setting("storage", wholeNumber),
     timeout: setting("timeout", wholeNumber),
+    driverMemory: setting("driverMemory", wholeNumber),
+    driverTimeout: setting("driverTimeout", wholeNumber),
     lanes: setting("lanes", wholeNumber),
     tenantIsolation: setting("tenantIsolation", flag),
     bucket: setting("bucket", String),
     read: setting("read", list),
     write: setting("write", list),
+    kmsKey: setting("kmsKey", list),
+    secret: setting("secret", list),
   };
 }
 
 export function propsFromContext(node: Node): HibanaStackProps {
   const name = checkDeploymentName(String(node.tryGetContext("name") ?? DEFAULT_NAME));
-  const { memory, storage, timeout, bucket, ...sameNames } = settingsFromContext(node);
+  const { memory, storage, timeout, driverMemory, driverTimeout, bucket, kmsKey, secret, ...sameNames } =
+    settingsFromContext(node);
   return {
     ...sameNames,
     name,
@@ -34,7 +39,11 @@ export function propsFromContext(node: Node): HibanaStackProps {
     memoryMb: memory,
     ephemeralStorageMb: storage,
     timeout: timeout === undefined ? undefined : Duration.seconds(timeout),
+    driverMemoryMb: driverMemory,
+    driverTimeout: driverTimeout === undefined ? undefined : Duration.seconds(driverTimeout),
     bucketName: bucket,
+    kmsKeys: kmsKey,
+    secrets: secret,
   };
 }
 
@@ -56,7 +65,7 @@ function list(value: unknown, key: string): string[] {
   try {
     return JSON.parse(text).map(String);
   } catch {
-    throw refusal(key, value, "s3:// URLs separated by commas, or a JSON array of them");
+    throw refusal(key, value, "URLs or ARNs separated by commas, or a JSON array of them");
   }
 }
 

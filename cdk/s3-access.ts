@@ -37,6 +37,9 @@ const WRITE_AND_CLEAN_UP: Actions = {
   key: WRITE.key,
 };
 
+/** What S3 asks of KMS in the name of whoever reads and writes. */
+export const KEY_ACTIONS: readonly string[] = WRITE.key;
+
 const ACTIONS = { worker: { read: READ, write: WRITE }, driver: { read: READ, write: WRITE_AND_CLEAN_UP } };
 
 export function grantS3Access(grantee: IGrantable, side: Side, { mode, bucket, prefix, key }: S3Access): void {

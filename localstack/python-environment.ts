@@ -28,7 +28,9 @@ export async function lockedPython(stop: AbortSignal): Promise<string> {
   const folder = await mkdtemp(`${link}-`);
   try {
     await runQuietly(commandToCreate(join(folder, "env")), stop);
-    const install = ["-m", "pip", "install", "--require-hashes", "--only-binary=:all:", "-r", LOCK_FILE];
+    // These two, which are plain Python, have no wheel.
+    const wheels = ["--only-binary=:all:", "--no-binary=crontab,jsonpath-rw"];
+    const install = ["-m", "pip", "install", "--require-hashes", ...wheels, "-r", LOCK_FILE];
     await runQuietly([join(folder, PYTHON_IN_ENVIRONMENT), ...install], stop);
     await symlink(folder, link);
   } catch (error) {

@@ -36,6 +36,7 @@ export async function startServer(python: string): Promise<Server> {
       TMPDIR: folder,
       HIBANA_NODE: process.execPath,
       HIBANA_REQUEST_LOG: requestLog,
+      HIBANA_LOCALSTACK_CONCURRENCY: process.env.HIBANA_LOCALSTACK_CONCURRENCY,
     },
     stdio: ["pipe", "pipe", log.fd],
     // Out of reach of Ctrl-C, so that an interrupted command can still clean up after itself.

@@ -1,5 +1,6 @@
 // Builds everything in dist/ but the type declarations.
-import { mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { build } from "esbuild";
 import { BUNDLES } from "./bundles.mjs";
@@ -9,6 +10,14 @@ const results = await Promise.all(
 );
 const files = results.flatMap(({ outputFiles }) => outputFiles);
 files.push({ path: join("dist", "lambda", "package.json"), contents: '{ "type": "commonjs" }\n' });
+
+// The driver function's folder is also the `hibana` package of the programs that it runs.
+const manifest = { name: "hibana", exports: { ".": "./dist/index.mjs", "./package.json": "./package.json" } };
+files.push({ path: join("dist", "driver", "package.json"), contents: `${JSON.stringify(manifest)}\n` });
+const esbuildWasm = dirname(createRequire(import.meta.url).resolve("esbuild-wasm/package.json"));
+for (const name of ["LICENSE.md", "bin/esbuild", "esbuild.wasm", "lib/main.js", "wasm_exec.js", "wasm_exec_node.js"]) {
+  files.push({ path: join("dist", "driver", "esbuild", name), contents: readFileSync(join(esbuildWasm, name)) });
+}
 
 // The require() that Node 20 gives a .cts file under tsx cannot load an ES module that has imports. This one can.
 const outputs = Object.assign({}, ...results.map(({ metafile }) => metafile.outputs));

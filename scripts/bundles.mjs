@@ -7,6 +7,13 @@ const sharedEntryPoint = {
   setup: (build) => build.onResolve({ filter: /^(\.\.\/)+index\.ts$/ }, () => ({ path: "./index.js", external: true })),
 };
 
+/** The driver function has no native esbuild, so the packages that functions import are bundled by this one. */
+const portableEsbuild = {
+  name: "portable-esbuild",
+  setup: (build) =>
+    build.onResolve({ filter: /^esbuild$/ }, () => ({ path: "../esbuild/lib/main.js", external: true })),
+};
+
 /** esbuild's options for each thing that the package ships. */
 export const BUNDLES = {
   // Split, so that what is imported on demand, the AWS SDK above all, is loaded on demand.
@@ -28,4 +35,27 @@ export const BUNDLES = {
   },
   // With its own copy of the SDK: the runtime's is older, and changes without notice.
   lambda: { ...common, entryPoints: ["functions/worker.ts"], outfile: "dist/lambda/index.js", format: "cjs" },
+  driverFunction: {
+    ...common,
+    // The worker's script also clears the scratch data of a program that exits without stopping its context.
+    entryPoints: {
+      handler: "functions/driver.ts",
+      preload: "functions/preload.ts",
+      worker: "src/worker/process-main.ts",
+    },
+    outdir: "dist/driver/dist",
+    outExtension: { ".js": ".cjs" },
+    format: "cjs",
+  },
+  // What a submitted program gets from `import "hibana"`.
+  submittedHibana: {
+    ...common,
+    entryPoints: ["src/index.ts"],
+    outfile: "dist/driver/dist/index.mjs",
+    format: "esm",
+    banner: {
+      js: 'import { createRequire as $createRequire } from "node:module"; const require = $createRequire(import.meta.url);',
+    },
+    plugins: [portableEsbuild],
+  },
 };

@@ -16,6 +16,16 @@ from functools import partialmethod
 import psutil
 import typing_extensions
 
+ENVIRONMENTS_PER_CORE = 16
+# An idle worker takes about 100 MB, so at this rate the workers leave over half of the memory free.
+BYTES_PER_ENVIRONMENT = 256 * 1024 * 1024
+
+
+def fitting_concurrency() -> int:
+    """Each environment is a process on this machine, so an account's usual 1,000 would exhaust it."""
+    by_cores = ENVIRONMENTS_PER_CORE * psutil.cpu_count()
+    return max(8, min(by_cores, psutil.virtual_memory().total // BYTES_PER_ENVIRONMENT))
+
 
 def configure(state_folder: str, port: int) -> None:
     """LocalStack reads these when it is first imported."""
@@ -24,7 +34,9 @@ def configure(state_folder: str, port: int) -> None:
         GATEWAY_LISTEN=address,
         LOCALSTACK_HOST=address,
         FILESYSTEM_ROOT=state_folder,
-        SERVICES="s3,lambda,cloudformation,iam,sts,ssm,logs",
+        SERVICES="s3,lambda,cloudformation,iam,sts,ssm,logs,events,secretsmanager",
+        LAMBDA_LIMITS_CONCURRENT_EXECUTIONS=os.environ.get("HIBANA_LOCALSTACK_CONCURRENCY") or str(fitting_concurrency()),
+        LAMBDA_LIMITS_MINIMUM_UNRESERVED_CONCURRENCY="1",
         EAGER_SERVICE_LOADING="1",
         CFN_NO_WAIT_ITERATIONS="0",
         LAMBDA_RUNTIME_EXECUTOR="process",

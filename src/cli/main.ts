@@ -9,7 +9,9 @@ Examples:
   hibana run job.ts
   hibana deploy --read s3://my-logs --write s3://my-reports/daily
   hibana run job.ts --backend lambda
-  hibana report`;
+  hibana report
+  hibana submit job.ts --follow
+  hibana schedule nightly job.ts --cron "30 2 * * *"`;
 
 const nameOption = (): Option =>
   new Option("--name <name>", "which deployment").default(process.env.HIBANA_NAME || "hibana");
@@ -43,7 +45,11 @@ function addJobCommands(hibana: Command): void {
   hibana
     .command("report")
     .description("show what a run did, as a web page")
-    .argument("[run]", "a record's path, or part of its name (default: the newest in .hibana/runs)")
+    .argument(
+      "[run]",
+      "a submitted run's id, a record's path, or part of its name (default: the newest in .hibana/runs)",
+    )
+    .addOption(nameOption())
     .option("--out <file>", "where to write the page (default: beside the record)")
     .option("--no-open", "do not open it in a browser")
     .action(async (run, flags) => (await import("./report.ts")).report(run, flags));
@@ -56,6 +62,58 @@ function addJobCommands(hibana: Command): void {
     .action(async (dir, flags) => (await import("./stream.ts")).stream(dir, flags));
 }
 
+function withJobOptions(command: Command): Command {
+  return command
+    .addOption(nameOption())
+    .option("--retries <count>", "start a failed run again, up to 2 times (default: 0)", wholeNumber)
+    .option("--max-cost <usd>", "stop a run that has cost this much (default: 10)", Number)
+    .option("--secret <variable=arn>", "set a variable from Secrets Manager or SSM (repeatable)", collect)
+    .allowUnknownOption();
+}
+
+function addSubmitCommands(hibana: Command): void {
+  withJobOptions(hibana.command("submit"))
+    .description("run a program on AWS, without this machine, and print the run's id")
+    .argument("<file>", "the program")
+    .argument("[args...]", "its arguments; after --, even those that look like the options below")
+    .option("--follow", "then print its output, and exit with its status")
+    .action(async (file, args, flags) => (await import("./runs/submit.ts")).submit(file, args, flags));
+
+  withJobOptions(hibana.command("schedule"))
+    .description("run a program on AWS at set times, or list or remove schedules")
+    .usage("NAME FILE [args...] --every 15m | NAME --remove | --list")
+    .argument("[words...]", "the schedule's name, the program and its arguments")
+    .addOption(new Option("--every <duration>", "such as 15m, 6h or 1d").conflicts(["cron", "list", "remove"]))
+    .addOption(new Option("--cron <fields>", 'such as "30 2 * * *", in UTC').conflicts(["list", "remove"]))
+    .option("--list", "list the schedules")
+    .option("--json", "with --list, print JSON")
+    .option("--remove", "remove the schedule")
+    .action(async (words, flags) => (await import("./runs/schedule.ts")).schedule(words, flags));
+
+  hibana
+    .command("runs")
+    .description("list submitted and scheduled runs, newest first")
+    .addOption(nameOption())
+    .option("--limit <count>", "how many to list", wholeNumber, 50)
+    .option("--json", "print JSON")
+    .action(async (flags) => (await import("./runs/list.ts")).listRuns(flags));
+
+  hibana
+    .command("logs")
+    .description("print what a submitted run has printed")
+    .argument("<run>", "the run's id")
+    .addOption(nameOption())
+    .option("-f, --follow", "go on until the run ends, and exit with its status")
+    .action(async (run, flags) => (await import("./runs/logs.ts")).logs(run, flags));
+
+  hibana
+    .command("cancel")
+    .description("stop a submitted run and its workers")
+    .argument("<run>", "the run's id")
+    .addOption(nameOption())
+    .action(async (run, flags) => (await import("./runs/cancel.ts")).cancel(run, flags));
+}
+
 function addDeploymentCommands(hibana: Command): void {
   hibana
     .command("deploy")
@@ -63,10 +121,14 @@ function addDeploymentCommands(hibana: Command): void {
     .addOption(nameOption())
     .option("--read <s3-url>", "let jobs read this bucket or folder (repeatable)", collect)
     .option("--write <s3-url>", "let jobs read and write this bucket or folder (repeatable)", collect)
-    .option("--revoke <s3-url>", "take back an earlier --read or --write (repeatable)", collect)
+    .option("--kms-key <arn>", "let jobs use the KMS key of a bucket or a secret (repeatable)", collect)
+    .option("--secret <arn>", "let submitted programs read this secret or parameter (repeatable)", collect)
+    .option("--revoke <url-or-arn>", "take back one of the four grants above (repeatable)", collect)
     .option("--memory <mb>", "each function's memory (at first: 1769)", wholeNumber)
     .option("--storage <mb>", "each function's /tmp (at first: 10240)", wholeNumber)
-    .option("--timeout <seconds>", "the longest invocation (at first: 900)", wholeNumber)
+    .option("--timeout <seconds>", "the longest invocation, up to 1800 (at first: 900)", wholeNumber)
+    .option("--driver-memory <mb>", "a submitted program's memory (at first: 1769)", wholeNumber)
+    .option("--driver-timeout <seconds>", "the longest submitted run, up to 1800 (at first: 900)", wholeNumber)
     .option("--lanes <count>", "how many functions, each with its own warm caches (at first: 8)", wholeNumber)
     .option("--tenant-isolation", "give every lane its own environments, for a fee; only at creation")
     .option("--bucket <name>", "use this existing bucket in place of a new one")
@@ -109,6 +171,7 @@ async function main(): Promise<void> {
     .exitOverride()
     .addHelpText("after", EXAMPLES);
   addJobCommands(hibana);
+  addSubmitCommands(hibana);
   addDeploymentCommands(hibana);
   await hibana.parseAsync();
 }

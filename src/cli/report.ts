@@ -4,13 +4,23 @@ import { pathToFileURL } from "node:url";
 import { HibanaError, messageOf } from "../core/errors.ts";
 import { saveReport } from "../report/html-report.ts";
 import { readRunRecord } from "../report/run-record.ts";
+import { isRunId } from "../runs/job.ts";
 import { DiskStore } from "../storage/disk-store.ts";
 import { baseName } from "../storage/urls.ts";
 import { runFolder } from "./context-flags.ts";
 import { say } from "./terminal.ts";
 
-export async function report(run: string | undefined, flags: { out?: string; open: boolean }): Promise<void> {
-  const record = await findRecord(run);
+interface ReportFlags {
+  readonly name: string;
+  readonly out?: string;
+  readonly open: boolean;
+}
+
+export async function report(run: string | undefined, flags: ReportFlags): Promise<void> {
+  const record =
+    run !== undefined && isRunId(run)
+      ? await (await import("./runs/fetch-record.ts")).fetchRecord(flags.name, run, runFolder())
+      : await findRecord(run);
   const page = resolve(flags.out ?? `${record.replace(/\.json$/, "")}.html`);
   await saveReport(await readRunRecord(record), page);
   console.log(page);

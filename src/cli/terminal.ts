@@ -2,6 +2,7 @@
 import { createInterface } from "node:readline/promises";
 import { inspect } from "node:util";
 import type { HibanaError } from "../core/errors.ts";
+import { printable } from "../report/printable.ts";
 
 export const EXIT_STATUS = { failed: 1, misused: 2 } as const;
 
@@ -32,4 +33,17 @@ export async function confirm(question: string): Promise<boolean> {
 /** For a command that the user may paste into a shell. */
 export function shellWord(text: string): string {
   return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}
+
+/** Prints rows on stdout, in columns. */
+export function printTable(rows: readonly (readonly string[])[]): void {
+  const cells = rows.map((row) => row.map(printable));
+  const widths = cells[0].map((_, column) => cells.reduce((widest, row) => Math.max(widest, row[column].length), 0));
+  for (const row of cells)
+    console.log(
+      row
+        .map((cell, column) => cell.padEnd(widths[column]))
+        .join("  ")
+        .trimEnd(),
+    );
 }

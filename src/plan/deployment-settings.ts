@@ -5,11 +5,15 @@ export interface DeploymentSettings {
   readonly memory?: number;
   readonly storage?: number;
   readonly timeout?: number;
+  readonly driverMemory?: number;
+  readonly driverTimeout?: number;
   readonly lanes?: number;
   readonly tenantIsolation?: boolean;
   readonly bucket?: string;
   readonly read?: readonly string[];
   readonly write?: readonly string[];
+  readonly kmsKey?: readonly string[];
+  readonly secret?: readonly string[];
 }
 
 /** The app keeps its settings under this key of the template's metadata, where no job can change them. */

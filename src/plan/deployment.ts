@@ -22,3 +22,20 @@ export const DEPLOYMENT_VARIABLES = {
 export function workerFunctionName(name: string, index: number): string {
   return `${name}-worker-${index}`;
 }
+
+/** The function that runs submitted and scheduled programs. */
+export function driverFunctionName(name: string): string {
+  return `${name}-driver`;
+}
+
+/** The records of submitted runs. They lie under the scratch prefix, so they expire with it. */
+export const RUNS_PREFIX: string = `${WORK_PREFIX}/runs`;
+
+/** The programs that `hibana schedule` has packed. They never expire. */
+export const SCHEDULES_PREFIX = "_schedules";
+
+/** When this environment variable holds a time, in milliseconds since 1970, streams try to have ended by then. */
+export const STREAM_DEADLINE_VARIABLE = "HIBANA_STREAM_DEADLINE";
+
+/** The CloudWatch metric that counts runs that failed for good. Its dimensions are Deployment and Schedule. */
+export const FAILED_RUNS_METRIC = { namespace: "Hibana", name: "FailedRuns" } as const;

@@ -1,5 +1,7 @@
+import { channel } from "node:diagnostics_channel";
 import type { Driver } from "../driver/driver.ts";
 import type { ContextOptions } from "../driver/options.ts";
+import { CONTEXT_CHANNEL, type ContextNotice } from "./context-channel.ts";
 import { showBars } from "./progress/bars.ts";
 import { showBatches } from "./progress/batches.ts";
 import { showLines } from "./progress/lines.ts";
@@ -20,6 +22,7 @@ export function watchContext(driver: Driver, { env, progress }: ContextOptions):
   runLogs.set(driver, log);
   const runFolder = process.env[RUN_FOLDER_VARIABLE];
   if (runFolder) new RunFile(runFolder, log, driver.events);
+  channel(CONTEXT_CHANNEL).publish({ lease: driver.backend.keys.lease, events: driver.events } satisfies ContextNotice);
 
   const wanted = progress ?? PROGRESS_WORDS.get(process.env.HIBANA_PROGRESS ?? "");
   if (wanted === false) return;

@@ -13,6 +13,7 @@ import {
 import { inParallel } from "../storage/in-parallel.ts";
 import { type BatchFunction, callWithBatch } from "./batch.ts";
 import { CommitLog, type Position } from "./commit-log.ts";
+import { Deadline } from "./deadline.ts";
 import { findNewFiles, processedFileOf, versionOf } from "./new-files.ts";
 import { PassAccount } from "./pass-account.ts";
 import { type PlannedBatch, planPass } from "./pass-plan.ts";
@@ -67,6 +68,7 @@ class StreamRun {
   readonly #saves: TransactionLog;
   readonly #state: StateStore<StateMethods, StateDescription>;
   readonly #account: PassAccount;
+  readonly #deadline = new Deadline();
   #processed: ProcessedFiles;
   #hasTidied = false;
 
@@ -115,6 +117,7 @@ class StreamRun {
         const nextMs = performance.now() + everyMs;
         await this.#log.confirm();
         await this.#pass();
+        if (!this.#deadline.allowsBatch(nextMs - performance.now())) return;
         await sleepUntil(nextMs, signal);
       }
     } catch (error) {
@@ -131,7 +134,8 @@ class StreamRun {
       await this.#runBatches(batches, found.changes);
 
       const { states, open } = this.#log.position;
-      if (this.#settings.flush && !open && states.some(({ hasOpenWindows }) => hasOpenWindows)) {
+      const isDone = !open && this.#deadline.allowsBatch();
+      if (this.#settings.flush && isDone && states.some(({ hasOpenWindows }) => hasOpenWindows)) {
         await this.#runBatches([{ files: [], endsPass: true, flushes: true }], new Map());
       }
     } finally {
@@ -157,12 +161,19 @@ class StreamRun {
     for (const [index, batch] of batches.entries()) {
       if (this.#settings.signal?.aborted) return;
       this.#call.driver.stopping.throwIfAborted();
+      if (!this.#deadline.allowsBatch()) {
+        const rest = `Files left for its next run: ${backlog.files}.`;
+        process.emitWarning(`The stream in ${this.#settings.dir} is out of time. ${rest}`, "HibanaWarning");
+        return;
+      }
+      const startedAtMs = performance.now();
       const { files, bytes } = sizeOf(batch.files);
       backlog = { files: backlog.files - files, bytes: backlog.bytes - bytes };
       await this.#account.batch({ id: this.#log.position.batches, files, bytes, backlog }, async () => {
         const { lateRecords, summaries } = await this.#runBatch(batch, index === 0 ? changes : new Map(), backlog);
         return { lateRecords, states: summaries };
       });
+      this.#deadline.noteBatch(performance.now() - startedAtMs);
     }
   }
 

@@ -16,6 +16,7 @@ const DRIVER = [
   "report",
   "api",
   "streams",
+  "runs",
   "cli",
 ];
 const before = (side, folder) => [...SHARED, ...side.slice(0, side.indexOf(folder))];
@@ -41,6 +42,7 @@ const MAY_IMPORT = {
   report: before(DRIVER, "report"),
   api: before(DRIVER, "api"),
   streams: before(DRIVER, "streams"),
+  runs: [...SHARED, "driver", "report"],
   cli: [...before(DRIVER, "cli"), "index.ts"],
 };
 

@@ -2,9 +2,11 @@ import { Duration, Stack } from "aws-cdk-lib";
 import { Match, Template } from "aws-cdk-lib/assertions";
 import { AttributeType, Table } from "aws-cdk-lib/aws-dynamodb";
 import { Vpc } from "aws-cdk-lib/aws-ec2";
+import { Schedule } from "aws-cdk-lib/aws-events";
 import { AccountRootPrincipal, Role } from "aws-cdk-lib/aws-iam";
 import { Key } from "aws-cdk-lib/aws-kms";
 import { Bucket } from "aws-cdk-lib/aws-s3";
+import { Secret } from "aws-cdk-lib/aws-secretsmanager";
 import { describe, expect, test } from "vitest";
 import { Hibana, type HibanaProps } from "../../cdk/index.ts";
 import { PROTOCOL_VERSION } from "../../src/plan/deployment.ts";
@@ -12,7 +14,7 @@ import { allowedBy, code, newApp } from "./templates.ts";
 
 function deployment(props: (stack: Stack) => HibanaProps = () => ({})) {
   const stack = new Stack(newApp(), "Test");
-  const hibana = new Hibana(stack, "Hibana", { code, ...props(stack) });
+  const hibana = new Hibana(stack, "Hibana", { code, driverCode: code, ...props(stack) });
   const driver = new Role(stack, "Driver", { assumedBy: new AccountRootPrincipal() });
   const matching = (id: string) => (text: string) => allowedBy(stack, id).filter((line) => line.includes(text));
   return {
@@ -33,7 +35,9 @@ describe("defaults", () => {
     expect([...new Set(types)].sort()).toEqual([
       "AWS::IAM::Policy",
       "AWS::IAM::Role",
+      "AWS::Lambda::EventInvokeConfig",
       "AWS::Lambda::Function",
+      "AWS::Lambda::Permission",
       "AWS::Logs::LogGroup",
       "AWS::S3::Bucket",
       "AWS::S3::BucketPolicy",
@@ -41,11 +45,13 @@ describe("defaults", () => {
   });
 
   test("eight identical workers fit a new account's limits and describe the deployment", () => {
-    const workers = Object.values(template.findResources("AWS::Lambda::Function"));
+    const workers = Object.values(
+      template.findResources("AWS::Lambda::Function", { Properties: { Description: "Runs Hibana tasks" } }),
+    );
     expect(workers.map((worker) => worker.Properties.FunctionName)).toEqual(
       [0, 1, 2, 3, 4, 5, 6, 7].map((lane) => `hibana-worker-${lane}`),
     );
-    template.allResourcesProperties("AWS::Lambda::Function", {
+    const worker = {
       Runtime: "nodejs24.x",
       Handler: "index.handler",
       Architectures: ["arm64"],
@@ -64,7 +70,8 @@ describe("defaults", () => {
           NODE_OPTIONS: "--max-semi-space-size=88 --max-old-space-size=1593",
         },
       },
-    });
+    };
+    template.resourcePropertiesCountIs("AWS::Lambda::Function", worker, 8);
   });
 
   test("the bucket is private, encrypted and TLS-only, and only scratch data expires", () => {
@@ -119,9 +126,11 @@ describe("grants", () => {
       "lambda:InvokeFunction <HibanaWorker0>",
       "s3:AbortMultipartUpload <HibanaBucket>/*",
       "s3:DeleteObject <HibanaBucket>/*",
+      "s3:DeleteObjectVersion <HibanaBucket>/work/*",
       "s3:GetObject <HibanaBucket>/*",
       "s3:ListBucket <HibanaBucket>",
       "s3:ListBucketMultipartUploads <HibanaBucket>",
+      "s3:ListBucketVersions <HibanaBucket>",
       "s3:PutObject <HibanaBucket>/*",
     ]);
   });
@@ -158,7 +167,59 @@ describe("grants", () => {
   });
 });
 
+describe("submitting", () => {
+  test("the driver function has a driver's rights and its log, and cannot invoke itself", () => {
+    const { stack, hibana, driver, driverMay } = deployment(() => ({ lanes: 1 }));
+    hibana.grantDriver(driver);
+    const logging = ["logs:CreateLogStream <HibanaLogs>", "logs:PutLogEvents <HibanaLogs>"];
+    expect(allowedBy(stack, "HibanaDriverRoleDefaultPolicy")).toEqual([...driverMay(""), ...logging].sort());
+    expect(driverMay("InvokeFunction")).toEqual(["lambda:InvokeFunction <HibanaWorker0>"]);
+  });
+
+  test("a submitter reaches only the driver function, the runs' records and this deployment's rules", () => {
+    const { hibana, driver, driverMay } = deployment();
+    hibana.grantSubmit(driver);
+    const rules = "arn:aws:events:<AWS::Region>:<AWS::AccountId>:rule/hibana.*";
+    expect(driverMay("")).toEqual([
+      `events:DeleteRule ${rules}`,
+      "events:ListRules *",
+      ...["ListTargetsByRule", "PutRule", "PutTargets", "RemoveTargets"].map((action) => `events:${action} ${rules}`),
+      "lambda:GetFunctionConfiguration <HibanaDriver>",
+      "lambda:InvokeFunction <HibanaDriver>",
+      "s3:DeleteObject <HibanaBucket>/_schedules/*",
+      "s3:DeleteObject <HibanaBucket>/work/leases/*",
+      "s3:GetObject <HibanaBucket>/work/runs/*",
+      "s3:ListBucket <HibanaBucket>",
+      "s3:PutObject <HibanaBucket>/_schedules/*",
+      "s3:PutObject <HibanaBucket>/work/runs/*",
+    ]);
+  });
+
+  test("addJob makes a rule, gives its secret to the driver function alone, and has a metric", () => {
+    const { stack, hibana, template, workerMay } = deployment();
+    const secrets = { DB: new Secret(stack, "Db") };
+    const schedule = Schedule.rate(Duration.hours(1));
+    hibana.addJob("hourly", { entry: "examples/word-count.ts", schedule, args: [hibana.bucket.bucketName], secrets });
+    hibana.metricFailedRuns("hourly").createAlarm(stack, "Alarm", { threshold: 1, evaluationPeriods: 1 });
+    template().hasResourceProperties("AWS::Events::Rule", {
+      Name: "hibana.hourly",
+      ScheduleExpression: "rate(1 hour)",
+    });
+    expect(JSON.stringify(template().findResources("AWS::Events::Rule"))).toMatch(
+      /Fn::Base64.*HibanaBucket.*word-count\.mjs/,
+    );
+    template().hasResourceProperties("AWS::CloudWatch::Alarm", { Namespace: "Hibana", MetricName: "FailedRuns" });
+    expect(allowedBy(stack, "HibanaDriverRoleDefaultPolicy")).toContain("secretsmanager:GetSecretValue <Db>");
+    expect(workerMay("secret")).toEqual([]);
+  });
+});
+
 describe("options", () => {
+  test("functions may run for 30 minutes", () => {
+    const { template } = deployment(() => ({ timeout: Duration.minutes(30), driverTimeout: Duration.minutes(30) }));
+    template().allResourcesProperties("AWS::Lambda::Function", { Timeout: 1800 });
+  });
+
   test("a key encrypts the bucket and is usable by both sides", () => {
     const { hibana, driver, template, workerMay, driverMay } = deployment((stack) => ({
       encryptionKey: new Key(stack, "Key"),
@@ -191,7 +252,7 @@ describe("options", () => {
     [{ lanes: 0 }, /lanes must be a whole number from 1 to 50, not 0/],
     [{ lanes: 1.5 }, /lanes must be a whole number/],
     [{ memoryMb: 64 }, /memory in MB must be/],
-    [{ timeout: Duration.minutes(16) }, /timeout in seconds must be/],
+    [{ timeout: Duration.minutes(31) }, /timeout in seconds must be/],
   ])("%j is refused", (props, message) => {
     expect(() => deployment(() => props)).toThrow(message);
   });

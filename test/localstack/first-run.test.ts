@@ -63,7 +63,10 @@ test.each(["deploy", "destroy"])("%s leaves a stack that is not Hibana's alone",
 test("doctor finds all well", async () => {
   const lines = (await hibana("doctor", "--name", NAME)).trim().split("\n");
   expect(lines.map((line) => line.split(/ {2,}/, 2).join(": "))).toEqual(
-    ["credentials", "deployment", "protocol", "concurrency", "reservations", "round trip"].map((each) => `ok: ${each}`),
+    ["credentials", "deployment", "protocol", "concurrency", "reservations", "round trip"].map((each) =>
+      // LocalStack's concurrency fits the machine, and so may be low.
+      each === "concurrency" ? expect.stringMatching(/^(ok|warn): concurrency$/) : `ok: ${each}`,
+    ),
   );
 });
 

@@ -33,7 +33,7 @@ beforeAll(async () => {
 
 /** What the policies of a deployment with these grants allow, in the names that this one has. */
 function policies(grants: { read?: string[]; write?: string[] }) {
-  const stack = new HibanaStack(newApp(), "Hibana", { code, ...grants });
+  const stack = new HibanaStack(newApp(), "Hibana", { code, driverCode: code, ...grants });
   const allowed = (id: string) =>
     allowedBy(stack, id).map((line) =>
       line.replace("<HibanaBucket>", `arn:aws:s3:::${bucket}`).replace(/<HibanaWorker(\d+)>/, "hibana-worker-$1"),
@@ -126,7 +126,9 @@ test("the policies allow every call that drivers and workers make", async () => 
     expect(refused).toContain("s3:GetObject arn:aws:s3:::policies-in/logs/a.txt");
     expect(refused).toContain("s3:PutObject arn:aws:s3:::policies-out/daily/lines/");
   }
-  expect(actions(needed.driver)).toEqual(actions(granted.driver));
+  // Only a versioned bucket needs the other two.
+  const withVersions = [...needed.driver, "s3:ListBucketVersions", "s3:DeleteObjectVersion"];
+  expect(actions(withVersions)).toEqual(actions(granted.driver));
   expect(refusedBy(granted.worker, needed.driver).join("\n")).toMatch(/DeleteObject .*policies-out/);
 }, 600_000);
 

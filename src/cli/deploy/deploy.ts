@@ -34,7 +34,8 @@ export async function deploy({ name, bootstrap, ...flags }: DeployFlags): Promis
   });
 
   const { outputs } = (await findHibanaStack(name)) ?? {};
-  const facts = { name, region, bucket: outputs?.BucketName, driverPolicyArn: outputs?.DriverPolicyArn };
+  const policies = { driverPolicyArn: outputs?.DriverPolicyArn, submitPolicyArn: outputs?.SubmitPolicyArn };
+  const facts = { name, region, bucket: outputs?.BucketName, ...policies };
   console.log(JSON.stringify({ ...settings, ...facts }, undefined, 2));
   const which = name === "hibana" ? "" : ` --name ${name}`;
   say(`Deployed. Next: hibana doctor${which}, then hibana run job.ts --backend lambda${which}`);

@@ -1,6 +1,7 @@
 import { HibanaError } from "../../core/errors.ts";
 import { checkDeploymentName } from "../../plan/deployment-settings.ts";
 import { findRegionAndCredentials } from "../aws-access.ts";
+import { Rules } from "../runs/rules.ts";
 import { confirm, say } from "../terminal.ts";
 import { Cdk, checkCdkIsInstalled } from "./cdk.ts";
 import { flagsOf } from "./settings.ts";
@@ -15,13 +16,17 @@ export async function destroy({ name, yes }: { name: string; yes?: boolean }): P
     throw new HibanaError("DEPLOYMENT", message);
   }
   checkCdkIsInstalled();
-  const question = `Remove the functions, role and logs of "${name}" in ${region}? Running jobs will fail.`;
+  const question = `Remove the functions, roles, schedules and logs of "${name}" in ${region}? Running jobs will fail.`;
   if (!yes && process.stdin.isTTY && !(await confirm(question))) {
     throw new HibanaError("CANCELLED", "Nothing was removed.");
   }
 
   await Cdk.use(region, async (cdk) => {
     await cdk.synthesize(name, deployed.settings);
+    // A deployment from before there were schedules has no such output.
+    if (deployed.outputs.SubmitPolicyArn) {
+      for (const rule of await new Rules(name).removeAllOwn()) say(`Removed the schedule's rule ${rule}.`);
+    }
     await cdk.run("destroy", "--force");
   });
 

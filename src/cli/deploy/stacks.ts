@@ -6,14 +6,15 @@ import {
 } from "@aws-sdk/client-cloudformation";
 import { HibanaError, messageOf } from "../../core/errors.ts";
 import { type DeploymentSettings, decodeSettings, SETTINGS_METADATA_KEY } from "../../plan/deployment-settings.ts";
+import { awsAgents } from "../../storage/aws-agents.ts";
 
 export interface DeployedStack {
   readonly settings: DeploymentSettings;
-  /** Name, BucketName and DriverPolicyArn, unless its creation failed. */
+  /** Name, BucketName and the policies' ARNs, unless its creation failed. */
   readonly outputs: Readonly<Record<string, string | undefined>>;
 }
 
-const TIMEOUTS = { connectionTimeout: 10_000, socketTimeout: 30_000 };
+const SOCKET_TIMEOUT_MS = 30_000;
 
 /** Refuses a stack of that name that Hibana's app did not make: a deploy would replace all that is in it. */
 export async function findHibanaStack(name: string): Promise<DeployedStack | undefined> {
@@ -56,7 +57,7 @@ function settingsIn(template: string): DeploymentSettings | undefined {
 }
 
 async function ask<T>(request: (client: CloudFormationClient) => Promise<T>): Promise<T> {
-  const client = new CloudFormationClient({ requestHandler: TIMEOUTS });
+  const client = new CloudFormationClient({ requestHandler: { ...awsAgents(), socketTimeout: SOCKET_TIMEOUT_MS } });
   try {
     return await request(client);
   } catch (cause) {

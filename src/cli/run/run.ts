@@ -6,7 +6,8 @@ import { register as registerCommonJs } from "tsx/cjs/api";
 import { register as registerModules } from "tsx/esm/api";
 import { HibanaError } from "../../core/errors.ts";
 import { applyContextFlags, type ContextFlags } from "../context-flags.ts";
-import { EXIT_STATUS, isHibanaError, printFailure, say } from "../terminal.ts";
+import { withoutSeparator } from "../program-arguments.ts";
+import { endWith } from "./uncaught.ts";
 
 /** Node's status for a program whose top-level await never settles. */
 const UNSETTLED_STATUS = 13;
@@ -30,13 +31,6 @@ export async function run(file: string, args: string[], flags: ContextFlags): Pr
   setImmediate(mustBeModule ? runAsModule : Module.runMain, path);
 }
 
-/** The parser removes the first `--`, unless an option of the program's comes before it. */
-function withoutSeparator(args: string[]): string[] {
-  const separators = (words: string[]): number => words.filter((word) => word === "--").length;
-  const isLeftIn = args.includes("--") && separators(args) === separators(process.argv);
-  return isLeftIn ? args.toSpliced(args.indexOf("--"), 1) : args;
-}
-
 async function awaitsAtTopLevel(path: string): Promise<boolean> {
   const source = readFileSync(path, "utf8");
   if (!/^\.[jt]sx?$/.test(extname(path)) || !source.includes("await")) return false;
@@ -57,19 +51,4 @@ async function runAsModule(path: string): Promise<void> {
   await import(pathToFileURL(path).href).finally(() => {
     waiting = false;
   });
-}
-
-function endWith(error: unknown): void {
-  if (process.listenerCount("uncaughtException") > 1) return;
-  if (error instanceof Error && error.name === "TransformError") say(`error: ${error.message}`);
-  else printFailure(error);
-  if (isHibanaError(error) && !process.env.HIBANA_DEBUG) for (const frame of usersFrames(error)) say(frame);
-  process.exit(EXIT_STATUS.failed);
-}
-
-/** Where the user's own files made the call, unless the message already names a line. */
-function usersFrames({ message, stack = "" }: Error): string[] {
-  if (/\.[cm]?[jt]sx?:\d+/.test(message)) return [];
-  const isUsers = (line: string): boolean => !/node:|node_modules/.test(line);
-  return stack.split("\n").filter((line) => /^\s+at .*:\d+:\d+/.test(line) && isUsers(line));
 }

@@ -15,6 +15,7 @@ const OBJECT_ACTIONS: Record<string, string> = {
 };
 const BUCKET_ACTIONS: Record<string, string> = {
   ListObjectsV2: "ListBucket",
+  ListObjectVersions: "ListBucketVersions",
   ListMultipartUploads: "ListBucketMultipartUploads",
 };
 const LAMBDA_ACTIONS: Record<string, string> = {

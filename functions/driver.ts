@@ -1,0 +1,1 @@
+export { handleRunEvent as handler } from "../src/runs/driver-handler.ts";

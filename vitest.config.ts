@@ -20,6 +20,7 @@ const SLOW = [
   "kernels/{keyed-models,sort}.test.ts",
   "read/{csv-dialects,parquet-duckdb,scanners}.test.ts",
   "report/{explain,progress}.test.ts",
+  "runs/program.test.ts",
   "streams/**",
   "write/{round-trip,takeover,takeover-s3}.test.ts",
 ].map((pattern) => `test/${pattern.endsWith("**") ? `${pattern}/*.test.ts` : pattern}`);

@@ -23,6 +23,8 @@ export function createWorkers(scope: Construct, { props, bucket, role, shared }:
       [DEPLOYMENT_VARIABLES.tenantIsolation]: String(props.tenantIsolation),
       [DEPLOYMENT_VARIABLES.protocol]: String(PROTOCOL_VERSION),
       NODE_OPTIONS: heapFlags(props.memoryMb),
+      // Otherwise glibc keeps the memory of freed blocks, and the next task's heap comes on top of it.
+      MALLOC_MMAP_THRESHOLD_: "32768",
     },
   };
   return Array.from(

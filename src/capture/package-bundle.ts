@@ -51,6 +51,8 @@ export async function bundlePackages(imports: readonly PackageImport[]): Promise
       define: {
         __dirname: '"/hibana-packages"',
         __filename: '"/hibana-packages/index.js"',
+        "import.meta.dirname": '"/hibana-packages"',
+        "import.meta.filename": '"/hibana-packages/index.js"',
         "import.meta.url": '"file:///hibana-packages/index.js"',
       },
       logLevel: "silent",

@@ -68,6 +68,7 @@ describe("defaults", () => {
           HIBANA_TENANT_ISOLATION: "false",
           HIBANA_PROTOCOL: String(PROTOCOL_VERSION),
           NODE_OPTIONS: "--max-semi-space-size=88 --max-old-space-size=1593",
+          MALLOC_MMAP_THRESHOLD_: "32768",
         },
       },
     };

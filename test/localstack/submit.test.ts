@@ -65,7 +65,7 @@ beforeAll(async () => {
 afterAll(() => rm(folder, { recursive: true, force: true }));
 
 // The schedule spends its time waiting for ticks, so the other runs go meanwhile.
-test.concurrent("a schedule fires a stream twice, and each record is saved once", async () => {
+test.concurrent("a schedule fires a stream twice, and each record is saved once", async ({ expect }) => {
   const lake = `s3://${bucket}/lake`;
   const saved = async () => {
     const parts = (await store.list(`${lake}/out`)).filter(({ url }) => url.includes("/part-"));
@@ -85,7 +85,9 @@ test.concurrent("a schedule fires a stream twice, and each record is saved once"
   await expect.poll(async () => (await succeeded()).length, PATIENTLY).toBeGreaterThanOrEqual(2);
 }, 600_000);
 
-test.concurrent("a submitted program runs after its files are gone, and its error names its line", async () => {
+test.concurrent("a submitted program runs after its files are gone, and its error names its line", async ({
+  expect,
+}) => {
   const printed = await hibana("submit", "job.ts", "big data", "--secret", `KEY=${secretArn}`);
   for (const file of ["job.ts", "words.ts"]) rmSync(join(cwd, file));
   expect(printed).toMatch(/^[\w-]+\n$/);
@@ -100,7 +102,7 @@ test.concurrent("a submitted program runs after its files are gone, and its erro
   expect(await textUnder(`s3://${bucket}/work/runs/${id}`)).not.toContain(SECRET);
 }, 600_000);
 
-test.concurrent("a run is cancelled, and its workers lose their lease", async () => {
+test.concurrent("a run is cancelled, and its workers lose their lease", async ({ expect }) => {
   const id = (await hibana("submit", "endless.ts")).trim();
   const heartbeat = async () => JSON.parse(String(await store.read(`s3://${bucket}/work/runs/${id}/attempt-1.json`)));
   await expect.poll(async () => (await heartbeat()).leases, PATIENTLY).toHaveLength(1);

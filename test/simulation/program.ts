@@ -113,9 +113,10 @@ export class Program {
     return dice.pick(lineageOf(graph.plan(graph.pickRdd())).filter(({ operation }) => operation.kind === "shuffle"));
   }
 
-  #togglePersistence() {
-    const { dice, graph, disturbed } = this.#world;
-    const node = dice.pick(graph.rdds);
+  /** Sometimes twice, so that a plan that is running sees its RDD unpersisted and then persisted again. */
+  #togglePersistence(node = this.#world.dice.pick(this.#world.graph.rdds), again = this.#world.dice.chance(0.6)) {
+    const { clock, dice, graph, disturbed } = this.#world;
+    if (again) clock.after(dice.between(50, 1500), () => this.#togglePersistence(node, false));
     disturbed.add(node.id);
     const persistence = graph.choices.get(node.id)?.persistence ? undefined : persistenceAt(dice.pick(LEVELS));
     graph.choose(node, { persistence });

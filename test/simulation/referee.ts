@@ -25,6 +25,7 @@ export class Referee {
   readonly #flights = new Map<number, Flight>();
   /** For each task, the kind of each distinct failure, aborted attempts aside. */
   readonly #failures = new Map<string, Map<string, string>>();
+  readonly #unpersisted = new Set<number>();
   readonly #taskIds = new Set<number>();
   /** The tasks that the last event reported as successful, and the request that each was launched for. */
   #committable = new Map<number, number>();
@@ -44,6 +45,8 @@ export class Referee {
     this.#committable = new Map();
     if (event.type === "submit") this.#open.add(event.request);
     if (event.type === "cancel") this.#open.delete(event.request);
+    if (event.type === "unpersisted") this.#unpersisted.add(event.dataset.id);
+    if (event.type === "persisted") this.#unpersisted.delete(event.dataset.id);
     if (event.type === "ended") this.#ended(event.launch, event.outcomes, event.usd);
     for (const command of commands) this.#checkCommand(command);
 
@@ -90,7 +93,8 @@ export class Referee {
     for (const { id, recipes } of tasks) {
       assert.ok(!this.#taskIds.has(id), "a task id was used twice");
       this.#taskIds.add(id);
-      for (const { node, partition, stored } of recipes) {
+      for (const { node, partition, stored, keep } of recipes) {
+        assert.ok(!keep?.cachePolicy || !this.#unpersisted.has(node), "a task was told to cache an unpersisted RDD");
         if (!stored || stored.copy) continue;
         const holder = this.#stored.holderOf(this.#world.nodeOf(node).dataset, partition);
         assert.equal(lane, holder, "a task was sent away from the only copy of its block");

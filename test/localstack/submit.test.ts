@@ -34,6 +34,11 @@ const PROGRAMS = {
   "endless.ts": `${START}
     console.log("started");
     await sc.range(0, 1, 1, 1).foreach(() => new Promise((resolve) => setTimeout(resolve, 600_000)));`,
+  // Its parent is the driver function's handler.
+  "crash.ts": `${START}
+    await new Promise((resolve) => setTimeout(resolve, 3000));
+    process.kill(process.ppid, "SIGKILL");
+    await new Promise((resolve) => setTimeout(resolve, 600_000));`,
   "stream.ts": `${START}
     const lake = process.argv[2];
     const { files } = await sc.stream({ dir: lake + "/stream", input: lake + "/in" }, async (batch) => {
@@ -112,6 +117,14 @@ test.concurrent("a run is cancelled, and its workers lose their lease", async ({
   expect(await store.stat(lease)).toBeUndefined();
   const followed = await attempt("logs", id, "--follow");
   expect(followed).toEqual({ status: 1, stdout: "started\n", stderr: expect.stringContaining("cancelled") });
+}, 600_000);
+
+test.concurrent("a run whose function dies is retried as often as asked, and then shown as failed", async ({
+  expect,
+}) => {
+  const { status, stdout, stderr } = await attempt("submit", "crash.ts", "--retries", "1", "--follow");
+  expect([status, stderr]).toEqual([1, expect.stringContaining("failed. The driver function died")]);
+  expect((await runs()).find(({ id }) => stdout.startsWith(id))).toMatchObject({ status: "failed", attempts: 2 });
 }, 600_000);
 
 test("the policies allow each S3 request of the driver function and of the commands", () => {

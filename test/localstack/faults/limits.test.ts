@@ -55,7 +55,7 @@ test("a function has the variables and time zone of a local worker, and none of 
   const { name } = await newDeployment();
   async function surroundings(backend: "local" | "lambda", env: Record<string, string>) {
     const sc = await newContext({ backend, name, env, parallelism: 1 });
-    const platforms = /^(AWS_.*|PATH|HOME|TMPDIR|LD_LIBRARY_PATH|NODE_EXTRA_CA_CERTS)$/;
+    const platforms = /^(AWS_.*|PATH|HOME|TMPDIR|LD_LIBRARY_PATH|NODE_EXTRA_CA_CERTS|(https|no)_proxy)$/i;
     return sc
       .range(0, 1, 1, 1)
       .map(() => {

@@ -17,3 +17,6 @@ export async function inParallel<T>(
   });
   if (failures.length > 0) throw failures[0];
 }
+
+/** Runs the work once few enough others are running. The published types cannot name p-limit's own, as it is ESM only. */
+export type Limiter = <T>(work: () => Promise<T>) => Promise<T>;

@@ -99,7 +99,7 @@ describe("options", () => {
     ["text", { delimiter: "," }, /textFile: there is no option "delimiter"/],
     ["text", { splitBytes: 0 }, /splitBytes must be a whole number from 1/],
     ["text", { encoding: "klingon" }, /encoding must be/],
-    ["json", { onBadRecord: "ignore" }, /"fail" or "skip"/],
+    ["json", { onBadRecord: "ignore" }, /"fail", "skip" or \{ saveTo/],
     ["csv", { delimiter: '"' }, /delimiter must be/],
     ["csv", { schema: { age: "int" } }, /"integer"/],
     ["parquet", { columns: "a" }, /array of strings/],

@@ -1,6 +1,6 @@
 import { expand } from "brace-expansion";
-import type { LimitFunction } from "p-limit";
 import { HibanaError } from "../../core/errors.ts";
+import type { Limiter } from "../../storage/in-parallel.ts";
 import type { FolderListing, ObjectInfo } from "../../storage/object-store.ts";
 import { baseName, isS3Url, joinUrl, namesBelow, parentUrl } from "../../storage/urls.ts";
 import { isPartitionFolder } from "../folder-names.ts";
@@ -124,7 +124,7 @@ export async function walk(
   store: Lister,
   base: string,
   names: readonly string[],
-  limit: LimitFunction,
+  limit: Limiter,
   isRuledOut?: (folder: string) => boolean,
 ): Promise<GlobMatches> {
   const found: GlobMatches = { files: [], trees: [], levels: [], hasRuledOut: false };

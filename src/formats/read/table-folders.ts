@@ -1,8 +1,8 @@
 // A table format keeps deleted, replaced and uncommitted rows in its data files, and only its log says which files
 // count. Hibana reads no such log, so it finds these tables in order to refuse them.
 
-import type { LimitFunction } from "p-limit";
 import { HibanaError, hasCode } from "../../core/errors.ts";
+import type { Limiter } from "../../storage/in-parallel.ts";
 import type { FolderListing } from "../../storage/object-store.ts";
 import { baseName, joinUrl, namesBelow, parentUrl } from "../../storage/urls.ts";
 import type { Lister } from "./folder-cache.ts";
@@ -33,13 +33,13 @@ const ICEBERG_FILE_PREFIXES = ["00", "v", "snap-"];
 /** Finds the table that a file belongs to. It asks the store only about folders that the walk did not list in full. */
 export class TableFinder {
   readonly #store: Lister;
-  readonly #limit: LimitFunction;
+  readonly #limit: Limiter;
   /** The kind of table that each folder is the root of, if any. */
   readonly #kinds = new Map<string, Promise<string | undefined>>();
   readonly #levels = new Map<string, FolderListing>();
   readonly #tables = new Map<string, Promise<TableFolder | undefined>>();
 
-  constructor(store: Lister, limit: LimitFunction) {
+  constructor(store: Lister, limit: Limiter) {
     this.#store = store;
     this.#limit = limit;
   }

@@ -1,7 +1,7 @@
 import { remembered } from "../core/remembered.ts";
 import { effectsOf, isSafeToCopy } from "./effects.ts";
 import type { Dataset } from "./logical-node.ts";
-import { type CallLimits, limitsOf, type Operation, type Shuffle } from "./operation.ts";
+import { type CallLimits, limitsOf, type Operation, type Shuffle, shippedIn } from "./operation.ts";
 import { narrowLineageOf, type PhysicalNode, partitionCount } from "./physical-node.ts";
 import type { Sink } from "./sink.ts";
 
@@ -20,8 +20,8 @@ export interface Stage {
    * A stage is not speculable if a second copy of a task might repeat effects that the user has not agreed to repeat.
    */
   readonly speculable: boolean;
-  /** The user passed `speculate`, so copies are allowed even if the code turns out to make calls at run time. */
-  readonly speculationAsked: boolean;
+  /** Promises at run time do not stop copies, because the user passed `speculate` or the async code is harmless. */
+  readonly speculableAfterPromises: boolean;
 }
 
 let nextStageId = 0;
@@ -32,7 +32,7 @@ const copyStages = new WeakMap<PhysicalNode, Stage>();
 export function stageOf(node: PhysicalNode, sink: Sink, id: number = nextStageId++): Stage {
   const operations = narrowLineageOf(node).map(({ operation }) => operation);
   const limits = operations.flatMap((operation) => limitsOf(operation) ?? []);
-  const unasked = operations.filter((operation) => !asksForCopies(operation));
+  const others = operations.filter((operation) => !asksForCopies(operation) && !isHarmlessAsync(operation));
   return {
     id,
     node,
@@ -42,8 +42,8 @@ export function stageOf(node: PhysicalNode, sink: Sink, id: number = nextStageId
       Number.POSITIVE_INFINITY,
     ),
     rates: limits.filter(({ ratePerSecond }) => ratePerSecond !== undefined),
-    speculable: [...unasked, sink].map(effectsOf).every(isSafeToCopy),
-    speculationAsked: unasked.length < operations.length,
+    speculable: [...others, sink].map(effectsOf).every(isSafeToCopy),
+    speculableAfterPromises: others.length < operations.length,
   };
 }
 
@@ -79,6 +79,11 @@ export function parentStagesOf(stage: Stage): Stage[] {
 
 function asksForCopies(operation: Operation): boolean {
   return ("speculate" in operation ? operation.speculate : limitsOf(operation)?.speculate) === true;
+}
+
+/** All of its async code has been read, and none of it can change anything outside the worker. */
+function isHarmlessAsync(operation: Operation): boolean {
+  return [...shippedIn(operation)].some(({ isAsync }) => isAsync) && !effectsOf(operation).mayWrite;
 }
 
 function maxTasksOf(operation: Operation): number | undefined {

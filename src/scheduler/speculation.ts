@@ -9,7 +9,7 @@ export const MIN_STRAGGLER_MS = 2000;
 /** How long a task of this stage may run before it gets a copy. */
 export function stragglerAfterMs(run: StageRun): number {
   const { stage, works, durationsMs } = run;
-  const repeatable = stage.speculable && (stage.speculationAsked || !run.madeCalls);
+  const repeatable = stage.speculable && (stage.speculableAfterPromises || !run.madeCalls);
   const tail = Math.max(1, TAIL_SHARE * (works.size + durationsMs.length));
   if (!repeatable || durationsMs.length === 0 || works.size > tail || run.ready.size > 0) {
     return Number.POSITIVE_INFINITY;

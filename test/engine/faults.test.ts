@@ -57,6 +57,17 @@ describe("a task", () => {
     expect(lastJob(sc).speculativeAttempts).toBeGreaterThan(0);
   });
 
+  test("whose async code is known only to wait gets a copy unasked", async () => {
+    const sc = await newContext();
+    const numbers = sc.range(0, 40, 1, 4).mapPartitions(async (records, { partition, attempt }) => {
+      if (partition === 2 && attempt === 0) await new Promise((done) => setTimeout(done, 60_000));
+      return records;
+    });
+    expect(await numbers.sum()).toBe(780);
+    await sc.stop();
+    expect(lastJob(sc).speculativeAttempts).toBeGreaterThan(0);
+  });
+
   test("whose result is the last, and passes maxResultMb, fails the action", async () => {
     const sc = await newContext({ maxResultMb: 1 });
     const halves = sc.range(0, 2, 1, 2).map(() => new Uint8Array(700_000));

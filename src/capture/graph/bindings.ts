@@ -69,7 +69,7 @@ export function encodeBindings(builder: GraphBuilder, code: Located, trail: Trai
 function noteEffects({ findings }: GraphBuilder, facts: FunctionFacts): void {
   if (facts.looksRandom) findings.note(RANDOM);
   if (facts.formatsNow) findings.note(mayRead("format() with no date, which may read the clock,"));
-  if (facts.hasAsyncCode) findings.note({ ...unreadCode("an async function"), runsUnreadCode: false });
+  if (facts.hasAsyncCode) findings.note(mayRead("an async function"));
   findings.catchesErrors ||= facts.catchesErrors;
 }
 

@@ -1,5 +1,5 @@
 import { Serializer } from "node:v8";
-import { combineEffects, type Effects, outsideCalls, unreadCode } from "../../plan/effects.ts";
+import { combineEffects, type Effects, unreadCode } from "../../plan/effects.ts";
 import type { GraphNode, Ref, ShippedGraph } from "../../plan/shipped-graph.ts";
 import type { ShippedValue } from "../../plan/shipped-value.ts";
 import type { UserClass } from "../classes/class-table.ts";
@@ -140,7 +140,7 @@ function toShipped(
 
 function effectsIn({ effects, handles, catchesErrors }: Findings, isAsync: boolean): Effects {
   const all = [effects];
-  if (isAsync) all.push(outsideCalls("an async function"));
+  if (isAsync) all.push({ ...mayRead("an async function"), makesCalls: true });
   if ([...handles.values()].some(({ kind }) => kind === "perWorker")) all.push(unreadCode("a perWorker value"));
   if (effects.mayWrite && catchesErrors) all.push(mayRead("a write whose failure it may catch"));
   return all.reduce(combineEffects);

@@ -32,6 +32,8 @@ const PURE_MEMBERS = new Map([
   ["url", words("URL URLSearchParams domainToASCII domainToUnicode fileURLToPath format parse resolve")],
   ["util", words("TextDecoder TextEncoder format inspect isDeepStrictEqual stripVTControlCharacters types")],
 ]);
+/** What happens first depends on timing, but waiting changes nothing outside the worker. */
+const WAITING_GLOBALS = words("Promise setTimeout clearTimeout setImmediate clearImmediate queueMicrotask");
 const FILE_WRITERS = words("appendFileSync writeFileSync");
 const FILE_READERS = words("existsSync readFileSync readdirSync statSync");
 const RANDOM_IN_CRYPTO = /^(random|pseudoRandom|getRandom|generate|webcrypto)/;
@@ -84,6 +86,7 @@ function effectsOfGlobal([name, ...path]: readonly Step[], call?: AnyNode): Effe
   if (name === "Math") return effectsOfRandomSource(member, /^random$/);
   if (name === "Date") return effectsOfDate(path, call);
   if (name === "performance") return CLOCK;
+  if (WAITING_GLOBALS.has(name)) return mayRead(`${name}`);
   if (name === "crypto" || name === "process") return effectsOfModule(name, path);
   return CALLING_GLOBALS.has(name) ? outsideCalls(`${name}`) : unreadCode(name ?? "globalThis");
 }
@@ -112,6 +115,7 @@ function effectsOfModule(name: string, path: readonly Step[]): Effects {
   if (name.startsWith("path")) return mayRead(label);
   if (name === "crypto") return effectsOfRandomSource(member, RANDOM_IN_CRYPTO);
   if (name === "perf_hooks" || member === "hrtime" || member === "uptime") return CLOCK;
+  if (name === "timers/promises") return mayRead(label);
   if (name === "process" && member === "env") return effectsOfVariable(path[1]);
   if (name === "fs" && FILE_WRITERS.has(member)) return { ...NO_EFFECTS, makesCalls: true, mayWrite: true };
   if (name === "fs" && FILE_READERS.has(member)) return { ...mayRead(label), makesCalls: true };

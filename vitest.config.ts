@@ -11,18 +11,21 @@ const local = { ...shared, env: { AWS_EC2_METADATA_DISABLED: "true", HIBANA_BACK
 
 /** These start whole programs, build packages, kill processes or search many cases, so the quick loop leaves them out. */
 const SLOW = [
-  "{cdk,cli,docs,faults,package,persistence,types}/**",
+  "{cdk,cli,docs,engine,faults,package,persistence,simulation,streams,tables,types}/**",
   "api/error-sites.test.ts",
   "architecture/lazy-loading.test.ts",
-  "capture/{matrix,package-set-up,dataflow,row-condition}.test.ts",
+  "capture/{dataflow,locale,matrix,package-set-up,row-condition}.test.ts",
   "codec/round-trip.test.ts",
-  "engine/{examples,faults,faults-time-limit,lineage,optimizer-property,sizing,sort-sampling,stream-state,streams}.test.ts",
-  "kernels/{keyed-models,sort}.test.ts",
-  "read/{csv-dialects,parquet-duckdb,scanners}.test.ts",
-  "report/{explain,progress}.test.ts",
+  "kernels/{kernel-conduct,keyed-models,sort}.test.ts",
+  "read/{csv,csv-dialects,folder-pruning,json,scanners,text}.test.ts",
+  "read/{parquet,parquet-duckdb,parquet-reading-less}.test.ts",
+  "report/{explain,progress,run-record}.test.ts",
   "runs/program.test.ts",
-  "streams/**",
-  "write/{round-trip,takeover,takeover-s3}.test.ts",
+  "shipping/changes.test.ts",
+  "shuffle/write-map-output.test.ts",
+  "storage/s3-faults.test.ts",
+  "worker/key-sample.test.ts",
+  "write/{append,column-types,drafts,drivers,formats,parquet-columns,round-trip,takeover,takeover-s3}.test.ts",
 ].map((pattern) => `test/${pattern.endsWith("**") ? `${pattern}/*.test.ts` : pattern}`);
 
 export default defineConfig({

@@ -1,9 +1,8 @@
 import type { Batches } from "../../core/batches.ts";
 import type { GatheredFile, SaveSpec, WrittenFile } from "../../plan/save.ts";
 import { inParallel, REQUESTS_IN_FLIGHT } from "../../storage/in-parallel.ts";
-import { writerOf } from "../formats.ts";
+import { writeFinalFiles } from "./final-files.ts";
 import { readHeld } from "./held-outputs.ts";
-import { PartFiles } from "./part-files.ts";
 import type { WriteContext } from "./write-part.ts";
 
 const OPEN_FILES = 4;
@@ -15,32 +14,18 @@ export async function writeGatheredFiles(
   input: Batches,
   context: WriteContext,
 ): Promise<WrittenFile[]> {
-  const { store, classes, signal } = context;
-  const newEncoder = await writerOf(spec).loadEncoder(spec, classes);
-  const started: PartFiles[] = [];
-
-  async function write({ folder, partition, piece, outputs }: GatheredFile): Promise<void> {
-    const files = new PartFiles(
-      { ...spec, gathering: undefined },
-      { partition, piece, attemptId },
-      context,
-      newEncoder,
-    );
-    started.push(files);
-    for (let first = 0; first < outputs.length; first += REQUESTS_IN_FLIGHT) {
-      signal.throwIfAborted();
-      const reads = outputs.slice(first, first + REQUESTS_IN_FLIGHT).map((output) => readHeld(store, output, signal));
-      for (const content of await Promise.all(reads)) await files.writeHeld(folder, content);
+  const { store, signal } = context;
+  return writeFinalFiles(spec, attemptId, context, async (startFiles) => {
+    async function write({ folder, partition, piece, outputs }: GatheredFile): Promise<void> {
+      const files = startFiles(partition, piece);
+      for (let first = 0; first < outputs.length; first += REQUESTS_IN_FLIGHT) {
+        signal.throwIfAborted();
+        const reads = outputs.slice(first, first + REQUESTS_IN_FLIGHT).map((output) => readHeld(store, output, signal));
+        for (const content of await Promise.all(reads)) await files.writeHeld(folder, content);
+      }
+      await files.close(folder);
     }
-    await files.close(folder);
-  }
 
-  try {
     for await (const batch of input) await inParallel(batch as GatheredFile[], write, OPEN_FILES);
-    signal.throwIfAborted();
-    return started.flatMap(({ written }) => written);
-  } catch (error) {
-    await inParallel(started, (files) => files.abort());
-    throw error;
-  }
+  });
 }

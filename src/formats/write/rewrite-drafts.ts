@@ -7,7 +7,7 @@ import { NO_CLASSES } from "../../core/class-registry.ts";
 import type { Draft, DraftColumns, DraftGroup, SaveSpec, WrittenFile } from "../../plan/save.ts";
 import type { DraftFormat } from "../file-format.ts";
 import { writerOf } from "../formats.ts";
-import { PartFiles } from "./part-files.ts";
+import { writeFinalFiles } from "./final-files.ts";
 import { isGzipped } from "./part-names.ts";
 import type { WriteContext } from "./write-part.ts";
 
@@ -18,34 +18,20 @@ export async function rewriteDrafts(
   input: Batches,
   context: WriteContext,
 ): Promise<WrittenFile[]> {
-  const newEncoder = await writerOf(spec).loadEncoder(spec, context.classes);
-  const started: PartFiles[] = [];
-
-  async function rewrite({ partition, piece, columns, drafts }: DraftGroup): Promise<void> {
-    const files = new PartFiles(
-      { ...spec, gathering: undefined },
-      { partition, piece, attemptId },
-      context,
-      newEncoder,
-    );
-    started.push(files);
-    for (const draft of drafts) {
-      for await (const records of recordsOf(draft, columns, spec, context)) {
-        context.signal.throwIfAborted();
-        await files.write(draft.folder, records);
+  return writeFinalFiles(spec, attemptId, context, async (startFiles) => {
+    async function rewrite({ partition, piece, columns, drafts }: DraftGroup): Promise<void> {
+      const files = startFiles(partition, piece);
+      for (const draft of drafts) {
+        for await (const records of recordsOf(draft, columns, spec, context)) {
+          context.signal.throwIfAborted();
+          await files.write(draft.folder, records);
+        }
+        await files.close(draft.folder);
       }
-      await files.close(draft.folder);
     }
-  }
 
-  try {
     for await (const groups of input) for (const group of groups) await rewrite(group as DraftGroup);
-    context.signal.throwIfAborted();
-    return started.flatMap(({ written }) => written);
-  } catch (error) {
-    for (const files of started) await files.abort();
-    throw error;
-  }
+  });
 }
 
 async function* recordsOf(

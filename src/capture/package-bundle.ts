@@ -1,7 +1,9 @@
-import { readFile } from "node:fs/promises";
-import { extname } from "node:path";
-import type { BuildFailure, Plugin } from "esbuild";
+import { relative } from "node:path";
+import type { BuildFailure, BuildOptions, Plugin } from "esbuild";
 import { HibanaError, messageOf } from "../core/errors.ts";
+import { type InstalledPackage, isEsModule, rootOf, withDependencies } from "../packages/installed-package.ts";
+import { PackageSurvey } from "../packages/package-survey.ts";
+import type { PackageEntry } from "../plan/package-files.ts";
 import type { PackageImport } from "../plan/shipped-value.ts";
 import { digest } from "./graph/fingerprint.ts";
 import { cutOut } from "./packages/inlined-packages.ts";
@@ -9,12 +11,49 @@ import { type Script, scriptById } from "./runtime/scripts.ts";
 import { withDriverLocale } from "./syntax/locale-edits.ts";
 
 const NAMESPACE = "hibana";
-const KNOWS_ITS_FOLDER = /\b__dirname\b|\bimport\.meta\.(url|dirname)\b/;
-const OPENS_FILES = /\b(readFile|readdir|open)(Sync)?\s*\(|\bcreateReadStream\b|\bdlopen\b|\.(wasm|node)["'`]/;
-const LOADS_ADDON = /require\(["'](bindings|node-gyp-build[\w-]*|@mapbox\/node-pre-gyp|node-pre-gyp)["']\)/;
+const NAMESPACE_OF_EXPORTS = "hibana-exports";
+const NAMESPACE_OF_MODULES = "hibana-module";
+const IS_RESOLVING = Symbol("is resolving");
 
-/** One CommonJS script that offers each import under its key, as a function that loads it. */
-export async function bundlePackages(imports: readonly PackageImport[]): Promise<{ hash: string; code: string }> {
+const OPTIONS = {
+  bundle: true,
+  write: false,
+  platform: "node",
+  format: "cjs",
+  target: "node20",
+  // Packages are resolved as Node resolves them, so that workers run the very files that the driver does.
+  mainFields: ["main"],
+  conditions: ["module-sync"],
+  ignoreAnnotations: true,
+  // A worker compiles the bundle by hand, with no loader for `import()` to call.
+  supported: { "dynamic-import": false },
+  tsconfigRaw: {},
+  minifyWhitespace: true,
+  lineLimit: 200,
+  keepNames: true,
+  legalComments: "none",
+  // Only code that is cut out of a bundled driver can still name these.
+  define: {
+    __dirname: '"/hibana-packages"',
+    __filename: '"/hibana-packages/index.js"',
+    "import.meta.dirname": '"/hibana-packages"',
+    "import.meta.filename": '"/hibana-packages/index.js"',
+    "import.meta.url": '"file:///hibana-packages/index.js"',
+  },
+  logLevel: "silent",
+} satisfies BuildOptions;
+
+export interface PackageBundle {
+  readonly hash: string;
+  /** One CommonJS script that offers each import under its key, as a function that loads it. */
+  readonly code: string;
+  /** The packages that run from their own files, by root. */
+  readonly unbundled: ReadonlyMap<string, InstalledPackage>;
+  /** The files of those that the script loads. */
+  readonly entries: Readonly<Record<string, PackageEntry>>;
+}
+
+export async function bundlePackages(imports: readonly PackageImport[]): Promise<PackageBundle> {
   const { build } = await import("esbuild");
   const sorted = [...new Map(imports.map((module) => [module.key, module])).values()];
   sorted.sort((a, b) => (a.key < b.key ? -1 : 1));
@@ -27,43 +66,30 @@ export async function bundlePackages(imports: readonly PackageImport[]): Promise
     return `${JSON.stringify(key)}: () => require("${NAMESPACE}:${index}")${style === "import" ? ".default" : ""}`;
   });
 
-  try {
-    const { outputFiles } = await build({
-      stdin: { contents: `module.exports = { ${loaders.join(", ")} };` },
-      bundle: true,
-      write: false,
-      platform: "node",
-      format: "cjs",
-      target: "node20",
-      // Packages are resolved as Node resolves them, so that workers run the very files that the driver does.
-      mainFields: ["main"],
-      conditions: ["module-sync"],
-      ignoreAnnotations: true,
-      // A worker compiles the bundle by hand, with no loader for `import()` to call.
-      supported: { "dynamic-import": false },
-      tsconfigRaw: {},
-      // Paths in the bundle are relative to this, so the hash is the same wherever the project lies.
-      absWorkingDir: sorted[0]?.resolveDir,
-      minifyWhitespace: true,
-      lineLimit: 200,
-      keepNames: true,
-      legalComments: "none",
-      define: {
-        __dirname: '"/hibana-packages"',
-        __filename: '"/hibana-packages/index.js"',
-        "import.meta.dirname": '"/hibana-packages"',
-        "import.meta.filename": '"/hibana-packages/index.js"',
-        "import.meta.url": '"file:///hibana-packages/index.js"',
-      },
-      logLevel: "silent",
-      plugins: [entries(sorted), refuseFileUsers],
-    });
-    const code = withDriverLocale(outputFiles[0].text);
-    return { hash: digest(code), code };
-  } catch (error) {
-    const cause = (error as BuildFailure).errors?.[0]?.text ?? messageOf(error);
-    const remedy = "Use a package that is plain JavaScript, or do that work on the driver.";
-    throw new HibanaError("CANNOT_SHIP", `Cannot ship a package to workers: ${cause}. ${remedy}`, { cause: error });
+  const workingDir = sorted[0]?.resolveDir ?? process.cwd();
+  const contents = `module.exports = { ${loaders.join(", ")} };`;
+  const survey = new PackageSurvey();
+
+  // Each round leaves out the packages that earlier rounds found to need their files. Most bundles take one round.
+  for (;;) {
+    const knownCount = survey.needFiles.size;
+    // Their dependencies stay out too, so that no package has one instance in the bundle and another beside it.
+    const unbundled = withDependencies(survey.needFiles, survey.imports);
+    const entries: Record<string, PackageEntry> = {};
+    const plugins = [importModules(sorted), leaveOut(unbundled, workingDir, entries), survey.plugin];
+    try {
+      const { outputFiles } = await build({ ...OPTIONS, stdin: { contents }, absWorkingDir: workingDir, plugins });
+      if (survey.needFiles.size > knownCount) continue;
+      const code = withDriverLocale(outputFiles[0].text);
+      return { hash: digest(code), code, entries, unbundled };
+    } catch (error) {
+      const { errors = [] } = error as Partial<BuildFailure>;
+      survey.noteErrors(errors, workingDir);
+      if (survey.needFiles.size > knownCount) continue;
+      const cause = errors[0]?.text ?? messageOf(error);
+      const remedy = "Install the package again, or do that work on the driver.";
+      throw new HibanaError("CANNOT_SHIP", `Cannot ship a package to workers: ${cause}. ${remedy}`, { cause: error });
+    }
   }
 }
 
@@ -73,7 +99,7 @@ function inlinedWith({ inlinedIn }: PackageImport, imports: readonly PackageImpo
 }
 
 /** A small module for each import, which resolves it from its own folder and in its own style. */
-function entries(imports: readonly PackageImport[]): Plugin {
+function importModules(imports: readonly PackageImport[]): Plugin {
   return {
     name: "entries",
     setup(build): void {
@@ -100,16 +126,37 @@ function entries(imports: readonly PackageImport[]): Plugin {
   };
 }
 
-const refuseFileUsers: Plugin = {
-  name: "refuse-file-users",
-  setup(build): void {
-    build.onLoad({ filter: /\.([cm]?js|node)$/, namespace: "file" }, async ({ path }) => {
-      const file = path.replace(/^.*node_modules[\\/]/, "");
-      const contents = extname(path) === ".node" ? undefined : await readFile(path, "utf8");
-      if (contents === undefined || LOADS_ADDON.test(contents))
-        return { errors: [{ text: `${file} needs a native addon` }] };
-      const readsOwnFiles = KNOWS_ITS_FOLDER.test(contents) && OPENS_FILES.test(contents);
-      return readsOwnFiles ? { errors: [{ text: `${file} reads data files from its own folder` }] } : { contents };
-    });
-  },
-};
+/** Turns each import of these packages into a call of the worker's `packageFiles`, and notes its file in `entries`. */
+function leaveOut(
+  packages: ReadonlyMap<string, unknown>,
+  workingDir: string,
+  entries: Record<string, PackageEntry>,
+): Plugin {
+  return {
+    name: "leave-out",
+    setup(build): void {
+      if (packages.size === 0) return;
+      build.onResolve({ filter: new RegExp(`^${NAMESPACE_OF_EXPORTS}:`) }, ({ path }) => {
+        return { namespace: NAMESPACE_OF_EXPORTS, path: path.slice(NAMESPACE_OF_EXPORTS.length + 1) };
+      });
+      build.onResolve({ filter: /./ }, async ({ path, importer, resolveDir, kind, pluginData }) => {
+        if (pluginData === IS_RESOLVING) return undefined;
+        const found = await build.resolve(path, { importer, resolveDir, kind, pluginData: IS_RESOLVING });
+        if (found.namespace !== "file" || found.external || !packages.has(rootOf(found.path) ?? "")) return undefined;
+        const style = kind === "require-call" ? "require" : "import";
+        // A relative path keeps the bundle's hash the same wherever the project lies.
+        // The style comes last, or esbuild would take the file's extension for the format of the stand-in.
+        const name = `${relative(workingDir, found.path)} by ${style}`;
+        entries[name] = { file: found.path, style, isAwaited: style === "import" && isEsModule(found.path) };
+        return { namespace: style === "import" ? NAMESPACE_OF_MODULES : NAMESPACE_OF_EXPORTS, path: name };
+      });
+      build.onLoad({ filter: /./, namespace: NAMESPACE_OF_EXPORTS }, ({ path }) => {
+        return { contents: `module.exports = packageFiles.load(${JSON.stringify(path)});` };
+      });
+      build.onLoad({ filter: /./, namespace: NAMESPACE_OF_MODULES }, ({ path }) => {
+        const exports = JSON.stringify(`${NAMESPACE_OF_EXPORTS}:${path}`);
+        return { contents: `export * from ${exports}; export default require(${exports}).default;` };
+      });
+    },
+  };
+}

@@ -1,9 +1,9 @@
-import { bundlePackages } from "../capture/package-bundle.ts";
 import { encodeValue } from "../codec/value.ts";
 import { NO_CLASSES } from "../core/class-registry.ts";
 import type { FileScan } from "../plan/file-scan.ts";
 import type { StageNode, StagePlan } from "../plan/invocation.ts";
 import { shippedIn } from "../plan/operation.ts";
+import type { PackageFiles } from "../plan/package-files.ts";
 import { narrowLineageOf, type PhysicalNode, partitionCount } from "../plan/physical-node.ts";
 import type { PackageImport, ShippedValue } from "../plan/shipped-value.ts";
 import type { Stage } from "../plan/stage.ts";
@@ -19,6 +19,11 @@ export interface PackedStage {
   readonly sources: readonly AttachmentSource[];
 }
 
+interface Bundle {
+  readonly code: AttachmentSource;
+  readonly files?: PackageFiles;
+}
+
 /** Turns a stage into what its workers need: its nodes, with their functions' classes, variables and packages. */
 export class StagePacker {
   readonly #shipping: Shipping;
@@ -26,7 +31,7 @@ export class StagePacker {
   readonly #attach: (bytes: Uint8Array) => AttachmentSource;
   readonly #workerInit?: ShippedValue;
   /** One bundle serves the whole context, so that a package has one instance on a worker. */
-  #bundle?: { readonly imports: ReadonlyMap<string, PackageImport>; readonly source: Promise<AttachmentSource> };
+  #bundle?: { readonly imports: ReadonlyMap<string, PackageImport>; readonly made: Promise<Bundle> };
 
   constructor(backend: Backend, scratch: Scratch, shipping: Shipping, workerInit?: ShippedValue) {
     this.#shipping = shipping;
@@ -52,7 +57,8 @@ export class StagePacker {
       }
     }
 
-    const bundle = await this.#bundleWith([...shipped].flatMap(({ packages }) => packages));
+    const imports = [...shipped].flatMap(({ packages }) => packages);
+    const bundle = await this.#bundleWith(imports);
     const stagePlan: StagePlan = {
       id,
       nodes,
@@ -62,27 +68,34 @@ export class StagePacker {
       }),
       classes,
       variables: [...variables].map(({ variable }) => variable),
-      bundle: bundle?.attachment,
+      bundle: bundle?.code.attachment,
+      packageFiles: imports.length > 0 ? bundle?.files : undefined,
       workerInit,
     };
     const plan = this.#attach(encodeValue(stagePlan, NO_CLASSES));
-    const sources = [plan, bundle, ...[...variables].map(({ source }) => source)];
+    const sources = [plan, bundle?.code, ...[...variables].map(({ source }) => source)];
     return { plan, sources: sources.filter((source) => source !== undefined) };
   }
 
-  async #bundleWith(needed: readonly PackageImport[]): Promise<AttachmentSource | undefined> {
+  async #bundleWith(needed: readonly PackageImport[]): Promise<Bundle | undefined> {
     const previous = this.#bundle;
-    if (needed.every(({ key }) => previous?.imports.has(key))) return previous?.source;
+    if (needed.every(({ key }) => previous?.imports.has(key))) return previous?.made;
     const imports = new Map([...(previous?.imports ?? []), ...needed.map((each) => [each.key, each] as const)]);
-    const source = bundlePackages([...imports.values()]).then(({ code }) => this.#attach(Buffer.from(code)));
-    this.#bundle = { imports, source };
+    const made = this.#makeBundle([...imports.values()]);
+    this.#bundle = { imports, made };
     try {
-      return await source;
+      return await made;
     } catch (error) {
       // A package that cannot be bundled fails the jobs that use it, and no others.
       this.#bundle = previous;
       throw error;
     }
+  }
+
+  async #makeBundle(imports: readonly PackageImport[]): Promise<Bundle> {
+    const { bundlePackages } = await import("../capture/package-bundle.ts");
+    const { code, entries, unbundled } = await bundlePackages(imports);
+    return { code: this.#attach(Buffer.from(code)), files: unbundled.size > 0 ? { entries } : undefined };
   }
 }
 

@@ -1,4 +1,5 @@
 import type { Operation } from "./operation.ts";
+import type { PackageFiles } from "./package-files.ts";
 import type { ShippedClass, ShippedValue } from "./shipped-value.ts";
 import type { Sink } from "./sink.ts";
 import type { Task } from "./task.ts";
@@ -35,6 +36,8 @@ export interface StagePlan {
   readonly variables: readonly SharedVariable[];
   /** The npm packages that the context's functions import. */
   readonly bundle?: Attachment;
+  /** Where the packages lie that the bundle leaves out. */
+  readonly packageFiles?: PackageFiles;
   readonly workerInit?: ShippedValue;
 }
 

@@ -6,6 +6,7 @@ import type { Attachment, StagePlan } from "../plan/invocation.ts";
 import type { ObjectStore } from "../storage/object-store.ts";
 import { LoadedStage, WarmFunctions } from "./loaded-stage.ts";
 import { InputMissing } from "./outcome-of-error.ts";
+import { PackageLoader } from "./revive/package-loader.ts";
 import { Realm } from "./revive/realm.ts";
 import { SharedVariables } from "./shared-variables.ts";
 
@@ -15,6 +16,7 @@ const MAX_LOADED_STAGES = 8;
 interface Loaded {
   readonly bundleId: string | undefined;
   readonly realm: Realm;
+  readonly packages: PackageLoader;
   readonly variables: SharedVariables;
   readonly warm: WarmFunctions;
   readonly stages: LRUCache<string, LoadedStage>;
@@ -38,7 +40,8 @@ export class Session {
     if (known && !known.isSpoiled) return known;
     const plan = decodeValue(await this.#fetch(attachment), NO_CLASSES) as StagePlan;
     const loaded = await this.#loadBundle(plan.bundle);
-    const { realm, variables } = loaded;
+    const { realm, variables, packages } = loaded;
+    if (plan.packageFiles) await packages.open(plan.packageFiles);
     const resolver = await variables.load(plan, (broadcast) => this.#fetch(broadcast));
     if (plan.workerInit && !loaded.initialized) {
       await (realm.revive(plan.workerInit, resolver.for(undefined)) as () => unknown)();
@@ -51,6 +54,7 @@ export class Session {
 
   async close(): Promise<void> {
     await this.#loaded?.variables.dispose();
+    this.#loaded?.packages.close();
     this.#loaded = undefined;
   }
 
@@ -59,10 +63,12 @@ export class Session {
     if (this.#loaded && this.#loaded.bundleId === bundle?.id) return this.#loaded;
     const bundleCode = bundle && new TextDecoder().decode(await this.#fetch(bundle));
     await this.close();
-    const realm = new Realm({ bundleCode });
+    const packages = new PackageLoader();
+    const realm = new Realm({ bundleCode, files: packages });
     this.#loaded = {
       bundleId: bundle?.id,
       realm,
+      packages,
       variables: new SharedVariables(realm, this.#broadcastBytes),
       warm: new WarmFunctions(),
       stages: new LRUCache({ max: MAX_LOADED_STAGES }),

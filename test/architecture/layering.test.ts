@@ -4,7 +4,7 @@ import { build } from "esbuild";
 import { expect, test } from "vitest";
 import { BUNDLES } from "../../scripts/bundles.mjs";
 
-const SHARED = ["core", "codec", "storage", "plan", "formats"];
+const SHARED = ["core", "codec", "storage", "plan", "formats", "packages"];
 const WORKER = ["kernels", "shuffle", "cache", "tables", "worker"];
 const DRIVER = [
   "capture",
@@ -28,6 +28,7 @@ const MAY_IMPORT = {
   storage: ["core"],
   plan: ["core"],
   formats: ["core", "codec", "storage", "plan"],
+  packages: ["core", "storage", "plan"],
   kernels: SHARED,
   shuffle: [...SHARED, "kernels"],
   cache: [...SHARED, "kernels"],
@@ -107,6 +108,6 @@ test("the Lambda bundle has the worker and no driver file", async () => {
   const { metafile } = await build({ ...BUNDLES.lambda, write: false, metafile: true });
   const inputs = Object.keys(metafile.inputs);
   const folders = new Set(inputs.filter((path) => path.startsWith("src/")).map(folderOf));
-  expect(folders).toEqual(new Set([...SHARED, ...WORKER]));
+  expect(folders).toEqual(new Set([...SHARED, ...WORKER].filter((folder) => folder !== "packages")));
   expect(inputs.filter((path) => /node_modules\/(esbuild|acorn|aws-cdk-lib)\//.test(path))).toEqual([]);
 });

@@ -34,20 +34,6 @@ test("a package may load Node's modules late, and probe for packages that are mi
   expect([sample.code, (await sample.os()).tmpdir()]).toEqual(["MODULE_NOT_FOUND", tmpdir()]);
 });
 
-test.each([
-  [
-    { "index.js": 'module.exports = require("./fast.node");', "fast.node": "" },
-    /sample\/fast\.node needs a native addon/,
-  ],
-  [{ "index.js": 'module.exports = require("bindings")("fast");' }, /needs a native addon/],
-  [{ "index.js": 'exports.words = require("fs").readFileSync(__dirname + "/words");' }, /reads data files/],
-])("a package that cannot be bundled is refused (%#)", async (files, message) => {
-  await expect(bundlePackages(installed(files))).rejects.toMatchObject({
-    code: "CANNOT_SHIP",
-    message: expect.stringMatching(message),
-  });
-});
-
 test("set-up that cannot be replayed is refused, unless workerInit uses the package", () => {
   const setUp = () => {
     dayjs.locale("en");

@@ -5,13 +5,20 @@ import { localeStandIns } from "../locale-stand-ins.ts";
 
 type Exports = Record<string, unknown>;
 
+/** Loads the packages that the bundle leaves out. */
+export interface FileModules {
+  load(entry: string): unknown;
+}
+
 /** Node's built-in modules, and the packages of one bundle. A package loads when it is first asked for. */
 export class Modules {
   readonly #bundleCode: string | undefined;
+  readonly #files: FileModules | undefined;
   #loaders: Record<string, () => unknown> | undefined;
 
-  constructor(bundleCode: string | undefined) {
+  constructor(bundleCode: string | undefined, files?: FileModules) {
     this.#bundleCode = bundleCode;
+    this.#files = files;
   }
 
   builtIn(specifier: string, interop: Interop): unknown {
@@ -19,19 +26,19 @@ export class Modules {
   }
 
   package(key: string, interop: Interop): unknown {
-    this.#loaders ??= evaluateBundle(this.#bundleCode ?? "");
+    this.#loaders ??= evaluateBundle(this.#bundleCode ?? "", this.#files);
     const load = this.#loaders[key];
     if (!load) throw new HibanaError("CANNOT_SHIP", `The job's package bundle lacks ${key}. Please report this.`);
     return withInterop(load(), interop);
   }
 }
 
-function evaluateBundle(code: string): Record<string, () => unknown> {
+function evaluateBundle(code: string, files: FileModules | undefined): Record<string, () => unknown> {
   const module = { exports: {} };
-  const run = compileFunction(code, ["module", "exports", "require", "localeStandIns"], {
+  const run = compileFunction(code, ["module", "exports", "require", "localeStandIns", "packageFiles"], {
     filename: "hibana-packages.js",
   });
-  run(module, module.exports, requireBuiltIn, localeStandIns);
+  run(module, module.exports, requireBuiltIn, localeStandIns, files);
   return module.exports;
 }
 
@@ -57,7 +64,7 @@ function withInterop(loaded: unknown, interop: Interop): unknown {
   }
 }
 
-function asNamespace(exports: Exports): Exports {
+export function asNamespace(exports: Exports): Exports {
   const namespace: Exports = { default: exports };
   for (const [key, descriptor] of Object.entries(Object.getOwnPropertyDescriptors(Object(exports)))) {
     if (key === "default") continue;

@@ -2,7 +2,7 @@ import type { ClassRegistry } from "../../core/class-registry.ts";
 import type { SharedHandle } from "../../core/shared-handle.ts";
 import type { ShippedClass, ShippedValue } from "../../plan/shipped-value.ts";
 import { ChangeWatch } from "./change-watch.ts";
-import { Modules } from "./modules.ts";
+import { type FileModules, Modules } from "./modules.ts";
 import { RealmState } from "./realm-state.ts";
 import { Revival } from "./revival.ts";
 
@@ -16,8 +16,8 @@ export class Realm {
   #hasFoundChange = false;
   readonly classes: ClassRegistry;
 
-  constructor(options: { bundleCode?: string }) {
-    this.#state = new RealmState(new Modules(options.bundleCode));
+  constructor(options: { bundleCode?: string; files?: FileModules }) {
+    this.#state = new RealmState(new Modules(options.bundleCode, options.files));
     this.classes = this.#state.classes;
   }
 

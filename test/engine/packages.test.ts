@@ -1,0 +1,104 @@
+import { expect, test } from "vitest";
+import { packageAt, projectWith, wordsAt } from "../packages/projects.ts";
+
+/** A WebAssembly module that exports `add`. All its bytes are ASCII. */
+const ADD_WASM =
+  "\0asm\x01\0\0\0\x01\x07\x01\x60\x02\x7f\x7f\x01\x7f\x03\x02\x01\0\x07\x07\x01\x03add\0\0\x0a\x09\x01\x07\0\x20\0\x20\x01\x6a\x0b";
+
+test.each([
+  ["main.mjs", `import words, { word } from "words";`],
+  ["main.cjs", `const words = require("words"); const { word } = words;`],
+])("a package reads a file beside its code, from %s", async (file, imports) => {
+  const { run } = projectWith(wordsAt("node_modules/words"));
+  const body = "return [await onWorker(() => words.word() + word()), await onWorker(word)];";
+  expect(await run(imports, body, file)).toEqual(["hellohello", "hello"]);
+});
+
+test("packages may await WebAssembly, start threads, and load modules by computed names", async () => {
+  const adder = `import { readFile } from "node:fs/promises";
+    const { instance } = await WebAssembly.instantiate(await readFile(new URL("add.wasm", import.meta.url)));
+    export default (a, b) => instance.exports.add(a, b);`;
+  const threads = `const { Worker } = require("worker_threads");
+    exports.ask = () => new Promise((resolve) => new Worker(require.resolve("./thread.js")).once("message", resolve));`;
+  const thread = `require("worker_threads").parentPort.postMessage(require("only-in-thread"));`;
+  const { run } = projectWith({
+    ...packageAt(
+      "node_modules/adder",
+      { "index.js": adder, "add.wasm": ADD_WASM },
+      { type: "module", exports: { import: "./index.js" } },
+    ),
+    ...packageAt(
+      "node_modules/threads",
+      { "index.js": threads, "thread.js": thread },
+      { dependencies: { "only-in-thread": "1" } },
+    ),
+    ...packageAt("node_modules/only-in-thread", { "index.js": `module.exports = "from a thread";` }),
+    ...packageAt("node_modules/plugins", {
+      "index.js": "exports.load = (name) => require(name);",
+      "a.js": "module.exports = 7;",
+    }),
+    ...packageAt(
+      "node_modules/waits",
+      { "index.js": "export const late = await Promise.resolve(9);" },
+      { type: "module" },
+    ),
+  });
+  const imports = `import add from "adder"; import { ask } from "threads"; import { load } from "plugins"; import { late } from "waits";`;
+  const body = `return onWorker(async () => [add(2, 3), await ask(), load("./a.js"), late]);`;
+  expect(await run(imports, body)).toEqual([5, "from a thread", 7, 9]);
+});
+
+test("plain packages depend on two versions of such a package, in pnpm's layout", async () => {
+  const store = "node_modules/.pnpm";
+  const { run } = projectWith(
+    {
+      ...wordsAt(`${store}/words@1/node_modules/words`, "one"),
+      ...wordsAt(`${store}/words@2/node_modules/words`, "two"),
+      ...packageAt(`${store}/old@1/node_modules/old`, { "index.js": `exports.old = require("words").word;` }),
+      ...packageAt(
+        `${store}/fresh@1/node_modules/fresh`,
+        { "index.js": `import words, { word } from "words"; export const fresh = () => word() + words.word();` },
+        { type: "module" },
+      ),
+      ...packageAt(
+        `${store}/placed@1/node_modules/placed`,
+        { "index.js": `exports.placed = () => require(require.resolve("words")).word();` },
+        { dependencies: { words: "2" } },
+      ),
+    },
+    {
+      "node_modules/old": `${store}/old@1/node_modules/old`,
+      "node_modules/fresh": `${store}/fresh@1/node_modules/fresh`,
+      "node_modules/placed": `${store}/placed@1/node_modules/placed`,
+      [`${store}/old@1/node_modules/words`]: `${store}/words@1/node_modules/words`,
+      [`${store}/fresh@1/node_modules/words`]: `${store}/words@2/node_modules/words`,
+      [`${store}/placed@1/node_modules/words`]: `${store}/words@2/node_modules/words`,
+    },
+  );
+  const imports = `import { old } from "old"; import { fresh } from "fresh"; import { placed } from "placed";`;
+  expect(await run(imports, "return onWorker(() => [old(), fresh(), placed()]);")).toEqual(["one", "twotwo", "two"]);
+});
+
+test("a dependency has one instance, even if it is undeclared and a workspace's program imports it too", async () => {
+  const maker = `const { Point } = require("points"); exports.make = () => __dirname && new Point();`;
+  const { run } = projectWith({
+    ...packageAt("node_modules/points", { "index.js": "exports.Point = class {};" }),
+    ...packageAt("node_modules/maker", { "index.js": maker }),
+  });
+  const imports = `import { Point } from "points"; import { make } from "maker";`;
+  expect(await run(imports, "return onWorker(() => make() instanceof Point);", "apps/job/main.mjs")).toBe(true);
+});
+
+test("set-up is done once, even after a later job has brought another package", async () => {
+  const host = `const plugins = [];
+    exports.use = (plugin) => { plugins.push(plugin); };
+    exports.count = () => __dirname && plugins.length;`;
+  const { run } = projectWith({
+    ...packageAt("node_modules/host", { "index.js": host }),
+    ...packageAt("node_modules/plugin", { "index.js": "module.exports = {};" }),
+    ...wordsAt("node_modules/words"),
+  });
+  const imports = `import host from "host"; import plugin from "plugin"; import { word } from "words"; host.use(plugin);`;
+  const body = "return [await onWorker(() => host.count()), await onWorker(() => word() + host.count())];";
+  expect(await run(imports, body)).toEqual([1, "hello1"]);
+});

@@ -21,6 +21,8 @@ export type {
   ContextEvents,
   JobReport,
   OperatorReport,
+  SkippedStage,
+  SkipReason,
   StageOutline,
   StageReport,
 } from "./driver/job-report.ts";

@@ -1,6 +1,6 @@
 import { inspect } from "node:util";
 import { noUsage, type Reply, type Usage } from "../plan/invocation.ts";
-import { parentStagesOf, type Stage } from "../plan/stage.ts";
+import type { Stage } from "../plan/stage.ts";
 import { emptyMetrics, type SourceRead, type TaskOutcome } from "../plan/task-outcome.ts";
 import type { LaunchCommand, StoredOutputs } from "../scheduler/protocol.ts";
 import type {
@@ -13,6 +13,7 @@ import type {
   StageReport,
   Totals,
 } from "./job-report.ts";
+import { SkippedStages } from "./skipped-stages.ts";
 import { outlineOf, type StageLabel } from "./stage-outline.ts";
 
 export interface EndedLaunch {
@@ -37,7 +38,7 @@ export class JobRecorder {
   readonly #events: JobEvents;
   readonly #startedAtMs = performance.now();
   readonly #stages = new Map<number, StageReport>();
-  readonly #skipped = new Set<number>();
+  readonly #skipped: SkippedStages;
   readonly #launches = new Set<number>();
   readonly #labels = new Map<number, StageLabel>();
   /** The longest reading of each source partition. */
@@ -56,10 +57,12 @@ export class JobRecorder {
       startedAt: Date.now(),
       durationMs: 0,
       shufflesRun: 0,
+      skippedStagesOmitted: 0,
       ...noTotals(),
       ...lists,
     };
     this.#stored = stored;
+    this.#skipped = new SkippedStages(this.report, stored);
     this.#events = events;
   }
 
@@ -98,7 +101,8 @@ export class JobRecorder {
       const { metrics, reads = [] } = outcome.status === "succeeded" && committed.has(id) ? outcome : {};
       for (const read of reads) this.#countOnce(read);
       const error = status === "failed" ? errorOf(outcome) : undefined;
-      this.#note(stage, { partition, attempt, lane, startMs, endMs, status, speculative, coldStart, error, metrics });
+      const times = { startMs, endMs, durationMs: outcome.durationMs && toMicrosecond(outcome.durationMs) };
+      this.#note(stage, { partition, attempt, lane, ...times, status, speculative, coldStart, error, metrics });
     }
   }
 
@@ -112,9 +116,8 @@ export class JobRecorder {
     if (this.#announced) this.#tell("jobEnd", this.report);
   }
 
-  /** Times are rounded to the microsecond, since more digits would only lengthen the run's record. */
   #sinceStartMs(atMs: number): number {
-    return Math.round((atMs - this.#startedAtMs) * 1000) / 1000;
+    return toMicrosecond(atMs - this.#startedAtMs);
   }
 
   /** A stage's totals say what its tasks read. The job's count each input record once, however often it is read. */
@@ -146,20 +149,10 @@ export class JobRecorder {
 
   #beginStage(stage: Stage): StageReport {
     this.announce();
-    const { stages, skippedStages } = this.report;
     const report: StageReport = { ...this.#outline(stage), ...noTotals(), tasksRunning: 0, attempts: [] };
     this.#stages.set(stage.id, report);
-    stages.push(report);
-    // A stage that was skipped at first runs after all when its output is lost.
-    if (this.#skipped.delete(stage.id)) {
-      const position = skippedStages.findIndex(({ id }) => id === stage.id);
-      skippedStages.splice(position, 1);
-    }
-    for (const parent of parentStagesOf(stage)) {
-      if (this.#stages.has(parent.id) || this.#skipped.has(parent.id)) continue;
-      this.#skipped.add(parent.id);
-      skippedStages.push(this.#outline(parent));
-    }
+    this.report.stages.push(report);
+    this.#skipped.began(stage);
     if (stage.sink.type === "shuffle" && stage.sink.merge?.level !== "second") this.report.shufflesRun++;
     // A stage is launched while the task that it waited for is still being recorded. Listeners hear of that one first.
     queueMicrotask(() => this.#tell("stageStart", this.report, report));
@@ -186,6 +179,11 @@ export class JobRecorder {
       }
     }
   }
+}
+
+/** More digits would only lengthen the run's record. */
+function toMicrosecond(ms: number): number {
+  return Math.round(ms * 1000) / 1000;
 }
 
 const listenersWarnedOf = new WeakSet<object>();

@@ -29,9 +29,11 @@ export interface AttemptReport {
   readonly partition: number;
   readonly attempt: number;
   readonly lane: number;
-  /** Times count from the start of the job. Tasks that shared an invocation share its times. */
+  /** When the task's invocation began and ended, from the start of the job. Several tasks may share one. */
   readonly startMs: number;
   readonly endMs: number;
+  /** The task's own time in its worker. It is absent if the worker was lost or the task was cut short. */
+  readonly durationMs?: number;
   readonly status: AttemptStatus;
   readonly speculative: boolean;
   readonly coldStart: boolean;
@@ -72,6 +74,21 @@ export interface StageOutline {
   readonly partitions: number;
 }
 
+export type SkipReason =
+  /** Another job had written its shuffle. */
+  | "alreadyComputed"
+  /** An RDD that was made from its shuffle was in the cache. */
+  | "cached"
+  /** Only skipped stages read it. */
+  | "readersSkipped"
+  /** None of the partitions that the job computed reads it. */
+  | "notNeeded";
+
+export interface SkippedStage extends StageOutline {
+  /** It is absent only in a run's record of format version 1. */
+  readonly reason?: SkipReason;
+}
+
 export interface StageReport extends StageOutline, Totals {
   /** The number of attempts now in flight. */
   tasksRunning: number;
@@ -93,8 +110,10 @@ export interface JobReport extends Totals {
   shufflesRun: number;
   /** The stages that ran tasks, in the order in which they began. */
   readonly stages: StageReport[];
-  /** The map stages that the job read from, but did not have to run. */
-  readonly skippedStages: StageOutline[];
+  /** The map stages in the job's lineage that it did not have to run. */
+  readonly skippedStages: SkippedStage[];
+  /** How many more were skipped, far back in a very long lineage. */
+  skippedStagesOmitted: number;
   /** The paths of the named checkpoints that an earlier run had written. */
   readonly checkpointsReused: string[];
 }

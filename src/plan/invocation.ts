@@ -3,7 +3,7 @@ import type { PackageFiles } from "./package-files.ts";
 import type { ShippedClass, ShippedValue } from "./shipped-value.ts";
 import type { Sink } from "./sink.ts";
 import type { Task } from "./task.ts";
-import type { TaskOutcome } from "./task-outcome.ts";
+import type { TaskOutcome, TimedOutcome } from "./task-outcome.ts";
 
 /** Bytes that many tasks need. Few ride along; many are stored once and fetched once by each worker. */
 export interface Attachment {
@@ -86,7 +86,7 @@ export function noUsage(): Usage {
 
 export interface Reply {
   /** There is one outcome for each task. */
-  readonly outcomes: readonly TaskOutcome[];
+  readonly outcomes: readonly TimedOutcome[];
   readonly logs: readonly LogChunk[];
   readonly usage: Usage;
   /** Whether this was the worker's first invocation. */

@@ -13,6 +13,9 @@ export type TaskOutcome =
   /** The task was not begun, because the tasks before it in its invocation were slow. */
   | { readonly status: "deferred" };
 
+/** A worker adds the task's own time, since the driver sees only that of the whole invocation. */
+export type TimedOutcome = TaskOutcome & { readonly durationMs?: number };
+
 /** `platform` covers losses that are not the task's fault, such as a failed call or a store that stayed down. */
 export type LossCause = "crash" | "memory" | "timeout" | "platform";
 

@@ -6,7 +6,10 @@ import type { StreamReport } from "./stream-log.ts";
 /** When this environment variable names a folder, each context keeps its record there. */
 export const RUN_FOLDER_VARIABLE = "HIBANA_RUN_DIR";
 
-export const RUN_RECORD_FORMAT = { format: "hibana-run", version: 1 } as const;
+export const RUN_RECORD_FORMAT = { format: "hibana-run", version: 2 } as const;
+
+/** Version 1 lacks each task's own time and the reasons for skipping stages, and the page does without them. */
+const READABLE_VERSIONS: readonly unknown[] = [1, RUN_RECORD_FORMAT.version];
 
 export interface RunHeading {
   readonly contextId: string;
@@ -41,7 +44,7 @@ export async function readRunRecord(path: string): Promise<RunRecord> {
   }
   const notARecord = "is not a run's record. Name a file in .hibana/runs.";
   if (record?.format !== RUN_RECORD_FORMAT.format) throw refusal(notARecord);
-  if (record.version !== RUN_RECORD_FORMAT.version) {
+  if (!READABLE_VERSIONS.includes(record.version)) {
     throw refusal(`has format version ${record.version}. Open it with the version of Hibana that wrote it.`);
   }
   const { heading, jobs, streams } = record;

@@ -3,7 +3,7 @@ import { LRUCache } from "lru-cache";
 import { BlockCache } from "../cache/block-cache.ts";
 import { consultHiddenClasses } from "../codec/hidden-class.ts";
 import { type Invocation, noUsage, type Reply } from "../plan/invocation.ts";
-import type { TaskOutcome } from "../plan/task-outcome.ts";
+import type { TimedOutcome } from "../plan/task-outcome.ts";
 import { ConsoleCapture } from "./console-capture.ts";
 import { CACHE_MEMORY_SHARE, DISK_SHARE, TASK_MEMORY_SHARE, type WorkerHost } from "./host.ts";
 import { Interruption } from "./interruption.ts";
@@ -85,10 +85,10 @@ export class Worker {
     else console.error("[hibana] A function failed after its task had ended. Await its promises.", error);
   }
 
-  async #runWithinLimits(invocation: Invocation, signal: AbortSignal, endsAtMs: number): Promise<TaskOutcome[]> {
+  async #runWithinLimits(invocation: Invocation, signal: AbortSignal, endsAtMs: number): Promise<TimedOutcome[]> {
     const allowedMs = Math.min(endsAtMs - performance.now(), invocation.context.taskTimeoutMs);
     const interruption = new Interruption(signal, allowedMs, this.#host.clock);
-    const outcomes: TaskOutcome[] = [];
+    const outcomes: TimedOutcome[] = [];
     this.#running = interruption;
     try {
       await interruption.race(this.#perform(invocation, interruption, outcomes));
@@ -101,7 +101,7 @@ export class Worker {
     return invocation.work?.tasks.map((_, index) => outcomes[index] ?? { status: "deferred" }) ?? [];
   }
 
-  async #perform(invocation: Invocation, interruption: Interruption, outcomes: TaskOutcome[]): Promise<void> {
+  async #perform(invocation: Invocation, interruption: Interruption, outcomes: TimedOutcome[]): Promise<void> {
     const { context, persisted, work, close } = invocation;
     await this.#cache.retainOnly(context.id, persisted);
     if (work) await this.#runTasks({ context, work }, interruption, outcomes);
@@ -111,7 +111,7 @@ export class Worker {
   async #runTasks(
     { context, work }: Required<Pick<Invocation, "context" | "work">>,
     interruption: Interruption,
-    outcomes: TaskOutcome[],
+    outcomes: TimedOutcome[],
   ): Promise<void> {
     const { signal, deadlineMs } = interruption;
     const startedAtMs = performance.now();
@@ -120,7 +120,9 @@ export class Worker {
     const shuffleStore = sharingReads(work.tasks, this.#host.store, signal);
     const setting = { host: this.#host, cache: this.#cache, context, stage, shuffleStore, interruption, signal };
     for (const task of work.tasks) {
-      outcomes.push(await runTask(task, setting));
+      const taskStartedAtMs = performance.now();
+      const outcome = await runTask(task, setting);
+      outcomes.push({ ...outcome, durationMs: performance.now() - taskStartedAtMs });
       if (signal.aborted || performance.now() - startedAtMs > sharedMs) return;
     }
   }

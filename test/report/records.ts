@@ -48,6 +48,7 @@ export function job(fields: Partial<JobReport> = {}): JobReport {
     startedAt: STARTED_AT,
     durationMs: 10,
     shufflesRun: 0,
+    skippedStagesOmitted: 0,
     tasksRun,
     ...lists,
     ...fields,

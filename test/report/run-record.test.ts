@@ -63,7 +63,7 @@ test("a record of format 1 can be read", async () => {
 test.each([
   ["{", /could not be read/],
   ["null", /not a run's record/],
-  [JSON.stringify({ ...run([]), version: 2 }), /format version 2/],
+  [JSON.stringify({ ...run([]), version: 3 }), /format version 3/],
   [JSON.stringify({ ...run([]), jobs: [null] }), /not a run's record/],
 ])("other files are refused: %#", async (text, message) => {
   const path = join(newFolder(), "run.json");

@@ -9,7 +9,7 @@ export const LAST_DATE_MS = 8.64e15;
 
 /**
  * A `Date` that also holds the digits below a millisecond, as a Parquet or CSV timestamp may. They count in keys and
- * sorts, and are saved. `getTime()`, `<` and `-` go by whole milliseconds, as they do for any `Date`.
+ * sorts, `<` and `-`, and are saved. `getTime()` gives whole milliseconds, as it does for any `Date`.
  *
  * @example
  * const at = PreciseDate.fromEpochNanoseconds(1_767_225_600_123_456_000n);
@@ -17,10 +17,14 @@ export const LAST_DATE_MS = 8.64e15;
  * PreciseDate.epochNanoseconds(at); // 1767225600123456000n
  */
 export class PreciseDate extends Date {
-  // The constructor stays that of Date, because libraries copy a date with `new date.constructor(time)`.
-
   /** The nanoseconds after `getTime()`, from 0 to 999,999. Setting the milliseconds resets them to 0. */
   readonly extraNanoseconds: number = 0;
+
+  /** Takes what `Date` takes, because libraries copy a date with `new date.constructor(+date)`. */
+  constructor(...parts: [time?: number | string | Date] | [year: number, month: number, ...rest: number[]]) {
+    // Date would round a fraction towards 1970, and so move the copy of an earlier date to the next millisecond.
+    super(...((parts.length === 1 && typeof parts[0] === "number" ? [Math.floor(parts[0])] : parts) as []));
+  }
 
   /** The date at so many nanoseconds since 1970. It is a plain `Date` if that is a whole millisecond. */
   static fromEpochNanoseconds(nanoseconds: bigint): Date {
@@ -30,6 +34,21 @@ export class PreciseDate extends Date {
   /** The nanoseconds since 1970 of any `Date`. */
   static epochNanoseconds(date: Date): bigint {
     return epochNanosecondsOf(date);
+  }
+
+  /**
+   * The milliseconds since 1970 with their fraction, which `<` and `-` use. A number tells microseconds apart from
+   * 1692 to 2248, but not nanoseconds. Against a plain `Date`, the order is right to the nanosecond.
+   */
+  override valueOf(): number {
+    const epochMs = this.getTime();
+    const hasRoomForFraction = Math.abs(epochMs) < 2 ** 52;
+    if (this.extraNanoseconds === 0 || !hasRoomForFraction) return epochMs;
+    const time = epochMs + this.extraNanoseconds / 1e6;
+    if (time > epochMs && time < epochMs + 1) return time;
+    // The sum was rounded to a whole millisecond, so it takes the nearest number inside its own.
+    const step = 2 ** Math.floor(Math.log2(Math.abs(epochMs + 0.5))) * Number.EPSILON;
+    return time === epochMs ? time + step : time - step;
   }
 
   /** ISO 8601 text with three, six or nine decimals. `toJSON` gives the same. */

@@ -193,7 +193,8 @@ function resultsOfOperator(name: string, operands: readonly unknown[]): Possible
 function resultsOfMethod(receiver: unknown, name: string, args: readonly unknown[]): Possible {
   const [argument] = args;
   if (receiver instanceof ValueRange) {
-    if (receiver.type === "object" && (name === "getTime" || name === "valueOf")) return [receiver.toNumbers()];
+    if (receiver.type === "object" && name === "valueOf") return [receiver.toNumbers()];
+    if (receiver.type === "object" && name === "getTime") return [receiver.toWholeMilliseconds()];
     const testsPrefix = receiver.type === "string" && name === "startsWith" && args.length === 1;
     return testsPrefix && typeof argument === "string" ? receiver.startsWith(argument) : [ANY];
   }

@@ -22,6 +22,11 @@ export class ValueRange {
     return new ValueRange(min, max);
   }
 
+  /** The range of `value.getTime()`, for a range of dates. */
+  toWholeMilliseconds(): ValueRange {
+    return new ValueRange((this.min as Date | undefined)?.getTime(), (this.max as Date | undefined)?.getTime());
+  }
+
   /** Whether some value may be equal to a primitive, by `===` or else by `==`. */
   mayEqual(value: unknown, isStrict: boolean): boolean {
     if (value === null || value === undefined) return false;

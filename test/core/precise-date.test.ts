@@ -41,6 +41,20 @@ test("keys compare as their nanoseconds do", () => {
   fc.assert(property, { seed: 3 });
 });
 
+test("operators order microseconds, and any nanosecond against a whole millisecond", () => {
+  const micros = fc.bigInt(-(2n ** 43n - 2n) * 1000n, (2n ** 43n - 2n) * 1000n);
+  const property = fc.property(micros, fc.constantFrom(1n, 500n, 999_999n), (us, extra) => {
+    const [date, next] = [at(us * 1000n), at((us + 1n) * 1000n)];
+    expect([date < next, date >= next, date >= at(us * 1000n)]).toEqual([true, false, true]);
+    const ms = us / 1000n;
+    const within = at(ms * 1_000_000n + extra);
+    expect([within > new Date(Number(ms)), within < new Date(Number(ms) + 1)]).toEqual([true, true]);
+    expect(PreciseDate.epochNanoseconds(lodash.cloneDeep(within))).toBe(ms * 1_000_000n + extra);
+  });
+  fc.assert(property, { seed: 4, numRuns: 1000 });
+  expect(at(1_767_225_600_000_750_000n) - at(1_767_225_600_000_250_000n)).toBe(0.5);
+});
+
 test("setting the milliseconds drops the finer digits, and setting a larger unit keeps them", () => {
   const [day, moved] = [at(90_000_000_000_001n), at(1n)];
   day.setUTCHours(0, 0, 0, 0);

@@ -1,6 +1,6 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Context } from "hibana";
+import { type Context, PreciseDate } from "hibana";
 import { expect, test } from "vitest";
 import { lastJob, newFolder, shareContext } from "../support/contexts.ts";
 
@@ -130,4 +130,32 @@ test("actions that run at once on one join, while it is being cached, each get t
   for (const partitions of [undefined, 3]) {
     expect(await answersOf(sc, partitions)).toEqual(await answersOf(unoptimized, partitions));
   }
+});
+
+test("row groups are skipped by the digits below a millisecond just as the filter goes by them", async () => {
+  const folder = join(newFolder(), "times");
+  const times = [100n, 200n, 300n, 400n].map((us) =>
+    PreciseDate.fromEpochNanoseconds(1_767_225_600_000_000_000n + us * 1000n),
+  );
+  await sc
+    .parallelize(times, 4)
+    .map((at) => ({ at }))
+    .saveAsParquetFile(folder, { schema: { at: "timestamp(us)" } });
+  const [third, whole] = [times[2], new Date("2026-01-01")];
+  const ms = whole.getTime();
+  const filters = [
+    (row) => row.at >= third,
+    (row) => row.at < third,
+    (row) => row.at > whole,
+    (row) => row.at <= whole,
+    (row) => row.at.getTime() === ms,
+    (row) => +row.at > ms,
+  ];
+  for (const context of [unoptimized, sc]) {
+    const counts = [];
+    for (const filter of filters) counts.push(await context.parquetFile(folder).filter(filter).count());
+    expect(counts).toEqual([2, 2, 4, 0, 4, 4]);
+  }
+  await sc.parquetFile(folder).filter(filters[2]).filter(filters[3]).count();
+  expect(lastJob(sc).rowGroupsSkipped).toBe(4);
 });

@@ -1,6 +1,8 @@
 // Translates a filter into a `RowCondition`, with its helpers and captured values put in place.
 // Only code that is proven to have no effects is translated. Any other becomes an `unread` term where it stands.
 import type { AnyNode } from "acorn";
+import { dateAt, extraNanosecondsOf } from "../../core/precise-date.ts";
+import { typeOfObject } from "../../core/value-kind.ts";
 import { isPrimitive, PURE_FUNCTIONS, PURE_METHODS } from "../../plan/pure-calls.ts";
 import type { RowCondition } from "../../plan/row-condition.ts";
 import type { GraphNode } from "../../plan/shipped-graph.ts";
@@ -275,7 +277,11 @@ class Translator {
 /** A copy of a literal or of captured data, which the program may change after the filter is defined. */
 function constantOf(value: unknown): Term {
   if (isPrimitive(value)) return isSmallPrimitive(value) ? { type: "constant", value } : UNKNOWN;
-  if (value instanceof Date) return { type: "constant", value: new Date(value) };
+  if (value instanceof Date) {
+    // A subclass of the user's may compare in its own way.
+    if (typeOfObject(value).isInstance) return UNREAD;
+    return { type: "constant", value: dateAt(value.getTime(), extraNanosecondsOf(value)) };
+  }
   // A global or sticky pattern remembers where it last matched.
   if (value instanceof RegExp)
     return /[gy]/.test(value.flags) ? UNREAD : { type: "constant", value: new RegExp(value) };

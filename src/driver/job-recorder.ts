@@ -206,7 +206,7 @@ function addTo(totals: Totals, amounts: Partial<Totals>): void {
 function statusOf(outcome: TaskOutcome, committed: boolean, aborted: boolean): AttemptStatus | undefined {
   if (outcome.status === "throttled" || outcome.status === "deferred") return undefined;
   if (outcome.status === "succeeded" && committed) return outcome.resumeAt ? "continued" : "succeeded";
-  if (outcome.status === "succeeded" || aborted) return "superseded";
+  if (outcome.status === "succeeded" || outcome.status === "startOver" || aborted) return "superseded";
   const onlyCache = outcome.status === "inputMissing" && outcome.missing.every(({ kind }) => kind === "block");
   return onlyCache ? "cacheMiss" : "failed";
 }

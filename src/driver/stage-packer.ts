@@ -100,7 +100,14 @@ export class StagePacker {
 }
 
 function stageNodeOf(node: PhysicalNode, scan?: FileScan): StageNode {
-  const { id, origin, isUnrepeatable } = node;
+  const { id, origin, isUnrepeatable, followsUnreadCode } = node;
   const operation = scan ? { ...node.operation, scan } : node.operation;
-  return { id, operator: origin.operator, operation, partitions: partitionCount(node), isUnrepeatable: isUnrepeatable };
+  return {
+    id,
+    operator: origin.operator,
+    operation,
+    partitions: partitionCount(node),
+    isUnrepeatable,
+    followsUnreadCode,
+  };
 }

@@ -56,6 +56,11 @@ export function isUnrepeatable({ usesRandom, readsClock, makesCalls }: Effects):
   return usesRandom || readsClock || makesCalls;
 }
 
+/** `mayWrite` also covers the code that a function reaches without capturing it, such as its records' methods. */
+export function mayRunUnreadCode({ runsUnreadCode, mayWrite }: Effects): boolean {
+  return runsUnreadCode || mayWrite;
+}
+
 /** Whether it is proven that nothing outside could notice a second run. */
 export function isSafeToCopy({ makesCalls, mayWrite }: Effects): boolean {
   return !makesCalls && !mayWrite;

@@ -23,6 +23,7 @@ export interface StageNode {
   readonly operation: Operation;
   readonly partitions: number;
   readonly isUnrepeatable: boolean;
+  readonly followsUnreadCode: boolean;
 }
 
 /** All that the tasks of a stage have in common. */

@@ -1,4 +1,4 @@
-import { effectsOf, isUnrepeatable } from "./effects.ts";
+import { effectsOf, isUnrepeatable, mayRunUnreadCode } from "./effects.ts";
 import { lineageOf, sliceStart } from "./lineage.ts";
 import type { Dataset, Origin } from "./logical-node.ts";
 import type { Operation } from "./operation.ts";
@@ -27,14 +27,22 @@ export interface PhysicalNode {
   readonly isPartial?: boolean;
   /** Computing a partition again, from the last shuffles on, would repeat calls or could give other records. */
   readonly isUnrepeatable: boolean;
+  /** Computing a partition, from the last shuffles on, runs code that may make random choices unseen. */
+  readonly followsUnreadCode: boolean;
 }
 
 export type PartitionRef = readonly [node: PhysicalNode, partition: number];
 
-export function physicalNode(fields: Omit<PhysicalNode, "id" | "isUnrepeatable">): PhysicalNode {
+export function physicalNode(fields: Omit<PhysicalNode, "id" | "isUnrepeatable" | "followsUnreadCode">): PhysicalNode {
   const { dataset, operation, inputs } = fields;
-  const runsUnrepeatable = isUnrepeatable(effectsOf(operation)) || inputs.some((input) => input.isUnrepeatable);
-  return Object.freeze({ ...fields, id: dataset.id, isUnrepeatable: operation.kind !== "shuffle" && runsUnrepeatable });
+  const effects = effectsOf(operation);
+  const isNarrow = operation.kind !== "shuffle";
+  return Object.freeze({
+    ...fields,
+    id: dataset.id,
+    isUnrepeatable: isNarrow && (isUnrepeatable(effects) || inputs.some((input) => input.isUnrepeatable)),
+    followsUnreadCode: isNarrow && (mayRunUnreadCode(effects) || inputs.some((input) => input.followsUnreadCode)),
+  });
 }
 
 export function partitionCount(node: PhysicalNode): number {

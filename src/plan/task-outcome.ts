@@ -8,6 +8,8 @@ export type TaskOutcome =
   | { readonly status: "threw"; readonly error: RemoteError }
   | { readonly status: "inputMissing"; readonly missing: readonly MissingInput[] }
   | { readonly status: "lost"; readonly cause: LossCause; readonly message: string }
+  /** The task cannot prove that its pieces fit together, so it must begin again at its first record. */
+  | { readonly status: "startOver" }
   /** The platform refused to run the task for now. */
   | { readonly status: "throttled"; readonly message: string }
   /** The task was not begun, because the tasks before it in its invocation were slow. */

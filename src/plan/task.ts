@@ -40,6 +40,8 @@ export interface Recipe {
 export interface ResumePoint {
   readonly node: number;
   readonly records: number;
+  /** The checksum of those records, if code that Hibana cannot read had a part in them. */
+  readonly checksum?: string;
 }
 
 export interface Continuation {
@@ -59,6 +61,8 @@ export interface Task {
   /** Inputs come before their readers, and the last gives the stage's records. */
   readonly recipes: readonly Recipe[];
   readonly continuation?: Continuation;
+  /** An earlier attempt could not prove that its pieces fit together. */
+  readonly startedOver?: boolean;
 }
 
 /** What a user function may know of the task that runs it. */

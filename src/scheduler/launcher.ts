@@ -157,12 +157,13 @@ export class Launcher {
     for (const { work, plan, recipes } of candidates) {
       const inputs = new AttemptInputs(this.#table, plan);
       if (work.progress && !inputs.canGoOnFrom(work.progress)) work.progress = undefined;
-      const { partition, progress } = work;
+      const { partition, progress, startedOver } = work;
       const taskId = this.#nextTaskId++;
       work.launches.add(id);
       this.#demand.makers.claim(work, plan);
       attempts.push({ work, taskId, progress, inputs });
-      tasks.push({ id: taskId, partition, attempt: work.attempts++, recipes, continuation: progress?.continuation });
+      const continuation = progress?.continuation;
+      tasks.push({ id: taskId, partition, attempt: work.attempts++, recipes, continuation, startedOver });
     }
     this.inFlight.set(id, { id, run, lane, startedAtMs: nowMs, attempts, speculative });
     this.lanes.occupy(lane);

@@ -3,7 +3,7 @@ import type { Succeeded, TaskOutcome } from "../plan/task-outcome.ts";
 import type { Failure } from "./protocol.ts";
 import type { Work } from "./work.ts";
 
-export type FailedOutcome = Exclude<TaskOutcome, Succeeded | { status: "throttled" | "deferred" }>;
+export type FailedOutcome = Exclude<TaskOutcome, Succeeded | { status: "throttled" | "deferred" | "startOver" }>;
 
 export type Verdict = { readonly retryAfterMs: number } | Pick<Failure, "code" | "message">;
 

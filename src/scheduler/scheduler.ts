@@ -135,6 +135,7 @@ export class Scheduler {
       const { status } = outcome;
       if (status === "succeeded") this.#succeeded(launch, attempt, outcome);
       else if (status === "throttled" || status === "deferred") this.#notRun(launch, work, status);
+      else if (status === "startOver") this.#startOver(attempt);
       else this.#failed(launch, attempt, outcome);
     }
 
@@ -184,6 +185,14 @@ export class Scheduler {
     if (!rolledBack) return;
     if (++owner.rollbacks > MAX_ROLLBACKS) this.#fail(owner, NOT_DETERMINISTIC);
     for (const request of this.#demand.requests.values()) this.#failIfSpoiled(request);
+  }
+
+  #startOver({ work, progress }: Attempt): void {
+    if (progress === work.progress) {
+      work.progress = undefined;
+      work.startedOver = true;
+    }
+    this.#tryAgain(work);
   }
 
   #notRun(launch: Launch, work: Work, reason: "throttled" | "deferred"): void {

@@ -62,6 +62,8 @@ export class Work {
   progress?: FinishedPieces;
   /** How often the task's first piece has been completed. */
   starts = 0;
+  /** An attempt could not prove that its pieces fit together. */
+  startedOver = false;
   /** The lane on which the last failed attempt ran. */
   failedOnLane?: number;
   /** The work has stopped waiting for the lane that holds its input, and computes that input itself if it may. */

@@ -10,6 +10,8 @@ const MAX_ERROR_CHARS = 8000;
 
 export class TaskTimedOut extends Error {}
 
+export class MustStartOver extends Error {}
+
 /** A call of a user's function that threw. */
 export interface FailedCall {
   readonly error: unknown;
@@ -22,6 +24,7 @@ export interface FailedCall {
 export function outcomeOfError(thrown: unknown, file?: string, call?: FailedCall): TaskOutcome {
   if (thrown instanceof InputMissing) return { status: "inputMissing", missing: thrown.missing };
   if (thrown instanceof TaskTimedOut) return { status: "lost", cause: "timeout", message: thrown.message };
+  if (thrown instanceof MustStartOver) return { status: "startOver" };
   if (isPassingFault(thrown)) return { status: "lost", cause: "platform", message: thrown.message };
   const isError = thrown instanceof Error || types.isNativeError(thrown);
   const { name, message, stack } = isError ? (thrown as Error) : { name: "Thrown value", message: inspect(thrown) };

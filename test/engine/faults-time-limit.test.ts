@@ -159,3 +159,41 @@ test("a filter whose random choices cannot be seen is not repeated when its task
   expect([kept.length, new Set(kept).size, tosses.value]).toEqual([heads.value, heads.value, 3 * RECORDS]);
   expectEveryJobContinued(sc);
 });
+
+test("random choices that cannot be seen neither lose nor double the records of a task that goes on", async () => {
+  const sc = await limitedContext();
+  const { url, calls } = await startService(LIMIT_MS / RECORDS);
+  const mixer = sc.perWorker(() => (items) => items.toSorted(() => Math.random() - 0.5));
+  const sorter = sc.perWorker(() => (items) => items.toSorted((a, b) => a - b));
+  const slowly = (rdd) => rdd.map(async (x) => wait(LIMIT_MS / RECORDS).then(() => x), { concurrency: 1 }).collect();
+  const groups = sc.range(0, RECORDS, 5, 1).map((first) => [0, 1, 2, 3, 4].map((offset) => first + offset));
+  const mixedWhole = sc.parallelize(ALL, 1).mapPartitions((all) => mixer.value(all));
+
+  const [flattened, refusal, remedied, sorted] = await Promise.all([
+    slowly(groups.flatMap((group) => mixer.value(group))),
+    slowly(mixedWhole).catch((error) => `${error.code} ${error.message}`),
+    slowly(mixedWhole.repartition(1)),
+    sc
+      .parallelize([ALL], 1)
+      .flatMap((all) => sorter.value(all))
+      .map(async (x) => fetch(`${url}/${x}`).then(() => x), { concurrency: 1 })
+      .collect(),
+  ]);
+  expect(flattened.toSorted((a, b) => a - b)).toEqual(ALL);
+  expect(refusal).toMatch(/^TOO_LARGE .*other records.*repartition\(n\) after the mapPartitions/);
+  expect(remedied.toSorted((a, b) => a - b)).toEqual(ALL);
+  expect([sorted, calls.length]).toEqual([ALL, RECORDS]);
+});
+
+test("a task that turns slow after many quick records of unread code still goes on", async () => {
+  const sc = await limitedContext();
+  const same = sc.perWorker(() => (records) => records);
+  const [quick, all] = [100_000, 200_000];
+  const sum = await sc
+    .range(0, all, 1, 1)
+    .mapPartitions((records) => same.value(records))
+    .map((x) => (x < quick || x % 1000 > 0 || block(LIMIT_MS / RECORDS)) && x)
+    .sum();
+  expect(sum).toBe(((all - 1) * all) / 2);
+  expectEveryJobContinued(sc);
+});

@@ -1,9 +1,12 @@
-import type { Batch, Batches, LazyBatch } from "../../core/batches.ts";
+import { type Batch, type Batches, LazyBatch } from "../../core/batches.ts";
+import { HibanaError } from "../../core/errors.ts";
 import { estimateBytes } from "../../core/size-estimate.ts";
 import { MB } from "../../core/units.ts";
-import { effectsOf, isUnrepeatable } from "../../plan/effects.ts";
+import { effectsOf, isUnrepeatable, mayRunUnreadCode } from "../../plan/effects.ts";
 import type { Operation } from "../../plan/operation.ts";
 import type { Recipe, ResumePoint, Task } from "../../plan/task.ts";
+import { MustStartOver } from "../outcome-of-error.ts";
+import { RecordsChecksum } from "./records-checksum.ts";
 import type { TaskRun } from "./task-run.ts";
 
 /** The share of its time after which a task stops taking input, to finish its output in the rest. */
@@ -23,6 +26,9 @@ const ONE_TO_ONE = new Set(["map", "mapValues", "keyBy", "keys", "values", "pair
  * and a later invocation go on from there. That works where the end of the stage handles records one by one, and what
  * comes before gives the same records every time. The records pass that point in slices, sized so that even a slow
  * function sees the clock often.
+ *
+ * Where unread code comes before that point, a checksum proves that a piece skips the very records that are done. If
+ * it cannot, the task starts over once, and then stops before as much of that code as it can.
  */
 export class TimeSlicer {
   /** The recipe whose records are counted. */
@@ -33,6 +39,9 @@ export class TimeSlicer {
   readonly #startedAtMs = performance.now();
   /** How much of a result that is held in memory has been made. */
   #resultBytes = 0;
+  readonly #needsChecksum: boolean;
+  /** It covers all the records that have passed, or else has been given up. */
+  #checksum?: RecordsChecksum;
 
   constructor(run: TaskRun) {
     const { recipes, continuation } = run.task;
@@ -40,6 +49,9 @@ export class TimeSlicer {
     this.position = continuation ? recipes.findIndex(({ node }) => node === continuation.from.node) : cutPosition(run);
     this.#node = recipes[this.position].node;
     run.setting.interruption.obstacle = obstacleAt(this.position, run);
+    const canStop = !run.setting.interruption.obstacle;
+    this.#needsChecksum = run.stage.node(this.#node).followsUnreadCode && (canStop || continuation !== undefined);
+    if (this.#needsChecksum) this.#checksum = new RecordsChecksum(run.classes);
   }
 
   async *slice<B extends Batch | LazyBatch>(input: AsyncIterable<B>): AsyncGenerator<B | Batch> {
@@ -49,19 +61,26 @@ export class TimeSlicer {
     let stopAtMs: number | undefined;
     let position = 0;
     let size = 1;
-    for await (const batch of input) {
+    for await (const next of input) {
+      const batch = this.#checksum && next instanceof LazyBatch ? next.slice(0) : next;
       // The batch may be handed on whole, and its new owner may change it.
       const { length } = batch;
       await run.checkCancelled();
+      if (position < skipped) {
+        if (this.#checksum) this.#addToChecksum(batch.slice(0, skipped - position));
+        if (position + length >= skipped) this.#verifySkipped();
+      }
       for (let start = Math.max(0, skipped - position); start < length; ) {
         const nowMs = performance.now();
         const bytesBefore = this.#resultBytes;
         if (stopAtMs !== undefined && (nowMs > stopAtMs || bytesBefore > mostResultBytes) && this.#mayStop()) {
-          this.resumeAt = { node: this.#node, records: position + start };
+          if (this.#needsChecksum && !this.#checksum) throw new MustStartOver();
+          this.resumeAt = { node: this.#node, records: position + start, checksum: this.#checksum?.value };
           return;
         }
         stopAtMs ??= this.#stopTimeAfter(nowMs);
         const count = Math.min(length - start, size);
+        if (this.#checksum) this.#addToChecksum(batch.slice(start, start + count));
         yield count === length ? batch : batch.slice(start, start + count);
         start += count;
         // An async step takes records far ahead of its calls, so its pace shows too late.
@@ -70,6 +89,7 @@ export class TimeSlicer {
       }
       position += length;
     }
+    if (position < skipped) throw this.#otherRecords();
   }
 
   /** Measures the records of a stage that holds them all for its reply. */
@@ -78,6 +98,30 @@ export class TimeSlicer {
       this.#resultBytes += batch.length * estimateBytes(batch[0]);
       yield batch;
     }
+  }
+
+  /** Nearly all quick tasks end in one piece, so they give the checksum up, and start over if they need it after all. */
+  #addToChecksum(records: Batch): void {
+    const { task, stage, madeCalls } = this.#run;
+    const hasEffects = madeCalls || stage.node((task.recipes.at(-1) as Recipe).node).isUnrepeatable;
+    this.#checksum?.add(records, !hasEffects && !task.continuation && !task.startedOver);
+    if (this.#checksum?.isGivenUp) this.#checksum = undefined;
+  }
+
+  #verifySkipped(): void {
+    if (this.#checksum?.value !== this.#run.task.continuation?.from.checksum) throw this.#otherRecords();
+  }
+
+  #otherRecords(): Error {
+    const { task, stage } = this.#run;
+    if (!task.startedOver) return new MustStartOver();
+    const { operator } = stage.node(this.#node);
+    return new HibanaError(
+      "TOO_LARGE",
+      `A task is too long or too large for one invocation, and cannot go on in another because its ${operator} gave ` +
+        `other records the second time, as it does after random choices. Put repartition(n) after the ${operator}, ` +
+        "or use more partitions.",
+    );
   }
 
   #mayStop(): boolean {
@@ -131,9 +175,9 @@ function obstacleAt(position: number, { task: { recipes }, stage }: TaskRun): st
 /**
  * Before the stage's first step with effects, so that none is repeated, and before the one-to-one steps that lead to
  * it; or else before all of its last steps. Unread code may choose records at random, so the cut also goes before that,
- * unless a step in between multiplies records, where the task could then not stop.
+ * unless a step in between multiplies records, where the task might then not stop in time.
  */
-function cutPosition({ task: { recipes }, stage }: TaskRun): number {
+function cutPosition({ task: { recipes, startedOver }, stage }: TaskRun): number {
   let position = recipes.length - 1;
   let beforeEffects: number | undefined;
   let multiplies = false;
@@ -146,7 +190,9 @@ function cutPosition({ task: { recipes }, stage }: TaskRun): number {
     [position] = inputs;
     const effects = effectsOf(operation);
     multiplies ||= operation.kind === "step" && (operation.type === "flatMap" || operation.type === "flatMapValues");
-    const mayChoose = effects.runsUnreadCode && beforeEffects !== undefined && !multiplies;
+    const mayChoose = startedOver
+      ? mayRunUnreadCode(effects)
+      : effects.runsUnreadCode && beforeEffects !== undefined && !multiplies;
     if (!leadsToEffects && !mayChoose && !isUnrepeatable(effects)) continue;
     beforeEffects = position;
     multiplies = false;

@@ -41,7 +41,7 @@ export interface CsvOptions<Schema extends CsvSchema = CsvSchema> extends TextOp
   readonly dateOrder?: "dmy" | "mdy" | "ymd";
   /** Cells that stand for `null` in any column, such as `["NA"]`. */
   readonly nullValues?: readonly string[];
-  /** Whether rows of nothing but delimiters are data. They are passed over, except in database dumps. */
+  /** Whether rows of nothing but delimiters are data. Needed only where the file leaves that open. */
   readonly emptyRows?: "skip" | "keep";
   /** A row with more or fewer cells than the header is malformed. `"pad"` fills short rows with empty cells. */
   readonly onShortRow?: "fail" | "pad";

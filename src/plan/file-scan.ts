@@ -20,6 +20,9 @@ export interface FileScan {
 /** The fields that the `name=value` folders above a file give, outermost first. */
 export type PartitionColumns = readonly (readonly [name: string, value: string | null])[];
 
+/** A file is a part of a finished save, or its name was spelled out. One that was only found has no origin. */
+export type FileOrigin = "saved" | "named";
+
 /** One byte range of one file. Formats add their own plain fields, such as a CSV header. */
 export interface FileSplit {
   /** The file's path as the user knows it, for messages and `withPath`. */
@@ -31,6 +34,7 @@ export interface FileSplit {
   readonly start: number;
   readonly end: number;
   readonly partitionColumns?: PartitionColumns;
+  readonly origin?: FileOrigin;
   /** For CSV, the header of a file of the same source that has every column of the schema. */
   readonly knownColumns?: readonly string[];
 }

@@ -15,6 +15,8 @@ export interface NewFiles {
   readonly changes: FileChanges;
   /** The folders that a save is still writing. Their files are neither new nor forgotten. */
   readonly pendingFolders: readonly string[];
+  /** Files such as `a.csv.tmp`, which wait until they are renamed. */
+  readonly halfCopied: readonly string[];
 }
 
 /** Lists the input, and compares it with the processed files. Times only order the files, and never pick them. */
@@ -23,7 +25,7 @@ export async function findNewFiles(
   { dir, input, onChangedFile }: StreamSettings,
   processed: ReadonlyMap<string, ProcessedFile>,
 ): Promise<NewFiles> {
-  const { files: arrivals, pendingFolders } = await listArrivals(store, input);
+  const { files: arrivals, pendingFolders, halfCopied } = await listArrivals(store, input);
   const isLeftOut = (path: string): boolean => [dir, ...pendingFolders].some((folder) => isInside(folder, path));
   const listed = new Map(arrivals.filter(({ path }) => !isLeftOut(path)).map((file) => [file.path, file]));
 
@@ -46,7 +48,12 @@ export async function findNewFiles(
     else if (onChangedFile === "reread") files.push(file);
     else throw replacedFile(file.path);
   });
-  return { files: files.sort((a, b) => a.modifiedMs - b.modifiedMs || byUrl(a, b)), changes, pendingFolders };
+  return {
+    files: files.sort((a, b) => a.modifiedMs - b.modifiedMs || byUrl(a, b)),
+    changes,
+    pendingFolders,
+    halfCopied,
+  };
 }
 
 export function versionOf({ path, bytes, version }: FileVersion): FileVersion {

@@ -129,7 +129,7 @@ class StreamRun {
     try {
       const found = await findNewFiles(this.#folder.store, this.#settings, this.#processed.toMap());
       const batches = planPass(found, this.#log.position, this.#settings);
-      this.#account.noteWaiting(found.pendingFolders);
+      this.#account.noteWaiting([...found.pendingFolders, ...found.halfCopied]);
       if (batches.length === 0) await this.#recordListing(found.changes);
       await this.#runBatches(batches, found.changes);
 

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { deflateSync, gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { failure, fileOf, read } from "./reading.ts";
+import { failure, fileOf, folderOf, read } from "./reading.ts";
 
 const bytes = (text) => Buffer.from(text, "latin1");
 const noise = Buffer.concat(Array.from({ length: 8 }, (_, seed) => createHash("sha512").update(`${seed}`).digest()));
@@ -57,7 +57,8 @@ test("text with control characters is read with forceText, or from a saved part"
   const line = "\0\0a\x01";
   await expect(read("text", fileOf("a", line))).rejects.toThrow("forceText: true");
   expect(await read("text", fileOf("a", line), { forceText: true })).toEqual([line]);
-  expect(await read("text", fileOf("part-00000", line))).toEqual([line]);
+  await expect(read("text", fileOf("part-00000", line))).rejects.toThrow("forceText: true");
+  expect(await read("text", folderOf({ "part-00000": line, _SUCCESS: "" }))).toEqual([line]);
 });
 
 test("compression within compression has a limit", async () => {

@@ -130,8 +130,8 @@ describe("a saved file reads back under any name", () => {
     expect(await renamed(rows, { delimiter }, { schema: { a: "number", b: "number" } })).toEqual(rows);
   });
 
-  test("with a cell that looks like rows", async () => {
-    const rows = [{ id: "1", text: "best ever\n2\tfine\n3\tscreen is 27" }];
-    expect(await renamed(rows, { delimiter: "\t" })).toEqual(rows);
+  test.each([",", ";", "\t"])("with a cell that looks like rows of %j", async (delimiter) => {
+    const rows = [{ id: "1", text: ["best ever\n2", "fine\n3", "screen is 27"].join(delimiter) }];
+    expect(await renamed(rows, { delimiter })).toEqual(rows);
   });
 });

@@ -13,6 +13,12 @@ test.each([
   ["literal quotes that pair up", 'id\tt\n1\t"a\n2\tb\n3\t27"\n', { quote: false }, ['1|"a', "2|b", '3|27"']],
   ["the same, when they are real", 'id\tt\n1\t"a\n2\tb"\n', { quote: '"' }, ["1|a\n2\tb"]],
   ["the same, with no header", '1|"a|x\n2|b|y"\n', { quote: false }, ['1|"a|x', '2|b|y"'], { header: false }],
+  ["an inch mark among commas", 'id,t\n1,"a\n2,b\n\n3,27"\n', { quote: false }, ['1|"a', "2|b", '3|27"']],
+  ["the same, when it is a real quote", 'id,t\n1,"a\n2,27"\n', { quote: '"' }, ["1|a\n2,27"]],
+  ["the same, in a middle column", 'a;b;c\r\n1;"x;y\r\n2;½";z\r\n', { quote: false }, ['1|"x|y', '2|½"|z']],
+  ["the same, far down", `a,b\n${FAR}3,"x\n4,5"\n`, { quote: false }, ['3|"x', '4|5"']],
+  ["the same, with spaces", 'a, b\n1, "x\n2, 5"\n', { quote: false }, ['1|"x', '2|5"']],
+  ["ditto marks", 'id,t\n1,nut\n2,"\n3,"\n', { quote: false }, ['2|"', '3|"']],
   ["the same, within a line", 'a\tb\tc\n1\t"x\ty"\n', { quote: false }, ['1|"x|y"']],
   ["a literal quote that closes early", 'id\tt\n1\t"Heroes" (live)\n', { quote: false }, ['1|"Heroes" (live)']],
   ["a literal quote on the last line", 'id\tt\n1\t"a\n', { quote: false }, ['1|"a']],
@@ -81,6 +87,13 @@ test("a value far down a column with no name can be read", async () => {
 
 test.each([
   ["thousands of blank rows", `${"\n".repeat(70_000)}a\n1\n`, {}, { a: "1" }],
+  [
+    "an address as wide as a row",
+    'id,to\n1,"1 Elm St\nSalem, OR 97301"\n',
+    {},
+    { id: "1", to: "1 Elm St\nSalem, OR 97301" },
+  ],
+  ["lines of numbers that are no rows", 'id,m\n1,"1,2\n3,4"\n', {}, { id: "1", m: "1,2\n3,4" }],
   ["an index with no name", ",name\nx,nut\ny,bolt\n", {}, { _c0: "x", name: "nut" }],
   ["names under a header of one word", "name\nAda Lovelace\n", {}, { name: "Ada Lovelace" }],
   [

@@ -1,7 +1,7 @@
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { expectAtAnySize, failure, fileOf, plan, read, readCounting, WatchedStore } from "./reading.ts";
+import { expectAtAnySize, failure, fileOf, folderOf, plan, read, readCounting, WatchedStore } from "./reading.ts";
 
 const csv = (content, options, name = "a.csv") => read("csv", fileOf(name, content), options);
 const sizes = fc.integer({ min: 1, max: 20 });
@@ -95,7 +95,9 @@ describe("files as people save them", () => {
     ["a sep= line", "sep=:\r\nname:city\r\nZoë:Köln\r\nLi:", {}],
     ["CR alone", "name,city\rZoë,Köln\rLi,\r", {}],
     ["a doubled CR", "name,city\r\r\nZoë,Köln\r\r\nLi,\r\r\n", {}],
-    ["blank rows", "\n,\nname,city\n \nZoë,Köln\n,\nLi,\n,\n", {}],
+    ["blank rows", "\n,\nname,city\n \nZoë,Köln\n\nLi,\n\n", {}],
+    ["empty rows below the table", "name,city\r\nZoë,Köln\r\nLi,\r\n,\r\n\r\n,\r\n,", {}],
+    ["empty rows, skipped", "name,city\nZoë,Köln\n,\nLi,\n,\n", { emptyRows: "skip" }],
     ["a delimiter after every line", "name,city,\nZoë,Köln,\nLi,,\n", {}],
     ["a delimiter after every row", "name,city\nZoë,Köln,\nLi,,\n", {}],
     ["a space after the delimiter", 'name, city\nZoë, "Köln"\nLi, \n', {}],
@@ -148,12 +150,37 @@ describe("files as people save them", () => {
   test("without a header, rows are arrays of any length", () =>
     expectAtAnySize("csv", "a,b\n\n1\n", { header: false }, [["a", "b"], ["1"]]));
 
-  test("empty rows are data when kept or quoted, and a saved part's are never dropped unasked", async () => {
+  test.each([
+    ["between rows", "a,b\n1,2\n,\n3,4\n", ["1|2", "|", "3|4"]],
+    ["at the end of pandas' file", "a,b\n1,2\n,\n", ["1|2", "|"]],
+    ["between Excel's rows", "a;b\r\n1;2\r\n;\r\n;\r\n3;4\r\n", ["1|2", "|", "|", "3|4"]],
+    ["before a cell of two lines", 'a,b\r\n1,2\r\n,\r\n3,"x\ny"\r\n', ["1|2", "|", "3|x\ny"]],
+    ["in a lone column", "a\n1\n\n2\n", ["1", "", "2"]],
+  ])("an empty row %s may be data or a gap, under any name", async (_, content, kept) => {
+    for (const name of ["a.csv", "part-00000.csv"]) {
+      for (const splitBytes of [1, 2, 3, 5, 100]) {
+        const reading = csv(content, { splitBytes, onBadRecord: "skip" }, name);
+        await expect(reading).rejects.toThrow(/line 3 .*emptyRows: "keep".*emptyRows: "skip"/);
+      }
+    }
+    const rowsWith = async (emptyRows) =>
+      (await csv(content, { emptyRows })).map((row) => Object.values(row).join("|"));
+    expect(await rowsWith("keep")).toEqual(kept);
+    expect(await rowsWith("skip")).toEqual(kept.filter((row) => row.length > 1 || /\d/.test(row)));
+  });
+
+  test("an empty row is data if it is quoted, or if a save wrote it", async () => {
     const empty = [{ a: "", b: "" }];
-    await expect(csv("a,b\n,\n\n", { onBadRecord: "skip" }, "part-00000.csv")).rejects.toThrow(/emptyRows/);
-    expect(await csv("a,b\n,\n\n", { emptyRows: "keep" }, "part-00000.csv")).toEqual(empty);
-    expect(await csv("a,b\n,\n\n", { emptyRows: "skip" }, "part-00000.csv")).toEqual([]);
     expect(await csv('a,b\n"",\n')).toEqual(empty);
+    expect(await read("csv", folderOf({ "part-00000.csv": "a,b\n,\n\n", _SUCCESS: "" }))).toEqual(empty);
+  });
+
+  test("blank lines may end a lone column", () => expectAtAnySize("csv", "a\n1\n\n\n", {}, [{ a: "1" }]));
+
+  test("a part's name alone changes nothing", async () => {
+    await expect(csv("Report\n\nname,n\nLi,1\n", {}, "part-00000.csv")).rejects.toThrow(/skipLines: 2/);
+    expect(await csv(",a,\n0,1,\n", {}, "part-00000.csv")).toEqual([{ _c0: "0", a: "1" }]);
+    expect(await read("text", fileOf("part-00000", "a\rb\r"))).toEqual(["a", "b"]);
   });
 
   test("a title is noticed when its commas make it as wide as the table", async () => {

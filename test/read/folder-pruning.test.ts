@@ -256,7 +256,7 @@ test("pruning changes no answer", async () => {
     (row) => typeof row.b === "string" && row.b.startsWith("t"),
     (row) => typeof row.a === "number",
   ];
-  const values = { 1: 1, 2: 2, 0: 0, true: true, x: "x", __HIVE_DEFAULT_PARTITION__: null };
+  const values = { 1: 1, 2: 2, 0: 0, true: true, x: "x", "": "", __HIVE_DEFAULT_PARTITION__: null };
   const text = fc.constantFrom(...Object.keys(values));
   const levels = fc.uniqueArray(fc.tuple(fc.constantFrom("a", "b", "length"), text), { selector: ([name]) => name });
   const files = fc.array(fc.tuple(levels, fc.constantFrom("plain", "own", "array")), { minLength: 1, maxLength: 6 });
@@ -268,8 +268,8 @@ test("pruning changes no answer", async () => {
       return [join(...columns.map((column) => column.join("=")), `${id}.jsonl`), JSON.stringify(record)];
     });
     const folder = folderOf(Object.fromEntries(contents));
-    const all = await read("json", folder);
-    const source = sourceOf("json", folder);
+    const all = await read("json", folder, { layout: "lines" });
+    const source = sourceOf("json", folder, { layout: "lines" });
     for (const filter of filters) {
       expect(await source.collect(filter), String(filter)).toEqual(all.filter(filter));
       if (await source.rulesOutFiles(filter)) pruned++;

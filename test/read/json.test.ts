@@ -149,13 +149,22 @@ describe("arrays", () => {
   });
 
   test("are records in a JSON Lines file, or in a saved part", async () => {
-    expect(await json('["a",1]\n', {}, "a.jsonl")).toEqual([["a", 1]]);
-    expect(await json('[{"a":1}]\n', {}, "part-00003.json")).toEqual([[{ a: 1 }]]);
-    expect(await json('[{"a":1}]\n', { layout: "lines" })).toEqual([[{ a: 1 }]]);
+    expect(await json('["a",1]\n[2]\n', {}, "a.jsonl")).toEqual([["a", 1], [2]]);
+    const saved = folderOf({ "k=1/part-00003.json": '[{"a":1}]\n', _SUCCESS: "" });
+    for (const path of ["", "/k=1", "/*/part-*", "/k=1/part-00003.json"]) {
+      expect(await read("json", saved + path)).toEqual([[{ a: 1 }]]);
+    }
   });
 
-  test("alone in a JSON Lines file are named", async () => {
-    await expect(json('[{"a":1},{"a":2}]', {}, "a.JSONL")).rejects.toThrow(/JSON array.*layout: "array"/);
+  test.each(["a.JSONL", "part-00000.json"])("alone on a line of %s may be one record or many", async (name) => {
+    await expect(json("[1,2]\n", {}, name)).rejects.toThrow(/layout: "array".*layout: "lines"/);
+    await expect(json('[{"a":1}]\n[{"a":2}]\n', {}, name)).rejects.toThrow(/layout: "array"/);
+    expect(await json("[1,2]\n", { layout: "array" }, name)).toEqual([1, 2]);
+    expect(await json("[1,2]\n", { layout: "lines" }, name)).toEqual([[1, 2]]);
+  });
+
+  test("of many lines give their elements under any name", async () => {
+    expect(await json("[[1]\n,[2]]\n", {}, "a.jsonl")).toEqual([[1], [2]]);
   });
 
   test("may be far longer than a record", async () => {

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { listInputs } from "../../src/formats/read/list-inputs.ts";
+import { listArrivals, listInputs } from "../../src/formats/read/list-inputs.ts";
 import { failure, folderOf, read, WatchedStore } from "./reading.ts";
 
 const folderWith = (...names) => folderOf(Object.fromEntries(names.map((name) => [name, "x"])));
@@ -83,8 +83,7 @@ test("a glob lists only the prefixes that it needs", async () => {
 });
 
 describe("half-copied files", () => {
-  const unfinished = ["b.log._COPYING_", "b.log.crdownload", "b.log.part", "FlumeData.17.tmp", "~$b.csv"];
-  const folder = folderWith("0.part", "a.log", "_c.log", ...unfinished);
+  const folder = folderWith("0.part", "a.log", "_c.log", "b.log._COPYING_", "b.log.crdownload", "~$b.csv");
 
   test.each(["", "*", "**"])("are passed over by %j", async (pattern) => {
     expect(await list(folder, pattern)).toEqual(["0.part", "a.log"]);
@@ -92,8 +91,20 @@ describe("half-copied files", () => {
 
   test("and hidden ones are read when the path spells them out", async () => {
     expect(await list(folder, "b.log._COPYING_")).toEqual(["b.log._COPYING_"]);
-    expect(await list(folder, "*.tmp")).toEqual(["FlumeData.17.tmp"]);
+    expect(await list(folder, "*.crdownload")).toEqual(["b.log.crdownload"]);
     expect(await list(folder, "_*.log")).toEqual(["_c.log"]);
+  });
+
+  test.each(["b.2026.tmp", "b.csv.part", "b.partial"])("may or may not include %s, so it is refused", async (name) => {
+    const folder = folderOf({ "a.csv": "a", [name]: "b" });
+    await expect(read("text", folder)).rejects.toThrow(/still writing it.*\*\.csv.*rawFiles: true/);
+    expect(await read("text", folder, { rawFiles: true })).toEqual(["a", "b"]);
+    expect(await read("text", `${folder}/*.csv`)).toEqual(["a"]);
+    expect(await read("text", [`${folder}/${name}`, `${folder}/*.${name.split(".").at(-1)}`])).toEqual(["b", "b"]);
+    expect(await listArrivals(new WatchedStore(), [folder])).toMatchObject({
+      files: [{ path: `${folder}/a.csv` }],
+      halfCopied: [`${folder}/${name}`],
+    });
   });
 });
 

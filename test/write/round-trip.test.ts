@@ -133,7 +133,7 @@ test("object files", () => {
 });
 
 test.each(["csv", "json", "parquet", "object"])("%s with partitionBy", (format) => {
-  const key = fc.option(fc.string({ unit: awkward, minLength: 1 }));
+  const key = fc.option(fc.oneof(fc.constant(""), fc.string({ unit: awkward })));
   const property = fc.asyncProperty(partitionsOf(rowOf(["a", "b", "value"], [key, key, string])), async (records) => {
     const dir = await saved(format, records, { partitionBy: ["a", "b"] });
     const sorted = (rows) => rows.map(({ a, b, value }) => JSON.stringify([a, b, value])).sort();

@@ -17,7 +17,15 @@ export async function readFolderSchema(
   const oldestFirst = files.filter(({ bytes }) => bytes > 0).sort((a, b) => a.modifiedMs - b.modifiedMs);
   const schemas: (FolderSchema | undefined)[] = [];
   await inParallel(oldestFirst.entries(), async ([index, { url, version, bytes }]) => {
-    const file = new FileBytes(store, { path: url, url, version, fileBytes: bytes, start: 0, end: bytes });
+    const file = new FileBytes(store, {
+      path: url,
+      url,
+      version,
+      fileBytes: bytes,
+      start: 0,
+      end: bytes,
+      origin: "saved",
+    });
     const schema = await readSchema(file, delimiter);
     // Neighbours share one object, so that a large table's schemas take little memory.
     schemas[index] = isDeepStrictEqual(schema, schemas.at(-1)) ? schemas.at(-1) : schema;

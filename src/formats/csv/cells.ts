@@ -20,6 +20,7 @@ const MINUS = 0x2d;
 const POINT = 0x2e;
 const ZERO = 0x30;
 const COLON = 0x3a;
+const LETTER_A = 0x41;
 const LETTER_T = 0x54;
 const LETTER_Z = 0x5a;
 const DAY_MS = 86_400_000;
@@ -63,20 +64,30 @@ function nextOrLineEnd(from: number, wanted: number): number {
   }
 }
 
-/** The index after the cell at `start`; or MISS, if its quote stays open. A dialect with no quote gives -1 for it. */
+/** The index after the cell at `start`; or MISS, if its quote is in doubt. A dialect with no quote gives -1 for it. */
 export function skipCell(start: number, delimiter: number, quote: number, spansLines: boolean): number {
-  return bytes[start] === quote ? skipQuoted(start, quote, spansLines) : nextOrLineEnd(start, delimiter);
+  return bytes[start] === quote ? skipQuoted(start, delimiter, quote, spansLines) : nextOrLineEnd(start, delimiter);
 }
 
-function skipQuoted(start: number, quote: number, spansLines: boolean): number {
+function skipQuoted(start: number, delimiter: number, quote: number, spansLines: boolean): number {
+  let hasLineEnd = false;
   for (let at = start + 1; ; at++) {
     at = nextOrLineEnd(at, quote);
     if (bytes[at] !== quote) {
       if (!spansLines || at >= cursor.blockEnd) return MISS;
+      hasLineEnd = true;
     } else if (bytes[++at] !== quote) {
-      return at;
+      return hasLineEnd && mayHoldRows(start, at - 1, delimiter) ? MISS : at;
     }
   }
+}
+
+/** True for every cell of several lines that the general parser could take for rows between stray quotes. */
+function mayHoldRows(start: number, closingQuote: number, delimiter: number): boolean {
+  const last = bytes[closingQuote - 1];
+  if (last === POINT || (last >= LETTER_A && last < 0x80 && last !== delimiter)) return false;
+  for (let at = closingQuote - 1; at > start; at--) if (bytes[at] === delimiter) return bytes[at + 1] !== SPACE;
+  return false;
 }
 
 /** The text of a cell whose end `skipCell` gave. */

@@ -48,7 +48,8 @@ export interface CsvDialect extends CsvShape {
   readonly loggedFields?: readonly string[];
   /** Only the file's name suggests that a backslash escapes, so a cell whose value depends on that is refused. */
   readonly doubtsBackslashes: boolean;
-  readonly emptyRows: "skip" | "keep" | "refuse";
+  /** With `"skipAtEnd"`, an empty row is refused only if a row that is not empty follows it. */
+  readonly emptyRows: "skip" | "keep" | "skipAtEnd" | "refuse";
   readonly spelling: Spelling;
 }
 
@@ -132,7 +133,7 @@ function layoutOf(
     hasHeader: names !== undefined,
     loggedFields: log?.names,
     doubtsBackslashes,
-    emptyRows: options.emptyRows ?? usualEmptyRows(syntax, head),
+    emptyRows: options.emptyRows ?? usualEmptyRows(syntax, head, shape, header ?? records[0]),
     spelling: spellingOf(rows, shape, syntax, options),
   };
   return { newline, bodyStart: offsetOf(header?.end ?? log?.end ?? 0), csv };
@@ -144,10 +145,19 @@ function separatorOf(top: string): string | undefined {
   return quote && !nextLine.replace(/"[^"]*("|$)/g, "").includes(separator) ? undefined : separator;
 }
 
-/** A spreadsheet writes rows of only delimiters where nothing was typed, and a database where every value is null. */
-function usualEmptyRows({ delimiter, escapes }: CsvSyntax, { isSavedPart }: CsvHead): CsvDialect["emptyRows"] {
-  if (delimiter === CTRL_A || escapes === "everywhere") return "keep";
-  return isSavedPart ? "refuse" : "skip";
+/**
+ * A spreadsheet writes rows of only delimiters where nothing was typed, and a program where every value is null.
+ * Excel leaves them below the table, and ends its lines with CR or CRLF. Any file may end with blank lines.
+ */
+function usualEmptyRows(
+  { delimiter, escapes }: CsvSyntax,
+  { isSavedPart, text, newline }: CsvHead,
+  { columns, usualWidth = 1 }: CsvShape,
+  first: CsvRecord | undefined,
+): CsvDialect["emptyRows"] {
+  if (isSavedPart || delimiter === CTRL_A || escapes === "everywhere") return "keep";
+  const hasExcelLineEnds = newline === "\r" || (first !== undefined && text[first.end - 2] === "\r");
+  return hasExcelLineEnds || (columns?.length ?? usualWidth) <= 1 ? "skipAtEnd" : "refuse";
 }
 
 /** Excel for Mac ends lines with CR, and breaks them inside cells with LF. */

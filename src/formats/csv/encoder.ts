@@ -8,6 +8,7 @@ import { misfitOf } from "../write/leaf-types.ts";
 import { scalarText } from "../write/scalar-text.ts";
 import { dayText } from "../write/times.ts";
 import { quickLineFor } from "./quick-line.ts";
+import { mayPassForRows } from "./quote-faults.ts";
 
 type CsvDialect = NonNullable<SaveSpec["csv"]>;
 
@@ -44,7 +45,7 @@ export function csvEncoder(fields: readonly Field[] | undefined, dialect: CsvDia
       if (column > 0) line += dialect.delimiter;
       line += cell(values[column], fields?.[column].name ?? `[${column}]`, dialect, quotesAll);
     }
-    // Readers pass over a blank line, and one of only delimiters.
+    // Readers doubt a blank line, and one of only delimiters.
     return line.length < Math.max(values.length, 1) ? `""${line}` : line;
   };
   const lineEnd = dialect.forSpreadsheet ? "\r\n" : "\n";
@@ -101,9 +102,8 @@ function unambiguous(number: string, delimiter: string): string {
 /** Whether a reader that is given no options can be sure of the row only if all its cells are quoted. */
 function needsAllQuoted(values: unknown[], mayBeFirst: boolean, { delimiter }: CsvDialect): boolean {
   if (values.length === 1) return mayBeFirst && typeof values[0] === "string" && DIVIDES_LONE_CELL.test(values[0]);
-  if (delimiter === ",") return false;
-  // A cell that holds both looks like several rows of a TSV whose quotes are plain text.
-  return values.some((value) => typeof value === "string" && value.includes("\n") && value.includes(delimiter));
+  // A cell that holds both looks like several rows of a file whose quotes are plain text.
+  return values.some((value) => typeof value === "string" && mayPassForRows(value, delimiter));
 }
 
 function cell(value: unknown, field: string, { delimiter, forSpreadsheet }: CsvDialect, isQuoted: boolean): string {

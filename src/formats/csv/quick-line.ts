@@ -5,6 +5,7 @@ import type { Field, LeafType } from "../../plan/save.ts";
 import { cellsReader, type QuickKind, quickTest } from "../write/quick-tests.ts";
 import { bigintText } from "../write/scalar-text.ts";
 import { dayText, instantText } from "../write/times.ts";
+import { mayPassForRows } from "./quote-faults.ts";
 
 /** No number, date or plain text holds one of these. */
 const USUAL_DELIMITERS = [",", ";", "\t", "|"];
@@ -12,7 +13,7 @@ const USUAL_DELIMITERS = [",", ";", "\t", "|"];
 const MOST_COLUMNS = 200;
 // biome-ignore lint/suspicious/noControlCharactersInRegex: the encoder quotes Ctrl-A
 const PLAIN_TEXT = /^(?![\s#+\-@＝＋－＠])[^"\r\n,;\t|\x01=\ud800-\udfff]+(?<!\s)$/;
-const HELPERS = { PLAIN_TEXT, bigintText, dayText, instantText };
+const HELPERS = { PLAIN_TEXT, bigintText, dayText, instantText, mayPassForRows };
 
 const ANY_TESTS: Record<QuickKind, string> = {
   string: 'typeof value === "string"',
@@ -46,7 +47,7 @@ function compileQuickLine(fields: readonly Field[], delimiter: string): QuickLin
     const cases = quickCases(type as LeafType, delimiter).map(([test, text]) => `if (${test}) line += ${text}; else`);
     return `value = cells[${column}];
       if (value === null || value === undefined) {} else ${cases.join(" ")}
-      if (${delimiter !== ","} && typeof value === "string" && value.includes("\\n")) return undefined;
+      if (typeof value === "string" && mayPassForRows(value, ${JSON.stringify(delimiter)})) return undefined;
       else line += cellOf(value, ${column});`;
   });
   const source = `const cellsOf = ${cellsReader(fields.map(({ name }) => name))};

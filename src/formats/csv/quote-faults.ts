@@ -8,6 +8,7 @@ import { Misfit } from "./values.ts";
 const AS_TEXT = "If the file's quotes are plain text, set quote: false.";
 const BY_LINE = "If no cell holds a line end, set multiLine: false, and only this line is malformed.";
 const SPARK_ESCAPES = 'escape: "\\\\" and escapeUnquoted: false';
+const INCHES = /[\d¼½¾] ?$/;
 
 export const OPEN_QUOTE_ADVICE = `${AS_TEXT} ${BY_LINE}`;
 
@@ -16,7 +17,7 @@ const QUOTE_FAULTS = {
   loose: "text follows the quote that closes a cell.",
 };
 const JOINS_ROWS = new Misfit(
-  `a quote opens a cell that takes in later lines, which look like rows. ${AS_TEXT} ` +
+  `a quote opens a cell that takes in later lines, which look like rows. ${OPEN_QUOTE_ADVICE} ` +
     "If the cell does hold those lines, set quote: '\"'.",
   true,
 );
@@ -62,11 +63,15 @@ export function quoteChecker(
   doubtsBackslashes: boolean,
   options: CsvOptions,
 ): (record: CsvRecord) => Misfit | undefined {
-  const doubtsQuotes = mayHaveLiteralQuotes(syntax, options);
+  const trustsQuotes = options.quote !== undefined || options.escape !== undefined;
+  const joinsRows = usuallyQuotes(syntax) ? endsAtInchMark : readsAsRows;
   return (record) => {
     if (record.quoteFault) return quoteMisfit(QUOTE_FAULTS[record.quoteFault], record, syntax, options);
     if (doubtsBackslashes && record.backslash === "doubled") return TWO_BACKSLASHES;
-    return doubtsQuotes && record.spansLines && readsAsRows(record, syntax) ? JOINS_ROWS : undefined;
+    if (doubtsBackslashes && record.backslash && record.spansLines) {
+      return quoteMisfit("a quote after a backslash may or may not close its cell.", record, syntax, options);
+    }
+    return !trustsQuotes && record.spansLines && joinsRows(record, syntax) ? JOINS_ROWS : undefined;
   };
 }
 
@@ -79,12 +84,36 @@ function readsAsRows(record: CsvRecord, syntax: CsvSyntax): boolean {
   return later.some((width) => width > 1 && (width === first || width === record.cells.length));
 }
 
+/**
+ * Where quotes usually enclose cells, one is doubted only if it could be an inch or a ditto mark, and every line is a
+ * whole row. A delimiter before a space, as in an address, is punctuation.
+ */
+function endsAtInchMark(record: CsvRecord, syntax: CsvSyntax): boolean {
+  const { delimiter, newline, skipsSpace } = syntax;
+  const mayBeRows = (cell: string): boolean =>
+    cell.includes(newline) && endsBeforeMark(cell, delimiter) && (skipsSpace || !cell.includes(`${delimiter} `));
+  if (!record.cells.some(mayBeRows) || !readsAsRows(record, syntax)) return false;
+  return new Set(lineWidths(record, syntax)).size === 1;
+}
+
+function endsBeforeMark(cell: string, delimiter: string): boolean {
+  return INCHES.test(cell.slice(-2)) || cell.endsWith(delimiter) || cell.endsWith(`${delimiter} `);
+}
+
+/** Whether a reader might doubt the quotes that a save puts around this text. */
+export function mayPassForRows(text: string, delimiter: string): boolean {
+  return text.includes("\n") && text.includes(delimiter) && (delimiter !== "," || endsBeforeMark(text, delimiter));
+}
+
 /** Whether a later line of a malformed record is wide enough to be a row of so many cells. */
 export function mayHideRows(record: CsvRecord, syntax: CsvSyntax, leastCells: number): boolean {
   return record.spansLines && lineWidths(record, syntax).some((width, line) => line > 0 && width >= leastCells);
 }
 
 function lineWidths({ cells }: CsvRecord, { delimiter, newline }: CsvSyntax): number[] {
-  const lines = cells.join(delimiter).split(newline);
+  const lines = cells
+    .join(delimiter)
+    .split(newline)
+    .filter((line, index) => index === 0 || line.trim() !== "");
   return lines.map((line) => line.split(delimiter).length);
 }

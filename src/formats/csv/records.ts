@@ -15,10 +15,9 @@ import { rowBuilder, rowFields } from "./rows.ts";
 import { BACKSLASH } from "./syntax.ts";
 import { Misfit } from "./values.ts";
 
-const EMPTY_ROW = new Misfit(
-  'the row is empty, which in saved output means that every value is null. Set emptyRows: "keep" or "skip".',
-  true,
-);
+const EMPTY_ROW =
+  'every cell of the row is empty. If it is a row of missing values, as pandas writes one, set emptyRows: "keep"; ' +
+  'if it is a gap, as a spreadsheet leaves one, set emptyRows: "skip".';
 const OTHER_FIELDS =
   "this #Fields line names other columns than the first one. Cut the file in two at this line, or read its rows as " +
   "arrays, with header: false and no schema.";
@@ -49,6 +48,12 @@ export async function* csvRecords(
   const notText = new Misfit(invalidBytes(layout.encoding));
   /** The record that goes on past the last block, if it started in this split. */
   let open: { record: CsvRecord; offset: number; lines: number; isText: boolean; text: string } | undefined;
+  /** The offset of an empty row that is passed over only if the file has no more data, which may lie past the split. */
+  let emptyRowAt: number | undefined;
+  const readsOn = (): boolean => open !== undefined || emptyRowAt !== undefined;
+  const refuseEmptyRow = (): void => {
+    if (emptyRowAt !== undefined) throw new RecordFault("BAD_INPUT", emptyRowAt, EMPTY_ROW);
+  };
 
   const checkLength = (record: CsvRecord, end: number): void => {
     if (open?.record === record && end - record.start > range.limitBytes) {
@@ -78,11 +83,14 @@ export async function* csvRecords(
     if (otherFields >= 0) throw new RecordFault("BAD_INPUT", offsetAt(otherFields), OTHER_FIELDS);
 
     if (open) open.isText &&= isText;
-    for (const record of parser.parse(text, block.offset < range.end ? undefined : 1)) {
+    for (const record of parser.parse(text, block.offset >= range.end && open ? 1 : undefined)) {
       const isEmpty = isBlank(record);
       if (record.start < 0 || (isEmpty && isPassedOver(record, dialect))) continue;
+      if (isEmpty && dialect.emptyRows !== "keep") emptyRowAt ??= offsetOf(record);
+      if (isEmpty && dialect.emptyRows === "skipAtEnd") continue;
+      refuseEmptyRow();
       checkLength(record, record.end);
-      let row = isEmpty && dialect.emptyRows === "refuse" ? EMPTY_ROW : buildRow(record);
+      let row = buildRow(record);
       const isFatal = row instanceof Misfit && row.isFatal;
       if (!(open?.record === record ? open.isText : isText) && !(isFatal && record.spansLines)) row = notText;
       if (!(row instanceof Misfit)) rows.push(row);
@@ -96,6 +104,7 @@ export async function* csvRecords(
     }
 
     const record = parser.openRecord;
+    if (record) refuseEmptyRow();
     if (!record || record.start < 0) open = undefined;
     else if (open?.record === record) open = { ...open, lines: open.lines + 1, text: open.text + text };
     else {
@@ -115,7 +124,7 @@ export async function* csvRecords(
     for (let at = 0, misses = 0; at < bytes.length; misses++) {
       if (stop < at) stop = bytes.indexOf(BACKSLASH, at);
       if (stop < 0) stop = bytes.length;
-      if (parser.state === "between") at = scan(at, stop, rows);
+      if (parser.state === "between" && emptyRowAt === undefined) at = scan(at, stop, rows);
       if (at >= bytes.length) break;
       const end = missesTooOften(misses, rows.length)
         ? bytes.length
@@ -126,14 +135,14 @@ export async function* csvRecords(
     return rows;
   };
 
-  for await (const block of lineBlocks(bytes, range, () => open !== undefined)) {
+  for await (const block of lineBlocks(bytes, range, readsOn)) {
     if (decoder.accepts(block.bytes)) {
       const isScanned = scanner && block.offset < range.end && block.bytes.length <= WINDOW_BYTES;
       yield isScanned ? scannedRowsOf(block, scanner) : rowsOf(block, true);
       continue;
     }
     for (const line of linesOf(block, layout.newline)) {
-      if (line.offset < range.end || open) yield rowsOf(line, decoder.accepts(line.bytes));
+      if (line.offset < range.end || readsOn()) yield rowsOf(line, decoder.accepts(line.bytes));
     }
   }
   if (!open) return;
@@ -154,6 +163,10 @@ export async function* csvRecords(
 }
 
 /** Whether a blank record is not a row. An empty line can only be a row of a table that has one column. */
-function isPassedOver({ cells }: CsvRecord, { emptyRows, columns }: CsvDialect): boolean {
-  return emptyRows === "skip" || (cells.length === 1 && (columns?.length ?? 1) > 1);
+function isPassedOver({ cells }: CsvRecord, { emptyRows, columns, usualWidth = 1, width }: CsvDialect): boolean {
+  if (emptyRows === "skip") return true;
+  if (emptyRows === "keep") return cells.length === 1 && (columns?.length ?? 1) > 1;
+  // A program that writes a row of missing values gives it the table's width.
+  if (columns) return columns.length === 0 || cells.length < columns.length || cells.length > width;
+  return cells.length === 1 && usualWidth > 1;
 }

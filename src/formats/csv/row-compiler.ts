@@ -88,7 +88,7 @@ function scannerSource(
     const DELIMITER = ${syntax.delimiter.charCodeAt(0)};
     const NEWLINE = ${syntax.newline === "\n" ? LF : CR};
     const QUOTE = ${syntax.quote === false ? -1 : syntax.quote.charCodeAt(0)};
-    const SPANS_LINES = ${syntax.multiLine && !mayHaveLiteralQuotes(syntax, options)};
+    const SPANS_LINES = ${syntax.multiLine && !syntax.skipsSpace && !mayHaveLiteralQuotes(syntax, options)};
     ${partialConstructor("Row", omitted, kept)}
     ${groups.join("\n")}
     return function scanRows(start, stop, rows, fields) {

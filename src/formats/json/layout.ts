@@ -1,9 +1,12 @@
 import type { JsonOptions } from "../../plan/file-options.ts";
+import { baseName } from "../../storage/urls.ts";
+import { isPartName } from "../folder-names.ts";
 import { type FileBytes, HEAD_BYTES } from "../read/file-bytes.ts";
 import { badInput } from "../read/input-errors.ts";
 import { LF } from "../read/line-blocks.ts";
 import type { TextContent } from "../read/text-content.ts";
 import type { TextLayout } from "../read/text-layout.ts";
+import { isSpace, OPEN_ARRAY, ValueScanner } from "./scanner.ts";
 
 export type JsonLayout = NonNullable<JsonOptions["layout"]>;
 
@@ -11,31 +14,47 @@ export interface JsonFileLayout extends TextLayout {
   readonly json: JsonLayout;
 }
 
+/** The array that starts a file goes on past its line, or ends there: with the file, with the line, or before more. */
+type FirstArray = "tall" | "unended" | "onlyLine" | "followed";
+
 const LINES_EXTENSION = /\.(jsonl|ndjson|jsonlines)(\.\w+)?$/i;
 const FIRST_TWO_CHARACTERS = /^[ \t\r\n]*([^ \t\r\n])[ \t\r\n]*([^ \t\r\n])/;
 
-/** Judges by how the file starts, and never by how many values it holds, so that files of one kind read alike. */
+/**
+ * A file that is one array gives its elements, and a file of an array on each line gives those arrays. A name never
+ * picks between the two. It only says which of them may be a mistake, and is refused.
+ */
 export async function detectJsonLayout(content: TextContent, file: FileBytes, limitBytes: number): Promise<JsonLayout> {
   const [first, second] = await firstTwoCharacters(content, limitBytes);
+  const hasLinesExtension = LINES_EXTENSION.test(file.path);
+  const isNamedAsLines = hasLinesExtension || isPartName(baseName(file.path));
   if (first !== "[") {
-    if (first !== "{" && !file.isSavedPart && !LINES_EXTENSION.test(file.path)) await refuseLateArray(content, file);
+    if (first !== "{" && !isNamedAsLines) await refuseLateArray(content, file);
     return "values";
   }
-  if (file.isSavedPart) return (await mayBeSavedArray(content, limitBytes)) ? "lines" : "array";
-  if (!LINES_EXTENSION.test(file.path)) return "array";
-  if (second !== "{") return "lines";
-  const remedy = 'Set layout: "array" to read the objects, or layout: "values" to read each array as one record.';
-  throw badInput(file.path, `it is named as JSON Lines, but starts with a JSON array of objects. ${remedy}`);
+  if (!isNamedAsLines) return "array";
+  const array = await firstArray(content, limitBytes);
+  if (array === "tall" || (array === "unended" && !hasLinesExtension)) return "array";
+  // A save writes each record on a line of its own.
+  if (file.isSavedPart || (array === "followed" && second !== "{")) return "lines";
+  throw badInput(
+    file.path,
+    'it is named as JSON Lines, but starts with a JSON array that may hold the records. Set layout: "array" to read ' +
+      'the elements, or layout: "lines" to read each array as one record.',
+  );
 }
 
-/** A save writes an array on one line, and ends that line. Other programs' files of one array seldom do both. */
-async function mayBeSavedArray({ bytes }: TextContent, limitBytes: number): Promise<boolean> {
+async function firstArray({ bytes }: TextContent, limitBytes: number): Promise<FirstArray> {
   for (let size = 1024; ; size *= 4) {
     const head = await bytes.peek(size);
-    const end = head.indexOf(LF);
-    if (end >= 0) return head.toString("latin1", 0, end).trimEnd().endsWith("]");
-    if (head.length < size) return false;
-    if (size > limitBytes) return true;
+    const start = head.indexOf(OPEN_ARRAY);
+    const lineEnd = start < 0 ? -1 : head.indexOf(LF, start);
+    if (lineEnd >= 0) {
+      if (new ValueScanner().endIn(head.subarray(0, lineEnd), start) < 0) return "tall";
+      if (!head.subarray(lineEnd).every(isSpace)) return "followed";
+    }
+    if (head.length < size) return lineEnd < 0 ? "unended" : "onlyLine";
+    if (size > limitBytes) return "onlyLine";
   }
 }
 

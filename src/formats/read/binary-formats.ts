@@ -42,6 +42,7 @@ const SHORT_SIGNATURES: readonly Signature[] = [
   [/^4f5243/, `an ORC file. ${CONVERT}`],
   [/^5345510/, `a Hadoop SequenceFile. ${CONVERT}`],
   [/^52434601/, `a Hive RCFile. ${CONVERT}`],
+  [/^0a(1b(3.){8}5f(3.){6}5f|24.{16}2d.{8}2d)/, `an Athena query's .metadata file. ${LEAVE_OUT}`],
   [/^63726300/, `a Hadoop checksum file. ${LEAVE_OUT}`],
   [/^(5d0000|4c5a495001)/, `compressed with LZMA, ${RECOMPRESS}`],
   [/^(89504e47|ffd8ff|47494638)/, `an image. ${LEAVE_OUT}`],

@@ -3,8 +3,6 @@ import type { FileSplit, PartitionColumns } from "../../plan/file-scan.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
 import { readAhead } from "./byte-stream.ts";
 
-const SAVED_PART = /[/\\]part-x*\d{5}[^/\\]*$/;
-
 /** A file's format and layout are judged from this much of its top, whoever reads it, so never from the splits. */
 export const HEAD_BYTES = 64 * 1024;
 
@@ -17,8 +15,10 @@ export class FileBytes {
   readonly path: string;
   readonly size: number;
   readonly partitionColumns: PartitionColumns;
-  /** Named as Hibana and Spark name their output, so no person's habits are to be expected in it. */
+  /** A finished save wrote it, so no person's habits are to be expected in it. */
   readonly isSavedPart: boolean;
+  /** It was only found by a folder or a glob, so it may not be data. */
+  readonly isFound: boolean;
   readonly #store: ObjectStore;
   readonly #file: FileSplit;
   readonly #signal: AbortSignal | undefined;
@@ -29,7 +29,8 @@ export class FileBytes {
     this.path = file.path;
     this.size = file.fileBytes;
     this.partitionColumns = file.partitionColumns ?? [];
-    this.isSavedPart = SAVED_PART.test(file.path);
+    this.isSavedPart = file.origin === "saved";
+    this.isFound = file.origin === undefined;
     this.#store = store;
     this.#file = file;
     this.#signal = signal;

@@ -3,16 +3,13 @@ import { HibanaError } from "../../core/errors.ts";
 import type { Limiter } from "../../storage/in-parallel.ts";
 import type { FolderListing, ObjectInfo } from "../../storage/object-store.ts";
 import { baseName, isS3Url, joinUrl, namesBelow, parentUrl } from "../../storage/urls.ts";
-import { isPartitionFolder } from "../folder-names.ts";
+import { HALF_COPIED, isHiddenFile, isPartitionFolder } from "../folder-names.ts";
 import type { Lister } from "./folder-cache.ts";
 
 const WILDCARD = /[*?[]/;
 const MOST_ALTERNATIVES = 10_000;
 /** One request lists 1,000 files of a tree. So more folders than this are listed one by one only to skip most others. */
 const FEW_FOLDERS = 16;
-
-/** What Hadoop, browsers, rclone, gsutil, WinSCP and Flume add to a file's name until they have written all of it. */
-const UNFINISHED = /(\._COPYING_|\.(crdownload|partial|gstmp|filepart|inprogress)|\.\w+\.tmp|\.[a-z]\w*\.part)$/;
 
 type NameTest = (name: string) => boolean;
 /** One level of a pattern. */
@@ -29,14 +26,10 @@ export function isGlob(path: string): boolean {
   return WILDCARD.test(path) || path.includes("{");
 }
 
-function isHiddenFile(name: string): boolean {
-  return name === "" || /^([_.]|~\$)/.test(name) || name.endsWith("_$folder$") || UNFINISHED.test(name);
-}
-
-/** Whether a pattern such as `_*.csv` or `*.tmp` asks for the hidden name that it matches. */
+/** Whether a pattern such as `_*.csv` or `*.crdownload` asks for the hidden name that it matches. */
 function spellsOut({ pattern, prefix, isLiteral }: NameStep, name: string): boolean {
   if (isLiteral) return true;
-  if (UNFINISHED.test(name)) return pattern.endsWith(name.slice(name.lastIndexOf(".")));
+  if (HALF_COPIED.test(name)) return pattern.endsWith(name.slice(name.lastIndexOf(".")));
   return /^[_.~]/.test(prefix);
 }
 

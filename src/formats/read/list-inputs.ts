@@ -1,14 +1,16 @@
 import pLimit, { type LimitFunction } from "p-limit";
-import { HibanaError, hasCode } from "../../core/errors.ts";
-import type { FileSplit, PartitionColumns } from "../../plan/file-scan.ts";
+import { HibanaError } from "../../core/errors.ts";
+import type { FileOrigin, FileSplit, PartitionColumns } from "../../plan/file-scan.ts";
 import { REQUESTS_IN_FLIGHT } from "../../storage/in-parallel.ts";
 import type { ObjectInfo } from "../../storage/object-store.ts";
-import { baseName, byUrl, joinUrl, namesBelow, parentUrl } from "../../storage/urls.ts";
-import { isPartitionFolder, PENDING, SUCCESS } from "../folder-names.ts";
+import { baseName, byUrl, namesBelow, parentUrl } from "../../storage/urls.ts";
+import { MAYBE_HALF_COPIED, PENDING, SUCCESS } from "../folder-names.ts";
 import type { Lister } from "./folder-cache.ts";
 import type { FolderTest } from "./folder-values.ts";
-import { expandBraces, type GlobMatches, globBase, isGlob, isHiddenFolder, walk } from "./globs.ts";
+import { expandBraces, globBase, isGlob, walk } from "./globs.ts";
 import { partitionColumnsOf, tableRoot } from "./hive-columns.ts";
+import { markerLister } from "./marker-lister.ts";
+import { SaveMarkers } from "./save-markers.ts";
 import { TableFinder, type TableFolder } from "./table-folders.ts";
 
 export interface InputFile extends ObjectInfo {
@@ -17,10 +19,13 @@ export interface InputFile extends ObjectInfo {
   readonly partitionColumns: PartitionColumns;
   /** The table that a folder or a glob found this file in. A file that is named by itself has none. */
   readonly table?: TableFolder;
+  readonly origin?: FileOrigin;
+  /** A folder or a glob found it under a name such as `a.csv.tmp`, which the path did not ask for. */
+  readonly mayBeHalfCopied?: boolean;
 }
 
-export function wholeSplit({ path, url, version, bytes, partitionColumns }: InputFile): FileSplit {
-  const split = { path, url, version, fileBytes: bytes, start: 0, end: bytes };
+export function wholeSplit({ path, url, version, bytes, partitionColumns, origin }: InputFile): FileSplit {
+  const split = { path, url, version, fileBytes: bytes, start: 0, end: bytes, ...(origin && { origin }) };
   return partitionColumns.length > 0 ? { ...split, partitionColumns } : split;
 }
 
@@ -48,7 +53,7 @@ export interface ListedInputs {
 interface ListContext extends ListOptions {
   readonly store: Lister;
   readonly limit: LimitFunction;
-  readonly saves: SaveCheck;
+  readonly saves: SaveMarkers;
   readonly tables: TableFinder;
 }
 
@@ -58,29 +63,37 @@ export async function listInputs(
   options: ListOptions = {},
 ): Promise<ListedInputs> {
   const limit = pLimit(REQUESTS_IN_FLIGHT);
+  const listMarkers = markerLister(store, limit);
   const context = {
     ...options,
     store,
     limit,
-    saves: new SaveCheck(store, limit, options.onPending ?? refuseUnfinishedSave),
-    tables: new TableFinder(store, limit),
+    saves: new SaveMarkers(listMarkers),
+    tables: new TableFinder(listMarkers),
   };
   const listed = await Promise.all(paths.map((path) => listPath(path, context))).finally(() => limit.clearQueue());
   return { files: listed.flatMap(({ files }) => files), hasRuledOut: listed.some(({ hasRuledOut }) => hasRuledOut) };
 }
 
-/** Lists paths where files are still arriving. None need match yet, and folders that a save is writing are named. */
+/**
+ * Lists paths where files are still arriving, so none need match yet. Folders that a save is writing are named, and
+ * so are the files that are left out until they are renamed.
+ */
 export async function listArrivals(
   store: Lister,
   paths: readonly string[],
-): Promise<{ files: InputFile[]; pendingFolders: string[] }> {
+): Promise<{ files: InputFile[]; pendingFolders: string[]; halfCopied: string[] }> {
   const pending = new Set<string>();
   const { files } = await listInputs(store, paths, { mayBeEmpty: true, onPending: (folder) => pending.add(folder) });
-  return { files: [...files], pendingFolders: [...pending].sort() };
+  return {
+    files: files.filter((file) => !file.mayBeHalfCopied),
+    pendingFolders: [...pending].sort(),
+    halfCopied: files.filter((file) => file.mayBeHalfCopied).map(({ path }) => path),
+  };
 }
 
 async function listPath(path: string, context: ListContext): Promise<ListedInputs> {
-  const { store, limit, saves, tables, folderColumns = true, isRuledOut } = context;
+  const { store, limit, saves, tables, folderColumns = true, isRuledOut, onPending = refuseUnfinishedSave } = context;
   const known = context.known?.get(path);
   if (known) return { files: [folderColumns ? known : { ...known, partitionColumns: [] }], hasRuledOut: false };
   const files = new Map<string, InputFile>();
@@ -93,17 +106,30 @@ async function listPath(path: string, context: ListContext): Promise<ListedInput
     const isFile = found.files[0]?.url === base;
     const isNamed = found.files[0]?.url === path;
     tables.learn(found);
-    const [inTables] = await Promise.all([
+    saves.learn(found);
+    const [inTables, areSaved, pendingFolders] = await Promise.all([
       Promise.all(found.files.map(({ url }) => (isNamed ? undefined : tables.tableOf(parentUrl(url))))),
-      isNamed ? undefined : saves.findPending(isFile ? parentUrl(base) : base, found),
+      Promise.all(found.files.map(({ url }) => saves.isSavedPart(url))),
+      isNamed ? [] : saves.pendingFolders(isFile ? parentUrl(base) : base, found),
     ]);
+    for (const folder of pendingFolders) onPending(folder);
     isEmptyOutput ||= found.trees.some(
       (tree) => tree.isMatch && tree.objects.some(({ url }) => baseName(url) === SUCCESS),
     );
     const root = tableRoot(isFile ? parentUrl(base) : base);
     for (const [index, file] of found.files.entries()) {
       const partitionColumns = folderColumns ? partitionColumnsOf(root, parentUrl(file.url)) : [];
-      files.set(file.url, { ...file, path: file.url, partitionColumns, table: inTables[index] });
+      const name = baseName(file.url);
+      const origin = areSaved[index] ? "saved" : baseName(pattern) === name ? "named" : undefined;
+      const mayBeHalfCopied = MAYBE_HALF_COPIED.test(name) && !pattern.endsWith(name.slice(name.lastIndexOf(".")));
+      files.set(file.url, {
+        ...file,
+        path: file.url,
+        partitionColumns,
+        table: inTables[index],
+        origin,
+        mayBeHalfCopied,
+      });
     }
   };
 
@@ -122,7 +148,7 @@ async function listPath(path: string, context: ListContext): Promise<ListedInput
     throw new HibanaError(
       "NOT_FOUND",
       `No file matches ${path}. Check the path. Names that start with _ or . and half-copied files, such as ` +
-        "a.csv.tmp, are passed over unless the path spells them out.",
+        "a.csv.crdownload, are passed over unless the path spells them out.",
     );
   }
   return { files: inPartOrder([...files.values()]), hasRuledOut };
@@ -134,52 +160,6 @@ function inPartOrder(files: InputFile[]): InputFile[] {
     .map((file) => ({ file, url: file.url.replace(/(?<=part-)\d+/g, (digits) => digits.padStart(20, "0")) }))
     .sort((a, b) => byUrl(a, b) || byUrl(a.file, b.file))
     .map(({ file }) => file);
-}
-
-/** Looks for the marker of an unfinished save, once a folder. */
-class SaveCheck {
-  readonly #store: Lister;
-  readonly #limit: LimitFunction;
-  readonly #onPending: (folder: string) => void;
-  readonly #checked = new Set<string>();
-
-  constructor(store: Lister, limit: LimitFunction, onPending: (folder: string) => void) {
-    this.#store = store;
-    this.#limit = limit;
-    this.#onPending = onPending;
-  }
-
-  async findPending(base: string, { files, trees }: GlobMatches): Promise<void> {
-    const folders = new Set([base, ...trees.map((tree) => tree.folder)]);
-    const listed = new Set<string>();
-    for (const { url } of files) folders.add(parentUrl(url));
-    const markers = new Set<string>();
-    for (const { folder, objects, isMatch } of trees) {
-      listed.add(folder);
-      for (const { url } of objects) {
-        listed.add(parentUrl(url));
-        if (baseName(url) !== PENDING) continue;
-        if (isMatch && !namesBelow(folder, parentUrl(url)).some(isHiddenFolder)) this.#onPending(parentUrl(url));
-        markers.add(parentUrl(url));
-      }
-    }
-    // A set's loop also visits what is added during it, so this climbs to each table's root.
-    for (const folder of folders) {
-      if (markers.has(folder)) this.#onPending(folder);
-      if (isPartitionFolder(baseName(folder))) folders.add(parentUrl(folder));
-    }
-    await Promise.all([...folders].filter((folder) => !listed.has(folder)).map((folder) => this.#check(folder)));
-  }
-
-  async #check(folder: string): Promise<void> {
-    if (this.#checked.has(folder)) return;
-    this.#checked.add(folder);
-    const marker = await this.#limit(() => this.#store.stat(joinUrl(folder, PENDING))).catch((error) => {
-      // A reader may be allowed into one partition and not into the folder above it.
-      if (!hasCode(error, "ACCESS_DENIED")) throw error;
-    });
-    if (marker) this.#onPending(folder);
-  }
 }
 
 function refuseUnfinishedSave(folder: string): never {

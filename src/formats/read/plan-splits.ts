@@ -7,6 +7,7 @@ import { REQUESTS_IN_FLIGHT } from "../../storage/in-parallel.ts";
 import type { SourceFiles } from "../file-format.ts";
 import { formatOf } from "../formats.ts";
 import { FileBytes } from "./file-bytes.ts";
+import { badInput } from "./input-errors.ts";
 import { type InputFile, wholeSplit } from "./list-inputs.ts";
 import { tableRefusal } from "./table-folders.ts";
 
@@ -26,6 +27,9 @@ const EDGE_PART = 1 / 16;
 /** Where requests are billed, splits grow up to this many times the usual size, while they still make these rounds. */
 const LARGER_SPLITS = { factor: 2, rounds: 4 };
 const MOST_PARTITIONS = 1_000_000;
+const HALF_COPIED_ADVICE =
+  "programs name a file so while they are still writing it. Wait for that, or leave it out with a glob such as " +
+  "*.csv. If it is whole, rename it or set rawFiles: true.";
 
 /** The files lie end to end on one line, which is divided into equal shares: one a partition. */
 interface Shares {
@@ -44,6 +48,8 @@ export async function planSplits(
   const { givesWholeFiles, prepare, cut } = formatOf(scan);
   const table = files.find((file) => file.table)?.table;
   if (table && !givesWholeFiles && !scan.options.rawFiles) throw tableRefusal(table);
+  const doubted = files.find((file) => file.mayBeHalfCopied);
+  if (doubted && !scan.options.rawFiles) throw badInput(doubted.path, HALF_COPIED_ADVICE);
   const shares = sharesOf(files, scan.options, defaults);
   const limit = pLimit(REQUESTS_IN_FLIGHT);
   const wholeFiles = files.map(wholeSplit);

@@ -1,12 +1,11 @@
 // A table format keeps deleted, replaced and uncommitted rows in its data files, and only its log says which files
 // count. Hibana reads no such log, so it finds these tables in order to refuse them.
 
-import { HibanaError, hasCode } from "../../core/errors.ts";
-import type { Limiter } from "../../storage/in-parallel.ts";
+import { HibanaError } from "../../core/errors.ts";
 import type { FolderListing } from "../../storage/object-store.ts";
 import { baseName, joinUrl, namesBelow, parentUrl } from "../../storage/urls.ts";
-import type { Lister } from "./folder-cache.ts";
 import { type GlobMatches, isHiddenFolder } from "./globs.ts";
+import type { MarkerLister } from "./marker-lister.ts";
 
 export interface TableFolder {
   /** As a message names it, such as "a Delta Lake table". */
@@ -32,16 +31,14 @@ const ICEBERG_FILE_PREFIXES = ["00", "v", "snap-"];
 
 /** Finds the table that a file belongs to. It asks the store only about folders that the walk did not list in full. */
 export class TableFinder {
-  readonly #store: Lister;
-  readonly #limit: Limiter;
+  readonly #listMarkers: MarkerLister;
   /** The kind of table that each folder is the root of, if any. */
   readonly #kinds = new Map<string, Promise<string | undefined>>();
   readonly #levels = new Map<string, FolderListing>();
   readonly #tables = new Map<string, Promise<TableFolder | undefined>>();
 
-  constructor(store: Lister, limit: Limiter) {
-    this.#store = store;
-    this.#limit = limit;
+  constructor(listMarkers: MarkerLister) {
+    this.#listMarkers = listMarkers;
   }
 
   /** Takes what a walk has seen, which costs no request. */
@@ -97,15 +94,8 @@ export class TableFinder {
     return fileUrls(await this.#list(metadata, ICEBERG_FILE_PREFIXES)).some(isIcebergFile) ? ICEBERG : undefined;
   }
 
-  /** Only names with these prefixes are listed, since a folder above the input may hold millions of others. */
   #list(folder: string, prefixes: readonly string[]): Promise<FolderListing[]> {
-    const listPrefix = (prefix: string): Promise<FolderListing> =>
-      this.#limit(() => this.#store.listLevel(folder, prefix)).catch((error) => {
-        // A reader may be allowed into a folder and not into those above it.
-        if (!hasCode(error, "ACCESS_DENIED")) throw error;
-        return { objects: [], folders: [] };
-      });
-    return Promise.all(prefixes.map(listPrefix));
+    return Promise.all(prefixes.map((prefix) => this.#listMarkers(folder, prefix)));
   }
 }
 

@@ -3,6 +3,7 @@ import { ByteStream } from "./byte-stream.ts";
 import { type FileBytes, HEAD_BYTES } from "./file-bytes.ts";
 import { recordLimitBytes } from "./input-errors.ts";
 import { CR, LF, type LineRange } from "./line-blocks.ts";
+import { refuseManifest } from "./manifests.ts";
 import { openText, type TextContent } from "./text-content.ts";
 
 /** What the top of a file says about the rest. Plain data. */
@@ -64,6 +65,7 @@ export async function openWhole<Layout extends TextLayout>(
   const content = await openText(scan, file, likelyEnd, rules.needsUtf8);
   try {
     const { encoding, bomBytes, isStored } = content;
+    if (file.isFound && !scan.options.rawFiles) refuseManifest(await content.bytes.peek(HEAD_BYTES), file.path);
     const newline = await newlineOf(scan.options, content, file, rules.mayBeOneLine?.(scan.options) ?? false);
     const plain = { encoding, newline, bodyStart: bomBytes, isSplittable: isStored };
     const layout = await rules.layoutOf(plain, content, scan, file);

@@ -60,7 +60,7 @@ export function partitionFolder(field: string, value: unknown): string {
 }
 
 function folderValue(field: string, value: unknown): string {
-  if (value === null || value === undefined || value === "") return NULL_FOLDER_VALUE;
+  if (value === null || value === undefined) return NULL_FOLDER_VALUE;
   if (value === NULL_FOLDER_VALUE) return NULL_FOLDER_VALUE.replace("_", percentEncode);
   const text = scalarText(value, field);
   if (text === undefined) {

@@ -1,5 +1,5 @@
 import { Console } from "node:console";
-import { PENDING } from "../../formats/folder-names.ts";
+import { MAYBE_HALF_COPIED, PENDING } from "../../formats/folder-names.ts";
 import { formatBytes, formatCounted, formatDuration, formatTime, formatUsd } from "../page/amounts.js";
 import { printable } from "../printable.ts";
 import type { BatchReport, StateFigures, StreamLog } from "../stream-log.ts";
@@ -13,7 +13,10 @@ export function showBatches({ events }: StreamLog, prefix: string): void {
     print(`stream ${dir} batch ${batch.id} ${batch.status}: ${figures(batch)}`),
   );
   events.on("waiting", ({ dir, waitingFor }) => {
-    for (const folder of waitingFor) print(`stream ${dir} waits for ${folder}, which holds ${PENDING}`);
+    for (const path of waitingFor) {
+      const reason = MAYBE_HALF_COPIED.test(path) ? "is named as a half-copied file" : `holds ${PENDING}`;
+      print(`stream ${dir} waits for ${path}, which ${reason}`);
+    }
   });
 }
 

@@ -1,0 +1,74 @@
+import { baseName, namesBelow, parentUrl } from "../../storage/urls.ts";
+import { isPartitionFolder, isPartName, isPending, SUCCESS } from "../folder-names.ts";
+import { type GlobMatches, isHiddenFolder } from "./globs.ts";
+import type { MarkerLister } from "./marker-lister.ts";
+
+/** Finds what saves have left in folders. It asks the store only about folders that the walk did not list in full. */
+export class SaveMarkers {
+  readonly #listMarkers: MarkerLister;
+  /** The names of each folder's files that begin with an underscore. */
+  readonly #markers = new Map<string, string[]>();
+  readonly #savedFolders = new Map<string, Promise<boolean>>();
+
+  constructor(listMarkers: MarkerLister) {
+    this.#listMarkers = listMarkers;
+  }
+
+  /** Takes what a walk has seen, which costs no request. */
+  learn({ trees, levels }: GlobMatches): void {
+    for (const { folder, listing } of levels) {
+      const names = listing.objects.map(({ url }) => baseName(url));
+      this.#markers.set(
+        folder,
+        names.filter((name) => name.startsWith("_")),
+      );
+    }
+    for (const { folder, objects } of trees) {
+      const markers = new Map<string, string[]>([[folder, []]]);
+      for (const { url } of objects) {
+        for (
+          let inner = parentUrl(url);
+          !markers.has(inner) && inner.length > folder.length;
+          inner = parentUrl(inner)
+        ) {
+          markers.set(inner, []);
+        }
+        if (baseName(url).startsWith("_")) markers.get(parentUrl(url))?.push(baseName(url));
+      }
+      for (const [inner, names] of markers) this.#markers.set(inner, names);
+    }
+  }
+
+  /** The folders of unfinished saves that the walk reached, or that its files are a part of. */
+  async pendingFolders(base: string, { files, trees }: GlobMatches): Promise<string[]> {
+    const folders = new Set([base, ...trees.map(({ folder }) => folder), ...files.map(({ url }) => parentUrl(url))]);
+    for (const { folder, objects } of trees.filter(({ isMatch }) => isMatch)) {
+      for (const { url } of objects) {
+        const isReached = isPending(baseName(url)) && !namesBelow(folder, parentUrl(url)).some(isHiddenFolder);
+        if (isReached) folders.add(parentUrl(url));
+      }
+    }
+    // A set's loop also visits what is added during it, so this climbs to each table's root.
+    for (const folder of folders) if (isPartitionFolder(baseName(folder))) folders.add(parentUrl(folder));
+    const markers = await Promise.all(Array.from(folders, (folder) => this.#markersIn(folder)));
+    return [...folders].filter((_, index) => markers[index].some(isPending));
+  }
+
+  /** Anyone may name a file `part-00000`, so only a `_SUCCESS` shows that a save wrote it. */
+  async isSavedPart(url: string): Promise<boolean> {
+    return isPartName(baseName(url)) && this.#isSaved(parentUrl(url));
+  }
+
+  #isSaved(folder: string): Promise<boolean> {
+    const findSuccess = async (): Promise<boolean> =>
+      (isPartitionFolder(baseName(folder)) && (await this.#isSaved(parentUrl(folder)))) ||
+      (await this.#markersIn(folder)).includes(SUCCESS);
+    const isSaved = this.#savedFolders.get(folder) ?? findSuccess();
+    this.#savedFolders.set(folder, isSaved);
+    return isSaved;
+  }
+
+  async #markersIn(folder: string): Promise<string[]> {
+    return this.#markers.get(folder) ?? (await this.#listMarkers(folder, "_")).objects.map(({ url }) => baseName(url));
+  }
+}

@@ -20,7 +20,12 @@ export const BUNDLES = {
   driver: { ...onDriver, entryPoints: { index: "src/index.ts" }, splitting: true },
   cli: {
     ...onDriver,
-    entryPoints: { cli: "src/cli/main.ts", "cli-module-hooks": "src/cli/run/module-hooks.ts" },
+    entryPoints: {
+      cli: "src/cli/main.ts",
+      "cli-module-hooks": "src/cli/run/module-hooks.ts",
+      "cli-inspect-server": "src/cli/inspect/server.ts",
+      "cli-inspect-worker": "src/cli/inspect/worker-preload.ts",
+    },
     splitting: true,
     chunkNames: "cli-[name]-[hash]",
     plugins: [sharedEntryPoint],

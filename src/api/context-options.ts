@@ -1,4 +1,5 @@
 import type { ContextOptions } from "../driver/options.ts";
+import { debugging, refuseLambda } from "../plan/debugging.ts";
 import { badArgument, callable, flag, numberIn, oneOf, optionsOf, text, wholeNumber } from "./arguments.ts";
 
 const MIN_WORKER_MEMORY_MB = 64;
@@ -38,7 +39,13 @@ export function resolveOptions(given: ContextOptions): ContextOptions {
   for (const [name, value] of Object.entries(options)) {
     if (value !== undefined) CHECKS[name as keyof ContextOptions](`The option ${name}`, value);
   }
-  return options;
+  return debugging() ? forDebugging(options) : options;
+}
+
+/** A task may stay at a breakpoint for any length of time. */
+function forDebugging(options: ContextOptions): ContextOptions {
+  refuseLambda(options.backend);
+  return { ...options, taskTimeoutSeconds: Number.POSITIVE_INFINITY, speculation: false };
 }
 
 /** Never shows a value: it may be a secret. */

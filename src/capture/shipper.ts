@@ -3,6 +3,7 @@ import { LRUCache } from "lru-cache";
 import type { ClassCodec, ClassRegistry } from "../core/class-registry.ts";
 import { HibanaError } from "../core/errors.ts";
 import type { SharedHandle } from "../core/shared-handle.ts";
+import { debugging } from "../plan/debugging.ts";
 import { combineEffects, type Effects, NO_EFFECTS } from "../plan/effects.ts";
 import type { ShippedClass, ShippedValue } from "../plan/shipped-value.ts";
 import { callSite } from "./call-site.ts";
@@ -138,7 +139,8 @@ function analyse(value: unknown, snapshot: Snapshot, operator: string): Partial<
   const code = ShippedCode.of(snapshot, snapshot.graph.nodes[snapshot.graph.root]);
   if (!code) return { isReadOnly: typeof value !== "function" && typeof value !== "object" };
   const condition = operator === "filter" ? conditionOf(code) : undefined;
-  return { isReadOnly: isReadOnly(code), dataflow: dataflowOf(code), condition };
+  // Someone at a breakpoint may look at any field.
+  return { isReadOnly: isReadOnly(code), dataflow: debugging() ? undefined : dataflowOf(code), condition };
 }
 
 /** The effects on a function of code that it may or may not call. Reuse looks at what such code reads by itself. */

@@ -2,6 +2,7 @@
 // The `hibana` command. Each subcommand is loaded when it is chosen, so `run` never waits for the AWS SDK.
 import { createRequire } from "node:module";
 import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
+import { withInspectPortApart } from "./program-arguments.ts";
 import { EXIT_STATUS, printFailure } from "./terminal.ts";
 
 const EXAMPLES = `
@@ -21,6 +22,12 @@ function wholeNumber(text: string): number {
   return Number(text);
 }
 
+function portNumber(text: string): number {
+  const port = /^(?:(?:127\.0\.0\.1|localhost):)?(\d{1,5})$/.exec(text)?.[1];
+  if (!port) throw new InvalidArgumentError("It must be a port. Only 127.0.0.1 is listened on.");
+  return Number(port);
+}
+
 const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
 function withContextOptions(command: Command): Command {
@@ -35,6 +42,13 @@ function addJobCommands(hibana: Command): void {
     .description("run a TypeScript or JavaScript program")
     .argument("<file>", "the program")
     .argument("[args...]", "its arguments; after --, even those that look like the options below")
+    .option("--inspect", "wait for a debugger, and stop at its breakpoints, also inside tasks")
+    .addOption(new Option("--inspect-brk", "the same, and stop before the first line").implies({ inspect: true }))
+    .addOption(
+      new Option("--inspect-port <port>", "the same, on this port of 127.0.0.1 (default: 9229)")
+        .argParser(portNumber)
+        .implies({ inspect: true }),
+    )
     .allowUnknownOption()
     .action(async (file, args, flags) => (await import("./run/run.ts")).run(file, args, flags));
 
@@ -173,7 +187,7 @@ async function main(): Promise<void> {
   addJobCommands(hibana);
   addSubmitCommands(hibana);
   addDeploymentCommands(hibana);
-  await hibana.parseAsync();
+  await hibana.parseAsync(withInspectPortApart(process.argv.slice(2)), { from: "user" });
 }
 
 main().catch((error: unknown) => {

@@ -2,6 +2,7 @@ import { rm } from "node:fs/promises";
 import { availableParallelism, totalmem } from "node:os";
 import { join } from "node:path";
 import { MB } from "../core/units.ts";
+import { debugging } from "../plan/debugging.ts";
 import { type Invocation, type Reply, sameOutcome } from "../plan/invocation.ts";
 import type { Executor, Platform } from "./executor.ts";
 import { WorkerProcess } from "./worker-process.ts";
@@ -21,7 +22,8 @@ export function localPlatform(options: { parallelism?: number; workerMemoryMb?: 
   return {
     backend: "local",
     parallelism,
-    lanes: parallelism,
+    // A debugger follows one task at a time. The partitions stay the same.
+    lanes: debugging() ? 1 : parallelism,
     slotsPerLane: 1,
     defaultPartitions: parallelism,
     maxSplitBytes: 64 * MB,

@@ -3,6 +3,7 @@ import type { Socket } from "node:net";
 import { finished } from "node:stream/promises";
 import { RunningClock, setRunningTimeout } from "../core/running-clock.ts";
 import { MB } from "../core/units.ts";
+import { debugging } from "../plan/debugging.ts";
 import { isPlatformVariable } from "../plan/environment.ts";
 import { type Invocation, type Reply, sameOutcome } from "../plan/invocation.ts";
 import {
@@ -45,7 +46,7 @@ export class WorkerProcess {
   constructor(script: string, settings: WorkerSettings) {
     this.#memoryMb = Math.round(settings.memoryBytes / MB);
     this.#child = fork(script, [JSON.stringify(settings)], {
-      execArgv: v8Flags(this.#memoryMb),
+      execArgv: [...v8Flags(this.#memoryMb), ...(debugging()?.workerFlags ?? [])],
       env: Object.fromEntries(Object.entries(process.env).filter(([name]) => isPlatformVariable(name))),
       serialization: "advanced",
       stdio: ["ignore", "ignore", "pipe", "ipc", "pipe"],

@@ -58,7 +58,7 @@ export interface Shift extends Position {
   readonly length: number;
 }
 
-const FRAME = /[^\s(]*#script(\d+)((?:~\d+_\d+_-?\d+)*):(\d+):(\d+)/g;
+const FRAME = /[^\s(]*(#script\d+(?:~\d+_\d+_-?\d+)*):(\d+):(\d+)/g;
 const REMEMBER_DELAY_MS = 1000;
 
 let isRememberPending = false;
@@ -81,17 +81,37 @@ function rememberSoon(scriptId: string): void {
   }, REMEMBER_DELAY_MS).unref();
 }
 
+/** What `frameName` put in a name. */
+export interface FrameName {
+  readonly scriptId: string;
+  readonly shifts: readonly Shift[];
+}
+
+export function parseFrameName(name: string): FrameName | undefined {
+  const [, scriptId, shifts] = /#script(\d+)((?:~\d+_\d+_-?\d+)*)$/.exec(name) ?? [];
+  if (!scriptId) return undefined;
+  const parseShift = (text: string): Shift => {
+    const [line, column, length] = text.split("_").map(Number);
+    return { line, column, length };
+  };
+  return { scriptId, shifts: shifts.split("~").slice(1).map(parseShift) };
+}
+
+/** Where a position in shipped code was before the edits. */
+export function unshifted({ line, column }: Position, shifts: readonly Shift[]): Position {
+  let original = column;
+  for (const shift of shifts) {
+    if (shift.line === line && original > shift.column) original = Math.max(shift.column, original - shift.length);
+  }
+  return { line, column: original };
+}
+
 export function mapFrames(stack: string): string {
-  return stack.replace(FRAME, (frame, scriptId: string, shifts: string, lineText: string, columnText: string) => {
+  return stack.replace(FRAME, (frame, name: string, line: string, column: string) => {
+    const { scriptId, shifts } = parseFrameName(name) as FrameName;
     const script = scriptById(scriptId);
     if (!script) return frame;
-    const line = Number(lineText) - 1;
-    let column = Number(columnText) - 1;
-    for (const shift of shifts.split("~").slice(1)) {
-      const [shiftLine, shiftColumn, length] = shift.split("_").map(Number);
-      if (shiftLine === line && column > shiftColumn) column = Math.max(shiftColumn, column - length);
-    }
-    const place = sourcePlace(script, { line, column });
+    const place = sourcePlace(script, unshifted({ line: Number(line) - 1, column: Number(column) - 1 }, shifts));
     return `${place.file}:${place.line}:${place.column}`;
   });
 }

@@ -12,7 +12,7 @@ export const IMPORT_STAND_IN = "$imp0r";
 
 const VALUES = "$hibanaValues";
 /** The parameters of the generator. It declares none after the last that it uses. */
-const HOOKS = [CLASS_HOOKS, MEMO_HOOK, SPLIT_HOOK, SPREAD_HOOK];
+export const HOOKS: readonly string[] = [CLASS_HOOKS, MEMO_HOOK, SPLIT_HOOK, SPREAD_HOOK];
 
 type Wrapped = Omit<Code, "readOnlyNames">;
 
@@ -53,6 +53,11 @@ function wrapEdited(code: Located, names: readonly string[], edits: readonly Edi
       columnOffset: position.column - prefix.length,
     },
   };
+}
+
+/** The offsets between which wrapped source holds the user's code. */
+export function wrappedSpan(source: string): { start: number; end: number } {
+  return { start: source.indexOf("yield(") + "yield(".length, end: source.lastIndexOf(`);const ${VALUES}=`) };
 }
 
 function commonEdits({ facts }: Located): Edit[] {

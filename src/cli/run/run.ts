@@ -6,6 +6,7 @@ import { register as registerCommonJs } from "tsx/cjs/api";
 import { register as registerModules } from "tsx/esm/api";
 import { HibanaError } from "../../core/errors.ts";
 import { applyContextFlags, type ContextFlags } from "../context-flags.ts";
+import type { InspectFlags } from "../inspect/wait-for-debugger.ts";
 import { withoutSeparator } from "../program-arguments.ts";
 import { endWith } from "./uncaught.ts";
 
@@ -13,13 +14,14 @@ import { endWith } from "./uncaught.ts";
 const UNSETTLED_STATUS = 13;
 
 /** Runs the program in this very process, so its signals, input and exit status need no passing on. */
-export async function run(file: string, args: string[], flags: ContextFlags): Promise<void> {
+export async function run(file: string, args: string[], flags: ContextFlags & InspectFlags): Promise<void> {
   if (!statSync(file, { throwIfNoEntry: false })?.isFile()) {
     throw new HibanaError("BAD_ARGUMENT", `There is no file ${file}. Name a program, as in: hibana run job.ts`);
   }
   const path = realpathSync(file);
   const mustBeModule = extname(path) === ".mts" || (await awaitsAtTopLevel(path));
   applyContextFlags(flags);
+  if (flags.inspect) await (await import("../inspect/wait-for-debugger.ts")).waitForDebugger(path, flags);
   process.argv = [process.argv[0], path, ...withoutSeparator(args)];
   process.on("uncaughtException", endWith);
   // Whatever "type" package.json has: `npm init` writes "commonjs". Registered first, so that tsx builds on it.

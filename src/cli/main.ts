@@ -53,8 +53,8 @@ function addJobCommands(hibana: Command): void {
     .action(async (file, args, flags) => (await import("./run/run.ts")).run(file, args, flags));
 
   withContextOptions(hibana.command("shell"))
-    .description("start a REPL with a context, sc")
-    .action(async (flags) => (await import("./shell.ts")).shell(flags));
+    .description("start a TypeScript REPL with a context, sc")
+    .action(async (flags) => (await import("./shell/shell.ts")).shell(flags));
 
   hibana
     .command("report")

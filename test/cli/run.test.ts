@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { CLI, newProject, ROOT, start } from "./commands.ts";
+import { newProject, ROOT } from "./commands.ts";
 
 const START = `import { createContext } from "hibana";\nconst sc = await createContext({ parallelism: 1 });\n`;
 
@@ -115,18 +115,4 @@ test("report renders the newest run, or the one that is named", async () => {
   const page = async (...args: string[]) => readFileSync((await hibana("report", ...args)).stdout.trim(), "utf8");
   expect(await page()).toContain("later-numbers");
   expect(await page(earlier.slice(-15, -5), "--out", "pages/first.html")).toContain("earlier-numbers");
-});
-
-test("functions typed into the shell ship, each line waits for the last, and an error ends a piped script", async () => {
-  const lines = [
-    "const factor = await sc.range(0, 3).count()",
-    "function scale(x) {",
-    "  return x * factor;",
-    "}",
-    "await sc.range(0, 4).map(scale).collect()",
-    "await sc.textFile('absent').count()",
-    "'not reached'",
-  ];
-  const ended = await start([process.execPath, CLI, "shell"], { ...newProject(), input: lines.join("\n") }).ended;
-  expect(ended).toEqual({ status: 1, stdout: "[ 0, 3, 6, 9 ]\n", stderr: expect.stringContaining("No file matches") });
 });

@@ -7,7 +7,7 @@ const COMMONJS_NAMES = /\b(__dirname|__filename|require\(|module\.exports)/;
 
 let programUrl: string | undefined;
 
-export function initialize(url: string): void {
+export function initialize(url: string | undefined): void {
   programUrl = url;
 }
 

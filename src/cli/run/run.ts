@@ -2,12 +2,11 @@ import { readFileSync, realpathSync, statSync } from "node:fs";
 import Module from "node:module";
 import { extname } from "node:path";
 import { pathToFileURL } from "node:url";
-import { register as registerCommonJs } from "tsx/cjs/api";
-import { register as registerModules } from "tsx/esm/api";
 import { HibanaError } from "../../core/errors.ts";
 import { applyContextFlags, type ContextFlags } from "../context-flags.ts";
 import type { InspectFlags } from "../inspect/wait-for-debugger.ts";
 import { withoutSeparator } from "../program-arguments.ts";
+import { loadTypeScript } from "./load-typescript.ts";
 import { endWith } from "./uncaught.ts";
 
 /** Node's status for a program whose top-level await never settles. */
@@ -24,11 +23,7 @@ export async function run(file: string, args: string[], flags: ContextFlags & In
   if (flags.inspect) await (await import("../inspect/wait-for-debugger.ts")).waitForDebugger(path, flags);
   process.argv = [process.argv[0], path, ...withoutSeparator(args)];
   process.on("uncaughtException", endWith);
-  // Whatever "type" package.json has: `npm init` writes "commonjs". Registered first, so that tsx builds on it.
-  if (mustBeModule)
-    Module.register("./cli-module-hooks.js", { parentURL: import.meta.url, data: pathToFileURL(path).href });
-  registerCommonJs();
-  registerModules();
+  loadTypeScript(mustBeModule, pathToFileURL(path).href);
   // In a tick of its own, so that what it throws is uncaught, as it is under `node`.
   setImmediate(mustBeModule ? runAsModule : Module.runMain, path);
 }

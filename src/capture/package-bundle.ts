@@ -1,9 +1,10 @@
 import { relative } from "node:path";
-import type { BuildFailure, BuildOptions, Plugin } from "esbuild";
+import type { BuildFailure, BuildOptions, Metafile, Plugin } from "esbuild";
 import { HibanaError, messageOf } from "../core/errors.ts";
 import { type InstalledPackage, isEsModule, rootOf, withDependencies } from "../packages/installed-package.ts";
 import { PackageSurvey } from "../packages/package-survey.ts";
-import type { PackageEntry } from "../plan/package-files.ts";
+import { mayLoadOpener, resourceHoldersIn } from "../packages/resource-holders.ts";
+import { type PackageEntry, RESOURCE_HOLDERS } from "../plan/package-files.ts";
 import type { PackageImport } from "../plan/shipped-value.ts";
 import { digest } from "./graph/fingerprint.ts";
 import { cutOut } from "./packages/inlined-packages.ts";
@@ -18,6 +19,7 @@ const IS_RESOLVING = Symbol("is resolving");
 const OPTIONS = {
   bundle: true,
   write: false,
+  metafile: true,
   platform: "node",
   format: "cjs",
   target: "node20",
@@ -78,9 +80,15 @@ export async function bundlePackages(imports: readonly PackageImport[]): Promise
     const entries: Record<string, PackageEntry> = {};
     const plugins = [importModules(sorted), leaveOut(unbundled, workingDir, entries), survey.plugin];
     try {
-      const { outputFiles } = await build({ ...OPTIONS, stdin: { contents }, absWorkingDir: workingDir, plugins });
+      const { outputFiles, metafile } = await build({
+        ...OPTIONS,
+        stdin: { contents },
+        absWorkingDir: workingDir,
+        plugins,
+      });
       if (survey.needFiles.size > knownCount) continue;
-      const code = withDriverLocale(outputFiles[0].text);
+      const holders = JSON.stringify(keysOfResourceHolders(sorted, metafile, outputFiles[0].text));
+      const code = `${withDriverLocale(outputFiles[0].text)};module.exports.${RESOURCE_HOLDERS}=()=>${holders};`;
       return { hash: digest(code), code, entries, unbundled };
     } catch (error) {
       const { errors = [] } = error as Partial<BuildFailure>;
@@ -91,6 +99,14 @@ export async function bundlePackages(imports: readonly PackageImport[]): Promise
       throw new HibanaError("CANNOT_SHIP", `Cannot ship a package to workers: ${cause}. ${remedy}`, { cause: error });
     }
   }
+}
+
+/** The imports whose objects may hold connections or files. A package that runs from its own files counts as one. */
+function keysOfResourceHolders(imports: readonly PackageImport[], metafile: Metafile, code: string): string[] {
+  const holders = resourceHoldersIn(metafile, (module) => module.startsWith(`${NAMESPACE_OF_EXPORTS}:`));
+  const holds = ({ inlinedIn }: PackageImport, index: number): boolean =>
+    inlinedIn ? mayLoadOpener(code) : ["js", "mjs"].some((ending) => holders.has(`${NAMESPACE}:${index}.${ending}`));
+  return imports.filter(holds).map(({ key }) => key);
 }
 
 /** All that is taken from one bundled script is one module, so that it shares its state. */

@@ -49,6 +49,8 @@ export interface Code {
   readonly site: Site;
   /** These are the names of the captured variables. */
   readonly names: readonly string[];
+  /** The variables that hold a library's object. The generator goes on taking new values for these. */
+  readonly renewedNames: readonly string[];
   /** The variables out of which the code takes only primitives. A worker need not watch their plain data. */
   readonly readOnlyNames: readonly string[];
 }
@@ -114,6 +116,13 @@ export interface ClassNode extends Members {
   readonly prototypeMembers: Members;
 }
 
+/** A library's object. The graph's root is a function that makes it. */
+export interface RebuiltNode {
+  readonly kind: "rebuilt";
+  readonly id: string;
+  readonly graph: ShippedGraph;
+}
+
 /** How a compiler made a CommonJS module look like an ES module. */
 export type Interop = "none" | "babel" | "node" | "vite";
 
@@ -142,8 +151,7 @@ export type GraphNode =
   | { readonly kind: "driverOnly"; readonly name: string; readonly what: string }
   /** A node of a class's graph: the class itself when `node` is left out. */
   | { readonly kind: "ofClass"; readonly classId: string; readonly node?: Ref }
-  /** A library's object. The graph's root is a function that makes it, once for each realm. */
-  | { readonly kind: "rebuilt"; readonly id: string; readonly graph: ShippedGraph };
+  | RebuiltNode;
 
 /** The name under which a class's code finds its `ClassHooks`. */
 export const CLASS_HOOKS = "$hibana";

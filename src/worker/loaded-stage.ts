@@ -23,6 +23,8 @@ export class LoadedStage {
   readonly #handles: HandleResolver;
   readonly #nodes: ReadonlyMap<number, StageNode>;
   readonly #revived = new Map<ShippedValue, Revived>();
+  /** Those of them that the running task uses. */
+  readonly #inUse = new Map<ShippedValue, Revived>();
 
   constructor(plan: StagePlan, realm: Realm, handles: HandleResolver, warm: WarmFunctions) {
     this.plan = plan;
@@ -38,9 +40,14 @@ export class LoadedStage {
     return this.#handles.isSpoiled();
   }
 
-  /** Throws if a task has changed what the stage's functions captured. */
+  beginTask(): void {
+    this.#inUse.clear();
+    this.#realm.beginTask();
+  }
+
+  /** Throws if the task has changed what the stage's functions captured. */
   refuseChangedCaptures(): void {
-    this.#realm.refuseChanges([...this.#revived.values()].map(({ shipped }) => shipped));
+    this.#realm.refuseChanges([...this.#inUse.values()].map(({ shipped }) => shipped));
   }
 
   node(id: number): StageNode {
@@ -61,13 +68,13 @@ export class LoadedStage {
   }
 
   revive<T = UserFunction>(shipped: ShippedValue, node?: StageNode): T {
-    const revive = (): unknown => {
-      const value = this.#realm.reviveWatched(shipped, this.#handles.for(this.ownerOf(node)));
-      const mustThaw = node && typeof value === "function" && this.#mustThawResults(shipped, node);
-      return mustThaw ? withCopiedResults(value as UserFunction, copierFor(this.classes)) : value;
-    };
-    const revived = this.#revived.get(shipped) ?? this.#warm.get(shipped, revive);
-    this.#revived.set(shipped, revived);
+    let revived = this.#inUse.get(shipped);
+    if (!revived) {
+      const known = this.#revived.get(shipped) ?? this.#warm.get(shipped);
+      revived = known && this.#realm.reuse(known.shipped) ? known : this.#reviveWatched(shipped, node);
+      this.#revived.set(shipped, revived);
+      this.#inUse.set(shipped, revived);
+    }
     return revived.value as T;
   }
 
@@ -85,6 +92,19 @@ export class LoadedStage {
     const { nodes, sink } = this.plan;
     const later = nodes.slice(nodes.indexOf(node) + 1).map((each) => each.operation);
     return [...later, sink].flatMap(shippedIn).some((fn) => fn.mayIgnoreFreezing && !fn.isReadOnly);
+  }
+
+  #reviveWatched(original: ShippedValue, node?: StageNode): Revived {
+    // The realm knows a copy by this object, and other stages may still hold an earlier copy.
+    const shipped = { ...original };
+    const value = this.#realm.reviveWatched(shipped, this.#handles.for(this.ownerOf(node)));
+    const mustThaw = node && typeof value === "function" && this.#mustThawResults(shipped, node);
+    const revived = {
+      shipped,
+      value: mustThaw ? withCopiedResults(value as UserFunction, copierFor(this.classes)) : value,
+    };
+    this.#warm.add(revived);
+    return revived;
   }
 
   #reviveAnew(shipped: ShippedValue, node?: StageNode): unknown {
@@ -144,14 +164,20 @@ export interface Revived {
 export class WarmFunctions {
   readonly #functions = new LRUCache<string, Revived>({ max: MAX_FUNCTIONS });
 
-  get(shipped: ShippedValue, revive: () => unknown): Revived {
-    const { payload, handles, hash } = shipped;
-    // Shared variables are bound to one stage.
-    if (handles.length > 0 || payload.length > MAX_SHARED_PAYLOAD_BYTES) return { shipped, value: revive() };
-    // Unlike the hash, the payload holds the function's place in the source.
-    const key = hash + Buffer.from(payload).toString("latin1");
-    const revived = this.#functions.get(key) ?? { shipped, value: revive() };
-    this.#functions.set(key, revived);
-    return revived;
+  get(shipped: ShippedValue): Revived | undefined {
+    const key = warmKeyOf(shipped);
+    return key === undefined ? undefined : this.#functions.get(key);
   }
+
+  add(revived: Revived): void {
+    const key = warmKeyOf(revived.shipped);
+    if (key !== undefined) this.#functions.set(key, revived);
+  }
+}
+
+function warmKeyOf({ payload, handles, hash }: ShippedValue): string | undefined {
+  // Shared variables are bound to one stage.
+  if (handles.length > 0 || payload.length > MAX_SHARED_PAYLOAD_BYTES) return undefined;
+  // Unlike the hash, the payload holds the function's place in the source.
+  return hash + Buffer.from(payload).toString("latin1");
 }

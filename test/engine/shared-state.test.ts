@@ -120,7 +120,8 @@ describe.each(
     expect(await one(["a:b", "c"], ["a", "b"], ["a:b", "c"]).map(make()).collect()).toEqual([2, 0, 2]);
   });
 
-  test("is refused once other parts give the same key", async () => {
-    await expect(one(["a:b", "c"], ["a", "b:c"]).map(make()).collect()).rejects.toThrow("a part holds the separator");
+  test("gives other parts with the same key their own entry", async () => {
+    const parts = one(["a:b", "c"], ["a", "b:c"], ["a:b", "c"], ["a", "b:c"]);
+    expect(await parts.map(make()).collect()).toEqual([2, -2, 2, -2]);
   });
 });

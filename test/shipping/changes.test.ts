@@ -1,4 +1,5 @@
 import { randomFillSync } from "node:crypto";
+import { S3Client } from "@aws-sdk/client-s3";
 import type { Context } from "hibana";
 import _ from "lodash";
 import { describe, expect, test } from "vitest";
@@ -119,6 +120,14 @@ describe("a change that only running the code shows fails the task", () => {
 });
 
 describe("what may change", () => {
+  test("a client, which serves all of a worker's tasks and so keeps its connections", async () => {
+    const credentials = { accessKeyId: "test", secretAccessKey: "test" };
+    const s3 = new S3Client({ region: "us-east-1", endpoint: "http://127.0.0.1:9", credentials });
+    const met = sc.perWorker(() => new Set());
+    const clients = sc.range(0, 200, 1, 200).map(() => met.value.add(s3).size);
+    expect(await clients.max()).toBe(1);
+  });
+
   test("a zero", async () => {
     const merged = await numbers().aggregate(
       {},

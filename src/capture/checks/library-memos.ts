@@ -1,6 +1,8 @@
 // Checks the declaration of a function that a library memoized, such as `const area = _.memoize((side) => ...)`.
-import type { AnyNode } from "acorn";
+import type { AnyNode, CallExpression } from "acorn";
+import { MEMO_HOOK } from "../../plan/shipped-graph.ts";
 import { MEMO_REMEDY } from "../../plan/shipped-names.ts";
+import type { Edit } from "../classes/class-source.ts";
 import { Refusal, type Trail } from "../refusal.ts";
 import type { Located } from "../runtime/closure.ts";
 import { type FunctionFacts, factsOf, textOf } from "../syntax/function-facts.ts";
@@ -9,20 +11,43 @@ import { startsWith } from "../syntax/memos.ts";
 import { descendants, isFunction, splitPath } from "../syntax/syntax-tree.ts";
 import { type Step, withoutNameHelper } from "../syntax/uses.ts";
 import { isLibraryTable, isUsers, memberOf, valueOfName } from "./captured-values.ts";
+import { insertion, MemoKeyEdits } from "./memo-key-edits.ts";
 import { isRandomCode, isRepeatableValue } from "./memos.ts";
 
 /** A part of a function's arguments: the parameter's position, then the steps inside it. */
 type ArgumentPath = readonly Step[];
 
-/** lodash's `memoize` keys on the first argument, or on what its resolver returns, and `once` on nothing. */
-export function refuseFalseLibraryMemo(declaration: Located, trail: Trail): void {
+/** Refuses a false memo in a declaration, and gives the edits that let a worker check the others. */
+export function checkLibraryMemos(declaration: Located, trail: Trail): Edit[] {
   const { tree, node } = declaration.facts;
-  const call = [...descendants(node)].find((inner) => inner.type === "VariableDeclarator")?.init;
-  if (call?.type !== "CallExpression") return;
-  const { root, path } = splitPath(call.callee);
-  const isOnce = (path.at(-1) ?? tree.textOf(root)) === "once";
-  if (!isOnce && !isLibraryTable(memberOf(trail.value, "cache"))) return;
+  const declarator = [...descendants(node)].find((inner) => inner.type === "VariableDeclarator");
+  const name = declarator ? tree.textOf(declarator.id) : trail.label;
+  const keys = new MemoKeyEdits(tree);
+  const edits: Edit[] = [];
+  for (const call of descendants(node)) {
+    if (call.type !== "CallExpression" || !call.arguments[0] || call.arguments[0].type === "SpreadElement") continue;
+    const { root, path } = splitPath(call.callee);
+    const owner = valueOfName(declaration, root);
+    const calledAs = path.at(-1) ?? tree.textOf(root);
+    const isOnce = calledAs === "once";
+    const hasCache = call === declarator?.init && isLibraryTable(memberOf(trail.value, "cache"));
+    const callee = path.reduce(memberOf, owner);
+    // A module's variable that no function uses has no value to look at.
+    const isLibrarys = owner === undefined || (typeof callee === "function" && !isUsers(callee));
+    if (!hasCache && !((isOnce || calledAs === "memoize") && isLibrarys)) continue;
+    refuseFalseMemo(declaration, call, isOnce, trail);
 
+    const [compute, resolver] = call.arguments;
+    edits.push(insertion(compute.start, ` ${MEMO_HOOK}.memoized((`));
+    edits.push(insertion(compute.end, `),${JSON.stringify(name)},${isOnce})`));
+    const inline = resolver && withoutNameHelper(resolver);
+    if (inline && isFunction(inline)) keys.addJoined(resultOf(inline), name, true);
+  }
+  return keys.within(edits);
+}
+
+/** lodash's `memoize` keys on the first argument, or on what its resolver returns, and `once` on nothing. */
+function refuseFalseMemo(declaration: Located, call: CallExpression, isOnce: boolean, trail: Trail): void {
   const [compute, resolver] = call.arguments.map((argument) => functionAt(declaration, withoutNameHelper(argument)));
   if (!compute || (call.arguments.length > 1 && !resolver)) return;
   const key = isOnce ? [] : resolver ? keyPathsOf(resolver) : [["0"]];
@@ -53,11 +78,14 @@ function argumentPathsOf(facts: FunctionFacts): [ArgumentPath, AnyNode][] {
   });
 }
 
+function resultOf(fn: AnyNode & { body: AnyNode }): AnyNode {
+  return [...descendants(fn)].find((inner) => inner.type === "ReturnStatement")?.argument ?? fn.body;
+}
+
 /** The arguments that a resolver puts into its key whole. */
 function keyPathsOf(resolver: FunctionFacts): ArgumentPath[] {
   const { tree, node } = resolver;
-  const returned = [...descendants(node)].find((inner) => inner.type === "ReturnStatement")?.argument ?? node.body;
-  const parts = new Set<AnyNode>([returned]);
+  const parts = new Set([resultOf(node)]);
   for (const part of parts) for (const inner of partsOfKey(part)) parts.add(inner);
   const texts = new Set([...parts].map((part) => tree.textOf(part)));
   return argumentPathsOf(resolver)

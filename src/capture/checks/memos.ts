@@ -1,7 +1,6 @@
 // Checks what one function's text cannot show of a memo: what else reaches it, and what goes into its values.
 import type { AnyNode } from "acorn";
 import { SHARED_HANDLE, type SharedHandle } from "../../core/shared-handle.ts";
-import { MEMO_HOOK } from "../../plan/shipped-graph.ts";
 import { MEMO_REMEDY } from "../../plan/shipped-names.ts";
 import type { Edit } from "../classes/class-source.ts";
 import { Refusal, type Trail } from "../refusal.ts";
@@ -21,7 +20,8 @@ import {
 } from "../syntax/syntax-tree.ts";
 import { MUTATOR, RESULT, type Use, usesOf, withoutNameHelper } from "../syntax/uses.ts";
 import { isUsers, memberOf, valueOfName } from "./captured-values.ts";
-import { withJoinedKeyEdits } from "./joined-keys.ts";
+import { memoEdits } from "./memo-edits.ts";
+import type { HeldMemo } from "./memo-key-edits.ts";
 
 /** What one piece of code does with one value. */
 interface Access {
@@ -39,7 +39,7 @@ const shipments = new WeakMap<object, { tables: Set<object>; accesses: Access[] 
 export class MemoCheck {
   readonly #accesses: Access[] = [];
 
-  /** Returns the edits that show each memoized value to the worker, which then watches it for changes. */
+  /** Returns the edits that let a worker check the code's memos. */
   note(code: Located, trail: Trail): Edit[] {
     const { facts } = code;
     const accesses: Access[] = thisUsesOf(facts).map((group) => ({ code, ...group }));
@@ -58,18 +58,11 @@ export class MemoCheck {
     // What a function fills in a shared variable is that variable's business.
     const own = accesses.filter(({ trail }) => !(isObject(trail?.value) && isMarked(trail.value)));
     const parameters = isFunction(facts.node) ? facts.node.params.map((_, index) => facts.parameterUses(index)) : [];
-    const groups = [
-      ...own.map(({ uses, trail }) => ({ memos: memosIn(facts.tree, uses), mayBeRecord: trail === undefined })),
-      ...parameters.map((uses) => ({
-        memos: memosIn(facts.tree, uses).filter(({ entry }) => entry.key),
-        mayBeRecord: true,
-      })),
-    ];
-    return withJoinedKeyEdits(
-      facts.tree,
-      groups.flatMap(({ memos }) => memos),
-      groups.flatMap(({ memos, mayBeRecord }) => hookEdits(facts.tree, memos, mayBeRecord)),
-    );
+    const held = (memo: Memo): HeldMemo => ({ memo, holder: facts.tree.textOf(rootOf(memo.entry.target)) });
+    return memoEdits(facts.tree, [
+      ...own.map(({ uses, trail }) => memosIn(facts.tree, uses).map((memo) => (trail ? { memo } : held(memo)))),
+      ...parameters.map((uses) => memosIn(facts.tree, uses).flatMap((memo) => (memo.entry.key ? held(memo) : []))),
+    ]);
   }
 
   /** Adds what helpers do with the captured objects that they are passed, since they may look into a memo too. */
@@ -184,29 +177,6 @@ function isReset(tree: SyntaxTree, { kind, path, node }: Use): boolean {
     return /^(clear|delete)$/.test(path.at(-1) ?? "") && tree.parentOf(parent).type === "ExpressionStatement";
   if (kind !== "write" || parent.type !== "AssignmentExpression") return false;
   return /^(undefined|null|void 0|\{\}|\[\]|(\/\*.*\*\/\s*)?new Map(\(\))?)$/.test(tree.textOf(parent.right));
-}
-
-/** With `mayBeRecord`, the hook is told the memo's holder, since a record's own fields are free to change. */
-function hookEdits(tree: SyntaxTree, memos: readonly Memo[], mayBeRecord: boolean): Edit[] {
-  const insert = (at: number, text: string): Edit => ({ start: at, end: at, text });
-  return memos.flatMap(({ entry, onMiss }) => {
-    const holdsMemo = memos.some((other) => {
-      return (
-        startsWith(other.entry.path, entry.path) &&
-        (other.entry.path.length > entry.path.length || (other.entry.key && !entry.key))
-      );
-    });
-    if (holdsMemo) return [];
-    const { root, path } = splitPath(entry.target);
-    const name = JSON.stringify([root.type === "Identifier" ? root.name : "this", ...path].join("."));
-    const rest = mayBeRecord ? `,${name},${tree.textOf(rootOf(entry.target))})` : `,${name})`;
-    const last = onMiss.at(-1) as AnyNode;
-    if (last.start < entry.store.end || !/(Statement|Declaration)$/.test(last.type)) {
-      return [insert(entry.value.start, ` ${MEMO_HOOK}((`), insert(entry.value.end, `)${rest}`)];
-    }
-    // The miss goes on building the value after it has stored it.
-    return [insert(last.end, `;${MEMO_HOOK}(${entry.readingCode.replaceAll("\n", " ")}${rest};`)];
-  });
 }
 
 /** Whether a miss is free of the clock, random numbers and accumulators, in the functions that it calls too. */

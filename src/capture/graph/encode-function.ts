@@ -3,7 +3,8 @@ import type { Code, FunctionNode, GraphNode, Ref } from "../../plan/shipped-grap
 import { broadcastsToWatch } from "../checks/broadcast-writes.ts";
 import { isOnlyRead } from "../checks/captured-values.ts";
 import { findIdentityTest } from "../checks/identity-tests.ts";
-import { refuseFalseLibraryMemo } from "../checks/library-memos.ts";
+import { refuseUniqueId } from "../checks/library-counters.ts";
+import { checkLibraryMemos } from "../checks/library-memos.ts";
 import { findChange } from "../checks/mutation.ts";
 import type { Edit } from "../classes/class-source.ts";
 import { encodeBuiltIn, encodeExport } from "../packages/encode-import.ts";
@@ -11,6 +12,7 @@ import { findExport } from "../packages/packages.ts";
 import { Refusal, step, type Trail } from "../refusal.ts";
 import { builtInName } from "../runtime/built-ins.ts";
 import { Closure, type Located } from "../runtime/closure.ts";
+import { Initializer } from "../runtime/declarations.ts";
 import { lexicalThis } from "../runtime/lexical-this.ts";
 import { nameOf } from "../runtime/members.ts";
 import { isNative, textOf } from "../syntax/function-facts.ts";
@@ -76,7 +78,8 @@ export function compileCode(
   trail: Trail,
   edits: Edit[] = [],
 ): Code {
-  if (builder.options.rebuilding) refuseFalseLibraryMemo(code, trail);
+  refuseUniqueId(code, trail);
+  const libraryMemos = code instanceof Initializer ? checkLibraryMemos(code, trail) : [];
   builder.watchedBroadcasts.push(...broadcastsToWatch(code, trail));
   const readOnlyNames = names.filter((name) => {
     const [found, uses] = [code.lookUp(name), code.facts.free.get(name)];
@@ -87,7 +90,12 @@ export function compileCode(
       isOnlyRead(code.facts.tree, found.value, uses)
     );
   });
-  const compiled = { ...wrapCode(code, names, [...edits, ...builder.memos.note(code, trail)]), readOnlyNames };
+  const renewedNames = names.filter((name) => {
+    const found = code.lookUp(name);
+    return typeof found === "object" && builder.shipment.toRebuild.has(found.value);
+  });
+  const allEdits = [...edits, ...libraryMemos, ...builder.memos.note(code, trail)];
+  const compiled = { ...wrapCode(code, names, allEdits, renewedNames), readOnlyNames };
   builder.origins.set(compiled, code);
   return compiled;
 }

@@ -1,6 +1,6 @@
 // Recognizes the ways in which code stores, reads and asks for one entry of a memo.
 import type { AnyNode } from "acorn";
-import { childrenOf, keyOf, type SyntaxTree, type Variable } from "./syntax-tree.ts";
+import { childrenOf, descendants, keyOf, type SyntaxTree, type Variable } from "./syntax-tree.ts";
 import type { Step, Use } from "./uses.ts";
 
 const NOTHING = /^(undefined|null|void0|["']u(ndefined)?["'])$/;
@@ -44,6 +44,23 @@ export class MemoEntry {
     }
     const key = node.type === "MemberExpression" && path.at(-1) === undefined ? node.property : undefined;
     return new MemoEntry(tree, use, store.right, key);
+  }
+
+  /** Whether the table holds its entries as properties. */
+  get isProperty(): boolean {
+    return this.store.type === "AssignmentExpression";
+  }
+
+  /** The key in the store, and in each read and presence test inside `scope`. */
+  keyMentionsIn(scope: AnyNode): AnyNode[] {
+    const accesses = [...descendants(scope)].filter(
+      (node) => node === this.store || this.isRead(node) || this.isPresenceTest(node),
+    );
+    return accesses.flatMap((access) => {
+      if (access.type === "MemberExpression") return this.#isKey(access.property) ? access.property : [];
+      if (access.type === "BinaryExpression") return access.left;
+      return (access.type === "CallExpression" && access.arguments.find((argument) => this.#isKey(argument))) || [];
+    });
   }
 
   /** Whether the expression gives what the entry holds. */

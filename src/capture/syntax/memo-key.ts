@@ -19,11 +19,18 @@ export class MemoKey {
   readonly #parts = new Set<string>();
   readonly #followed = new Set<Variable>();
   readonly #isOwn: (variable: Variable) => boolean;
+  readonly #partsOf: typeof partsOfKey;
 
-  /** `isOwn` tells the variables that only the checked code gives a value. */
-  constructor(tree: SyntaxTree, keys: readonly AnyNode[], isOwn: (variable: Variable) => boolean) {
+  /** `isOwn` tells the variables that only the checked code gives a value. `partsOf` tells what a key stands for. */
+  constructor(
+    tree: SyntaxTree,
+    keys: readonly AnyNode[],
+    isOwn: (variable: Variable) => boolean,
+    partsOf: typeof partsOfKey = partsOfKey,
+  ) {
     this.#tree = tree;
     this.#isOwn = isOwn;
+    this.#partsOf = partsOf;
     for (const key of keys) this.#add(key);
   }
 
@@ -92,7 +99,7 @@ export class MemoKey {
     if (variable && declared?.type === "VariableDeclarator" && declared.id.type === "Identifier" && declared.init) {
       if (!isReassigned(variable)) this.#add(declared.init);
     }
-    for (const part of partsOfKey(key)) this.#add(part);
+    for (const part of this.#partsOf(key)) this.#add(part);
   }
 }
 

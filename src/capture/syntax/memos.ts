@@ -20,6 +20,8 @@ export interface Memo extends Fill {
   readonly entry: MemoEntry;
   /** The names from outside the function that go into the value. */
   readonly inputs: readonly AnyNode[];
+  /** The value is computed from the parts of a key such as `${a}:${b}`, and not from the key alone. */
+  readonly usesPartsOfKey: boolean;
 }
 
 const known = new WeakMap<readonly Use[], Memo[]>();
@@ -57,18 +59,33 @@ export function isPartOfFill(tree: SyntaxTree, { entry, onMiss }: Memo, { node, 
 function proveFill(tree: SyntaxTree, use: Use): Memo | undefined {
   const entry = use.path.includes(RESULT) ? undefined : MemoEntry.filledBy(tree, use);
   const fill = entry && findFill(tree, entry);
-  if (!entry || !fill || !keepsKey(tree, entry, fill)) return undefined;
+  if (!entry || !fill || !keepsKey(tree, entry, fill) || waitsWhileBuilding(tree, entry, fill)) return undefined;
 
   const isDeclaredInMiss = declaredIn(fill.onMiss);
   const isOwn = (variable: Variable): boolean =>
     isDeclaredInMiss(variable) || isResultVariable(tree, entry, fill, variable);
   const key = new MemoKey(tree, keysOf(entry), isOwn);
   if (!fill.onMiss.every((node) => key.determines(node))) return undefined;
-  return { ...fill, entry, inputs: key.freeMentions };
+  const wholeKey = new MemoKey(tree, keysOf(entry), isOwn, () => []);
+  const usesPartsOfKey = !fill.onMiss.every((node) => wholeKey.determines(node));
+  return { ...fill, entry, inputs: key.freeMentions, usesPartsOfKey };
+}
+
+/** Whether a miss stores a collection and then waits before it has filled it, so that other calls find it half built. */
+function waitsWhileBuilding(tree: SyntaxTree, { value, store }: MemoEntry, { onMiss }: Fill): boolean {
+  const writes = tree.variableOf(value)?.references.filter((reference) => reference.isWrite()) ?? [];
+  const made = (writes.at(-1)?.writeExpr as AnyNode | undefined) ?? value;
+  const stored = made.type === "AssignmentExpression" ? made.right : made;
+  if (!/^(\[\s*\]|\{\s*\}|new (Map|Set)(\(\))?)$/.test(tree.textOf(stored))) return false;
+  const scope = [...tree.ancestorsOf(store)].find(isFunction);
+  return onMiss
+    .flatMap((part) => [...descendants(part)])
+    .filter((node) => node.type === "AwaitExpression" || (node.type === "ForOfStatement" && node.await))
+    .some((node) => node.start >= store.end && [...tree.ancestorsOf(node)].find(isFunction) === scope);
 }
 
 /** The object that holds a memo belongs to its key, as do the computed steps that lead to it. */
-function keysOf({ key, target }: MemoEntry): AnyNode[] {
+export function keysOf({ key, target }: MemoEntry): AnyNode[] {
   const keys = key ? [key] : [];
   for (let node = target; node.type === "MemberExpression"; node = node.object) {
     if (node.computed) keys.push(node.property);

@@ -17,19 +17,29 @@ export const HOOKS: readonly string[] = [CLASS_HOOKS, MEMO_HOOK, SPLIT_HOOK, SPR
 type Wrapped = Omit<Code, "readOnlyNames">;
 
 /** Puts the user's code in a generator that declares `names`. Every line keeps its number. */
-export function wrapCode(code: Located, names: readonly string[], edits: readonly Edit[]): Wrapped {
+export function wrapCode(
+  code: Located,
+  names: readonly string[],
+  edits: readonly Edit[],
+  renewedNames: readonly string[],
+): Wrapped {
   const needed = [...edits, ...commonEdits(code)];
-  const plain = wrapEdited(code, names, needed);
+  const plain = wrapEdited(code, names, needed, renewedNames);
   // A node inside a part that is replaced goes with that part.
   const nodes = code.facts.rewritable.filter(
     (node) => !needed.some(({ start, end }) => start < node.end && node.start < end),
   );
   const forSpeed = [...splitEdits(code.facts.tree, nodes, names), ...spreadEdits(nodes)];
   if (forSpeed.length === 0) return plain;
-  return { ...wrapEdited(code, names, [...needed, ...forSpeed]), plainSource: plain.source };
+  return { ...wrapEdited(code, names, [...needed, ...forSpeed], renewedNames), plainSource: plain.source };
 }
 
-function wrapEdited(code: Located, names: readonly string[], edits: readonly Edit[]): Wrapped {
+function wrapEdited(
+  code: Located,
+  names: readonly string[],
+  edits: readonly Edit[],
+  renewedNames: readonly string[],
+): Wrapped {
   const { facts, position } = code;
   const allEdits = edits.map((edit) => {
     return { text: edit.text, start: edit.start - facts.start, end: edit.end - facts.start };
@@ -38,8 +48,9 @@ function wrapEdited(code: Located, names: readonly string[], edits: readonly Edi
 
   const declarations = names.map((name, index) => {
     const isWritten = facts.free.get(name)?.some(({ kind, path }) => kind === "write" && path.length === 0);
-    return `${isWritten ? "let" : "const"} ${name}=${VALUES}[${index}];`;
+    return `${isWritten || renewedNames.includes(name) ? "let" : "const"} ${name}=${VALUES}[${index}];`;
   });
+  if (renewedNames.length > 0) declarations.push(`for(;;)[${renewedNames}]=yield`);
   const [open, close] = facts.isMethod ? ["({", "})"] : ["(", ")"];
   const hooks = HOOKS.slice(0, 1 + HOOKS.findLastIndex((hook) => hook === CLASS_HOOKS || text.includes(hook))).join();
   // Two yields, because V8 names an anonymous function after a variable that its statement declares.
@@ -47,6 +58,7 @@ function wrapEdited(code: Located, names: readonly string[], edits: readonly Edi
   return {
     source: `${prefix}${text}${close};const ${VALUES}=yield;${declarations.join("")}})`,
     names,
+    renewedNames,
     site: {
       filename: frameName(code.scriptId, shifts),
       lineOffset: position.line,

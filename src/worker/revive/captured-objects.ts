@@ -62,22 +62,35 @@ export function* baselinesOf(revival: Revival): Generator<Baseline> {
 }
 
 /** Lists the user's objects in a value that was made on the worker. */
-export function* baselinesOfValue(root: Captured, revival: Revival, seen: WeakSet<object>): Generator<Baseline> {
+export function* baselinesOfValue(
+  root: Captured,
+  revival: Revival,
+  seen: WeakSet<object>,
+  onLibraryObject?: () => void,
+): Generator<Baseline> {
   const waiting = [root];
   for (const captured of waiting) {
     const { object } = captured;
-    if (seen.has(object) || typeof object === "function" || types.isProxy(object)) continue;
+    if (seen.has(object) || types.isProxy(object)) continue;
     seen.add(object);
+    if (typeof object === "function") {
+      if (isLibraryFunction(object, revival)) onLibraryObject?.();
+      continue;
+    }
     const prototype = Object.getPrototypeOf(object) ?? Object.prototype;
     const codec = revival.realm.classes.codecOf(prototype);
     const { isInstance, kind } = typeOfPrototype(prototype);
+    if (!codec && isInstance) onLibraryObject?.();
     if (!codec && (isInstance || kind === "opaque")) continue;
 
     const fields = codec?.privateFields;
     const readers = readersOf(object, false);
     if (fields) readers.push({ read: () => fields.read(object), isPrivate: true });
     const baselines = readers.map((reader) => ({ captured, reader, contents: reader.read(object as never) }));
-    if (!codec && baselines[0].contents.some((value) => isLibraryFunction(value, revival))) continue;
+    if (!codec && baselines[0].contents.some((value) => isLibraryFunction(value, revival))) {
+      onLibraryObject?.();
+      continue;
+    }
     yield* baselines;
     for (const baseline of baselines) for (const inner of objectsIn(baseline)) waiting.push(inner);
   }
@@ -112,7 +125,7 @@ function isPlainData(node: GraphNode, nodes: readonly GraphNode[]): boolean {
   return true;
 }
 
-function isObject(value: unknown): value is object {
+export function isObject(value: unknown): value is object {
   return typeof value === "function" || (typeof value === "object" && value !== null);
 }
 

@@ -9,44 +9,73 @@ import {
   PATTERN_REASON,
   PATTERN_REMEDY,
 } from "../../plan/shipped-names.ts";
-import { type Baseline, baselinesOf, baselinesOfValue, type Captured } from "./captured-objects.ts";
+import { type Baseline, baselinesOf, baselinesOfValue, type Captured, isObject } from "./captured-objects.ts";
 import { areSame, changedFields, LAST_INDEX } from "./contents.ts";
+import { MemoKeys } from "./memo-keys.ts";
 import type { Revival } from "./revival.ts";
+import type { Watch } from "./watch.ts";
 
 const ITERATOR_REASON = "remembers an iterator, whose position would pass from record to record. Store an array.";
+const FAILED_ONCE_REASON =
+  "threw at its only call, and would give undefined at the others. Make the value on first use: value ??= make().";
 const MEMO_REASON = "is a memo whose value was changed after it was stored";
 
 /**
  * Remembers all that one revived graph's objects held, and compares all of it after each task. The objects are neither
  * frozen nor wrapped: code outside strict mode would ignore a failed write, and a proxy would slow every read.
  */
-export class ChangeWatch {
+export class ChangeWatch implements Watch {
   readonly #revival: Revival;
   readonly #captured: Baseline[];
   readonly #memoized: Baseline[] = [];
   readonly #broadcasts: Baseline[] = [];
   readonly #memoizedObjects = new WeakSet<object>();
   #found: HibanaError | undefined;
+  #failedOnce: HibanaError | undefined;
+  readonly memoKeys: MemoKeys;
+  holdsFailure = false;
+  holdsLibraryObject = false;
 
-  constructor(revival: Revival) {
+  /** Without `captured`, only the values of memos are watched. */
+  constructor(revival: Revival, { captured }: { captured: boolean }) {
     this.#revival = revival;
-    this.#captured = [...baselinesOf(revival)];
+    this.#captured = captured ? [...baselinesOf(revival)] : [];
+    this.memoKeys = new MemoKeys(revival.realm.classes);
   }
 
-  /** Watches a value that a memo has just stored. A memo whose `holder` is a record is that record's own business. */
-  addMemoized(object: object, label: string, holder: unknown): void {
+  holdsMemos(holder: unknown): boolean {
     const { memoHolders, caches } = this.#revival.realm;
-    if (holder !== undefined && !memoHolders.has(holder as object) && !caches.has(holder as object)) return;
-    if (types.isPromise(object)) {
-      // The code that awaits the promise deals with its failure.
-      object.then((value) => this.#revival.onMemoized(value, label, holder)).catch(() => {});
+    return memoHolders.has(holder as object) || caches.has(holder as object);
+  }
+
+  addMemoized(value: unknown, label: string): void {
+    if (!types.isPromise(value)) {
+      this.#watchMemoized(value, label, () => {
+        this.holdsLibraryObject = true;
+      });
       return;
     }
+    value.then(
+      (result) => this.#watchMemoized(result, label),
+      // The code that awaits the promise deals with its failure.
+      () => {
+        this.holdsFailure = true;
+      },
+    );
+  }
+
+  noteFailedOnce(label: string): void {
+    this.holdsFailure = true;
+    this.#failedOnce = new HibanaError("CANNOT_SHIP", `A function uses \`${label}\`, which ${FAILED_ONCE_REASON}`);
+  }
+
+  #watchMemoized(object: unknown, label: string, onLibraryObject?: () => void): void {
+    if (!isObject(object)) return;
     const root = { object, label, holder: undefined, name: undefined };
     if (typeof Reflect.get(object, "next") === "function" && Symbol.iterator in object) {
       this.#found ??= new HibanaError("CANNOT_SHIP", `A function uses \`${label}\`, which ${ITERATOR_REASON}`);
     }
-    for (const baseline of baselinesOfValue(root, this.#revival, this.#memoizedObjects)) {
+    for (const baseline of baselinesOfValue(root, this.#revival, this.#memoizedObjects, onLibraryObject)) {
       this.#memoized.push(baseline);
       if (baseline.reader === LAST_INDEX) this.#watchPosition(baseline);
     }
@@ -72,7 +101,7 @@ export class ChangeWatch {
   }
 
   findChange(): HibanaError | undefined {
-    this.#found ??= this.#revival.joinedKeys.clash;
+    this.#found ??= this.memoKeys.clash ?? this.#failedOnce;
     if (this.#found) return this.#found;
     const captured = this.#captured.find((baseline) => this.#hasChanged(baseline));
     if (captured) return refusalOf(captured, CHANGE_REASON, CHANGE_REMEDY);

@@ -1,5 +1,6 @@
 import { compileFunction } from "node:vm";
 import { HibanaError } from "../../core/errors.ts";
+import { RESOURCE_HOLDERS } from "../../plan/package-files.ts";
 import type { Interop } from "../../plan/shipped-graph.ts";
 import { localeStandIns } from "../locale-stand-ins.ts";
 
@@ -23,6 +24,11 @@ export class Modules {
 
   builtIn(specifier: string, interop: Interop): unknown {
     return withInterop(requireBuiltIn(specifier), interop);
+  }
+
+  mayHoldResources(key: string): boolean {
+    this.#loaders ??= evaluateBundle(this.#bundleCode ?? "", this.#files);
+    return (this.#loaders[RESOURCE_HOLDERS]() as string[]).includes(key);
   }
 
   package(key: string, interop: Interop): unknown {

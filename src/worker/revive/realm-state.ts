@@ -1,23 +1,25 @@
 import { Script } from "node:vm";
 import { LRUCache } from "lru-cache";
 import type { Code } from "../../plan/shipped-graph.ts";
+import { LibraryObjects } from "./library-objects.ts";
 import type { Modules } from "./modules.ts";
 import type { Revival } from "./revival.ts";
+import type { Watch } from "./watch.ts";
 import { WorkerClasses } from "./worker-classes.ts";
 
 /** Yields the user's code, then takes the values of its captured variables. */
 type Wrapper = (this: unknown, ...hooks: unknown[]) => Generator<unknown, void, unknown[]>;
 
 const COMPILED_LIMIT = 4096;
-const REBUILT_LIMIT = 1024;
 
 /** What all revivals in one realm share. */
 export class RealmState {
   readonly modules: Modules;
+  readonly watchMemosOf: (revival: Revival) => Watch;
   readonly classes: WorkerClasses = new WorkerClasses();
   readonly classGraphs: Map<string, Revival> = new Map();
   readonly symbols: Map<number, symbol> = new Map();
-  readonly rebuilt: LRUCache<string, { value: unknown }> = new LRUCache({ max: REBUILT_LIMIT });
+  readonly libraryObjects: LibraryObjects = new LibraryObjects();
   readonly setUpDone: Set<string> = new Set();
   /** Tables are known across graphs, because a function may fill what a class holds, and a method what a function holds. */
   readonly caches: WeakSet<object> = new WeakSet();
@@ -29,7 +31,8 @@ export class RealmState {
   #fills: (() => void)[] = [];
   #lastFills: (() => void)[] = [];
 
-  constructor(modules: Modules) {
+  constructor(modules: Modules, watchMemosOf: (revival: Revival) => Watch) {
+    this.watchMemosOf = watchMemosOf;
     this.modules = modules;
   }
 

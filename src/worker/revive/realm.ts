@@ -2,6 +2,7 @@ import type { ClassRegistry } from "../../core/class-registry.ts";
 import type { SharedHandle } from "../../core/shared-handle.ts";
 import type { ShippedClass, ShippedValue } from "../../plan/shipped-value.ts";
 import { ChangeWatch } from "./change-watch.ts";
+import { mayHoldResources } from "./library-objects.ts";
 import { type FileModules, Modules } from "./modules.ts";
 import { RealmState } from "./realm-state.ts";
 import { Revival } from "./revival.ts";
@@ -12,12 +13,16 @@ type ResolveHandle = (handle: SharedHandle) => unknown;
 export class Realm {
   readonly #state: RealmState;
   readonly #classWatches: ChangeWatch[] = [];
-  readonly #watches = new WeakMap<ShippedValue, ChangeWatch>();
+  readonly #revivals = new WeakMap<ShippedValue, Revival>();
+  /** The values whose last task has not been found to leave them unchanged, because it failed or still runs. */
+  readonly #unchecked = new WeakSet<ShippedValue>();
+  #hasBegunTask = false;
   #hasFoundChange = false;
   readonly classes: ClassRegistry;
 
   constructor(options: { bundleCode?: string; files?: FileModules }) {
-    this.#state = new RealmState(new Modules(options.bundleCode, options.files));
+    const modules = new Modules(options.bundleCode, options.files);
+    this.#state = new RealmState(modules, (revival) => new ChangeWatch(revival, { captured: false }));
     this.classes = this.#state.classes;
   }
 
@@ -26,7 +31,7 @@ export class Realm {
     const { classGraphs } = this.#state;
     const added = classes.filter(({ id }) => !classGraphs.has(id));
     try {
-      for (const { id, value } of added) classGraphs.set(id, Revival.of(value, this.#state, resolveHandle, id));
+      for (const { id, value } of added) classGraphs.set(id, this.#lastingCopy(value, resolveHandle, id));
       for (const { id } of added) classGraphs.get(id)?.revive();
     } catch (error) {
       for (const { id } of added) classGraphs.delete(id);
@@ -47,21 +52,53 @@ export class Realm {
 
   /** Revives a value that serves many tasks, and so must stay as it is. `refuseChanges` checks the latest copy. */
   reviveWatched(shipped: ShippedValue, resolveHandle: ResolveHandle): unknown {
-    const revival = Revival.of(shipped, this.#state, resolveHandle);
+    const revival = this.#lastingCopy(shipped, resolveHandle);
     const value = revival.revive();
-    this.#watches.set(shipped, this.#watch(revival));
+    this.#watch(revival);
+    this.#revivals.set(shipped, revival);
+    this.#unchecked.add(shipped);
     return value;
+  }
+
+  /** Takes away the library objects of the last task. */
+  beginTask(): void {
+    if (this.#hasBegunTask) this.#state.libraryObjects.dropAfterTask();
+    this.#hasBegunTask = true;
+    for (const revival of this.#state.classGraphs.values()) revival.renew();
+  }
+
+  /** Readies a watched value for one more task. False means that an earlier task has left something in it. */
+  reuse(shipped: ShippedValue): boolean {
+    const revival = this.#revivals.get(shipped);
+    const watch = revival?.watch;
+    if (!revival || !watch || watch.holdsFailure) return false;
+    if (this.#unchecked.has(shipped) && watch.findChange()) return false;
+    const mayHoldState = watch.holdsLibraryObject && shipped.packages.length > 0;
+    if (mayHoldState && !shipped.effects.makesCalls && !mayHoldResources(revival.graph, this.#state)) return false;
+    this.#unchecked.add(shipped);
+    revival.renew();
+    return true;
   }
 
   /** Throws if anything but a cache has changed in what these values, or the classes, captured. */
   refuseChanges(values: Iterable<ShippedValue>): void {
-    for (const shipped of values) this.#refuse(this.#watches.get(shipped)?.findChange());
-    for (const watch of this.#classWatches) this.#refuse(watch.findChange());
+    for (const shipped of values) {
+      this.#refuse(this.#revivals.get(shipped)?.watch?.findChange());
+      this.#unchecked.delete(shipped);
+    }
+    for (const watch of [...this.#classWatches, ...this.#state.libraryObjects.watches])
+      this.#refuse(watch.findChange());
   }
 
   /** Captured data has changed, perhaps in a task that failed before it was checked. Later tasks need a new realm. */
   get isSpoiled(): boolean {
-    return this.#hasFoundChange || this.#classWatches.some((watch) => watch.findChange());
+    return this.#hasFoundChange || this.#classWatches.some((watch) => watch.holdsFailure || watch.findChange());
+  }
+
+  #lastingCopy(shipped: ShippedValue, resolveHandle: ResolveHandle, classId?: string): Revival {
+    const revival = Revival.of(shipped, this.#state, resolveHandle, classId);
+    revival.isRenewed = true;
+    return revival;
   }
 
   #refuse(change: Error | undefined): void {
@@ -72,7 +109,7 @@ export class Realm {
   #watch(revival: Revival): ChangeWatch {
     const caches = this.#state.completed(() => revival.all(revival.graph.caches.objects));
     for (const cache of caches) this.#state.caches.add(cache as object);
-    const watch = new ChangeWatch(revival);
+    const watch = new ChangeWatch(revival, { captured: true });
     revival.watch = watch;
     return watch;
   }

@@ -1,23 +1,20 @@
 import { cloneValue } from "../../codec/value.ts";
 import { HibanaError } from "../../core/errors.ts";
 import type { SharedHandle } from "../../core/shared-handle.ts";
-import type { GraphNode, Ref, SetUpStep, ShippedGraph } from "../../plan/shipped-graph.ts";
+import type { GraphNode, RebuiltNode, Ref, SetUpStep, ShippedGraph } from "../../plan/shipped-graph.ts";
 import { HIBANA_EXPORTS } from "../../plan/shipped-instance.ts";
 import { DRIVER_ONLY_REMEDY } from "../../plan/shipped-names.ts";
 import type { ShippedValue } from "../../plan/shipped-value.ts";
 import { localeStandIns } from "../locale-stand-ins.ts";
 import { quickNumber } from "../quick-number.ts";
 import { freshGraph } from "./fresh-graph.ts";
-import { JoinedKeys } from "./joined-keys.ts";
+import { mayHoldResources } from "./library-objects.ts";
+import { memoHookOf } from "./memo-hook.ts";
 import type { RealmState } from "./realm-state.ts";
 import { defineProperty, reviveClass, reviveFunction, reviveObject } from "./revive-nodes.ts";
+import type { Watch } from "./watch.ts";
 
 type Callable = (...args: unknown[]) => unknown;
-
-interface Watch {
-  addMemoized(value: object, name: string, holder: unknown): void;
-  addBroadcast(value: object, name: string): void;
-}
 
 /** One copy of one graph. A node comes to life when it is first asked for. */
 export class Revival {
@@ -25,28 +22,22 @@ export class Revival {
   readonly graph: ShippedGraph;
   /** The watch on this copy, if it serves many tasks. */
   watch: Watch | undefined;
-  /** Shipped code passes each value that it memoizes through this function. */
-  readonly onMemoized = (value: unknown, name: string, holder?: unknown): unknown => {
-    if (typeof value === "object" && value !== null) this.watch?.addMemoized(value, name, holder);
-    return value;
-  };
-  readonly joinedKeys: JoinedKeys = new JoinedKeys();
-  /** Shipped code knows this as `MEMO_HOOK`. It passes each joined key of a memo through `key`. */
-  readonly memoHook: unknown = Object.assign(this.onMemoized, {
-    key: (key: unknown, parts: unknown, table: string, separators: string | null): unknown => {
-      if (this.watch) this.joinedKeys.note(key, parts, table, separators);
-      return key;
-    },
-  });
+  readonly memoHook: unknown = memoHookOf(this);
   readonly #handleAt: (position: number) => unknown;
   readonly #classId: string;
   readonly #values = new Map<Ref, unknown>();
+  readonly #renewals: (() => void)[] = [];
+  #generation: number;
+  #makesLibraryObject = false;
+  /** This copy serves many tasks, and `renew` gives it each task's library objects. */
+  isRenewed = false;
 
   constructor(graph: ShippedGraph, realm: RealmState, handleAt: (position: number) => unknown, classId = "") {
     this.graph = graph;
     this.realm = realm;
     this.#handleAt = handleAt;
     this.#classId = classId;
+    this.#generation = realm.libraryObjects.generation;
   }
 
   static of(
@@ -76,6 +67,24 @@ export class Revival {
       this.#values.set(ref, broadcast ? this.#watchedBroadcast(value as { value: unknown }, broadcast.name) : value);
     }
     return this.#values.get(ref);
+  }
+
+  /** If the node is a library's object, of which each task may have its own, this gives the way to read the current one. */
+  renewing(ref: Ref): (() => unknown) | undefined {
+    const node = this.graph.nodes[ref];
+    return this.isRenewed && node.kind === "rebuilt" ? () => this.#libraryObject(node) : undefined;
+  }
+
+  onRenewal(renewal: () => void): void {
+    this.#renewals.push(renewal);
+  }
+
+  /** Puts the current library objects into the code's variables. */
+  renew(): void {
+    const { generation } = this.realm.libraryObjects;
+    if (generation === this.#generation) return;
+    for (const renewal of this.#renewals) renewal();
+    this.#generation = generation;
   }
 
   all(refs: readonly Ref[]): unknown[] {
@@ -128,7 +137,7 @@ export class Revival {
       case "ofClass":
         return this.#ofClass(node.classId, node.node);
       case "rebuilt":
-        return this.#rebuilt(node.id, node.graph);
+        return this.#rebuilt(node);
     }
   }
 
@@ -144,13 +153,24 @@ export class Revival {
     return Object.defineProperty({}, "value", { get: read, enumerable: true });
   }
 
-  #rebuilt(id: string, graph: ShippedGraph): unknown {
-    const known = this.realm.rebuilt.get(id);
-    if (known) return known.value;
-    const make = new Revival(graph, this.realm, this.#handleAt).revive() as Callable;
-    const value = make();
-    this.realm.rebuilt.set(id, { value });
-    return value;
+  /** Whatever holds the object this way cannot be given a new one. A library object that is made from it needs none. */
+  #rebuilt(node: RebuiltNode): unknown {
+    if (!this.#makesLibraryObject) this.realm.libraryObjects.keep(node);
+    return this.#libraryObject(node);
+  }
+
+  #libraryObject(node: RebuiltNode): unknown {
+    const { realm } = this;
+    return realm.libraryObjects.get(node.id, () => {
+      if (mayHoldResources(node.graph, realm)) realm.libraryObjects.keep(node);
+      // The new object may change what it is made from.
+      const maker = new Revival(structuredClone(node.graph), realm, this.#handleAt);
+      maker.#makesLibraryObject = true;
+      const make = maker.revive() as Callable;
+      const watch = realm.watchMemosOf(maker);
+      maker.watch = watch;
+      return { value: make(), watch };
+    });
   }
 
   #symbol(description: string | undefined, serial: number | undefined): symbol {

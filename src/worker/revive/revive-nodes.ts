@@ -1,7 +1,7 @@
 // Makes the functions, classes and objects that the nodes of a shipped graph describe.
 
 import { ValueMap } from "../../core/value-map.ts";
-import type { ClassNode, FunctionNode, Members, ObjectNode, Property } from "../../plan/shipped-graph.ts";
+import type { ClassNode, FunctionNode, Members, ObjectNode, Property, Ref } from "../../plan/shipped-graph.ts";
 import { type Constructor, withoutOwnProperties } from "../../plan/shipped-instance.ts";
 import { splitHook } from "../quick-split.ts";
 import { spreadHook } from "../quick-spread.ts";
@@ -29,6 +29,12 @@ export function defineMembers(target: object, members: Members, revival: Revival
 export function defineProperty(target: object, property: Property, revival: Revival): void {
   const { key, value, get, set, ...flags } = property;
   const descriptor: PropertyDescriptor = flags;
+  const current = value === undefined ? undefined : revival.renewing(value);
+  if (current) {
+    const { enumerable, configurable } = flags;
+    Object.defineProperty(target, revival.key(key), { enumerable, configurable, get: current });
+    return;
+  }
   if (value !== undefined) descriptor.value = revival.get(value);
   if (get !== undefined) descriptor.get = revival.get(get) as () => unknown;
   if (set !== undefined) descriptor.set = revival.get(set) as (value: unknown) => void;
@@ -81,7 +87,7 @@ export function reviveFunction(node: FunctionNode, revival: Revival): object {
   Object.defineProperty(fn, "name", { value: node.name });
 
   revival.realm.fillLater(() => {
-    bind(wrapper, revival.all(node.bindings));
+    bind(wrapper, node, revival);
     defineMembers(fn, node, revival);
   });
   return fn;
@@ -101,7 +107,7 @@ export function reviveClass(id: string, node: ClassNode, revival: Revival): Cons
   realm.classes.add(id, node, type, hooks);
 
   realm.fillLater(() => {
-    bind(wrapper, revival.all(node.bindings));
+    bind(wrapper, node, revival);
     hooks.statics?.write(type, revival.all(node.privateStatics.values));
     defineMembers(type, node, revival);
     defineMembers(type.prototype, node.prototypeMembers, revival);
@@ -109,9 +115,17 @@ export function reviveClass(id: string, node: ClassNode, revival: Revival): Cons
   return type;
 }
 
-function bind(wrapper: Generator<unknown, void, unknown[]>, values: unknown[]): void {
+function bind(
+  wrapper: Generator<unknown, void, unknown[]>,
+  { code, bindings }: FunctionNode | ClassNode,
+  revival: Revival,
+): void {
+  const { names, renewedNames } = code;
+  const read = (ref: Ref): unknown => (revival.renewing(ref) ?? (() => revival.get(ref)))();
   wrapper.next();
-  wrapper.next(values);
+  wrapper.next(bindings.map((ref, index) => (renewedNames.includes(names[index]) ? read(ref) : revival.get(ref))));
+  if (renewedNames.length === 0) return;
+  revival.onRenewal(() => wrapper.next(renewedNames.map((name) => read(bindings[names.indexOf(name)]))));
 }
 
 function onlyMember(literal: object): object {

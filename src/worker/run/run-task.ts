@@ -25,6 +25,7 @@ export async function runTask(task: Task, setting: TaskSetting): Promise<TaskOut
 
 async function compute(run: TaskRun, stored: StoredPartitions): Promise<Succeeded> {
   const { task, stage, accumulators, metrics } = run;
+  stage.beginTask();
   stored.findHeldBlocks();
   const slicer = new TimeSlicer(run);
   const records = new Pipeline(run, stored, slicer).open(task.recipes.length - 1);

@@ -1,0 +1,250 @@
+// biome-ignore-all lint/suspicious/noAssignInExpressions: These are the ways in which people write memos.
+// State that no check can see never passes from one task to the next, and a memo never gives another key's value.
+import type { Context } from "hibana";
+import _ from "lodash";
+import { LRUCache } from "lru-cache";
+import { describe, expect, test } from "vitest";
+import { z } from "zod";
+import { shareContext } from "../support/contexts.ts";
+
+let sc: Context;
+shareContext((context) => (sc = context), { parallelism: 1 });
+
+const one = <T>(...records: T[]) => sc.parallelize(records, 1);
+const threeTimes = async (rdd) => [await rdd.collect(), await rdd.collect(), await rdd.collect()];
+
+describe("each task starts with its own library object", () => {
+  const makers = {
+    after: () => {
+      const fromThird = _.after(3, () => true);
+      return () => !fromThird();
+    },
+    before: () => {
+      const firstTwo = _.before(3, (x) => x);
+      return (x) => firstTwo(x) === x;
+    },
+    "in an async function": () => {
+      const fromThird = _.after(3, () => true);
+      return async () => !fromThird();
+    },
+    "a cache of what was seen, behind a helper": () => {
+      const seen = new LRUCache({ max: 9 });
+      const note = (x) => _.invoke(seen, "set", x, true).size;
+      return (x) => note(x) < 3;
+    },
+    "one that is made from another": () => {
+      const fromThird = _.after(3, () => true);
+      const tools = { isEarly: _.negate(fromThird) };
+      return () => tools.isEarly();
+    },
+    "one that changes what it is made from": () => {
+      const list = [];
+      const add = _.partial(_.invoke, list, "push");
+      return (x) => add(x) < 3;
+    },
+    "in a class": () => {
+      const fromThird = _.after(3, () => true);
+      class Gate {
+        isOpen() {
+          return !fromThird();
+        }
+      }
+      return () => new Gate().isOpen();
+    },
+    "in a property": () => {
+      const fromThird = _.after(3, () => true);
+      const tools = Object.freeze({ fromThird });
+      return () => !!fromThird && !Object.values(tools)[0]();
+    },
+    "made on first use":
+      (fromThird = undefined) =>
+      () =>
+        !(fromThird ??= _.after(3, () => true))(),
+  };
+  test.each(Object.entries(makers))("%s", async (_name, make) => {
+    const kept = sc.range(0, 8, 1, 2).filter(make());
+    expect(await threeTimes(kept)).toEqual(Array(3).fill([0, 1, 4, 5]));
+  });
+
+  test("which is the same one wherever the function finds it", async () => {
+    const Name = z.string();
+    const schemas = new Map([["name", Name]]);
+    const same = sc.range(0, 2, 1, 2).map(() => Name.safeParse("a").success && schemas.get("name") === Name);
+    expect(await threeTimes(same)).toEqual(Array(3).fill([true, true]));
+  });
+});
+
+test("lodash's uniqueId is refused", () => {
+  const { uniqueId: nextId } = _;
+  for (const fn of [() => _.uniqueId("row"), () => nextId()]) {
+    expect(() => one(1).map(fn)).toThrow(/ids would repeat.*zipWithUniqueId/s);
+  }
+});
+
+test("a later function's change to what a library memoized is refused", async () => {
+  const defaultsOf = _.memoize((kind) => ({ kind, count: 0 }));
+  const rows = one("a", "a").map((kind) => defaultsOf(kind));
+  await expect(rows.map((row) => ++row.count).collect()).rejects.toThrow(/`defaultsOf`.*changed after it was stored/);
+  expect(await rows.map((row) => ({ ...row, count: row.count + 1 }).count).collect()).toEqual([1, 1]);
+});
+
+test("a change that a failed attempt left is not seen by the next", async () => {
+  const state = { isOn: false };
+  const toggled = one(1, 2).mapPartitions((records, { attempt }) =>
+    records.map((x) => {
+      const { isOn } = _.update(state, "isOn", (was) => !was);
+      if (attempt === 0) throw new Error(`Not ${x}`);
+      return isOn;
+    }),
+  );
+  expect(await threeTimes(toggled)).toEqual(Array(3).fill([true, false]));
+});
+
+describe("keys that turn into the same text each get their own value", () => {
+  const keys = [1, "1", 1n, [1], null, "null", undefined, { a: 1 }, { a: 2 }, new Map([[1, 2]]), "1", 1, { a: 1 }];
+  const show = (x) => `${typeof x} ${x?.a} ${x?.size}`;
+  const makers = {
+    "??=":
+      (memo = {}) =>
+      (x) =>
+        (memo[x] ??= show(x)),
+    in:
+      (memo = {}) =>
+      (x) =>
+        x in memo ? memo[x] : (memo[x] = show(x)),
+    "in a table of tables":
+      (memo = {}) =>
+      (x, y = x) => {
+        memo[x] ??= {};
+        return (memo[x][y] ??= show(x));
+      },
+    "in a helper":
+      (memo = {}, fill = (table, x) => (table[x] ??= show(x))) =>
+      (x) =>
+        fill(memo, x),
+    String:
+      (memo = new Map()) =>
+      (x) => {
+        if (!memo.has(String(x))) memo.set(String(x), show(x));
+        return memo.get(String(x));
+      },
+    "a template":
+      (memo = new Map()) =>
+      (x) => {
+        const key = `kind:${x}`;
+        if (!memo.has(key)) memo.set(key, show(x));
+        return memo.get(key);
+      },
+    "lodash's resolver": () => {
+      const memo = _.memoize(show, (x) => `${x}`);
+      return (x) => memo(x);
+    },
+  };
+  test.each(Object.entries(makers))("%s", async (_name, make) => {
+    expect(await sc.parallelize(keys, 1).map(make()).collect()).toEqual(keys.map(show));
+  });
+
+  test("JSON", async () => {
+    const memo = {};
+    const text = (...args) => (memo[JSON.stringify(args)] ??= String(args[0]));
+    const texts = one(null, undefined, Number.NaN).map((x) => text(x));
+    expect(await texts.collect()).toEqual(["null", "undefined", "NaN"]);
+  });
+
+  test("or are refused, if the key has another use", async () => {
+    const memo = {};
+    const labelOf = (x) => {
+      const key = `k${x}`;
+      return [key, (memo[key] ??= typeof x)];
+    };
+    await expect(one(1, "1").map(labelOf).collect()).rejects.toThrow(/`memo`.*same text for different parts/);
+  });
+
+  test("while the entries that a table began with serve any key", async () => {
+    const memo = { 0: 0, 1: 1 };
+    const fibonacci = (n) => (memo[n] ??= fibonacci(n - 1) + fibonacci(n - 2));
+    expect(await one("10", 10, "1").map(fibonacci).collect()).toEqual([55, 55, 1]);
+  });
+
+  test("and a record's own fields keep their names", async () => {
+    const fill = (byKey, x) => {
+      const list = (byKey[x] ??= []);
+      list.push(x);
+      return byKey;
+    };
+    expect(await one(1, "1").aggregate({}, fill, (a, b) => ({ ...a, ...b }))).toEqual({ 1: [1, "1"] });
+  });
+});
+
+describe("a miss that throws leaves nothing behind", () => {
+  const parse = (text) => JSON.parse(text);
+  const makers = {
+    "in a map":
+      (memo = new Map()) =>
+      (text) => {
+        if (memo.has(text)) return memo.get(text);
+        const list = [];
+        memo.set(text, list);
+        for (const part of text.split(" ")) list.push(parse(part));
+        return list;
+      },
+    "in an object":
+      (memo = {}) =>
+      (text) => {
+        if (!memo[text]) {
+          memo[text] = [];
+          for (const part of text.split(" ")) memo[text].push(parse(part));
+        }
+        return memo[text];
+      },
+  };
+  test.each(Object.entries(makers))("%s", async (_name, make) => {
+    const { ok, failed } = one("1 x", "1 2", "1 x", "1 2").tryMap(make());
+    expect([await ok.collect(), await failed.count()]).toEqual([Array(2).fill([1, 2]), 2]);
+  });
+
+  test("in a variable, for the next attempt", async () => {
+    let table: unknown[];
+    const sizeOfTable = () => {
+      if (!table) {
+        table = [];
+        for (const text of ["1", "x"]) table.push(parse(text));
+      }
+      return table.length;
+    };
+    await expect(one(1).map(sizeOfTable).collect()).rejects.toMatchObject({ code: "TASK_FAILED" });
+  });
+
+  test("nor does a promise that fails, for the next attempt", async () => {
+    const memo = new Map();
+    const service = sc.perWorker(() => ({ isDown: false }));
+    const load = async (x) => (service.value.isDown ? Promise.reject(new Error("Down")) : x * 2);
+    const lookUp = (x) => {
+      if (!memo.has(x)) memo.set(x, load(x));
+      return memo.get(x);
+    };
+    const doubled = one(1, 2).mapPartitions((records, { attempt }) => {
+      service.value.isDown = attempt === 0;
+      return Promise.all(records.map(lookUp));
+    });
+    expect(await doubled.collect()).toEqual([2, 4]);
+  });
+
+  test("and lodash's once, which would give undefined, is refused", async () => {
+    const settings = _.once(() => parse("x"));
+    const { ok } = one(1, 2).tryMap(() => settings());
+    await expect(ok.collect()).rejects.toThrow(/`settings`.*threw at its only call/);
+  });
+});
+
+test("a memo that other calls would find half built is refused", () => {
+  let table: unknown[];
+  const sizeOfTable = async () => {
+    if (!table) {
+      table = [];
+      table.push(await Promise.resolve(1));
+    }
+    return table.length;
+  };
+  expect(() => one(1, 2).map(sizeOfTable)).toThrow(/`table`/);
+});

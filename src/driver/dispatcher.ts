@@ -169,6 +169,7 @@ export class Dispatcher {
     const { backend, shipping } = this.#parts;
     const startedAtMs = performance.now();
     const reply = await this.#invoke(launch, requester, signal);
+    const endedAtMs = performance.now();
     this.#running.delete(launch.launch);
     this.#printLogs(reply);
     this.#noteStoredObjects(launch, reply.outcomes);
@@ -180,7 +181,7 @@ export class Dispatcher {
     const committed = new Set(commits.map(({ task }) => task));
     try {
       for (const { outcome } of commits) shipping.accumulators.record(outcome.accumulatorUpdates);
-      requester.recorder.ended({ launch, reply, usd, startedAtMs, committed, aborted: signal.aborted });
+      requester.recorder.ended({ launch, reply, usd, startedAtMs, endedAtMs, committed, aborted: signal.aborted });
       for (const { outcome } of commits) requester.committed(launch.stage, outcome);
     } catch (error) {
       // The request is cancelled in this turn, because the next turn would resolve it if this was its last task.

@@ -21,6 +21,7 @@ export interface EndedLaunch {
   readonly reply: Reply;
   readonly usd: number;
   readonly startedAtMs: number;
+  readonly endedAtMs: number;
   /** The ids of the tasks whose work counts. */
   readonly committed: ReadonlySet<number>;
   readonly aborted: boolean;
@@ -84,7 +85,7 @@ export class JobRecorder {
     if (speculative) this.#add(stageReport, { speculativeAttempts: 1 });
   }
 
-  ended({ launch, reply, usd, startedAtMs, committed, aborted }: EndedLaunch): void {
+  ended({ launch, reply, usd, startedAtMs, endedAtMs, committed, aborted }: EndedLaunch): void {
     const { tasks, lane, speculative } = launch;
     const { coldStart, outcomes, usage } = reply;
     const stage = this.#reportOf(launch.stage);
@@ -93,7 +94,7 @@ export class JobRecorder {
     this.#add(stage, usage);
     this.#add(stage, { costUsd: usd, coldStarts: Number(coldStart), throttles });
 
-    const [startMs, endMs] = [this.#sinceStartMs(startedAtMs), this.#sinceStartMs(performance.now())];
+    const [startMs, endMs] = [this.#sinceStartMs(startedAtMs), this.#sinceStartMs(endedAtMs)];
     for (const [index, { id, partition, attempt }] of tasks.entries()) {
       const outcome = outcomes[index];
       const status = statusOf(outcome, committed.has(id), aborted);

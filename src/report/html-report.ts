@@ -9,10 +9,14 @@ import elements from "./page/elements.js?raw" with { type: "text" };
 import figures from "./page/figures.js?raw" with { type: "text" };
 import frameStyle from "./page/frame.css?raw" with { type: "text" };
 import graphStyle from "./page/graph-and-timeline.css?raw" with { type: "text" };
+import graphLayout from "./page/graph-layout.js?raw" with { type: "text" };
+import jobHistory from "./page/job-history.js?raw" with { type: "text" };
+import jobListStyle from "./page/job-list.css?raw" with { type: "text" };
 import jobList from "./page/job-list.js?raw" with { type: "text" };
 import jobView from "./page/job-view.js?raw" with { type: "text" };
 import main from "./page/main.js?raw" with { type: "text" };
 import pagedTable from "./page/paged-table.js?raw" with { type: "text" };
+import stageCard from "./page/stage-card.js?raw" with { type: "text" };
 import stageGraph from "./page/stage-graph.js?raw" with { type: "text" };
 import streamView from "./page/stream-view.js?raw" with { type: "text" };
 import tables from "./page/tables.js?raw" with { type: "text" };
@@ -29,16 +33,19 @@ const MODULES = [
   figures,
   pagedTable,
   tables,
+  graphLayout,
+  stageCard,
   stageGraph,
   timelineLayout,
   timelineCanvas,
   timeline,
+  jobHistory,
   jobList,
   jobView,
   streamView,
   main,
 ];
-const STYLES = [frameStyle, graphStyle, tableStyle];
+const STYLES = [frameStyle, jobListStyle, graphStyle, tableStyle];
 
 /** A page that needs nothing but itself, and may neither load nor send anything. */
 export function renderReport(record: RunRecord): string {

@@ -60,6 +60,12 @@ test("a record of format 1 can be read", async () => {
   expect(jobs.map(({ action, tasksRun }) => [action, tasksRun])).toEqual([["collect", 2]]);
 });
 
+test("a record of format 2 can be read", async () => {
+  const { jobs } = await readRunRecord(new URL("fixtures/run-2.json", import.meta.url).pathname);
+  expect(jobs[1].skippedStages).toMatchObject([{ id: 1, reason: "alreadyComputed" }]);
+  expect(jobs[1].stages[0].attempts[9]).toMatchObject({ partition: 9, durationMs: 1597.252 });
+});
+
 test.each([
   ["{", /could not be read/],
   ["null", /not a run's record/],

@@ -1,30 +1,33 @@
 import { formatCount, formatDuration, formatUsd } from "./amounts.js";
 import { button, element, figureList } from "./elements.js";
 import { mostOf, sumOf } from "./figures.js";
+import { JobHistory } from "./job-history.js";
 import { JobList } from "./job-list.js";
 import { JobView } from "./job-view.js";
 import { streamSection } from "./stream-view.js";
 
 function showRun({ heading, jobs, streams = [] }) {
-  const streamSections = streams.map(streamSection);
-  const content = element("main", {}, streamSections, element("p.muted", {}, "This run had no jobs."));
-  const list = new JobList(jobs, showJob);
+  const jobSlot = element("div", {}, element("p.muted", {}, "This run had no jobs."));
+  const content = element("main", {}, streams.map(streamSection), jobSlot);
+  const visits = new JobHistory(jobs, showJob);
+  const list = new JobList(jobs, { onChoose: (job, how) => visits.visit(job, how), onEnter: () => view?.focus() });
   let view;
 
   function showJob(job) {
-    if (!job) return;
-    view = new JobView(job);
-    content.replaceChildren(...streamSections, view.element);
+    const hadFocus = jobSlot.contains(document.activeElement);
+    view = new JobView(job, jobs);
+    jobSlot.replaceChildren(view.element);
+    document.title = `Job ${job.id} ${job.action} · ${heading.program} · Hibana`;
+    content.scrollTop = 0;
     list.mark(job);
-    history.replaceState(null, "", `#job-${job.id}`);
+    view.reveal();
+    if (hadFocus) view.focus();
   }
 
-  const linkedJob = () => jobs.find(({ id }) => location.hash === `#job-${id}`);
   const themeSwitch = themeButton(() => view?.themeChanged());
   document.title = `${heading.program} · Hibana`;
   document.body.append(runHeader(heading, jobs, streams, themeSwitch), list.element, content);
-  addEventListener("hashchange", () => showJob(linkedJob()));
-  showJob(linkedJob() ?? mostTellingJob(jobs));
+  if (jobs.length > 0) visits.start(mostTellingJob(jobs));
 }
 
 /** The last that went wrong, or else the slowest. */

@@ -1,5 +1,5 @@
 import { formatCount } from "./amounts.js";
-import { button, element } from "./elements.js";
+import { button, element, errorText } from "./elements.js";
 
 /**
  * @typedef {object} Column
@@ -12,15 +12,20 @@ import { button, element } from "./elements.js";
  */
 
 /**
- * A sortable table that holds one page of its rows at a time.
+ * A sortable table that holds one page of its rows at a time. A row's `error` is shown below it, at the table's width.
  * @param {Column[]} allColumns
+ * @param {object} options
+ * @param {number} options.pageRows
+ * @param {object} [options.openAt] a row whose page is shown first
+ * @param {{ title?: string, descending?: boolean }} [options.order] kept up to date, so a later table can take it over
  * @returns {HTMLElement}
  */
-export function pagedTable(allColumns, rows, pageRows) {
+export function pagedTable(allColumns, rows, { pageRows, openAt, order = {} }) {
   if (rows.length === 0) return element("p.muted", {}, "None.");
   const columns = allColumns.filter(({ optional, value }) => !optional || rows.some(value));
   const body = element("tbody");
   const position = element("span.muted", { role: "status" });
+  const [previous, next] = [button("Previous", () => showPage(page - 1)), button("Next", () => showPage(page + 1))];
   const lastPage = Math.ceil(rows.length / pageRows) - 1;
   let [sorted, page] = [rows, 0];
 
@@ -28,35 +33,46 @@ export function pagedTable(allColumns, rows, pageRows) {
     page = Math.max(0, Math.min(lastPage, wanted));
     const first = page * pageRows;
     const shown = sorted.slice(first, first + pageRows);
-    body.replaceChildren(...shown.map((row) => tableRow(columns, row)));
+    body.replaceChildren(...shown.flatMap((row) => tableRows(columns, row)));
     position.textContent = `${formatCount(first + 1)}–${formatCount(first + shown.length)} of ${formatCount(rows.length)}`;
+    // A button that was truly disabled would drop the keyboard's focus.
+    previous.ariaDisabled = page === 0;
+    next.ariaDisabled = page === lastPage;
   }
 
-  function sortBy({ value }, header) {
-    const descending = header.ariaSort !== "descending";
-    for (const each of headers) each.ariaSort = null;
-    header.ariaSort = descending ? "descending" : "ascending";
-    const order = (a, b) => Number(value(a) > value(b)) - Number(value(a) < value(b));
-    sorted = rows.toSorted(descending ? (a, b) => order(b, a) : order);
+  function sort() {
+    const index = columns.findIndex(({ title }) => title === order.title);
+    if (index < 0) return;
+    for (const header of headers) header.ariaSort = null;
+    headers[index].ariaSort = order.descending ? "descending" : "ascending";
+    const { value } = columns[index];
+    const compare = (a, b) => Number(value(a) > value(b)) - Number(value(a) < value(b));
+    sorted = rows.toSorted(order.descending ? (a, b) => compare(b, a) : compare);
+  }
+
+  function sortBy(title) {
+    Object.assign(order, { title, descending: order.title !== title || !order.descending });
+    sort();
     showPage(0);
   }
 
-  const headers = columns.map((column) => {
-    const header = element(column.words ? "th.words" : "th", { scope: "col", title: column.hint });
-    header.append(button(column.title, () => sortBy(column, header)));
-    return header;
+  const headers = columns.map(({ title, words, hint }) => {
+    const sorter = button(title, () => sortBy(title));
+    return element(words ? "th.words" : "th", { scope: "col", title: hint }, sorter);
   });
-  showPage(0);
+  sort();
+  showPage(Math.floor(sorted.indexOf(openAt) / pageRows));
   const table = element("table", {}, element("thead", {}, element("tr", {}, headers)), body);
-  const turns = [button("Previous", () => showPage(page - 1)), button("Next", () => showPage(page + 1))];
-  const pager = lastPage > 0 && element("div.controls.pager", {}, position, turns);
-  return element("div", {}, element("div.scrolls", {}, table), pager);
+  const pager = lastPage > 0 && element("div.controls.pager", {}, position, previous, next);
+  return element("div", {}, element("div.scrolls.table-frame", {}, table), pager);
 }
 
-function tableRow(columns, row) {
+function tableRows(columns, row) {
   const cell = ({ value, show = String, words, optional }) => {
     const content = optional && !value(row) ? element("span.muted", {}, words ? "" : "–") : show(value(row), row);
     return element(words ? "td.words" : "td", {}, content);
   };
-  return element("tr", {}, columns.map(cell));
+  const cells = element("tr", {}, columns.map(cell));
+  if (!row.error) return [cells];
+  return [cells, element("tr.row-error", {}, element("td", { colspan: columns.length }, errorText(row.error)))];
 }

@@ -1,5 +1,5 @@
 import { formatBytes, formatCount, formatCounted, formatDuration, formatTime, formatUsd } from "./amounts.js";
-import { element, section } from "./elements.js";
+import { element, jobLink, section } from "./elements.js";
 import { sumOf } from "./figures.js";
 import { pagedTable } from "./paged-table.js";
 
@@ -7,7 +7,7 @@ const BATCHES_A_PAGE = 5;
 
 const BATCH_COLUMNS = [
   { title: "Batch", value: ({ id }) => id, show: formatCount },
-  { title: "Status", words: true, value: ({ status }) => status, show: batchStatus },
+  { title: "Status", words: true, value: ({ status }) => status },
   { title: "Files", value: ({ files }) => files, show: formatCount },
   { title: "Input", value: ({ bytes }) => bytes, show: formatBytes },
   { title: "Time", value: ({ durationMs }) => durationMs, show: formatDuration },
@@ -42,12 +42,8 @@ export function streamSection({ dir, totals, dropped, waitingFor, batches }) {
     dropped.jobs > 0 && `the last ${batches.length} batches and their jobs are shown`,
     waitingFor.length > 0 && `waiting for ${waitingFor.join(", ")}`,
   ];
-  const table = pagedTable(BATCH_COLUMNS, batches.toReversed(), BATCHES_A_PAGE);
+  const table = pagedTable(BATCH_COLUMNS, batches.toReversed(), { pageRows: BATCHES_A_PAGE });
   return section(`Stream ${dir}`, note.filter(Boolean).join(" · "), table);
-}
-
-function batchStatus(status, { error }) {
-  return element("span", { title: error }, status);
 }
 
 function batchWatermarks({ states }) {
@@ -59,6 +55,6 @@ function batchJobLinks(_, { jobs }) {
   return element(
     "span",
     {},
-    jobs.flatMap((id) => [element("a", { href: `#job-${id}` }, String(id)), " "]),
+    jobs.flatMap((id) => [jobLink(id, String(id)), " "]),
   );
 }

@@ -1,11 +1,10 @@
 import { formatBytes, formatCount, formatDuration, formatUsd } from "./amounts.js";
-import { badge, element } from "./elements.js";
+import { badge, element, skewText } from "./elements.js";
 import { marksOf, mostOf, statusText } from "./figures.js";
 import { pagedTable } from "./paged-table.js";
 
 const STAGES_A_PAGE = 25;
 const TASKS_A_PAGE = 15;
-const NOTABLE_SKEW = 3;
 
 const METRICS = [
   ["Records in", "recordsRead", formatCount],
@@ -39,9 +38,9 @@ function countColumn(title, name) {
   return { title, value: (row) => row[name], show: formatCount, optional: true };
 }
 
-function skewColumn(title, hint, value) {
-  const show = (skew) => (skew >= NOTABLE_SKEW ? badge("warning", `${skew.toFixed(1)}×`) : `${skew.toFixed(1)}×`);
-  return { title, hint, value, show, optional: true };
+function skewColumn(title, hint, spreadOfStage) {
+  const show = (skew, stage) => (spreadOfStage(stage).isNotable ? badge("warning", skewText(skew)) : skewText(skew));
+  return { title, hint, value: (stage) => spreadOfStage(stage).skew, show, optional: true };
 }
 
 /** @returns {HTMLElement} */
@@ -55,15 +54,15 @@ export function stageTable(stages) {
   const columns = [
     stageColumn((stage) => stage),
     { title: "Tasks", value: (stage) => stage.tasksRun, show: formatCount },
-    countColumn("Failed", "attemptsFailed"),
+    { ...countColumn("Failed", "attemptsFailed"), show: (count) => badge("failed", formatCount(count)) },
     { title: "Duration", value: (stage) => stage.endMs - stage.startMs, show: formatDuration },
     { title: "Median task", value: (stage) => stage.time.median, show: formatDuration },
     { title: "Slowest task", value: (stage) => stage.time.largest, show: formatDuration },
-    skewColumn("Time skew", "The slowest partition's time over the median's", (stage) => stage.time.skew),
-    skewColumn("Data skew", "The largest partition's input over the median's", (stage) => stage.data.skew),
+    skewColumn("Time skew", "The slowest partition's time over the median's", (stage) => stage.time),
+    skewColumn("Data skew", "The largest partition's input over the median's", (stage) => stage.data),
     ...metricColumns((stage) => stage),
   ];
-  return pagedTable(columns, stages, STAGES_A_PAGE);
+  return pagedTable(columns, stages, { pageRows: STAGES_A_PAGE, openAt: stages.find(({ failed }) => failed) });
 }
 
 /** @returns {HTMLElement} */
@@ -80,33 +79,33 @@ export function costTable(stages) {
     countColumn("Invocations", "invocations"),
     countColumn("Cold starts", "coldStarts"),
     countColumn("Throttled", "throttles"),
-    { title: "GB-seconds", value: (stage) => stage.gbSeconds, show: (amount) => amount.toFixed(1), optional: true },
+    { title: "GB-seconds", value: (stage) => stage.gbSeconds, show: (amount) => amount.toFixed(2), optional: true },
     countColumn("S3 GETs", "s3Gets"),
     countColumn("S3 PUTs", "s3Puts"),
     { title: "Cost", value: (stage) => stage.costUsd, show: formatUsd },
     { title: "Share", words: true, value: (stage) => stage.costUsd, show: share },
   ];
-  return pagedTable(columns, stages, STAGES_A_PAGE);
+  return pagedTable(columns, stages, { pageRows: STAGES_A_PAGE });
 }
 
 /** @returns {HTMLElement} */
-export function taskTable(tasks) {
+export function taskTable(tasks, order) {
   const showStatus = (status) =>
     badge(status === "succeeded" || status === "failed" ? status : "plain", statusText(status));
   const columns = [
     stageColumn((task) => task.stage),
     { title: "Partition", value: (task) => task.partition },
+    { title: "Duration", hint: "The task's own time in its worker", value: (task) => task.durationMs, show: taskTime },
+    { title: "Status", words: true, value: (task) => task.status, show: showStatus },
     { title: "Attempt", value: (task) => task.attempt },
     { title: "Lane", value: (task) => task.lane },
-    { title: "Status", words: true, value: (task) => task.status, show: showStatus },
-    { title: "Start", value: (task) => task.startMs, show: formatDuration },
-    { title: "Duration", value: (task) => task.durationMs, show: formatDuration },
+    { title: "Start", hint: "When its invocation began", value: (task) => task.startMs, show: formatDuration },
     ...metricColumns((task) => task.metrics),
-    { title: "Notes", words: true, optional: true, value: taskNotes, show: (notes) => element("div.notes", {}, notes) },
+    { title: "Notes", words: true, optional: true, value: (task) => marksOf(task).join(", ") },
   ];
-  return pagedTable(columns, tasks, TASKS_A_PAGE);
+  return pagedTable(columns, tasks, { pageRows: TASKS_A_PAGE, order });
 }
 
-function taskNotes(task) {
-  return [marksOf(task).join(", "), task.error].filter(Boolean).join("\n");
+function taskTime(durationMs, { isUpperBound }) {
+  return `${isUpperBound ? "≤ " : ""}${formatDuration(durationMs)}`;
 }

@@ -3,7 +3,10 @@ import { timeTicks } from "./timeline-layout.js";
 const LABELS_PX = 56;
 const AXIS_PX = 22;
 const LABEL_HEIGHT_PX = 14;
-const TICK_SPACING_PX = 110;
+const TICK_SPACING_PX = 90;
+const GAP_PX = 1;
+/** A bar narrower or lower than this has no room for a gap. */
+const MIN_PX_WITH_GAP = 3;
 
 /** Draws a laid-out timeline. It is a canvas because 10,000 elements would make the page crawl. */
 export class TimelineCanvas {
@@ -87,9 +90,12 @@ export class TimelineCanvas {
     const [{ speculative, coldStart }] = tasks;
     const stripe = Math.max(leastPx, height / 4);
     this.#fill(pen, colorOf(bar), left, top, width, height);
+    // Where no gap fits, every other bar is paler.
+    const isCrowded = size[0] < MIN_PX_WITH_GAP - GAP_PX || this.#layout.rowPx < MIN_PX_WITH_GAP;
+    if (isCrowded && bar.turn % 2 === 1 && !isTroubled(bar)) this.#fill(pen, "--veil", left, top, width, height);
     if (tasks.some(({ retry }) => retry)) this.#fill(pen, "--retry", left, top, width, stripe);
     if (speculative) this.#fill(pen, "--speculative", left, top + height - stripe, width, stripe);
-    if (coldStart) this.#fill(pen, "--cold", left, top, Math.min(4, width), height);
+    if (coldStart) this.#fill(pen, "--cold", left, top, Math.min(4, width / 2), height);
   }
 
   #fill(pen, color, ...box) {
@@ -97,11 +103,13 @@ export class TimelineCanvas {
     pen.fillRect(...box);
   }
 
-  #boxOf({ startMs, endMs, top }, canvasWidth) {
+  /** Edges are on whole pixels, since a gap between two pixels would be blurred away. */
+  #boxOf({ startMs, drawnEndMs, top }, canvasWidth) {
+    const [left, right] = [startMs, drawnEndMs].map((ms) => Math.round(this.#xOf(ms, canvasWidth)));
     const { rowPx } = this.#layout;
-    const left = this.#xOf(startMs, canvasWidth);
-    const width = Math.max(1, this.#xOf(endMs, canvasWidth) - left - 1);
-    return [left, AXIS_PX + top, width, rowPx > 3 ? rowPx - 1 : rowPx];
+    const [upper, lower] = [top, top + rowPx].map((y) => Math.round(AXIS_PX + y));
+    const width = right - left < MIN_PX_WITH_GAP ? 1 : right - left - GAP_PX;
+    return [left, upper, width, rowPx < MIN_PX_WITH_GAP ? Math.max(1, lower - upper) : lower - upper - GAP_PX];
   }
 
   #xOf(atMs, canvasWidth) {

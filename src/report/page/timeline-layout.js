@@ -1,5 +1,5 @@
 const ROW_PX = 20;
-const MAX_PLOT_PX = 360;
+const MAX_PLOT_PX = 480;
 const LANE_GAP_PX = 4;
 /** With more lanes than this, gaps would take the room of the bars. */
 const MAX_LANES_WITH_GAPS = 32;
@@ -9,33 +9,39 @@ const MAX_LANES_WITH_GAPS = 32;
  * @returns {{ bars: object[], lanes: { lane: number, top: number, height: number }[], rowPx: number, height: number }}
  */
 export function layOutTimeline(invocations) {
-  /** For each lane, when each of its rows is next free. */
-  const rowEnds = new Map();
+  /** For each lane, the last bar in each of its rows. */
+  const lastBars = new Map();
   const bars = invocations
     .toSorted((a, b) => a.startMs - b.startMs)
     .map((invocation) => {
-      if (!rowEnds.has(invocation.lane)) rowEnds.set(invocation.lane, []);
-      const ends = rowEnds.get(invocation.lane);
-      const free = ends.findIndex((endMs) => endMs <= invocation.startMs + handOverMs(invocation));
-      const row = free < 0 ? ends.length : free;
-      ends[row] = invocation.endMs;
-      return { ...invocation, row };
+      if (!lastBars.has(invocation.lane)) lastBars.set(invocation.lane, []);
+      return placeInRow(invocation, lastBars.get(invocation.lane));
     });
 
-  const rows = [...rowEnds.values()].reduce((sum, ends) => sum + ends.length, 0);
+  const rows = [...lastBars.values()].reduce((sum, { length }) => sum + length, 0);
   const rowPx = Math.min(ROW_PX, MAX_PLOT_PX / rows);
-  const gapPx = rowEnds.size > MAX_LANES_WITH_GAPS ? 0 : LANE_GAP_PX;
+  const gapPx = lastBars.size > MAX_LANES_WITH_GAPS ? 0 : LANE_GAP_PX;
   const lanes = new Map();
   let height = 0;
-  for (const [lane, ends] of [...rowEnds].sort(([a], [b]) => a - b)) {
-    lanes.set(lane, { lane, top: height, height: ends.length * rowPx });
-    height += ends.length * rowPx + gapPx;
+  for (const [lane, { length }] of [...lastBars].sort(([a], [b]) => a - b)) {
+    lanes.set(lane, { lane, top: height, height: length * rowPx });
+    height += length * rowPx + gapPx;
   }
   for (const bar of bars) bar.top = lanes.get(bar.lane).top + bar.row * rowPx;
   return { bars, lanes: [...lanes.values()], rowPx, height };
 }
 
-/** The driver starts a worker's next invocation just before it notes the end of the last. They did not overlap. */
+/** A bar is drawn up to `drawnEndMs`, where the next in its row begins. `turn` is its place in the row. */
+function placeInRow(invocation, lastBars) {
+  const free = lastBars.findIndex(({ endMs }) => endMs <= invocation.startMs + handOverMs(invocation));
+  const row = free < 0 ? lastBars.length : free;
+  const before = lastBars[row];
+  if (before) before.drawnEndMs = Math.min(before.endMs, invocation.startMs);
+  lastBars[row] = { ...invocation, row, drawnEndMs: invocation.endMs, turn: before ? before.turn + 1 : 0 };
+  return lastBars[row];
+}
+
+/** In a record of version 1, a worker's invocation seems to start just before its last one ended. */
 function handOverMs({ startMs, endMs }) {
   return Math.min(10, endMs - startMs);
 }

@@ -1,24 +1,24 @@
 import { formatCount, formatDuration } from "./amounts.js";
-import { button, element } from "./elements.js";
+import { button, element, errorText } from "./elements.js";
 import { marksOf, mostOf, statusText } from "./figures.js";
 import { TimelineCanvas } from "./timeline-canvas.js";
 import { layOutTimeline } from "./timeline-layout.js";
 
-const HELP = "Point at a task, or step with ← and →. Drag, or press + and −, to zoom.";
+const HELP = "Point at a bar, or step with ← and →. Drag, or press + and −, to zoom.";
 const MIN_VIEW_MS = 0.1;
 const MIN_DRAG_PX = 5;
 const LEGEND = [
-  ["failed", "failed"],
-  ["retry", "retry"],
-  ["speculative", "speculative copy"],
-  ["cold", "cold start"],
-  ["unused", "not used"],
+  ["failed", "failed", ({ status }) => status === "failed"],
+  ["retry", "retry", ({ retry }) => retry],
+  ["speculative", "speculative copy", ({ speculative }) => speculative],
+  ["cold", "cold start", ({ coldStart }) => coldStart],
+  ["unused", "not used", ({ status, metrics }) => status !== "failed" && !metrics],
 ];
 
 /** Invocations by lane over time, with zoom and a line that describes the chosen one. */
 export class Timeline {
   #canvas = element("canvas", { tabindex: 0, role: "application", "aria-label": `Task timeline. ${HELP}` });
-  #detail = element("p.detail", { role: "status" }, HELP);
+  #detail = element("div.detail", { role: "status" }, HELP);
   #bars;
   #whole;
   #drawing;
@@ -33,7 +33,8 @@ export class Timeline {
     const lastMs = mostOf(invocations, ({ endMs }) => endMs);
     this.#whole = { fromMs, toMs: Math.max(lastMs, fromMs + MIN_VIEW_MS) };
     this.#drawing = new TimelineCanvas(this.#canvas, layout, this.#whole);
-    const legend = LEGEND.map(([name, label]) => element("span.key", {}, element(`i.swatch.${name}`), label));
+    const keys = LEGEND.filter(([, , applies]) => invocations.some(({ tasks }) => tasks.some(applies)));
+    const legend = keys.map(([name, label]) => element("span.key", {}, element(`i.swatch.${name}`), label));
     const zooms = [
       button("−", () => this.#zoom(2), { "aria-label": "Zoom out" }),
       button("+", () => this.#zoom(0.5), { "aria-label": "Zoom in" }),
@@ -97,7 +98,8 @@ export class Timeline {
   #choose(bar) {
     if (!bar || bar === this.#chosen) return;
     this.#chosen = bar;
-    this.#detail.textContent = describeInvocation(bar);
+    const { error } = bar.tasks.find((task) => task.error) ?? {};
+    this.#detail.replaceChildren(describeInvocation(bar), error ? errorText(error) : "");
     this.draw();
   }
 
@@ -116,7 +118,8 @@ export class Timeline {
 }
 
 function describeInvocation({ stage, lane, startMs, endMs, tasks }) {
-  const task = tasks.find(({ error }) => error) ?? tasks[0];
+  const slowest = tasks.reduce((most, each) => (each.durationMs > most.durationMs ? each : most));
+  const task = tasks.find(({ error }) => error) ?? slowest;
   const others = tasks.length > 1 ? ` and ${formatCount(tasks.length - 1)} more` : "";
   const parts = [
     `Stage ${stage.id} ${stage.name}`,
@@ -125,7 +128,7 @@ function describeInvocation({ stage, lane, startMs, endMs, tasks }) {
     `${formatDuration(endMs - startMs)} from ${formatDuration(startMs)}`,
     statusText(task.status),
     ...marksOf(task),
-    task.error,
+    !task.isUpperBound && `the task took ${formatDuration(task.durationMs)}`,
   ];
   return parts.filter(Boolean).join(" · ");
 }

@@ -1,44 +1,8 @@
 import { join } from "node:path";
-import { pathToFileURL } from "node:url";
-import type { Browser, BrowserContextOptions, Page } from "playwright-core";
-import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import { saveReport } from "../../../src/report/html-report.ts";
-import { type RunRecord, readRunRecord } from "../../../src/report/run-record.ts";
+import { expect, test } from "vitest";
 import { newContext, newFolder } from "../../support/contexts.ts";
 import { attempt, job, largeLambdaJob, operator, run, stage } from "../records.ts";
-import { launchChromium } from "./chromium.ts";
-
-let browser: Browser;
-beforeAll(async () => {
-  browser = await launchChromium();
-});
-afterAll(() => browser?.close());
-
-/** Opens a report offline. The test fails if the page has an error or asks for anything but itself. */
-async function openFile(path: string, options: BrowserContextOptions = {}, hash = "") {
-  const page = await browser.newPage({ offline: true, ...options });
-  const url = pathToFileURL(path).href;
-  const problems: string[] = [];
-  page.on("pageerror", (error) => problems.push(error.message));
-  page.on("console", (message) => problems.push(message.text()));
-  page.on("request", (request) => request.url().startsWith(url) || problems.push(request.url()));
-  onTestFinished(async () => {
-    await page.close();
-    expect(problems).toEqual([]);
-  });
-  await page.goto(url + hash);
-  return page;
-}
-
-async function open(record: RunRecord, options?: BrowserContextOptions) {
-  const path = join(newFolder(), "report.html");
-  await saveReport(record, path);
-  return openFile(path, options);
-}
-
-const region = (page: Page, name: string) => page.getByRole("region", { name, exact: true });
-const rowsOf = (page: Page, name: string) => region(page, name).locator("tbody tr");
-const picture = (page: Page) => page.locator("canvas").evaluate((canvas) => canvas.toDataURL());
+import { open, openFile, PHONE, picture, region, rowsOf, shareInView, storedRecord } from "./pages.ts";
 
 test("a real run shows cached, checkpointed and skipped parts, with their lines", async () => {
   const [sc, folder] = [await newContext(), newFolder()];
@@ -61,7 +25,7 @@ test("a real run shows cached, checkpointed and skipped parts, with their lines"
   expect(cards[0]).toMatch(/groupByKeyskipped.*keyByreport.browser.ts:\d+/);
   expect(cards[1]).toMatch(/sizesfrom cache.*values.*checkpoint.*2 of 2 tasks/);
   expect(await page.locator(".stage s").allTextContents()).toEqual(["groupByKey"]);
-  await expect.poll(async () => (await page.locator(".graph path").getAttribute("d"))?.match(/M/g)).toHaveLength(2);
+  await expect.poll(() => page.locator(".graph path[d]").count()).toBe(2);
   expect(await page.locator(".tiles").textContent()).toContain("Cache hits2 of 2");
   expect(await rowsOf(page, "Tasks").count()).toBe(5);
 });
@@ -72,9 +36,11 @@ test("names and errors stay text, and the policy stops other scripts", async () 
   const stages = [stage({ name: text, attempts, operators: [operator(text, { name: text, site: text })] })];
   const failed = job({ action: text, site: text, status: "failed", error: text, stages, checkpointsReused: [text] });
   const page = await open(run([failed], text));
-  for (const place of ["h1", "h2", ".error", ".job", ".reused", ".rdd-name", ".notes"]) {
+  for (const place of ["h1", "h2", ".error", ".job", ".reused", ".rdd-name", ".row-error"]) {
     expect(await page.locator(place).textContent()).toContain(text);
   }
+  await page.locator("canvas").press("Home");
+  expect(await page.locator(".detail").textContent()).toContain(text);
   expect(await page.locator("img").count()).toBe(0);
   page.removeAllListeners("console");
   await expect(page.evaluate("document.body.innerHTML = '<b>'")).rejects.toThrow(/TrustedHTML/);
@@ -91,7 +57,11 @@ test("10,000 tasks: skew, cost, troubled attempts, sorting and paging", async ()
   const [slowest, next] = await rowsOf(page, "Tasks").allTextContents();
   expect([slowest, next]).toEqual([expect.stringContaining("superseded"), expect.stringContaining("retry")]);
   await tasks.getByRole("combobox").selectOption("Failed");
-  expect(await rowsOf(page, "Tasks").allTextContents()).toEqual([expect.stringContaining("Error: timed out")]);
+  expect(await rowsOf(page, "Tasks").allTextContents()).toEqual([
+    expect.stringContaining("failed"),
+    "Error: timed out",
+  ]);
+  expect(await tasks.locator("th[aria-sort]").textContent()).toBe("Duration");
   expect(await page.locator("*").count()).toBeLessThan(1000);
 });
 
@@ -139,7 +109,7 @@ test("the theme follows the system and the button, in the timeline too", async (
 
 test("a chain of 2,000 stages fits a phone's width", async () => {
   const stages = Array.from({ length: 2000 }, (_, id) => stage({ id, parents: [id - 1] }));
-  const page = await open(run([job({ stages })]), { viewport: { width: 375, height: 700 } });
+  const page = await open(run([job({ stages })]), PHONE);
   expect(await page.locator(".column").count()).toBe(2000);
   expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(375);
 });
@@ -155,8 +125,61 @@ test.each([
 });
 
 test("a stored record of format 1 is drawn", async () => {
-  const page = await open(await readRunRecord(new URL("../fixtures/run-1.json", import.meta.url).pathname));
+  const page = await open(await storedRecord("run-1.json"));
   expect(await rowsOf(page, "Tasks").count()).toBe(2);
+});
+
+test("a task with no time of its own shows what its invocation allows", async () => {
+  const attempts = [
+    attempt({ partition: 0, endMs: 2000, durationMs: 500 }),
+    attempt({ partition: 1, endMs: 2000, status: "failed" }),
+    attempt({ partition: 2, lane: 1, endMs: 700 }),
+  ];
+  const page = await open(run([job({ stages: [stage({ attempts })] })]));
+  const times = await rowsOf(page, "Tasks").locator("td:nth-child(3)").allTextContents();
+  expect(times).toEqual(["500 ms", "≤ 1.5 s", "700 ms"]);
+});
+
+test("the record at which a task failed stays out of the page", async () => {
+  const [sc, path] = [await newContext({ maxAttempts: 1 }), join(newFolder(), "report.html")];
+  const failing = sc.parallelize([{ card: "private-4111" }]).map(() => {
+    throw new Error("declined");
+  });
+  await expect(failing.count()).rejects.toMatchObject({ record: { card: "private-4111" } });
+  await sc.writeReport(path);
+  const html = await (await openFile(path)).content();
+  expect(html).toContain("declined");
+  expect(html).not.toContain("private-4111");
+});
+
+test("at a phone's width, every error can be read whole", async () => {
+  const error = `Error: refused https://example.com/${"a1".repeat(60)} ${"because of this ".repeat(20)}`;
+  const stages = [stage({ attempts: [attempt({ status: "failed", error }), attempt({ partition: 1 })] })];
+  const batch = { id: 0, status: "failed", error, files: 1, bytes: 1, durationMs: 1, costUsd: 0, lateRecords: 0 };
+  const batches = [{ ...batch, backlog: { files: 0 }, states: [], jobs: [0] }];
+  const totals = { batches: 0, files: 0, bytes: 0, lateRecords: 0, jobs: 0, tasksRun: 0, costUsd: 0 };
+  const streams = [{ dir: "out", totals, dropped: totals, waitingFor: [], batches }];
+  const page = await open({ ...run([job({ status: "failed", error, stages })]), streams }, PHONE);
+  expect(await shareInView(page.locator(".error"))).toBe(1);
+  await page.locator("canvas").press("Home");
+
+  const places = await page.locator("pre").all();
+  expect(places).toHaveLength(4);
+  for (const place of places) {
+    await place.evaluate((pre) => scrollBy(0, pre.getBoundingClientRect().top - 10));
+    expect(await place.textContent()).toBe(error);
+    expect(await shareInView(place)).toBe(1);
+    expect(await place.evaluate((pre) => pre.scrollWidth - pre.clientWidth)).toBe(0);
+  }
+  expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(375);
+});
+
+test("a very long error is folded until it is asked for", async () => {
+  const error = `${"x ".repeat(2000)}the end`;
+  const page = await open(run([job({ status: "failed", error })]));
+  expect(await page.locator(".error").textContent()).not.toContain("the end");
+  await page.getByRole("button", { name: "Show all 4,007 characters" }).press("Enter");
+  expect(await page.locator(".error pre").textContent()).toBe(error);
 });
 
 test("a stream's batches are listed newest first, with links to their jobs", async () => {

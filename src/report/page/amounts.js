@@ -27,7 +27,7 @@ export function formatDuration(ms) {
 
 /** Most jobs cost less than a cent, so small sums keep two significant digits. */
 export function formatUsd(usd) {
-  const decimals = usd > 0 ? Math.max(2, 1 - Math.floor(Math.log10(usd))) : 2;
+  const decimals = usd > 0 ? Math.max(2, 1 - Math.floor(Math.log10(usd.toPrecision(2)))) : 2;
   return `$${usd.toFixed(Math.min(decimals, 8))}`;
 }
 

@@ -76,14 +76,14 @@ export function costTable(stages) {
     );
   const columns = [
     stageColumn((stage) => stage),
+    { title: "Cost", value: (stage) => stage.costUsd, show: formatUsd },
+    { title: "Share", words: true, value: (stage) => stage.costUsd, show: share },
     countColumn("Invocations", "invocations"),
     countColumn("Cold starts", "coldStarts"),
     countColumn("Throttled", "throttles"),
-    { title: "GB-seconds", value: (stage) => stage.gbSeconds, show: (amount) => amount.toFixed(2), optional: true },
+    { title: "GB-seconds", value: (stage) => stage.gbSeconds, show: gbSecondsText, optional: true },
     countColumn("S3 GETs", "s3Gets"),
     countColumn("S3 PUTs", "s3Puts"),
-    { title: "Cost", value: (stage) => stage.costUsd, show: formatUsd },
-    { title: "Share", words: true, value: (stage) => stage.costUsd, show: share },
   ];
   return pagedTable(columns, stages, { pageRows: STAGES_A_PAGE });
 }
@@ -104,6 +104,10 @@ export function taskTable(tasks, order) {
     { title: "Notes", words: true, optional: true, value: (task) => marksOf(task).join(", ") },
   ];
   return pagedTable(columns, tasks, { pageRows: TASKS_A_PAGE, order });
+}
+
+function gbSecondsText(amount) {
+  return amount < 100 ? amount.toFixed(2) : formatCount(amount);
 }
 
 function taskTime(durationMs, { isUpperBound }) {

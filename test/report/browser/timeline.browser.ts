@@ -1,7 +1,7 @@
 import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
 import { attempt, job, largeLambdaJob, run, stage } from "../records.ts";
-import { DESKTOP, open, PHONE, region, rowsOf, storedRecord } from "./pages.ts";
+import { DESKTOP, open, PHONE, region, rowsOf, shareInView, storedRecord } from "./pages.ts";
 
 const FIRST_ROW_Y = 30;
 const LABELS_PX = 56;
@@ -41,9 +41,17 @@ test.each([DESKTOP, PHONE])("a Lambda run on 24 lanes shows its costs, at $viewp
   expect(await page.locator("header").textContent()).toMatch(/lambda.*Cost\$0\.023/);
   expect(await page.locator(".job .amount").allTextContents()).toEqual(["1 min 28 s", "$0.022", "4.5 s", "$0.00017"]);
   const costs = await rowsOf(page, "Cost by stage").first().locator("td").allTextContents();
-  expect(costs).toEqual(["1 reduceByKey", "24", "24", "1669.42", "54", "24", "$0.022", ""]);
+  expect(costs).toEqual(["1 reduceByKey", "$0.022", "", "24", "24", "1,669", "54", "24"]);
+  expect(await region(page, "Cost by stage").textContent()).toContain("requests add $0.000010.");
   expect(await page.getByLabel("Lane to show").locator("option").count()).toBe(1 + 24);
   expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(size.viewport.width);
+});
+
+test("the line that describes a bar stays in view under a tall timeline", async () => {
+  const page = await open(await storedRecord("run-2.json"), DESKTOP);
+  await page.locator("canvas").hover({ position: { x: 200, y: FIRST_ROW_Y } });
+  expect(await page.locator(".detail").textContent()).toContain("partition 0 · lane 0");
+  expect(await shareInView(page.locator(".detail"))).toBe(1);
 });
 
 test("a slow task that shared its invocation is found by sorting, and on its bar", async () => {

@@ -1,53 +1,30 @@
 import { writeSync } from "node:fs";
 import { inspect } from "node:util";
-import { Worker as Thread } from "node:worker_threads";
+import { setFlagsFromString } from "node:v8";
 import { HibanaError } from "../core/errors.ts";
-import { CLOCK_TICK_MS, LONGEST_TICK_MS } from "../core/running-clock.ts";
-import { MB } from "../core/units.ts";
-import {
-  type FromProcess,
-  HEARTBEAT_FD,
-  OVER_MEMORY_NOTICE,
-  type ToProcess,
-  type WorkerSettings,
-} from "../plan/process-messages.ts";
+import type { FromProcess, ToProcess, WorkerSettings } from "../plan/process-messages.ts";
 import { AnyStore } from "../storage/any-store.ts";
+import { startWatchdog } from "./watchdog.ts";
 import { Worker } from "./worker.ts";
 
-/** V8 limits the heap alone. Buffers are freed late, so only a process far past its share is a runaway. */
-const RUNAWAY = { factor: 2, extraBytes: 256 * MB };
-
 /**
- * The watchdog has a thread of its own, so that a worker stuck in a loop still dies with its driver, or of its size.
- * Only a pause of the whole process stops that thread, so it also keeps the time for which the process has run.
+ * Node 20 optimizes a function after so little work that the code which hands batches along qualifies. Compiling
+ * that takes each worker about a second, and gains nothing. Later releases do not have these flags.
  */
-const WATCHDOG = `
-  const { driverPid, mostBytes, self, runningMs } = require("node:worker_threads").workerData;
-  const { write, writeSync } = require("node:fs");
-  let lastTickMs = performance.now();
-  let isBeating = false;
-  setInterval(() => {
-    const isOver = process.memoryUsage.rss() > mostBytes;
-    if (isOver) writeSync(2, ${JSON.stringify(OVER_MEMORY_NOTICE)});
-    if (isOver || process.ppid !== driverPid) process.kill(self, "SIGKILL");
-
-    const nowMs = performance.now();
-    Atomics.add(runningMs, 0, BigInt(Math.round(Math.min(nowMs - lastTickMs, ${LONGEST_TICK_MS}))));
-    lastTickMs = nowMs;
-    // The pipe fills while the driver is paused, and a write then waits.
-    if (!isBeating) write(${HEARTBEAT_FD}, ".", () => (isBeating = false));
-    isBeating = true;
-  }, ${CLOCK_TICK_MS});
-`;
+const OPTIMIZE_ONLY_HOT_CODE = "--interrupt-budget=1000000 --ticks-before-optimization=1";
 
 /** Makes this process a local worker. */
-export function serveDriver({ memoryBytes, folder, driverPid }: WorkerSettings): void {
-  const diskBytes = Number.POSITIVE_INFINITY;
-  const runningMs = new BigInt64Array(new SharedArrayBuffer(BigInt64Array.BYTES_PER_ELEMENT));
-  const clock = (): number => Number(Atomics.load(runningMs, 0));
-  const worker = new Worker({ clock, store: new AnyStore(), memoryBytes, folder, diskBytes, isShared: false });
+export async function serveDriver(settings: WorkerSettings): Promise<void> {
+  const { memoryBytes, folder } = settings;
   // A negative id names the process group, which takes in the programs that its tasks start.
   const self = process.platform === "win32" ? process.pid : -process.pid;
+  // On Windows, Ctrl-C reaches every process of the console. The driver decides what it means.
+  process.on("SIGINT", () => {});
+  // A thread starts in half the time while no flag of V8's is set.
+  const clock = await startWatchdog(settings, self);
+  if (process.versions.node.startsWith("20.")) setFlagsFromString(OPTIMIZE_ONLY_HOT_CODE);
+  const diskBytes = Number.POSITIVE_INFINITY;
+  const worker = new Worker({ clock, store: new AnyStore(), memoryBytes, folder, diskBytes, isShared: false });
   const send = (message: FromProcess): unknown => process.send?.(message);
   let current: { readonly id: number; readonly controller: AbortController } | undefined;
 
@@ -67,10 +44,6 @@ export function serveDriver({ memoryBytes, folder, driverPid }: WorkerSettings):
 
   process.on("message", (message: ToProcess) => receive(message).catch(crash));
   process.on("disconnect", () => process.kill(self, "SIGKILL"));
-  // On Windows, Ctrl-C reaches every process of the console. The driver decides what it means.
-  process.on("SIGINT", () => {});
-  const workerData = { driverPid, self, runningMs, mostBytes: memoryBytes * RUNAWAY.factor + RUNAWAY.extraBytes };
-  new Thread(WATCHDOG, { eval: true, workerData, stdout: true, stderr: true }).unref();
   send("started");
 }
 

@@ -1,8 +1,9 @@
 // Builds everything in dist/ but the type declarations.
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { dirname, join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { build } from "esbuild";
+import { tsImport } from "tsx/esm/api";
 import { BUNDLES } from "./bundles.mjs";
 
 const results = await Promise.all(
@@ -10,6 +11,10 @@ const results = await Promise.all(
 );
 const files = results.flatMap(({ outputFiles }) => outputFiles);
 files.push({ path: join("dist", "lambda", "package.json"), contents: '{ "type": "commonjs" }\n' });
+
+const { codeCacheOf } = await tsImport("../src/worker/code-cache.ts", import.meta.url);
+const worker = files.find(({ path }) => path === resolve(BUNDLES.localWorker.outfile));
+files.push({ path: join("dist", "worker.cache"), contents: codeCacheOf(Buffer.from(worker.contents)) });
 
 // The driver function's folder is also the `hibana` package of the programs that it runs.
 const manifest = { name: "hibana", exports: { ".": "./dist/index.mjs", "./package.json": "./package.json" } };

@@ -38,6 +38,7 @@ export const BUNDLES = {
     format: "cjs",
     external: ["@aws-sdk/*"],
   },
+  launcher: { ...common, entryPoints: ["src/worker/launcher.ts"], outfile: "dist/worker-launcher.cjs", format: "cjs" },
   // With its own copy of the SDK: the runtime's is older, and changes without notice.
   lambda: { ...common, entryPoints: ["functions/worker.ts"], outfile: "dist/lambda/index.js", format: "cjs" },
   driverFunction: {

@@ -28,3 +28,10 @@ export const OVER_MEMORY_NOTICE = "The worker is over its memory limit.";
 
 /** A worker writes a byte to this descriptor several times a second for as long as it runs, even in an endless loop. */
 export const HEARTBEAT_FD = 4;
+
+/** The bundle runs by itself. The launcher starts it sooner, with the help of the cache. */
+export const WORKER_FILES = {
+  bundle: "worker.cjs",
+  launcher: "worker-launcher.cjs",
+  codeCache: "worker.cache",
+} as const;

@@ -1,4 +1,4 @@
-// A local worker imports this before anything else. V8 has sized its heap by then, and reads those flags no more. But
+// The launcher imports this before anything else. V8 has sized its heap by then, and reads those flags no more. But
 // while any flag is set, Node cannot use the compiled code that it ships for its own modules, and compiles each anew.
 import { setFlagsFromString } from "node:v8";
 

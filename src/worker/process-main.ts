@@ -1,6 +1,5 @@
 // The entry point of the processes that a driver starts.
 
-import "./heap-flags.ts";
 import { setTimeout as sleep } from "node:timers/promises";
 import { LEASE_HEEDED_MS } from "../plan/lambda-messages.ts";
 import type { SweeperSettings, WorkerSettings } from "../plan/process-messages.ts";

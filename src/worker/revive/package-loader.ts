@@ -2,6 +2,7 @@ import { createRequire } from "node:module";
 import { pathToFileURL } from "node:url";
 import { types } from "node:util";
 import type { PackageEntry, PackageFiles } from "../../plan/package-files.ts";
+import { importModule } from "../import-module.ts";
 import { asNamespace, type FileModules } from "./modules.ts";
 
 /** Has Node load, for one realm, the packages that run from their own files. */
@@ -39,7 +40,7 @@ export class PackageLoader implements FileModules {
 async function loaderOf({ file, style, isAwaited }: PackageEntry): Promise<() => unknown> {
   if (isAwaited) {
     try {
-      const namespace = await import(pathToFileURL(file).href);
+      const namespace = await importModule(pathToFileURL(file).href);
       return () => namespace;
     } catch (error) {
       // Only the code that needs the module fails, and it may have a way to do without.

@@ -46,7 +46,9 @@ test.each(programs)("$page, program $index, runs and prints what its comments sa
   expect(promised.filter((output) => !printed.includes(output.replace(/[\s'"]/g, "")))).toEqual([]);
 });
 
-test.each(pages)("the links of %s lead somewhere", (page) => {
+const recipes = readdirSync("docs/recipes").map((name) => `docs/recipes/${name}`);
+
+test.each([...pages, ...recipes])("the links of %s lead somewhere", (page) => {
   const prose = readFileSync(page, "utf8").replace(/^```[\s\S]*?^```|`[^`\n]*`/gm, "");
   const targets = [...prose.matchAll(/\]\((?!https?:|#)([^)#]+)/g)].map(([, target]) => join(dirname(page), target));
   expect(targets.filter((target) => !existsSync(target))).toEqual([]);

@@ -63,7 +63,7 @@ export class StagePacker {
       id,
       nodes,
       sink,
-      ...(stage.rates.length > 0 && {
+      ...(stage.hasRate && {
         tasksAtOnce: Math.min(stage.maxTasks, partitionCount(stage.node), this.#parallelism),
       }),
       classes,

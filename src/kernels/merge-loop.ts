@@ -14,6 +14,8 @@ export interface CombineFunctions {
   readonly merge: Merge;
   /** Given where something else may hold a value too. A combiner may be changed, so it must share nothing with one. */
   readonly copy?: Copy;
+  /** Notes the pair at which a function threw, and gives the error back. */
+  readonly blame?: (error: unknown, pair: unknown) => unknown;
 }
 
 /**
@@ -38,31 +40,36 @@ export interface MergeLoop {
 
 const SOURCE = `return {
   newCombiners: () => [],
-  run(batch, start, keys, combiners, { create, copy }, isFullAfter) {
-    for (let index = start; index < batch.length; index++) {
-      const pair = batch[index];
-      if (!Array.isArray(pair) || pair.length !== 2) asPair(pair);
-      const key = pair[0];
-      let entry = typeof key === "number" ? keys.entryOfNumber(key, pair) : ${ABSENT};
-      if (entry === ${ABSENT}) entry = keys.entryAt(batch, index, true);
-      const bulk = typeof pair[1] === "number" ? 0 : bulkOf(pair[1]);
-      // The functions may keep any part of a value.
-      const value = bulk === 0 ? pair[1] : unpinned(pair[1]);
-      const isShared = typeof value === "object" && copy !== undefined;
-      if (entry < combiners.length) {
-        let combiner = combiners[entry];
-        if (!isShared) combiner = merge(combiner, value);
-        else if (typeof combiner === "object") combiner = merge(combiner, copy(value));
-        else combiner = copy(merge(combiner, value));
-        combiners[entry] = combiner;
-        if (typeof combiner === "number") continue;
-        if (isFullAfter(entry, false, bulk < ${BULKY_BYTES} ? undefined : value)) return index + 1;
-      } else {
-        const own = isShared ? copy(value) : value;
-        const combiner = create === undefined ? own : create(own);
-        combiners.push(combiner);
-        if (isFullAfter(entry, typeof combiner === "number", combiner)) return index + 1;
+  run(batch, start, keys, combiners, { create, copy, blame }, isFullAfter) {
+    let index = start;
+    try {
+      for (; index < batch.length; index++) {
+        const pair = batch[index];
+        if (!Array.isArray(pair) || pair.length !== 2) asPair(pair);
+        const key = pair[0];
+        let entry = typeof key === "number" ? keys.entryOfNumber(key, pair) : ${ABSENT};
+        if (entry === ${ABSENT}) entry = keys.entryAt(batch, index, true);
+        const bulk = typeof pair[1] === "number" ? 0 : bulkOf(pair[1]);
+        // The functions may keep any part of a value.
+        const value = bulk === 0 ? pair[1] : unpinned(pair[1]);
+        const isShared = typeof value === "object" && copy !== undefined;
+        if (entry < combiners.length) {
+          let combiner = combiners[entry];
+          if (!isShared) combiner = merge(combiner, value);
+          else if (typeof combiner === "object") combiner = merge(combiner, copy(value));
+          else combiner = copy(merge(combiner, value));
+          combiners[entry] = combiner;
+          if (typeof combiner === "number") continue;
+          if (isFullAfter(entry, false, bulk < ${BULKY_BYTES} ? undefined : value)) return index + 1;
+        } else {
+          const own = isShared ? copy(value) : value;
+          const combiner = create === undefined ? own : create(own);
+          combiners.push(combiner);
+          if (isFullAfter(entry, typeof combiner === "number", combiner)) return index + 1;
+        }
       }
+    } catch (error) {
+      throw blame === undefined ? error : blame(error, batch[index]);
     }
     return batch.length;
   },

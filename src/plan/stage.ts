@@ -1,7 +1,7 @@
 import { remembered } from "../core/remembered.ts";
 import { effectsOf, isSafeToCopy } from "./effects.ts";
 import type { Dataset } from "./logical-node.ts";
-import { type CallLimits, limitsOf, type Operation, type Shuffle, shippedIn } from "./operation.ts";
+import { limitsOf, type Operation, type Shuffle, shippedIn } from "./operation.ts";
 import { narrowLineageOf, type PhysicalNode, partitionCount } from "./physical-node.ts";
 import type { Sink } from "./sink.ts";
 
@@ -14,8 +14,9 @@ export interface Stage {
   /** For a map stage, the shuffle that it fills. */
   readonly shuffle?: PhysicalNode;
   readonly maxTasks: number;
-  /** The limits that have a rate. A stage uses all of a rate, so stages that share one take turns. */
-  readonly rates: readonly CallLimits[];
+  /** The operations that have a rate or `maxTasks`. A stage uses all of a limit, so stages that share one take turns. */
+  readonly limited: readonly Operation[];
+  readonly hasRate: boolean;
   /**
    * A stage is not speculable if a second copy of a task might repeat effects that the user has not agreed to repeat.
    */
@@ -31,7 +32,6 @@ const copyStages = new WeakMap<PhysicalNode, Stage>();
 
 export function stageOf(node: PhysicalNode, sink: Sink, id: number = nextStageId++): Stage {
   const operations = narrowLineageOf(node).map(({ operation }) => operation);
-  const limits = operations.flatMap((operation) => limitsOf(operation) ?? []);
   const others = operations.filter((operation) => !asksForCopies(operation) && !isHarmlessAsync(operation));
   return {
     id,
@@ -41,7 +41,8 @@ export function stageOf(node: PhysicalNode, sink: Sink, id: number = nextStageId
       (most, operation) => Math.min(most, maxTasksOf(operation) ?? most),
       Number.POSITIVE_INFINITY,
     ),
-    rates: limits.filter(({ ratePerSecond }) => ratePerSecond !== undefined),
+    limited: operations.filter((operation) => hasRate(operation) || Number.isFinite(maxTasksOf(operation))),
+    hasRate: operations.some(hasRate),
     speculable: [...others, sink].map(effectsOf).every(isSafeToCopy),
     speculableAfterPromises: others.length < operations.length,
   };
@@ -84,6 +85,10 @@ function asksForCopies(operation: Operation): boolean {
 /** All of its async code has been read, and none of it can change anything outside the worker. */
 function isHarmlessAsync(operation: Operation): boolean {
   return [...shippedIn(operation)].some(({ isAsync }) => isAsync) && !effectsOf(operation).mayWrite;
+}
+
+function hasRate(operation: Operation): boolean {
+  return limitsOf(operation)?.ratePerSecond !== undefined;
 }
 
 function maxTasksOf(operation: Operation): number | undefined {

@@ -109,7 +109,7 @@ export class Launcher {
     for (const run of readyRuns) {
       if (run.ready.size === 0) readyRuns.delete(run);
       else if (this.#loadOf(run) > 0) running.push(run);
-      else if (!this.#waitsForRate(run)) {
+      else if (!this.#waitsItsTurn(run)) {
         const assignment = run.ready.take(this.lanes, nowMs);
         if (assignment) return assignment;
       }
@@ -182,10 +182,10 @@ export class Launcher {
     else this.#loads.set(run.stage.id, load);
   }
 
-  /** Whether another stage is using one of this idle stage's rates. */
-  #waitsForRate({ stage: { rates } }: StageRun): boolean {
-    if (rates.length === 0) return false;
-    return [...this.inFlight.values()].some(({ run }) => run.stage.rates.some((rate) => rates.includes(rate)));
+  /** Whether another stage is using one of this idle stage's limits. */
+  #waitsItsTurn({ stage: { limited } }: StageRun): boolean {
+    if (limited.length === 0) return false;
+    return [...this.inFlight.values()].some(({ run }) => run.stage.limited.some((each) => limited.includes(each)));
   }
 
   #isUnderLimit(run: StageRun): boolean {

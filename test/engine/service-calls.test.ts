@@ -54,7 +54,11 @@ test.each<[string, (url: string) => Rdd<unknown>]>([
   ],
 ])("%s takes maxTasks", async (_, define) => {
   const { url, seen } = await callServer({ delayMs: () => 20 });
-  expect([await define(url).count(), seen.mostOpen]).toEqual([4, 1]);
+  const rdd = define(url);
+  expect([await rdd.count(), seen.mostOpen]).toEqual([4, 1]);
+  // Stages that compute the same operator share its limit, in one action or in several.
+  const joined = rdd.keyBy(() => 0).join(rdd.keyBy(() => 1));
+  expect([await Promise.all([joined.count(), rdd.count()]), seen.mostOpen]).toEqual([[0, 4], 1]);
 });
 
 test.each<[string, (row: { id: number }) => unknown]>([
@@ -69,6 +73,36 @@ test.each<[string, (row: { id: number }) => unknown]>([
     .catch((thrown) => thrown);
   expect(error.record).toEqual({ id: 2, card: "secret-2", long: `${"x".repeat(2000)}…` });
   expect(inspect([error, lastJob(sc)], { depth: null })).not.toContain("secret-2");
+});
+
+const addOrFail = (total: number, n: number) => (n === 2 ? JSON.parse("{") : total + n);
+const rankOrFail = (n: number) => addOrFail(0, n);
+
+test.each<[string, (numbers: Rdd<number>) => Promise<unknown>, unknown]>([
+  ["reduce", (numbers) => numbers.reduce(addOrFail), 2],
+  ["aggregate after a map", (numbers) => numbers.map((n) => n + 1).aggregate(0, addOrFail, Math.max), 2],
+  ["top", (numbers) => numbers.top(1, rankOrFail), 2],
+  [
+    "reduceByKey",
+    (numbers) =>
+      numbers
+        .keyBy(() => "k")
+        .reduceByKey(addOrFail)
+        .count(),
+    ["k", 2],
+  ],
+  ["foldByKey", (numbers) => numbers.keyBy(String).foldByKey(0, addOrFail).count(), ["2", 2]],
+  [
+    "topByKey",
+    (numbers) =>
+      numbers
+        .keyBy(() => "k")
+        .topByKey(1, rankOrFail)
+        .count(),
+    ["k", 2],
+  ],
+])("the error has the record at which the function of %s threw", async (_, act, record) => {
+  await expect(act(sc.range(0, 4, 1, 1))).rejects.toHaveProperty("record", record);
 });
 
 test("the error has the record at which a generator threw", async () => {

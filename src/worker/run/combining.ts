@@ -17,6 +17,7 @@ interface CombiningTask {
   readonly task: Task;
   readonly copy: Copy;
   readonly stage: LoadedStage;
+  readonly blame: (error: unknown, record: unknown) => unknown;
 }
 
 const BUILT_IN_MERGES: Record<Extract<Combiner["merge"], string>, Merge> = {
@@ -37,21 +38,23 @@ export function keyedCombiner(
   recipe: Recipe,
   run: CombiningTask,
 ): CombineFunctions {
-  const { task, stage } = run;
+  const { task, stage, blame } = run;
   const merge = mergeOf(combiner, node, run);
   const isFreshlyDecoded = task.recipes[recipe.inputs[0]].data?.kind === "shuffle";
   const copy = !isFreshlyDecoded && stage.mayChangeRecords(task, recipe) ? run.copy : undefined;
-  if (!combiner.zero) return { create: combiner.create && stage.revive(combiner.create, node), merge, copy };
+  if (!combiner.zero) return { create: combiner.create && stage.revive(combiner.create, node), merge, copy, blame };
   const freshZero = stage.copier(combiner.zero, node);
-  return { create: (value) => merge(freshZero(), value), merge, copy };
+  return { create: (value) => merge(freshZero(), value), merge, copy, blame };
 }
 
 /** Code that merges `value` into `total`. It needs `fold`, `merge` and `returnedPromise` in scope. */
 export function mergeSource(value: string): string {
-  return `if (typeof ${value} !== "object") total = merge(total, ${value});
-    else if (typeof total !== "object") total = fold.copy(merge(total, ${value}));
-    else if (fold.copiesEveryValue) total = merge(total, fold.copy(${value}));
-    else if ((total = merge(total, ${value})) === ${value}) total = fold.copy(total);
+  return `try {
+      if (typeof ${value} !== "object") total = merge(total, ${value});
+      else if (typeof total !== "object") total = fold.copy(merge(total, ${value}));
+      else if (fold.copiesEveryValue) total = merge(total, fold.copy(${value}));
+      else if ((total = merge(total, ${value})) === ${value}) total = fold.copy(total);
+    } catch (error) { throw fold.blame(error, ${value}); }
     if (typeof total === "object" && typeof total?.then === "function") throw returnedPromise();`;
 }
 
@@ -70,15 +73,17 @@ const foldLoopFor = compiledFor<(batch: Batch, from: number, total: unknown, fol
 export class Fold {
   readonly merge: Merge;
   readonly copy: Copy;
+  readonly blame: CombiningTask["blame"];
   /** Whether a function of the task may give the same value twice. Otherwise only one that becomes the total is copied. */
   readonly copiesEveryValue: boolean;
   hasTotal: boolean;
   total: unknown;
 
   /** `start` is a list of at most one value. */
-  constructor(merge: Merge, start: readonly unknown[], { task, stage, copy }: CombiningTask) {
+  constructor(merge: Merge, start: readonly unknown[], { task, stage, copy, blame }: CombiningTask) {
     this.merge = merge;
     this.copy = copy;
+    this.blame = blame;
     this.copiesEveryValue = task.recipes.some(({ node, stored }) => !stored && mayRepeat(stage.node(node).operation));
     this.hasTotal = start.length > 0;
     [this.total] = start;

@@ -26,7 +26,7 @@ export function summarizeByKey(kernel: SummaryKernel, node: StageNode, input: Ba
   const summarizer = summarizerOf(kernel.summary, kernel.keyFn && run.stage.revive(kernel.keyFn, node));
   const { empty, add, merge } = summarizer;
   const functions: CombineFunctions =
-    kernel.takes === "states" ? { merge } : { create: (value) => add(empty(), value), merge: add };
+    kernel.takes === "states" ? { merge } : { create: (value) => add(empty(), value), merge: add, blame: run.blame };
   if (kernel.type === "summarizePartially") return combinePartially(input, functions, run);
   return resultsOf(combineByKey(input, functions, run), summarizer);
 }

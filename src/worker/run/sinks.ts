@@ -68,7 +68,7 @@ async function summarize(sink: SummarySink, records: Batches, run: TaskRun): Pro
     case "countDistinct":
       return [await sketchDistinct(records, sink.precision)];
     case "smallest":
-      return smallest(records, sink, sink.keyFn && stage.revive(sink.keyFn));
+      return smallest(records, sink, sink.keyFn && stage.revive(sink.keyFn), run.blame);
     case "drawSample":
       return [await drawSample(records, sink, task)];
     case "fold": {

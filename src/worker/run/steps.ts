@@ -59,10 +59,7 @@ async function* runLoop(
     stop: false,
     copy: run.copy,
     open: [],
-    blame(error, record) {
-      run.failedCall = { error, record };
-      return error;
-    },
+    blame: run.blame,
   };
   const batches = input[Symbol.asyncIterator]();
   let running: ReturnType<typeof loop> | undefined;

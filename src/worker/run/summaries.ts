@@ -84,13 +84,18 @@ export async function smallest(
   records: Batches,
   { count, reversed }: { count: number; reversed: boolean },
   keyFn: UserFunction | undefined,
+  blame: (error: unknown, record: unknown) => unknown,
 ): Promise<Ranked[]> {
   const ranking = new Ranking(count, reversed);
   for await (const batch of records) {
     for (const record of batch) {
-      const rank = keyFn ? keyFn(record) : record;
-      if (isPromiseLike(rank)) throw returnedPromise();
-      ranking.add(rank, record);
+      try {
+        const rank = keyFn ? keyFn(record) : record;
+        if (isPromiseLike(rank)) throw returnedPromise();
+        ranking.add(rank, record);
+      } catch (error) {
+        throw blame(error, record);
+      }
     }
   }
   return ranking.best();

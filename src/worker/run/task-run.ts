@@ -54,6 +54,11 @@ export class TaskRun implements KernelContext {
   currentFile?: string;
   /** The call of a user function that last threw. */
   failedCall?: FailedCall;
+  /** Notes the record at which a function threw, and gives the error back. */
+  readonly blame = (error: unknown, record: unknown): unknown => {
+    this.failedCall = { error, record };
+    return error;
+  };
   readonly pacers = new WeakMap<StageNode, CallPacer>();
   /** Where the records end up, if the stage folds or counts them. Set before the first is asked for. */
   total?: Total;

@@ -22,9 +22,12 @@ async function save(store, dir: string, paths: string[], overwrite: boolean, fai
   } as const;
   const committer = new FolderCommitter({ store, dir, mode });
   await committer.begin();
-  const files = await Promise.all(
-    paths.map(async (path) => ({ path, staged: await store.openWriter(`${dir}/${path}`).stage() })),
-  );
+  const stage = async (path) => {
+    const writer = store.openWriter(`${dir}/${path}`);
+    await writer.write(Buffer.from(`${path} of ${paths}`));
+    return { path, staged: await writer.stage() };
+  };
+  const files = await Promise.all(paths.map(stage));
   await committer.commit([...files, await stageFileList(store, dir, paths)]);
 }
 
@@ -43,5 +46,22 @@ describe.each([
     await save(store, dir, ["2"], overwrite);
     const paths = (await store.list(dir)).map(({ url }) => url.slice(dir.length + 1));
     expect([paths, await store.listStaged(dir)]).toEqual([["2", "_FILES", "_SUCCESS"], []]);
+  });
+
+  test("a driver that wakes after a takeover cannot delete a file that its successor wrote anew", async () => {
+    const [store, dir] = open();
+    await save(store, dir, ["old"], false);
+    const remove = store.delete.bind(store);
+    let isTakenOver = false;
+    vi.spyOn(store, "delete").mockImplementation(async (urls, options) => {
+      if (!isTakenOver && urls.includes(`${dir}/old`)) {
+        isTakenOver = true;
+        const later = vi.spyOn(Date, "now").mockReturnValue(Date.now() + 90_000);
+        await save(store, dir, ["old", "new"], true).finally(() => later.mockRestore());
+      }
+      return remove(urls, options);
+    });
+    await expect(save(store, dir, ["other"], true)).rejects.toThrow("taken over");
+    expect(String(await store.read(`${dir}/old`))).toBe("old of old,new");
   });
 });

@@ -7,7 +7,7 @@ import type { ObjectStore } from "../../storage/object-store.ts";
 import { baseName, isS3Url, joinUrl, parentUrl } from "../../storage/urls.ts";
 import { encodeSummary, type FolderSummary } from "./folder-summary.ts";
 import { renameIfPresent } from "./local-folders.ts";
-import { FENCE_PREFIX, isMarker } from "./output-names.ts";
+import { FENCE_PREFIX, isMarker, kindOfFile } from "./output-names.ts";
 
 const FENCE_FILE = "held";
 
@@ -18,7 +18,7 @@ const FENCE_FILE = "held";
  *
  * - A write is staged before the fence is checked, and revoking discards what is staged.
  * - On disk, a delete moves the file into the fence's folder, which revoking removes.
- * - On S3, no two saves give a part the same name, and a marker is deleted only if its ETag is unchanged.
+ * - On S3, no two saves give a part the same name, and any other file is deleted only if its ETag is unchanged.
  */
 export class Fence {
   readonly id = newId();
@@ -90,9 +90,9 @@ export class Fence {
     if (paths.length === 0) return;
     const urls = paths.map((path) => joinUrl(this.#folder, path));
     if (isS3Url(this.#folder)) {
-      const markers = urls.filter((url) => isMarker(baseName(url)));
-      await inParallel(markers, (url) => this.#deleteMarker(url));
-      await this.#store.delete(urls.filter((url) => !isMarker(baseName(url))));
+      const reused = new Set(urls.filter((url, index) => isMarker(baseName(url)) || isUsersName(paths[index])));
+      await inParallel([...reused], (url) => this.#deleteIfUnchanged(url));
+      await this.#store.delete(urls.filter((url) => !reused.has(url)));
     } else {
       await this.#store.delete(urls, { through: this.url });
     }
@@ -104,11 +104,11 @@ export class Fence {
     return this.#store.deleteFolder(this.url);
   }
 
-  async #deleteMarker(url: string): Promise<void> {
-    const marker = await this.#store.stat(url);
-    if (marker === undefined) return;
+  async #deleteIfUnchanged(url: string): Promise<void> {
+    const file = await this.#store.stat(url);
+    if (file === undefined) return;
     await this.check();
-    await this.#store.delete([url], { etag: marker.version });
+    await this.#store.delete([url], { etag: file.version });
   }
 }
 
@@ -118,6 +118,11 @@ export function takenOver(folder: string): HibanaError {
     `Another save has taken over ${folder}, because this one seemed to have died. ` +
       "The folder holds what that save left. Run one save to a folder at a time.",
   );
+}
+
+/** `saveAsBinaryFiles` takes its names from records, so a later save may use them again. */
+function isUsersName(path: string): boolean {
+  return kindOfFile(path.split("/")) === "foreign";
 }
 
 function newId(): string {

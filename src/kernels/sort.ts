@@ -6,6 +6,7 @@ import { mergeSorted } from "./merge-sorted.ts";
 import { outputBatches } from "./output-batches.ts";
 import { asPair, keyOfPair, valueOfPair } from "./pair-check.ts";
 import { isSelfContained, unpinned } from "./pinned-strings.ts";
+import { isPlainArray } from "./record-copy.ts";
 import { sortedOrder } from "./sorted-order.ts";
 import { pairSizer } from "./value-sizer.ts";
 
@@ -87,12 +88,15 @@ class SortBuffer {
   readonly #bytesOf = pairSizer();
   #keys: unknown[] = [];
   #values: unknown[] = [];
+  /** The rare pairs that have more properties, such as a pattern's match, by position. */
+  #wholePairs = new Map<number, Pair>();
 
   /** Takes pairs from `start` on, at least one, until `bytes` passes the limit. Gives the index of the next. */
   add(batch: Batch, start: number, limitBytes: number): number {
     const mayPin = !isSelfContained(batch);
     for (let index = start; index < batch.length; index++) {
       const pair = asPair(batch[index]);
+      if (!isPlainArray(pair)) this.#wholePairs.set(this.#keys.length, pair);
       this.#keys.push(mayPin ? unpinned(keyOfPair(pair)) : keyOfPair(pair));
       this.#values.push(mayPin ? unpinned(valueOfPair(pair)) : valueOfPair(pair));
       this.bytes += SLOT_BYTES + this.#bytesOf(pair);
@@ -105,6 +109,8 @@ class SortBuffer {
   *drain(ascending: boolean): Generator<Batch<Pair>> {
     const keys = this.#keys;
     const values = this.#values;
+    const wholePairs = this.#wholePairs;
+    this.#wholePairs = new Map();
     this.#keys = [];
     this.#values = [];
     this.bytes = 0;
@@ -112,12 +118,16 @@ class SortBuffer {
     const bytesOf = pairSizer();
     for (let start = 0; start < order.length; start += BATCH_RECORDS) {
       const pairs = gatherPairs(keys, values, order.subarray(start, start + BATCH_RECORDS));
+      if (wholePairs.size > 0) {
+        for (const [rank, pair] of pairs.entries()) pairs[rank] = wholePairs.get(order[start + rank]) ?? pair;
+      }
       if (pairs.reduce((bytes, pair) => bytes + bytesOf(pair), 0) <= BATCH_BYTES) yield pairs;
       else yield* outputBatches(pairs.length, (index) => pairs[index], bytesOf);
     }
     // A finished generator that is still referred to would keep them alive.
     keys.length = 0;
     values.length = 0;
+    wholePairs.clear();
   }
 }
 

@@ -20,6 +20,11 @@ export class Caches {
   persist(node: LogicalNode, persistence: Persistence): void {
     this.#decisions.persistence.set(node, persistence);
     this.#dispatcher.workersHoldState ||= persistence.cachePolicy !== undefined;
+    this.keepCopies(node);
+  }
+
+  /** Keeps what tasks store of the node, for a plan that stores an RDD which the program has not persisted. */
+  keepCopies(node: LogicalNode): void {
     this.#dispatcher.notify({ type: "persisted", dataset: node });
     this.#scratch.persist(node);
   }

@@ -71,6 +71,7 @@ export class Job implements Requester, StageRunner {
         this.signal.throwIfAborted();
         // The planner itself stores an input that is read twice.
         if (node.internal && planned.persistence) caches.persist(node, planned.persistence);
+        else if (planned.persistence?.ifStorable && !planned.persistence.cachePolicy) caches.keepCopies(node);
         return this.checkpoints.afterPlanning(node, planned);
       },
     };

@@ -15,6 +15,8 @@ export interface Persistence {
   readonly level: StorageLevel;
   readonly cachePolicy?: CachePolicy;
   readonly replicated: boolean;
+  /** The program did not ask for the replica, so records that cannot be stored go without one. */
+  readonly ifStorable?: boolean;
   /** The partition is kept only if computing it turns out to make async calls. */
   readonly onlyAfterCalls?: boolean;
 }

@@ -20,7 +20,7 @@ export interface BlockRef {
 export interface Keep {
   readonly cachePolicy?: CachePolicy;
   /** Asks for a copy too, under the partition's home prefix or in a checkpoint's folder. */
-  readonly copy?: { readonly folder?: string };
+  readonly copy?: { readonly folder?: string; readonly ifStorable?: boolean };
   readonly onlyAfterCalls?: boolean;
 }
 

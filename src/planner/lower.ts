@@ -52,14 +52,14 @@ export function lower(
 }
 
 /**
- * A lost partition of random records could not be made again, and its readers would disagree. So it gets a replica,
- * unless it is held as live objects, which may have parts that cannot be stored.
+ * A lost partition of random records could not be made again, and its readers would disagree. So it gets a replica.
+ * Live objects may have parts that cannot be stored, and then go without.
  */
 function persistenceOf(node: LogicalNode, decisions: Decisions): Persistence | undefined {
   const persistence = decisions.persistence.get(node);
   const { usesRandom, readsClock } = node.identity.effects;
-  const needsReplica = (usesRandom || readsClock) && persistence?.cachePolicy?.memory !== "objects";
-  return persistence && needsReplica ? { ...persistence, replicated: true } : persistence;
+  if (!persistence || persistence.replicated || !(usesRandom || readsClock)) return persistence;
+  return { ...persistence, replicated: true, ifStorable: persistence.cachePolicy?.memory === "objects" };
 }
 
 /** Passes `input` through the levels of a shuffle that the call at `origin` asked for. */

@@ -15,6 +15,7 @@ import {
 } from "../plan/partitioning.ts";
 import { type PhysicalNode, partitionCount } from "../plan/physical-node.ts";
 import { withoutRuledOutFolders } from "./folder-pruning.ts";
+import { randomForksBehind } from "./forks.ts";
 import {
   broadcastLevels,
   isOwnMove,
@@ -35,7 +36,7 @@ import {
   requirementsBehind,
   seesPartitions,
 } from "./requirements.ts";
-import { storageForRereading } from "./rereading.ts";
+import { storageForRereading, withFixedDraws } from "./rereading.ts";
 import {
   chooseLevels,
   earlyShuffle,
@@ -71,6 +72,7 @@ export class Planner {
   readonly #hooks?: PlanningHooks;
   readonly #planned = new WeakMap<LogicalNode, Promise<PhysicalNode>>();
   #requirements: Requirements = new Map();
+  #randomForks: ReadonlySet<LogicalNode> = new Set();
 
   constructor(decisions: Decisions, statistics: Statistics, settings: PlannerSettings, hooks?: PlanningHooks) {
     this.#decisions = decisions;
@@ -82,6 +84,7 @@ export class Planner {
   /** The plan of an action that asks this of `root`. A planner makes one such plan. */
   async planAction(root: LogicalNode, requirement: Requirement): Promise<PhysicalNode> {
     this.#requirements = requirementsBehind(root, requirement, this.#decisions);
+    this.#randomForks = randomForksBehind(root, this.#decisions);
     return this.plan(requirement.seesPartitions ? root : await this.#pruned(root));
   }
 
@@ -116,7 +119,8 @@ export class Planner {
     // This await also starts each node on a fresh stack, so a lineage may be any length.
     await this.#hooks?.beforePlanning(node);
     if (!decisions.checkpoints.get(node)) await this.#decide(node);
-    const planned = lower(node, await this.#planAll(inputsToLower(node, decisions)), decisions, this.#requirements);
+    const lowered = lower(node, await this.#planAll(inputsToLower(node, decisions)), decisions, this.#requirements);
+    const planned = this.#randomForks.has(node) ? withFixedDraws(lowered) : lowered;
     decisions.partitionCounts.propose(node, partitionCount(planned));
     await this.#hooks?.afterPlanning(node, planned);
     if (mustComputeAhead(planned)) {

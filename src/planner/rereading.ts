@@ -2,7 +2,7 @@ import { type Effects, effectsOf, isUnrepeatable } from "../plan/effects.ts";
 import { lineageOf } from "../plan/lineage.ts";
 import type { Rereading } from "../plan/operation.ts";
 import { type Persistence, persistenceAt } from "../plan/persistence.ts";
-import type { PhysicalNode } from "../plan/physical-node.ts";
+import { type PhysicalNode, physicalNode } from "../plan/physical-node.ts";
 
 /** Whether running an operation twice would break what the readings need. */
 const BREAKS: Record<Rereading, (effects: Effects) => boolean> = {
@@ -27,7 +27,20 @@ export function storageForRereading(input: PhysicalNode, rereading: Rereading): 
   return mayCall ? { ...persistenceAt("EXTERNAL"), onlyAfterCalls: true } : undefined;
 }
 
+/** The node, with storage for its first reading if a second one would draw other random numbers. */
+export function withFixedDraws(node: PhysicalNode): PhysicalNode {
+  if (node.persistence || node.isPartial) return node;
+  const behind = lineageOf(node, (each) => (each.operation.kind === "shuffle" || isStored(each) ? [] : each.inputs));
+  const draws = behind.some((each) => !isStored(each) && effectsOf(each.operation).usesRandom);
+  return draws ? physicalNode({ ...node, persistence: { ...persistenceAt("EXTERNAL"), ifStorable: true } }) : node;
+}
+
+function isStored({ persistence }: PhysicalNode): boolean {
+  return persistence?.replicated === true && !persistence.onlyAfterCalls;
+}
+
 /** What is held in memory alone does not count, since it may be evicted. */
 function isKeptByUser({ internal, persistence }: PhysicalNode): boolean {
-  return !internal && (persistence?.replicated === true || persistence?.cachePolicy?.disk === true);
+  const hasReplica = persistence?.replicated === true && !persistence.ifStorable;
+  return !internal && (hasReplica || persistence?.cachePolicy?.disk === true);
 }

@@ -136,7 +136,8 @@ class TaskPlanner {
     const askedForCopy = this.#stage.sink.type === "copy" && this.#stage.node === node;
     let copy: Keep["copy"];
     if (partsFolder) copy = stored?.folder === partsFolder ? undefined : { folder: partsFolder };
-    else if (!stored?.copy && (persistence?.replicated || askedForCopy)) copy = {};
+    else if (!stored?.copy && askedForCopy) copy = {};
+    else if (!stored?.copy && persistence?.replicated) copy = persistence.ifStorable ? { ifStorable: true } : {};
     const onlyAfterCalls = persistence?.onlyAfterCalls && !partsFolder && !askedForCopy;
     return { cachePolicy: persistence?.cachePolicy, copy, onlyAfterCalls };
   }

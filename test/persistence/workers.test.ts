@@ -29,13 +29,24 @@ describe("a worker's death", () => {
     expect(computations()).toBe(4 + (recomputed ? lost.length : 0));
     expect(lastJob(sc).cacheHits).toBe(level === "EXTERNAL" ? 0 : 4);
   });
+
+  test.each(["MEMORY_ONLY", "MEMORY_AND_DISK_SER"] as const)("%s: random records stay the same", async (level) => {
+    const sc = await newContext({ speculation: false });
+    const drawn = sc
+      .range(0, 4, 1, 2)
+      .map(() => [process.pid, Math.random()])
+      .persist(level);
+    const before = await drawn.collect();
+    await killWorkers(before.map(([pid]) => pid));
+    expect(await drawn.collect()).toEqual(before);
+  });
 });
 
 test("live levels give copies, and take values that cannot be serialized", async () => {
   const sc = await newContext({ speculation: false });
   const rows = sc
     .range(0, 1, 1, 1)
-    .map(() => ({ n: 0, tag: Symbol() }))
+    .map(() => ({ n: 0, tag: Symbol(), drawn: Math.random() }))
     .persist("MEMORY_ONLY");
   const bumped = rows.map((row) => ++row.n);
   expect([await bumped.first(), await bumped.first()]).toEqual([1, 1]);

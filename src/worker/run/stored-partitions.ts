@@ -141,7 +141,7 @@ export class StoredPartitions {
     const run = this.#run;
     const { node, partition, stored } = recipe;
     const builder = keep.cachePolicy && (await this.#beginBlock(recipe, keep.cachePolicy));
-    const writer = keep.copy && new CopyWriter(run.store, this.#copyUrl(recipe, keep.copy.folder));
+    let writer = keep.copy && new CopyWriter(run.store, this.#copyUrl(recipe, keep.copy.folder));
     let wanted: boolean | undefined;
     const isWanted = (): boolean => {
       wanted ??= !keep.onlyAfterCalls || run.madeCalls;
@@ -156,6 +156,10 @@ export class StoredPartitions {
           block ??= encodeBlock(batch, run.classes);
           return block;
         };
+        if (writer && keep.copy?.ifStorable && !succeeds(encoded)) {
+          await writer.abandon();
+          writer = undefined;
+        }
         if (isWanted()) {
           await writer?.add(encoded());
           await builder?.add(batch, encoded);
@@ -215,6 +219,16 @@ function readingsOf(recipes: readonly Recipe[]): Map<Recipe, number> {
     for (const input of recipe.inputs) readings.set(recipes[input], (readings.get(recipes[input]) ?? 0) + computations);
   }
   return readings;
+}
+
+function succeeds(encode: () => unknown): boolean {
+  try {
+    encode();
+    return true;
+  } catch (error) {
+    if (hasCode(error, "BAD_VALUE")) return false;
+    throw error;
+  }
 }
 
 function missingBlock({ node, partition }: Recipe, { id }: BlockRef): MissingInput {

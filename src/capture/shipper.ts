@@ -10,6 +10,7 @@ import { callSite } from "./call-site.ts";
 import { ClassTable, type UserClass } from "./classes/class-table.ts";
 import { dataflowOf } from "./dataflow/argument-flow.ts";
 import { conditionOf } from "./dataflow/filter-condition.ts";
+import { returnsPairLiterals } from "./dataflow/fresh-pairs.ts";
 import { isReadOnly } from "./dataflow/read-only.ts";
 import { ShippedCode, type Snapshot } from "./dataflow/shipped-code.ts";
 import { constructorOfPrototype, isUsersChain } from "./graph/encode-object.ts";
@@ -140,7 +141,8 @@ function analyse(value: unknown, snapshot: Snapshot, operator: string): Partial<
   if (!code) return { isReadOnly: typeof value !== "function" && typeof value !== "object" };
   const condition = operator === "filter" ? conditionOf(code) : undefined;
   // Someone at a breakpoint may look at any field.
-  return { isReadOnly: isReadOnly(code), dataflow: debugging() ? undefined : dataflowOf(code), condition };
+  const dataflow = debugging() ? undefined : dataflowOf(code);
+  return { isReadOnly: isReadOnly(code), returnsPairLiterals: returnsPairLiterals(code), dataflow, condition };
 }
 
 /** The effects on a function of code that it may or may not call. Reuse looks at what such code reads by itself. */

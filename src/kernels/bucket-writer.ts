@@ -19,6 +19,8 @@ const BATCHES_BETWEEN_UNPINNINGS = 64;
 
 export interface BucketWriterOptions extends EncodeOptions {
   readonly buckets: number;
+  /** The pairs are known to have no named properties, so none is looked at for them. */
+  readonly areFreshPairs?: boolean;
   /** `write` stops early once `rawBytes` has passed this. */
   readonly pauseAtRawBytes?: number;
   /** The records are being spilled. The heap that they took is still resident, so few blocks may be held on top. */
@@ -37,7 +39,7 @@ export class BucketWriter {
   rawBytes = 0;
   readonly #context: KernelContext;
   readonly #lease: MemoryLease;
-  readonly #encoding: EncodeOptions;
+  readonly #encoding: BucketWriterOptions;
   readonly #pauseAtRawBytes: number;
   readonly #mostWaitingBytes: number;
   readonly #mostHeldBytes: number;
@@ -129,9 +131,10 @@ export class BucketWriter {
 
   #encode(bucket: number): void {
     const records = this.#waiting[bucket];
+    const { compress, barePairs: mayBeBare, areFreshPairs } = this.#encoding;
     // A pair's named properties are kept, though few pairs have any.
-    const barePairs = this.#encoding.barePairs && (records as unknown[][]).every(isPlainArray);
-    const block = encodeBlock(records, this.#context.classes, { compress: this.#encoding.compress, barePairs });
+    const barePairs = mayBeBare && (areFreshPairs || (records as unknown[][]).every(isPlainArray));
+    const block = encodeBlock(records, this.#context.classes, { compress, barePairs });
     this.blocks.append(bucket, block);
     this.records += records.length;
     this.rawBytes += blockRawBytes(block);

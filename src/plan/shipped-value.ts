@@ -52,6 +52,8 @@ export interface ShippedValue {
   readonly effects: Effects;
   /** The function's text proves that it changes no record made of built-in types. */
   readonly isReadOnly?: boolean;
+  /** Every value that the function returns is a new `[key, value]` literal. */
+  readonly returnsPairLiterals?: boolean;
   /** The function reaches a package or code that is not strict, where a write to a frozen object fails in silence. */
   readonly mayIgnoreFreezing?: boolean;
   /** What a function does with its first argument. If this is absent, the function needs the whole argument. */

@@ -1,7 +1,6 @@
 import { crc32 } from "node:zlib";
-import type { EncodeOptions } from "../codec/block.ts";
 import type { Batch, Batches } from "../core/batches.ts";
-import { BucketWriter } from "../kernels/bucket-writer.ts";
+import { BucketWriter, type BucketWriterOptions } from "../kernels/bucket-writer.ts";
 import type { KernelContext } from "../kernels/kernel-context.ts";
 import type { MapOutput } from "../plan/shuffle-output.ts";
 import type { ObjectStore } from "../storage/object-store.ts";
@@ -16,7 +15,11 @@ export interface MapOutputOptions {
   /** An output of at most this size is returned, not stored. */
   readonly inlineBytes: number;
   readonly compress: boolean;
+  /** The records are pairs that are known to have no named properties. */
+  readonly areFreshPairs?: boolean;
 }
+
+type Encoding = Pick<BucketWriterOptions, "compress" | "barePairs" | "areFreshPairs">;
 
 /** Writes one object: the buckets end to end, each with its records in input order. */
 export async function writeMapOutput(
@@ -24,7 +27,8 @@ export async function writeMapOutput(
   options: MapOutputOptions,
   context: KernelContext & { readonly store: ObjectStore },
 ): Promise<MapOutput> {
-  const encoding = { compress: options.compress, barePairs: options.bucketing.kind !== "roundRobin" };
+  const { compress, areFreshPairs } = options;
+  const encoding = { compress, areFreshPairs, barePairs: options.bucketing.kind !== "roundRobin" };
   const buckets = new MapBuckets(layoutOf(options.bucketing), encoding, context);
   try {
     for await (const batch of input) await buckets.write(batch);
@@ -70,12 +74,12 @@ async function joinChunks(chunks: AsyncIterable<Uint8Array>, totalBytes: number)
 
 /** A `BucketWriter` that deals its records again, into more buckets, when its layout says so. */
 class MapBuckets {
-  readonly #encoding: EncodeOptions;
+  readonly #encoding: Encoding;
   readonly #context: KernelContext;
   #layout: BucketLayout;
   #writer: BucketWriter;
 
-  constructor(layout: BucketLayout, encoding: EncodeOptions, context: KernelContext) {
+  constructor(layout: BucketLayout, encoding: Encoding, context: KernelContext) {
     this.#encoding = encoding;
     this.#context = context;
     this.#layout = layout;

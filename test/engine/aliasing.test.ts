@@ -165,6 +165,15 @@ test("an accumulator keeps each amount as it was added", async () => {
   expect(seen.value).toEqual(thrice({ n: 0 }));
 });
 
+test("a pair keeps its named properties though the function that made it also returns literals", async () => {
+  const pairs = one(1, 2).map((n): [number, number] => {
+    if (n === 1) return [n, n];
+    return Object.assign([n, n] as [number, number], { note: "kept" });
+  });
+  const notes = pairs.partitionBy(2).map((pair) => Reflect.get(pair, "note") ?? "none");
+  expect((await notes.collect()).sort()).toEqual(["kept", "none"]);
+});
+
 test("a pair keeps its named properties through a shuffle by key", async () => {
   const pairs = one(1, 2).map((n) => Object.assign([n, n] as [number, number], { note: `n${n}` }));
   const notes = pairs.partitionBy(2).map((pair) => Reflect.get(pair, "note"));

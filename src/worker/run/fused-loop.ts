@@ -79,6 +79,12 @@ const INTO_BATCHES: Ending = {
   after: "if (output.length > 0) yield output;",
 };
 
+/** What filters keep of a batch is no larger than that batch, so its records need not be looked into. */
+const INTO_FILTERED_BATCHES: Ending = {
+  ...INTO_BATCHES,
+  each: (value) => `if (output.push(${value}) >= gauge.limit && gauge.isFull(output)) { yield output; output = []; }`,
+};
+
 /** One record may be flat-mapped to any number, so a loop that makes no batches pauses now and then for cancellation. */
 const PAUSE = `if (++taken >= control.limit) { taken = 0; control.limit = ${2 * BATCH_RECORDS}; yield []; }`;
 
@@ -106,11 +112,17 @@ export function loopFor(nodes: readonly StageNode[], stage: LoadedStage, total?:
   const steps = nodes.map((node) => node.operation as Step);
   const functions = steps.map((step, index) => ("fn" in step ? stage.revive(step.fn, nodes[index]) : undefined));
   const parts = steps.map((step, index) => `${step.type} ${"value" in step ? step.value : functions[index]}`);
-  const ending = total instanceof Fold ? INTO_FOLD : total ? INTO_COUNT : INTO_BATCHES;
+  const ending = endingFor(steps, total);
   const key = JSON.stringify([parts, total instanceof Fold ? `${total.merge}` : ending === INTO_COUNT]);
   const loop = loops.get(key) ?? compileLoop(steps, ending);
   loops.set(key, loop);
   return (input, control) => loop(input, control, functions, total);
+}
+
+function endingFor(steps: readonly Step[], total: Total | undefined): Ending {
+  if (total) return total instanceof Fold ? INTO_FOLD : INTO_COUNT;
+  const onlyFilters = steps.every((step) => step.type === "filter" && step.fn.isReadOnly);
+  return onlyFilters ? INTO_FILTERED_BATCHES : INTO_BATCHES;
 }
 
 /**

@@ -14,14 +14,25 @@ import type { TaskRun } from "./task-run.ts";
 const MAX_INLINE_BYTES = 8 * 1024;
 /** The driver holds a shuffle's inlined outputs, and passes them on. */
 const MAX_INLINE_BYTES_IN_SHUFFLE = 4 * MB;
+const MAKE_PAIRS = new Set(["keyBy", "mapValues", "flatMapValues", "pairWith", "combinePartially"]);
 
 export async function writeShuffle(sink: ShuffleSink, records: Batches, run: TaskRun): Promise<TaskOutput> {
   const url = run.keys.mapOutput(sink.shuffleId, run.task.partition, run.task.id);
   const inlineBytes = Math.min(MAX_INLINE_BYTES, MAX_INLINE_BYTES_IN_SHUFFLE / sink.maps);
   const options = { bucketing: bucketingOf(sink, run), url, inlineBytes, compress: isS3Url(url) };
-  const output = await writeMapOutput(records, options, run);
+  const output = await writeMapOutput(records, { ...options, areFreshPairs: endsInFreshPairs(run) }, run);
   run.metrics.shuffleBytesWritten = output.offsets[output.offsets.length - 1];
   return { kind: "map", ...output };
+}
+
+/** Whether the stage's last operation makes each pair itself, so that no function can have added to one. */
+function endsInFreshPairs({ task, stage }: TaskRun): boolean {
+  const { node, stored } = task.recipes[task.recipes.length - 1];
+  // A partition that is cached as live objects has been through other functions.
+  if (stored) return false;
+  const { operation } = stage.node(node);
+  if (operation.kind !== "step" && operation.kind !== "kernel") return false;
+  return operation.type === "map" ? operation.fn.returnsPairLiterals === true : MAKE_PAIRS.has(operation.type);
 }
 
 function bucketingOf({ routing, merge }: ShuffleSink, run: TaskRun): Bucketing {

@@ -17,6 +17,7 @@ const SLOW = [
   "capture/{dataflow,locale,matrix,package-set-up,row-condition}.test.ts",
   "codec/round-trip.test.ts",
   "kernels/{kernel-conduct,keyed-models,sort}.test.ts",
+  "packages/layout.test.ts",
   "read/{csv,csv-dialects,folder-pruning,json,scanners,text}.test.ts",
   "read/{parquet,parquet-duckdb,parquet-reading-less}.test.ts",
   "report/{explain,progress,run-record}.test.ts",

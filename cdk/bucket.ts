@@ -2,10 +2,9 @@ import { Duration, RemovalPolicy } from "aws-cdk-lib";
 import type { IKey } from "aws-cdk-lib/aws-kms";
 import { BlockPublicAccess, Bucket, BucketEncryption } from "aws-cdk-lib/aws-s3";
 import type { Construct } from "constructs";
-import { WORK_PREFIX } from "../src/plan/deployment.ts";
+import { SCRATCH_LIFETIME_DAYS, WORK_PREFIX } from "../src/plan/deployment.ts";
 
-/** Drivers clean up after themselves. Expiry is for those that died, and must outlast any live one. */
-const LEFTOVER_LIFETIME = Duration.days(7);
+const LEFTOVER_LIFETIME = Duration.days(SCRATCH_LIFETIME_DAYS);
 
 /** The bucket outlives its stack. Its name is generated, so it never blocks the next deployment. */
 export function createBucket(scope: Construct, encryptionKey: IKey | undefined): Bucket {

@@ -7,6 +7,7 @@ import type { Construct } from "constructs";
 import {
   DEPLOYMENT_VARIABLES,
   driverFunctionName,
+  PACKAGES_PREFIX,
   PROTOCOL_VERSION,
   RUNS_PREFIX,
   SCHEDULES_PREFIX,
@@ -59,15 +60,15 @@ export function grantSubmit(grantee: IGrantable, name: string, driver: LambdaFun
     resourceArns: string[],
     conditions?: Record<string, Record<string, unknown>>,
   ): Grant => Grant.addToPrincipal({ grantee, actions, resourceArns, conditions });
-  const [runs, programs, leases] = [RUNS_PREFIX, SCHEDULES_PREFIX, `${WORK_PREFIX}/leases`].map((prefix) =>
-    bucket.arnForObjects(`${prefix}/*`),
-  );
+  const prefixes = [RUNS_PREFIX, SCHEDULES_PREFIX, PACKAGES_PREFIX, `${WORK_PREFIX}/leases`];
+  const [runs, programs, packages, leases] = prefixes.map((prefix) => bucket.arnForObjects(`${prefix}/*`));
   const rules = rulesArn(driver, name);
 
   allow(["lambda:GetFunctionConfiguration", "lambda:InvokeFunction"], [driver.functionArn]);
   allow(["s3:ListBucket"], [bucket.bucketArn]);
   allow(["s3:GetObject"], [runs]);
-  allow(["s3:PutObject"], [runs, programs]);
+  allow(["s3:PutObject"], [runs, programs, packages]);
+  allow(["s3:AbortMultipartUpload"], [programs, packages]);
   // Whoever finds a run dead stops its workers, by deleting their lease.
   allow(["s3:DeleteObject"], [programs, leases]);
   allow(["events:DeleteRule", "events:ListTargetsByRule", "events:PutRule", "events:RemoveTargets"], [rules]);

@@ -18,6 +18,15 @@ const VPC_ACTIONS = [
   "ec2:UnassignPrivateIpAddresses",
 ];
 
+/** What `nodejs24.x` runs on: Amazon Linux 2023. When an app is synthesized, there is no function to ask yet. */
+export const LAMBDA_RUNTIME = {
+  os: "linux",
+  libc: "glibc",
+  glibcVersion: "2.34",
+  nodeVersion: "24",
+  nodeAbi: "137",
+} as const;
+
 type SharedProps = Pick<LambdaProps, "runtime" | "architecture" | "logGroup" | "vpc" | "vpcSubnets" | "securityGroups">;
 
 export interface FunctionProps {

@@ -39,12 +39,14 @@ export class Hibana extends Construct implements IGrantable {
   private readonly drivers: IGrantable[] = [];
   private readonly accesses: S3Access[] = [];
   private readonly keys: IKey[] = [];
+  private readonly storageMb: number;
   private readonly bucketKey: IKey | undefined;
 
   constructor(scope: Construct, id: string, props: HibanaProps = {}) {
     super(scope, id);
     const settings = settingsOf(props);
     this.deploymentName = settings.name;
+    this.storageMb = settings.ephemeralStorageMb;
     this.bucket = props.bucket ?? createBucket(this, props.encryptionKey);
     this.role = new Role(this, "Role", { assumedBy: new ServicePrincipal("lambda.amazonaws.com") });
     this.grantPrincipal = this.role;
@@ -61,7 +63,8 @@ export class Hibana extends Construct implements IGrantable {
 
   /** Runs a program on a schedule. `id` is its name in `hibana runs`. */
   addJob(id: string, props: JobProps): void {
-    const rule = createJob(this, id, props, this.deploymentName, this.driverFunction);
+    const host = { deployment: this.deploymentName, driver: this.driverFunction, storageMb: this.storageMb };
+    const rule = createJob(this, id, props, host);
     // A rate's first tick may come at once, so the function must already have its permissions.
     rule.node.addDependency(this.driverFunction, this.driverRole);
   }

@@ -1,6 +1,8 @@
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { mkdtempSync, rmSync } from "node:fs";
+import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { Fn, Stack, Token } from "aws-cdk-lib";
 import { CfnRule, type Schedule } from "aws-cdk-lib/aws-events";
 import { Grant } from "aws-cdk-lib/aws-iam";
@@ -10,9 +12,10 @@ import type { ISecret } from "aws-cdk-lib/aws-secretsmanager";
 import type { IParameter } from "aws-cdk-lib/aws-ssm";
 import { Construct } from "constructs";
 import { HibanaError } from "../src/core/errors.ts";
-import { checkJobOptions, encodeJob, type Job } from "../src/runs/job.ts";
-import { type PackedProgram, packProgram } from "../src/runs/pack.ts";
+import { checkJobOptions, encodeJob, type Job, type StoredProgram } from "../src/runs/job.ts";
 import { RULE_DESCRIPTIONS, ruleName, tickInput } from "../src/runs/schedule-rule.ts";
+import { LAMBDA_RUNTIME } from "./functions.ts";
+import type { PackAnswer, PackedJob, PackRequest } from "./pack-job.ts";
 
 export interface JobProps {
   /** The program's file. It is packed with its imports when the app is synthesized. */
@@ -28,14 +31,15 @@ export interface JobProps {
   readonly secrets?: Readonly<Record<string, ISecret | IParameter>>;
 }
 
+interface JobHost {
+  readonly deployment: string;
+  readonly driver: IFunction;
+  readonly storageMb: number;
+}
+
 /** A packed program, and the rule that starts it on the driver function. */
-export function createJob(
-  parent: Construct,
-  id: string,
-  props: JobProps,
-  deployment: string,
-  driver: IFunction,
-): CfnRule {
+export function createJob(parent: Construct, id: string, props: JobProps, host: JobHost): CfnRule {
+  const { deployment, driver } = host;
   const name = ruleName(deployment, id);
   if (!props.schedule?.expressionString) {
     const example = "aws_events.Schedule.rate(Duration.hours(1))";
@@ -47,20 +51,12 @@ export function createJob(
     "secretArn" in secret ? secret.secretArn : secret.parameterArn,
   ]);
   const options = checkJobOptions({ ...props, secrets: Object.fromEntries(arns) });
-  const packed = packProgram(props.entry);
 
   const scope = new Construct(parent, `Job:${id}`);
-  const asset = createAsset(scope, packed);
-  // The asset's own grantRead would cover every asset of the account.
-  const resourceArns = [asset.bucket.arnForObjects(asset.s3ObjectKey)];
-  Grant.addToPrincipal({ grantee: driver, actions: ["s3:GetObject"], resourceArns });
+  const program = createProgram(scope, props.entry, host);
   for (const [, secret] of secrets) secret.grantRead(driver);
 
-  const job: Job = {
-    ...options,
-    schedule: id,
-    program: { name: packed.name, url: asset.s3ObjectUrl, sha256: packed.sha256 },
-  };
+  const job: Job = { ...options, schedule: id, program };
   const hasTokens = Token.isUnresolved(JSON.stringify(job));
   const { pathsMap, template } = tickInput(hasTokens ? Fn.base64(Stack.of(scope).toJsonString(job)) : encodeJob(job));
   const inputTransformer = { inputPathsMap: pathsMap, inputTemplate: template };
@@ -73,12 +69,39 @@ export function createJob(
   });
 }
 
-/** The CDK copies the file into its assembly at once. */
-function createAsset(scope: Construct, { name, bytes }: PackedProgram): Asset {
+/** Packs the program into assets that the driver function may read. */
+function createProgram(scope: Construct, entry: string, { driver, storageMb }: JobHost): StoredProgram {
   const folder = mkdtempSync(join(tmpdir(), "hibana-job-"));
-  writeFileSync(join(folder, name), bytes);
-  const asset = new Asset(scope, "Program", { path: join(folder, name) });
-  // With staging switched off, the assembly points at this very file.
-  if (!asset.assetPath.startsWith(folder)) rmSync(folder, { recursive: true });
-  return asset;
+  let isInUse = false;
+  function createAsset(id: string, name: string): string {
+    const asset = new Asset(scope, id, { path: join(folder, name) });
+    // The CDK copies the file at once. With staging switched off, the assembly points at this very file.
+    isInUse = asset.assetPath.startsWith(folder);
+    // The asset's own grantRead would cover every asset of the account.
+    const resourceArns = [asset.bucket.arnForObjects(asset.s3ObjectKey)];
+    Grant.addToPrincipal({ grantee: driver, actions: ["s3:GetObject"], resourceArns });
+    return asset.s3ObjectUrl;
+  }
+
+  try {
+    const runtime = { ...LAMBDA_RUNTIME, cpu: driver.architecture.name === "arm64" ? "arm64" : "x64" };
+    const { name, sha256, archive } = packJob({ entry, folder, target: { runtime, storageMb } });
+    const url = createAsset("Program", name);
+    return {
+      name,
+      url,
+      sha256,
+      packages: archive && { ...archive, url: createAsset("Packages", `${archive.hash}.gz`) },
+    };
+  } finally {
+    if (!isInUse) rmSync(folder, { recursive: true });
+  }
+}
+
+function packJob(request: PackRequest): PackedJob {
+  const hibanaRoot = dirname(createRequire(import.meta.url).resolve("hibana/package.json"));
+  const args = [join(hibanaRoot, "dist", "cdk-pack-job.js"), JSON.stringify(request)];
+  const answer: PackAnswer = JSON.parse(execFileSync(process.execPath, args, { encoding: "utf8" }));
+  if ("code" in answer) throw new HibanaError(answer.code, answer.message);
+  return answer;
 }

@@ -22,7 +22,8 @@ export function createWorkers(scope: Construct, { props, bucket, role, shared }:
       [DEPLOYMENT_VARIABLES.lanes]: String(props.lanes),
       [DEPLOYMENT_VARIABLES.tenantIsolation]: String(props.tenantIsolation),
       [DEPLOYMENT_VARIABLES.protocol]: String(PROTOCOL_VERSION),
-      NODE_OPTIONS: heapFlags(props.memoryMb),
+      // Lambda turns off `require` of ES modules unless it finds this flag, and packages count on it.
+      NODE_OPTIONS: `${heapFlags(props.memoryMb)} --experimental-require-module`,
       // Otherwise glibc keeps the memory of freed blocks, and the next task's heap comes on top of it.
       MALLOC_MMAP_THRESHOLD_: "32768",
     },

@@ -30,7 +30,10 @@ export const BUNDLES = {
     chunkNames: "cli-[name]-[hash]",
     plugins: [sharedEntryPoint],
   },
-  cdk: { ...onDriver, entryPoints: { cdk: "cdk/index.ts", "cdk-app": "cdk/app.ts" } },
+  cdk: {
+    ...onDriver,
+    entryPoints: { cdk: "cdk/index.ts", "cdk-app": "cdk/app.ts", "cdk-pack-job": "cdk/pack-job.ts" },
+  },
   localWorker: {
     ...common,
     entryPoints: ["src/worker/process-main.ts"],

@@ -1,6 +1,7 @@
 import { HibanaError, messageOf } from "../core/errors.ts";
 import { RunningClock } from "../core/running-clock.ts";
 import { type ContextSettings, type Invocation, noUsage, type Reply } from "../plan/invocation.ts";
+import type { LogicalNode } from "../plan/logical-node.ts";
 import { costOf } from "../plan/prices.ts";
 import type { Stage } from "../plan/stage.ts";
 import type { Succeeded, TaskOutcome, TaskOutput } from "../plan/task-outcome.ts";
@@ -29,6 +30,8 @@ const TIDY_TIMEOUT_MS = 10_000;
 export interface Requester {
   readonly recorder: JobRecorder;
   readonly signal: AbortSignal;
+  /** The nodes that the job has begun to plan. */
+  readonly roots: ReadonlySet<LogicalNode>;
   /** Each stage is packed once, at its first launch. */
   readonly packedStages: WeakMap<Stage, Promise<PackedStage>>;
   /** The job's launches that have not ended, including aborted ones. */
@@ -198,7 +201,7 @@ export class Dispatcher {
     for (const { partition } of tasks) scratch.mayWriteFor(partition);
     try {
       if (!requester.packedStages.has(stage)) requester.stageBegan();
-      const packing = requester.packedStages.get(stage) ?? packer.pack(stage);
+      const packing = requester.packedStages.get(stage) ?? packer.pack(stage, requester.roots);
       requester.packedStages.set(stage, packing);
       requester.recorder.launched(launch);
       const { plan, sources } = await packing;

@@ -45,6 +45,7 @@ export class Job implements Requester, StageRunner {
   readonly maxResultBytes: number;
   readonly checkpoints: JobCheckpoints;
   readonly packedStages = new WeakMap<Stage, Promise<PackedStage>>();
+  readonly roots = new Set<LogicalNode>();
   readonly launches = new Set<Promise<void>>();
   readonly #dispatcher: Dispatcher;
   readonly #caches: Caches;
@@ -89,6 +90,7 @@ export class Job implements Requester, StageRunner {
 
   /** The node's physical plan. Making it runs the stages that measure what it depends on. */
   plan(node: LogicalNode, requirement: Requirement = EVERYTHING): Promise<PhysicalNode> {
+    this.roots.add(node);
     return this.#newPlanner().planAction(node, requirement);
   }
 

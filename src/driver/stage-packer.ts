@@ -1,7 +1,10 @@
 import { encodeValue } from "../codec/value.ts";
 import { NO_CLASSES } from "../core/class-registry.ts";
+import type { Executor, Stored } from "../executors/executor.ts";
 import type { FileScan } from "../plan/file-scan.ts";
 import type { StageNode, StagePlan } from "../plan/invocation.ts";
+import { lineageOf } from "../plan/lineage.ts";
+import type { LogicalNode } from "../plan/logical-node.ts";
 import { shippedIn } from "../plan/operation.ts";
 import type { PackageFiles } from "../plan/package-files.ts";
 import { narrowLineageOf, type PhysicalNode, partitionCount } from "../plan/physical-node.ts";
@@ -16,31 +19,36 @@ import type { Shipping, VariableRecord } from "./shipping.ts";
 /** A stage's plan, and all else that must be stored before a worker can run it. */
 export interface PackedStage {
   readonly plan: AttachmentSource;
-  readonly sources: readonly AttachmentSource[];
+  readonly sources: readonly Stored[];
 }
 
 interface Bundle {
   readonly code: AttachmentSource;
   readonly files?: PackageFiles;
+  readonly archives?: Stored;
 }
 
 /** Turns a stage into what its workers need: its nodes, with their functions' classes, variables and packages. */
 export class StagePacker {
   readonly #shipping: Shipping;
+  readonly #executor: Executor;
   readonly #parallelism: number;
   readonly #attach: (bytes: Uint8Array) => AttachmentSource;
   readonly #workerInit?: ShippedValue;
+  readonly #bundledFor = new WeakSet<LogicalNode>();
   /** One bundle serves the whole context, so that a package has one instance on a worker. */
   #bundle?: { readonly imports: ReadonlyMap<string, PackageImport>; readonly made: Promise<Bundle> };
 
   constructor(backend: Backend, scratch: Scratch, shipping: Shipping, workerInit?: ShippedValue) {
     this.#shipping = shipping;
+    this.#executor = backend.executor;
     this.#parallelism = backend.platform.parallelism;
     this.#attach = (bytes) => new AttachmentSource(bytes, backend, scratch);
     this.#workerInit = workerInit;
   }
 
-  async pack(stage: Stage): Promise<PackedStage> {
+  /** The packages behind `roots` are made ready too, so that a job is refused before its first task, not at a late stage. */
+  async pack(stage: Stage, roots: Iterable<LogicalNode>): Promise<PackedStage> {
     const { id, sink } = stage;
     const scans = pushedScans(stage);
     const nodes = narrowLineageOf(stage.node).map((node) => stageNodeOf(node, scans.get(node)?.scan));
@@ -58,7 +66,12 @@ export class StagePacker {
     }
 
     const imports = [...shipped].flatMap(({ packages }) => packages);
-    const bundle = await this.#bundleWith(imports);
+    const ahead = [...roots].flatMap((root) =>
+      lineageOf(root, (node) => (this.#bundledFor.has(node) ? [] : node.inputs)),
+    );
+    const importsAhead = ahead.flatMap(({ operation }) => shippedIn(operation)).flatMap(({ packages }) => packages);
+    const bundle = await this.#bundleWith([...imports, ...importsAhead]);
+    for (const node of ahead) this.#bundledFor.add(node);
     const stagePlan: StagePlan = {
       id,
       nodes,
@@ -73,7 +86,7 @@ export class StagePacker {
       workerInit,
     };
     const plan = this.#attach(encodeValue(stagePlan, NO_CLASSES));
-    const sources = [plan, bundle?.code, ...[...variables].map(({ source }) => source)];
+    const sources = [plan, bundle?.code, bundle?.archives, ...[...variables].map(({ source }) => source)];
     return { plan, sources: sources.filter((source) => source !== undefined) };
   }
 
@@ -95,7 +108,10 @@ export class StagePacker {
   async #makeBundle(imports: readonly PackageImport[]): Promise<Bundle> {
     const { bundlePackages } = await import("../capture/package-bundle.ts");
     const { code, entries, unbundled } = await bundlePackages(imports);
-    return { code: this.#attach(Buffer.from(code)), files: unbundled.size > 0 ? { entries } : undefined };
+    const bundle = { code: this.#attach(Buffer.from(code)) };
+    if (Object.keys(entries).length === 0) return bundle;
+    const archives = await this.#executor.storePackages?.(unbundled, entries);
+    return { ...bundle, archives, files: archives?.files ?? { entries } };
   }
 }
 

@@ -1,4 +1,6 @@
+import type { InstalledPackage } from "../packages/installed-package.ts";
 import type { Invocation, Reply } from "../plan/invocation.ts";
+import type { PackageFiles } from "../plan/package-files.ts";
 
 /** How a backend differs from the other. Nothing above the executors asks which one it has. */
 export interface Platform {
@@ -23,11 +25,26 @@ export interface Platform {
   readonly maxCostUsd: number;
 }
 
+/** Something that workers fetch, and that the driver can store again if it is lost. */
+export interface Stored {
+  ensureStored(): Promise<void>;
+  wentMissing(url: string): void;
+}
+
+export interface StoredPackages extends Stored {
+  readonly files: PackageFiles;
+}
+
 /** Carries invocations to workers. */
 export interface Executor {
   /** Always resolves, and soon after `signal` aborts: whatever goes wrong becomes the tasks' outcome. */
   invoke(lane: number, invocation: Invocation, signal: AbortSignal): Promise<Reply>;
   /** Sends an invocation with no work to the workers that can be reached now and may hold something. */
   tidy(invocation: Invocation): Promise<Reply[]>;
+  /** Brings packages within the workers' reach. An executor whose workers can read the driver's disk has no need to. */
+  storePackages?(
+    installed: ReadonlyMap<string, InstalledPackage>,
+    entries: PackageFiles["entries"],
+  ): Promise<StoredPackages>;
   close(): Promise<void>;
 }

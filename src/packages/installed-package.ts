@@ -1,6 +1,6 @@
 // Packages as a package manager left them on the disk. A package is known by its real folder, its root.
-import { existsSync, readFileSync, realpathSync } from "node:fs";
-import { basename, dirname, extname, join } from "node:path";
+import { existsSync, readdirSync, readFileSync, realpathSync } from "node:fs";
+import { basename, dirname, extname, join, sep } from "node:path";
 
 type Dependencies = Readonly<Record<string, string>>;
 
@@ -8,6 +8,9 @@ export interface Manifest {
   readonly name?: string;
   readonly version?: string;
   readonly type?: string;
+  readonly exports?: unknown;
+  /** The settings of an addon that is written in Rust. */
+  readonly napi?: unknown;
   readonly scripts?: Readonly<Record<string, string>>;
   readonly dependencies?: Dependencies;
   readonly optionalDependencies?: Dependencies;
@@ -42,15 +45,31 @@ export function isLinked(root: string): boolean {
   return !IN_NODE_MODULES.test(root);
 }
 
+/** A linked package counts as the program's own code, unless it has an addon, which no function can take along. */
+export function isWorkspaceCode(root: string): boolean {
+  const isSignOfAddon = (name: string): boolean =>
+    name.endsWith(".node") || name === "binding.gyp" || name === "prebuilds";
+  return isLinked(root) && !readdirSync(root).some(isSignOfAddon) && manifestAt(root).napi === undefined;
+}
+
 export function rootOf(file: string): string | undefined {
   const isRoot = (folder: string): boolean => manifestAt(folder).name !== undefined;
-  return IN_NODE_MODULES.exec(file)?.[0] ?? foldersUpFrom(dirname(file)).find(isRoot);
+  const [folder] = IN_NODE_MODULES.exec(file) ?? [];
+  if (!folder) return foldersUpFrom(dirname(file)).find(isRoot);
+  // Some packages keep copies of others deep in their own folders, as in `dist/node_modules`.
+  const holder = folder.slice(0, folder.lastIndexOf(`${sep}node_modules${sep}`));
+  const [outer] = IN_NODE_MODULES.exec(holder) ?? [];
+  return outer && outer !== holder && existsSync(join(outer, "package.json")) ? rootOf(holder) : folder;
 }
 
 /** A generated package, such as Prisma's client, may have no manifest. */
 export function manifestAt(folder: string): Manifest {
   const path = join(folder, "package.json");
   return existsSync(path) ? JSON.parse(readFileSync(path, "utf8").replace(/^\uFEFF/, "")) : {};
+}
+
+export function nameOf({ name = "a package", version }: Manifest): string {
+  return version ? `${name}@${version}` : name;
 }
 
 export function isEsModule(file: string): boolean {
@@ -95,11 +114,15 @@ function dependenciesOf(root: string, manifest: Manifest, seen: Iterable<string>
   });
 }
 
+export function packageNameOf(specifier: string): string {
+  return specifier.split("/", specifier.startsWith("@") ? 2 : 1).join("/");
+}
+
 /** A name becomes part of a path, so it must not lead out of `node_modules`. */
 export function isPackageName(name: string): boolean {
   return /^(@[\w.~-]+\/)?\.?[\w~-][\w.~-]*$/.test(name);
 }
 
-function foldersUpFrom(folder: string): string[] {
+export function foldersUpFrom(folder: string): string[] {
   return dirname(folder) === folder ? [folder] : [folder, ...foldersUpFrom(dirname(folder))];
 }

@@ -3,7 +3,7 @@ import { readFile } from "node:fs/promises";
 import { isBuiltin } from "node:module";
 import { extname, resolve } from "node:path";
 import type { Message, Plugin, PluginBuild } from "esbuild";
-import { rootOf, type SeenImports } from "./installed-package.ts";
+import { lookUp, manifestAt, packageNameOf, rootOf, type SeenImports } from "./installed-package.ts";
 
 const SCRIPT = /\.[cm]?js$/;
 const OTHER_SOURCE = /\.(json|[cm]?ts|[jt]sx)$/;
@@ -49,8 +49,7 @@ export class PackageSurvey {
     setup: (build) => {
       build.onResolve({ filter: /^\.?[@\w]/, namespace: "file" }, ({ importer, path }) => {
         const root = this.#packageOf(importer);
-        const name = path.split("/", path.startsWith("@") ? 2 : 1).join("/");
-        if (root && !isBuiltin(path)) this.#imports.set(root, (this.#imports.get(root) ?? new Set<string>()).add(name));
+        if (root && !isBuiltin(path)) this.#noteImport(root, packageNameOf(path));
         return undefined;
       });
       build.onLoad({ filter: /./, namespace: "file" }, async ({ path }) => {
@@ -69,6 +68,15 @@ export class PackageSurvey {
         location && ["", "file"].includes(location.namespace) && !/^(<stdin>|\w\w+:)/.test(location.file);
       if (isInFile) this.#note(resolve(workingDir, location.file));
     }
+  }
+
+  #noteImport(root: string, name: string): void {
+    const names = this.#imports.get(root) ?? new Set<string>();
+    if (names.has(name)) return;
+    this.#imports.set(root, names.add(name));
+    // A package that picks one of several binaries must be able to pick another on a worker.
+    const foundAt = manifestAt(root).optionalDependencies?.[name] !== undefined && lookUp(name, root);
+    if (foundAt && manifestAt(foundAt).cpu) this.needFiles.add(root);
   }
 
   #note(file: string): void {

@@ -6,6 +6,12 @@ export const PROTOCOL_VERSION = 3;
 /** Scratch data in the deployment's bucket: the only prefix that expires. */
 export const WORK_PREFIX = "work";
 
+/** Drivers clean up after themselves. Expiry is for those that died, and must outlast any live one. */
+export const SCRATCH_LIFETIME_DAYS = 7;
+
+/** The archives of packages, which all contexts share. They expire with the scratch prefix, and drivers store them again. */
+export const PACKAGES_PREFIX: string = `${WORK_PREFIX}/packages`;
+
 /** The default home of checkpoints in the deployment's bucket. */
 export const CHECKPOINT_PREFIX = "checkpoints";
 

@@ -16,6 +16,9 @@ export interface LambdaRequest {
   readonly body: Body;
 }
 
+/** Worker functions and the driver function answer this request with `{ runtime }`, their `NodeRuntime`. */
+export const RUNTIME_QUESTION = { asks: "runtime" } as const;
+
 /** Only `protocol` is set when the protocols differ, and the request was not read. */
 export interface LambdaResponse {
   readonly protocol: number;

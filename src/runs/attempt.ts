@@ -90,7 +90,7 @@ export class Attempt {
 
   async #prepare(): Promise<Launch> {
     const { runId, job, heartbeat } = this.#claim;
-    const { name, url } = job.program;
+    const { name, url, packages: archive } = job.program;
     const bytes = await this.#host.runs.store.read(url);
     if (sha256(bytes) !== job.program.sha256) {
       throw new HibanaError("CORRUPT", `${url} is not the program that was packed. Submit or schedule it again.`);
@@ -102,7 +102,15 @@ export class Attempt {
     const streamDeadline = heartbeat.startedAt + STREAM_SHARE * (this.#stopAt - heartbeat.startedAt);
     variables[STREAM_DEADLINE_VARIABLE] = String(Math.floor(streamDeadline));
     variables.HIBANA_RUN_ID = runId;
-    return { name, bytes, args: job.args, variables, onOutput: (channel, text) => this.#output.add(channel, text) };
+    const packages = archive && { ...archive, chunks: this.#host.runs.store.stream(archive.url) };
+    return {
+      name,
+      bytes,
+      packages,
+      args: job.args,
+      variables,
+      onOutput: (channel, text) => this.#output.add(channel, text),
+    };
   }
 
   /** The limits of time and cost never wait for S3. */

@@ -1,6 +1,9 @@
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { ownRuntime } from "../packages/node-runtime.ts";
 import { DEPLOYMENT_VARIABLES, FAILED_RUNS_METRIC, RUNS_PREFIX } from "../plan/deployment.ts";
+import type { RUNTIME_QUESTION } from "../plan/lambda-messages.ts";
+import type { NodeRuntime } from "../plan/package-files.ts";
 import { PRICES } from "../plan/prices.ts";
 import { AnyStore } from "../storage/any-store.ts";
 import { deliver } from "./delivery.ts";
@@ -14,7 +17,11 @@ interface LambdaContext {
   getRemainingTimeInMillis(): number;
 }
 
-export async function handleRunEvent(event: RunEvent, context: LambdaContext): Promise<void> {
+export async function handleRunEvent(
+  event: RunEvent | typeof RUNTIME_QUESTION,
+  context: LambdaContext,
+): Promise<{ runtime: NodeRuntime } | undefined> {
+  if (event && "asks" in event) return { runtime: ownRuntime() };
   const { env } = process;
   const store = new AnyStore();
   const usdPerGbSecond = PRICES.gbSecond[process.arch === "arm64" ? "arm64" : "x86_64"];

@@ -1,6 +1,7 @@
 // What to run, and the event that carries it to the driver function.
 import { createHash, randomBytes } from "node:crypto";
 import { HibanaError } from "../core/errors.ts";
+import type { ArchiveInfo } from "../plan/package-files.ts";
 
 /** Schedules keep their events for years, so every later version must still read this one. */
 export const EVENT_VERSION = 1;
@@ -27,6 +28,8 @@ export interface StoredProgram {
   readonly url: string;
   /** Workers can write to the bucket, so only the event says which bytes may run with the driver's rights. */
   readonly sha256: string;
+  /** The archive of the packages that run from their own files. Its hash is checked for the same reason. */
+  readonly packages?: ArchiveInfo & { readonly url: string };
 }
 
 export interface Job extends Required<JobOptions> {

@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { RUN_FOLDER_VARIABLE } from "../report/run-record.ts";
 import type { Channel } from "./output.ts";
+import { type PackagesToUnpack, unpackProgramPackages } from "./program-packages.ts";
 import { type ProgramStatus, readStatus, STATUS_FILE_VARIABLE } from "./program-status.ts";
 
 /** A process that the program started may hold its output open for good. */
@@ -14,6 +15,7 @@ const DRAIN_MS = 1000;
 export interface Launch {
   readonly name: string;
   readonly bytes: Uint8Array;
+  readonly packages?: PackagesToUnpack;
   readonly args: readonly string[];
   readonly variables: Readonly<Record<string, string>>;
   onOutput(channel: Channel, text: string): void;
@@ -36,6 +38,7 @@ export async function startProgram(hibanaRoot: string, workFolder: string, launc
   for (const name of ["node_modules", "tmp", "reports"]) await mkdir(join(workFolder, name), { recursive: true });
   const folder = await realpath(workFolder);
   const [file, statusFile, reportFolder] = [launch.name, ".status", "reports"].map((name) => join(folder, name));
+  if (launch.packages) await unpackProgramPackages(launch.packages, folder);
   await symlink(hibanaRoot, join(folder, "node_modules", "hibana"));
   await writeFile(file, launch.bytes);
 

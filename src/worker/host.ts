@@ -1,3 +1,4 @@
+import type { PackageDisk } from "../packages/package-disk.ts";
 import type { AnyStore } from "../storage/any-store.ts";
 
 /** What the process that a worker runs in gives it. */
@@ -8,6 +9,8 @@ export interface WorkerHost {
   /** A private folder on local disk, for spills and cached blocks. */
   readonly folder: string;
   readonly diskBytes: number;
+  /** A worker that can read the driver's disk has none. */
+  readonly packages?: PackageDisk;
   /** Whether more than one context may send it work. */
   readonly isShared: boolean;
   /** Gives the milliseconds that count towards a task's time limit. They leave out any pause of a local process. */

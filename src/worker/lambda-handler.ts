@@ -1,12 +1,15 @@
-import { rmSync, statfsSync } from "node:fs";
+import { realpathSync, rmSync, statfsSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { hasCode, messageOf } from "../core/errors.ts";
 import { MB } from "../core/units.ts";
 import { packBody, unpackBody } from "../formats/message-body.ts";
+import { ownRuntime } from "../packages/node-runtime.ts";
+import { PackageDisk } from "../packages/package-disk.ts";
 import { PROTOCOL_VERSION } from "../plan/deployment.ts";
 import type { Invocation } from "../plan/invocation.ts";
-import type { Body, LambdaRequest, LambdaResponse } from "../plan/lambda-messages.ts";
+import type { Body, LambdaRequest, LambdaResponse, RUNTIME_QUESTION } from "../plan/lambda-messages.ts";
+import { type NodeRuntime, PACKAGE_DISK_SHARE } from "../plan/package-files.ts";
 import type { TaskOutcome } from "../plan/task-outcome.ts";
 import { AnyStore } from "../storage/any-store.ts";
 import { KeyLayout } from "../storage/key-layout.ts";
@@ -22,7 +25,10 @@ interface LambdaContext {
   getRemainingTimeInMillis(): number;
 }
 
-export type LambdaHandler = (request: LambdaRequest, context: LambdaContext) => Promise<LambdaResponse>;
+export type LambdaHandler = (
+  request: LambdaRequest | typeof RUNTIME_QUESTION,
+  context: LambdaContext,
+) => Promise<LambdaResponse | { runtime: NodeRuntime }>;
 
 /** Nothing starts before the first request, because the stall guard's thread loads this bundle too. */
 export function createLambdaHandler(): LambdaHandler {
@@ -30,6 +36,7 @@ export function createLambdaHandler(): LambdaHandler {
   let unbilledInitMs = process.uptime() * 1000;
 
   return async (request, context) => {
+    if ("asks" in request) return { runtime: ownRuntime() };
     if (request.protocol !== PROTOCOL_VERSION) return { protocol: PROTOCOL_VERSION };
     const startedAtMs = performance.now() - unbilledInitMs;
     unbilledInitMs = 0;
@@ -57,7 +64,8 @@ class Environment {
   #awsVariables?: string;
 
   constructor() {
-    const folder = join(tmpdir(), "hibana");
+    // Node knows a module by its real path.
+    const folder = join(realpathSync(tmpdir()), "hibana");
     // A crash loses the cache's index but keeps its files.
     rmSync(folder, { recursive: true, force: true });
     const { bavail, bsize } = statfsSync(tmpdir());
@@ -67,7 +75,8 @@ class Environment {
     this.#store.terms.homeRegion = process.env.AWS_REGION;
     const diskBytes = bavail * bsize;
     const clock = (): number => performance.now();
-    this.#worker = new Worker({ store: this.#store, memoryBytes, folder, diskBytes, isShared: true, clock });
+    const packages = new PackageDisk(this.#store, join(folder, "packages"), diskBytes * PACKAGE_DISK_SHARE);
+    this.#worker = new Worker({ store: this.#store, memoryBytes, folder, diskBytes, packages, isShared: true, clock });
   }
 
   async answer({ body, env }: LambdaRequest, lambda: LambdaContext): Promise<Body> {

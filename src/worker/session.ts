@@ -2,6 +2,7 @@ import { LRUCache } from "lru-cache";
 import { decodeValue } from "../codec/value.ts";
 import { NO_CLASSES } from "../core/class-registry.ts";
 import { hasCode } from "../core/errors.ts";
+import type { PackageDisk } from "../packages/package-disk.ts";
 import type { Attachment, StagePlan } from "../plan/invocation.ts";
 import type { ObjectStore } from "../storage/object-store.ts";
 import { LoadedStage, WarmFunctions } from "./loaded-stage.ts";
@@ -27,15 +28,17 @@ interface Loaded {
 export class Session {
   readonly #store: ObjectStore;
   readonly #broadcastBytes: number;
+  readonly #packageDisk: PackageDisk | undefined;
   #loaded?: Loaded;
 
-  constructor(store: ObjectStore, broadcastBytes: number) {
+  constructor(store: ObjectStore, broadcastBytes: number, packageDisk?: PackageDisk) {
+    this.#packageDisk = packageDisk;
     this.#store = store;
     this.#broadcastBytes = broadcastBytes;
   }
 
   async stage(attachment: Attachment): Promise<LoadedStage> {
-    if (this.#loaded?.realm.isSpoiled) await this.close();
+    if (this.#loaded?.realm.isSpoiled || this.#loaded?.packages.hasLostFiles) await this.close();
     const known = this.#loaded?.stages.get(attachment.id);
     if (known && !known.isSpoiled) return known;
     const plan = decodeValue(await this.#fetch(attachment), NO_CLASSES) as StagePlan;
@@ -53,8 +56,8 @@ export class Session {
   }
 
   async close(): Promise<void> {
-    await this.#loaded?.variables.dispose();
-    this.#loaded?.packages.close();
+    const loaded = this.#loaded;
+    await loaded?.variables.dispose().finally(() => loaded.packages.close());
     this.#loaded = undefined;
   }
 
@@ -63,7 +66,7 @@ export class Session {
     if (this.#loaded && this.#loaded.bundleId === bundle?.id) return this.#loaded;
     const bundleCode = bundle && new TextDecoder().decode(await this.#fetch(bundle));
     await this.close();
-    const packages = new PackageLoader();
+    const packages = new PackageLoader(this.#packageDisk);
     const realm = new Realm({ bundleCode, files: packages });
     this.#loaded = {
       bundleId: bundle?.id,

@@ -136,8 +136,9 @@ export class Worker {
   }
 
   #sessionOf(contextId: string): Session {
-    const { store, memoryBytes } = this.#host;
-    const session = this.#sessions.get(contextId) ?? new Session(store, Math.round(memoryBytes * TASK_MEMORY_SHARE));
+    const { store, memoryBytes, packages } = this.#host;
+    const session =
+      this.#sessions.get(contextId) ?? new Session(store, Math.round(memoryBytes * TASK_MEMORY_SHARE), packages);
     this.#sessions.set(contextId, session);
     return session;
   }

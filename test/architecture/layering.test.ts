@@ -108,6 +108,6 @@ test("the Lambda bundle has the worker and no driver file", async () => {
   const { metafile } = await build({ ...BUNDLES.lambda, write: false, metafile: true });
   const inputs = Object.keys(metafile.inputs);
   const folders = new Set(inputs.filter((path) => path.startsWith("src/")).map(folderOf));
-  expect(folders).toEqual(new Set([...SHARED, ...WORKER].filter((folder) => folder !== "packages")));
+  expect(folders).toEqual(new Set([...SHARED, ...WORKER]));
   expect(inputs.filter((path) => /node_modules\/(esbuild|acorn|aws-cdk-lib)\//.test(path))).toEqual([]);
 });

@@ -10,6 +10,7 @@ import { Secret } from "aws-cdk-lib/aws-secretsmanager";
 import { describe, expect, test } from "vitest";
 import { Hibana, type HibanaProps } from "../../cdk/index.ts";
 import { PROTOCOL_VERSION } from "../../src/plan/deployment.ts";
+import { projectWith, wordsAt } from "../packages/projects.ts";
 import { allowedBy, code, newApp } from "./templates.ts";
 
 function deployment(props: (stack: Stack) => HibanaProps = () => ({})) {
@@ -67,7 +68,7 @@ describe("defaults", () => {
           HIBANA_LANES: "8",
           HIBANA_TENANT_ISOLATION: "false",
           HIBANA_PROTOCOL: String(PROTOCOL_VERSION),
-          NODE_OPTIONS: "--max-semi-space-size=88 --max-old-space-size=1593",
+          NODE_OPTIONS: "--max-semi-space-size=88 --max-old-space-size=1593 --experimental-require-module",
           MALLOC_MMAP_THRESHOLD_: "32768",
         },
       },
@@ -187,13 +188,33 @@ describe("submitting", () => {
       ...["ListTargetsByRule", "PutRule", "PutTargets", "RemoveTargets"].map((action) => `events:${action} ${rules}`),
       "lambda:GetFunctionConfiguration <HibanaDriver>",
       "lambda:InvokeFunction <HibanaDriver>",
+      "s3:AbortMultipartUpload <HibanaBucket>/_schedules/*",
+      "s3:AbortMultipartUpload <HibanaBucket>/work/packages/*",
       "s3:DeleteObject <HibanaBucket>/_schedules/*",
       "s3:DeleteObject <HibanaBucket>/work/leases/*",
       "s3:GetObject <HibanaBucket>/work/runs/*",
       "s3:ListBucket <HibanaBucket>",
       "s3:PutObject <HibanaBucket>/_schedules/*",
+      "s3:PutObject <HibanaBucket>/work/packages/*",
       "s3:PutObject <HibanaBucket>/work/runs/*",
     ]);
+  });
+
+  test("addJob takes along a package's files, and says why it cannot pack a program", () => {
+    const { stack, hibana } = deployment();
+    const { cwd } = projectWith({
+      ...wordsAt("node_modules/words"),
+      "job.mjs": 'import "words";',
+      "bad.mjs": 'import "absent";',
+    });
+    const schedule = Schedule.rate(Duration.hours(1));
+    hibana.addJob("words", { entry: `${cwd}/job.mjs`, schedule });
+    expect(() => hibana.addJob("bad", { entry: `${cwd}/bad.mjs`, schedule })).toThrow('Could not resolve "absent"');
+    const assets = allowedBy(stack, "HibanaDriverRoleDefaultPolicy").filter((line) => /\/[0-9a-f]{64}\b/.test(line));
+    expect(assets).toEqual([expect.stringMatching(/^s3:GetObject /), expect.stringMatching(/^s3:GetObject /)]);
+    expect(JSON.stringify(Template.fromStack(stack).findResources("AWS::Events::Rule"))).toMatch(
+      /packages\W+hash.*\.gz/,
+    );
   });
 
   test("addJob makes a rule, gives its secret to the driver function alone, and has a metric", () => {

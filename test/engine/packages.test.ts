@@ -89,16 +89,39 @@ test("a dependency has one instance, even if it is undeclared and a workspace's 
   expect(await run(imports, "return onWorker(() => make() instanceof Point);", "apps/job/main.mjs")).toBe(true);
 });
 
-test("set-up is done once, even after a later job has brought another package", async () => {
-  const host = `const plugins = [];
-    exports.use = (plugin) => { plugins.push(plugin); };
-    exports.count = () => __dirname && plugins.length;`;
-  const { run } = projectWith({
-    ...packageAt("node_modules/host", { "index.js": host }),
-    ...packageAt("node_modules/plugin", { "index.js": "module.exports = {};" }),
-    ...wordsAt("node_modules/words"),
-  });
-  const imports = `import host from "host"; import plugin from "plugin"; import { word } from "words"; host.use(plugin);`;
-  const body = "return [await onWorker(() => host.count()), await onWorker(() => word() + host.count())];";
-  expect(await run(imports, body)).toEqual([1, "hello1"]);
+test.each([
+  [
+    "commonjs",
+    `const plugins = require("./plugins.js"); const at = __dirname; module.exports =`,
+    "module.exports = [];",
+  ],
+  ["module", `import plugins from "./plugins.js"; const at = import.meta.url; export default`, "export default [];"],
+])(
+  "set-up of a %s package is done once, even after a later job has brought another package",
+  async (type, start, plugins) => {
+    const host = `${start} { use(plugin) { plugins.push(plugin); }, count: () => at && plugins.length };`;
+    const { run } = projectWith({
+      ...packageAt("node_modules/host", { "index.js": host, "plugins.js": plugins }, { type }),
+      ...packageAt("node_modules/plugin", { "index.js": "module.exports = {};" }),
+      ...wordsAt("node_modules/words"),
+    });
+    const imports = `import host from "host"; import plugin from "plugin"; import { word } from "words"; host.use(plugin);`;
+    const body = "return [await onWorker(() => host.count()), await onWorker(() => word() + host.count())];";
+    expect(await run(imports, body)).toEqual([1, "hello1"]);
+  },
+);
+
+test("a workspace package with an addon runs from its files, and others are the program's own code", async () => {
+  const { run } = projectWith(
+    {
+      ...wordsAt("libs/native"),
+      "libs/native/binding.gyp": "{}",
+      ...packageAt("libs/plain", {
+        "index.js": "let n = 0; exports.set = (to) => { n = to; }; exports.get = () => n;",
+      }),
+    },
+    { "node_modules/native": "libs/native", "node_modules/plain": "libs/plain" },
+  );
+  const imports = `import { word } from "native"; import { get, set } from "plain";`;
+  expect(await run(imports, "set(4); return onWorker(() => word() + get());")).toBe("hello4");
 });

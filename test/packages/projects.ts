@@ -23,7 +23,7 @@ export function projectWith(files: Files, links: Files = {}) {
   for (const [link, target] of Object.entries(links)) {
     const path = join(project.cwd, link);
     mkdirSync(dirname(path), { recursive: true });
-    symlinkSync(relative(dirname(path), join(project.cwd, target)), path);
+    symlinkSync(relative(dirname(path), join(project.cwd, target)) || ".", path);
   }
   /** Runs a program that has a context `sc`, and parses what it prints. `onWorker(f)` gives what `f` gives in a task. */
   async function run(imports: string, body: string, file = "main.mjs") {

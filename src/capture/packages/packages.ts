@@ -4,12 +4,15 @@ import { dirname, join, relative, sep } from "node:path";
 import { types } from "node:util";
 import type { AnyNode } from "acorn";
 import { LRUCache } from "lru-cache";
+import { isWorkspaceCode, packageNameOf } from "../../packages/installed-package.ts";
 import type { PackageImport } from "../../plan/shipped-value.ts";
 import type { Closure } from "../runtime/closure.ts";
 import { isObject, ownProperty } from "../runtime/members.ts";
 import { loadedScripts } from "../runtime/scripts.ts";
 import { type Import, importOfInlined } from "./imports.ts";
 import { inlinedFunction } from "./inlined-packages.ts";
+
+export { packageNameOf };
 
 export interface PackageExport {
   readonly module: PackageImport;
@@ -22,10 +25,6 @@ const installed = new LRUCache<string, { found: ReturnType<typeof findInstalled>
   max: 1024,
   memoMethod: (_key, _stale, { context }) => ({ found: findInstalled(...context) }),
 });
-
-export function packageNameOf(specifier: string): string {
-  return specifier.split("/", specifier.startsWith("@") ? 2 : 1).join("/");
-}
 
 /** The result is undefined for the user's own files, path aliases and linked workspace packages, which all travel by value. */
 export function findPackage({ specifier, style, inlined }: Import, folder: string): PackageImport | undefined {
@@ -43,7 +42,7 @@ function findInstalled(name: string, folder: string): { resolveDir: string; vers
   for (let resolveDir = folder; ; resolveDir = dirname(resolveDir)) {
     const root = join(resolveDir, "node_modules", name);
     if (existsSync(root)) {
-      return PACKAGE_FOLDER.test(realpathSync(root)) ? { resolveDir, version: versionAt(root) } : undefined;
+      return isWorkspaceCode(realpathSync(root)) ? undefined : { resolveDir, version: versionAt(root) };
     }
     if (resolveDir === dirname(resolveDir)) return undefined;
   }

@@ -17,6 +17,8 @@ export interface Deployment {
   readonly bucket: string;
   readonly functionArn: string;
   readonly protocol: number;
+  /** The size of the driver function's /tmp. */
+  readonly storageMb: number;
   readonly runs: RunStore;
 }
 
@@ -24,7 +26,7 @@ export async function withDeployment(name: string, work: (deployment: Deployment
   checkDeploymentName(name);
   const region = await findRegionAndCredentials();
   const client = controlClient();
-  const { FunctionArn, Environment } = await client
+  const { FunctionArn, Environment, EphemeralStorage } = await client
     .send(new GetFunctionConfigurationCommand({ FunctionName: driverFunctionName(name) }))
     .catch((cause: Error) => {
       throw new HibanaError("DEPLOYMENT", explain(cause, name, region), { cause });
@@ -37,7 +39,14 @@ export async function withDeployment(name: string, work: (deployment: Deployment
   const folder = `s3://${bucket}/${RUNS_PREFIX}`;
   try {
     const runs = new RunStore(store, folder, storeClock(store, `${folder}/clock`));
-    await work({ name, bucket, functionArn: FunctionArn as string, protocol, runs });
+    await work({
+      name,
+      bucket,
+      functionArn: FunctionArn as string,
+      protocol,
+      storageMb: EphemeralStorage?.Size ?? 512,
+      runs,
+    });
   } finally {
     store.close();
   }

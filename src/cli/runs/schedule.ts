@@ -27,12 +27,13 @@ export async function schedule(words: string[], flags: ScheduleFlags): Promise<v
 
   const rule = ruleName(flags.name, name);
   const options = jobOptionsOf(args, flags);
-  const packed = packProgram(file);
+  const packed = await packProgram(file);
   await withDeployment(flags.name, async (deployment) => {
     const rules = new Rules(deployment.name);
     await rules.isOwn(rule);
     // Each version has its own key, so a tick that is already on its way still finds the program that it names.
-    const program = await upload(deployment, packed, `${programFolder(deployment, name)}/${packed.sha256}`);
+    const folder = programFolder(deployment, name);
+    const program = await upload(deployment, packed, `${folder}/${packed.sha256}`, folder);
     await rules.put(
       rule,
       expression,

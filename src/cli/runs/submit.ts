@@ -1,6 +1,7 @@
 import { InvokeCommand } from "@aws-sdk/client-lambda";
 import { HibanaError, messageOf } from "../../core/errors.ts";
 import { controlClient } from "../../executors/lambda/lambda-client.ts";
+import { PACKAGES_PREFIX } from "../../plan/deployment.ts";
 import { EVENT_VERSION, encodeJob, newRunId, type RunEvent } from "../../runs/job.ts";
 import { packProgram } from "../../runs/pack.ts";
 import { say } from "../terminal.ts";
@@ -10,10 +11,12 @@ import { printOutput } from "./logs.ts";
 
 export async function submit(file: string, args: string[], flags: JobFlags & { follow?: boolean }): Promise<void> {
   const options = jobOptionsOf(args, flags);
-  const packed = packProgram(file);
+  const packed = await packProgram(file);
   await withDeployment(flags.name, async (deployment) => {
     const runId = newRunId();
-    const job = { ...options, program: await upload(deployment, packed, deployment.runs.urlOf(runId, "program")) };
+    const archiveFolder = `s3://${deployment.bucket}/${PACKAGES_PREFIX}`;
+    const program = await upload(deployment, packed, deployment.runs.urlOf(runId, "program"), archiveFolder);
+    const job = { ...options, program };
     await deployment.runs.create(runId, job);
     await start(deployment, runId, { version: EVENT_VERSION, runId, job: encodeJob(job) });
     console.log(runId);

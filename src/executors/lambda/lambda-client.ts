@@ -17,3 +17,12 @@ export function controlClient(): LambdaClient {
   silenceSdkNotice();
   return new LambdaClient({ maxAttempts: 6, requestHandler: { ...awsAgents(), socketTimeout: CONTROL_TIMEOUT_MS } });
 }
+
+/** Makes the client for an invocation that is safe to repeat. It outwaits about two minutes of throttling. */
+export function patientClient(): LambdaClient {
+  silenceSdkNotice();
+  return new LambdaClient({
+    maxAttempts: 18,
+    requestHandler: { ...awsAgents(), socketTimeout: 2 * CONTROL_TIMEOUT_MS },
+  });
+}

@@ -3,17 +3,20 @@ import { InvokeCommand, type InvokeCommandOutput } from "@aws-sdk/client-lambda"
 import { hasCode, messageOf } from "../../core/errors.ts";
 import { setRunningTimeout } from "../../core/running-clock.ts";
 import { packBody, unpackBody } from "../../formats/message-body.ts";
-import { PROTOCOL_VERSION, workerFunctionName } from "../../plan/deployment.ts";
+import type { InstalledPackage } from "../../packages/installed-package.ts";
+import { PACKAGES_PREFIX, PROTOCOL_VERSION, workerFunctionName } from "../../plan/deployment.ts";
 import { type Invocation, noUsage, type Reply, sameOutcome, type Usage } from "../../plan/invocation.ts";
 import { type Body, type LambdaResponse, LEASE_HEEDED_MS, LEASE_LOOK_MS } from "../../plan/lambda-messages.ts";
+import type { NodeRuntime, PackageFiles } from "../../plan/package-files.ts";
 import { PRICES } from "../../plan/prices.ts";
 import type { TaskOutcome } from "../../plan/task-outcome.ts";
 import type { KeyLayout } from "../../storage/key-layout.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
 import { isWorthSigningAgain } from "../../storage/s3-errors.ts";
 import { LastingStorageError } from "../../storage/store-errors.ts";
-import type { Executor } from "../executor.ts";
+import type { Executor, StoredPackages } from "../executor.ts";
 import type { LeaseKeeper } from "../lease.ts";
+import { askRuntime } from "./ask-runtime.ts";
 import { type Deployment, protocolMismatch } from "./find-deployment.ts";
 import { failureOfInvoke, fatal, outcomeOfFunctionError } from "./invoke-failures.ts";
 import { invokingClient } from "./lambda-client.ts";
@@ -43,6 +46,7 @@ export class LambdaExecutor implements Executor {
   readonly #usedLanes = new Set<number>();
   /** When the lease last told an invocation to end that may be running unheard. */
   #lastAbandonedAtMs = Promise.resolve(Number.NEGATIVE_INFINITY);
+  #runtime?: NodeRuntime;
   #hasWarnedOfTransfer = false;
 
   constructor(deployment: Deployment, store: ObjectStore, keys: KeyLayout, lease: LeaseKeeper) {
@@ -85,6 +89,17 @@ export class LambdaExecutor implements Executor {
     return Promise.all([...this.#usedLanes].map((lane) => this.invoke(lane, invocation)));
   }
 
+  async storePackages(
+    installed: ReadonlyMap<string, InstalledPackage>,
+    entries: PackageFiles["entries"],
+  ): Promise<StoredPackages> {
+    const { uploadPackages } = await import("./package-uploader.ts");
+    const { bucket, storageMb } = this.#deployment;
+    this.#runtime ??= await askRuntime(this.#functionOf(0), this.#tenantOf(0));
+    const archiveFolder = `s3://${bucket}/${PACKAGES_PREFIX}`;
+    return uploadPackages(installed, entries, { store: this.#store, archiveFolder, runtime: this.#runtime, storageMb });
+  }
+
   /** Outwaits the invocations that run unheard, or they would store objects after the scratch data has gone. */
   async close(): Promise<void> {
     this.#client.destroy();
@@ -114,7 +129,7 @@ export class LambdaExecutor implements Executor {
   async #send({ lane, invocation, hangUp }: InFlight, body: Body): Promise<InvokeCommandOutput> {
     const input = {
       FunctionName: this.#functionOf(lane),
-      TenantId: this.#deployment.tenantIsolation ? `lane-${lane}` : undefined,
+      TenantId: this.#tenantOf(lane),
       Payload: JSON.stringify({ protocol: PROTOCOL_VERSION, env: invocation.env, body }),
     };
     const send = (): Promise<InvokeCommandOutput> =>
@@ -164,6 +179,10 @@ export class LambdaExecutor implements Executor {
 
   #functionOf(lane: number): string {
     return workerFunctionName(this.#deployment.name, lane % this.#deployment.functions);
+  }
+
+  #tenantOf(lane: number): string | undefined {
+    return this.#deployment.tenantIsolation ? `lane-${lane}` : undefined;
   }
 
   #bill(usage: Usage, durationMs: number): void {

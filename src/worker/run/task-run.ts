@@ -80,7 +80,7 @@ export class TaskRun implements KernelContext {
       classes: stage.classes,
       folder: host.folder,
       overflowFolder: isS3Url(context.workDir) ? joinUrl(this.keys.home(task.partition), "spill") : undefined,
-      folderLimitBytes: host.diskBytes * DISK_SHARE,
+      folderLimitBytes: host.diskBytes * DISK_SHARE - (host.packages?.usedBytes ?? 0),
     });
     this.accumulators = new TaskAccumulators(stage.classes);
   }

@@ -88,6 +88,12 @@ test("a later function's change to what a library memoized is refused", async ()
   expect(await rows.map((row) => ({ ...row, count: row.count + 1 }).count).collect()).toEqual([1, 1]);
 });
 
+test("so is one to what a memo inside a declaration holds", async () => {
+  const tools = { defaultsOf: _.memoize((kind) => ({ kind, count: 0 })) };
+  const counts = one("a", "a").map((kind) => ++Object.values(tools)[0](kind).count);
+  await expect(counts.collect()).rejects.toThrow(/`tools`.*changed after it was stored/);
+});
+
 test("a change that a failed attempt left is not seen by the next", async () => {
   const state = { isOn: false };
   const toggled = one(1, 2).mapPartitions((records, { attempt }) =>
@@ -146,9 +152,14 @@ describe("keys that turn into the same text each get their own value", () => {
 
   test("JSON", async () => {
     const memo = {};
-    const text = (...args) => (memo[JSON.stringify(args)] ??= String(args[0]));
-    const texts = one(null, undefined, Number.NaN).map((x) => text(x));
-    expect(await texts.collect()).toEqual(["null", "undefined", "NaN"]);
+    const text = (x) => {
+      const key = JSON.stringify({
+        x, // A key may take several lines.
+      });
+      return (memo[key] ??= String(x));
+    };
+    const texts = one(null, undefined, Number.NaN, 1 / 0).map((x) => text(x));
+    expect(await texts.collect()).toEqual(["null", "undefined", "NaN", "Infinity"]);
   });
 
   test("or are refused, if the key has another use", async () => {

@@ -27,14 +27,12 @@ export function checkLibraryMemos(declaration: Located, trail: Trail): Edit[] {
   for (const call of descendants(node)) {
     if (call.type !== "CallExpression" || !call.arguments[0] || call.arguments[0].type === "SpreadElement") continue;
     const { root, path } = splitPath(call.callee);
-    const owner = valueOfName(declaration, root);
-    const calledAs = path.at(-1) ?? tree.textOf(root);
-    const isOnce = calledAs === "once";
-    const hasCache = call === declarator?.init && isLibraryTable(memberOf(trail.value, "cache"));
-    const callee = path.reduce(memberOf, owner);
-    // A module's variable that no function uses has no value to look at.
-    const isLibrarys = owner === undefined || (typeof callee === "function" && !isUsers(callee));
-    if (!hasCache && !((isOnce || calledAs === "memoize") && isLibrarys)) continue;
+    const isOnce = (path.at(-1) ?? tree.textOf(root)) === "once";
+    const isMemo =
+      call === declarator?.init
+        ? isOnce || isLibraryTable(memberOf(trail.value, "cache"))
+        : isLodashMemoInside(declaration, call);
+    if (!isMemo) continue;
     refuseFalseMemo(declaration, call, isOnce, trail);
 
     const [compute, resolver] = call.arguments;
@@ -44,6 +42,18 @@ export function checkLibraryMemos(declaration: Located, trail: Trail): Edit[] {
     if (inline && isFunction(inline)) keys.addJoined(resultOf(inline), name, true);
   }
   return keys.within(edits);
+}
+
+/** Finds `_.memoize(f)` in `const tools = { f: _.memoize(f) }`. Another package's `memoize` may key on all arguments. */
+function isLodashMemoInside(declaration: Located, call: CallExpression): boolean {
+  const { tree, node } = declaration.facts;
+  const { root, path } = splitPath(call.callee);
+  const owner = valueOfName(declaration, root);
+  const isRunAtOnce = [...tree.ancestorsOf(call)].find(isFunction) === node;
+  if (!isRunAtOnce || root.type !== "Identifier" || !/^(memoize|once)$/.test(path.at(-1) ?? "")) return false;
+  // A variable that no function uses has no value to look at.
+  if (owner === undefined) return path.length === 1;
+  return typeof memberOf([...path.slice(0, -1), "memoize"].reduce(memberOf, owner), "Cache") === "function";
 }
 
 /** lodash's `memoize` keys on the first argument, or on what its resolver returns, and `once` on nothing. */

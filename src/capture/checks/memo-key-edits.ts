@@ -71,16 +71,7 @@ export class MemoKeyEdits {
 
   /** The node's text on one line, with its keys wrapped. */
   codeOf(node: AnyNode): string {
-    const { source } = this.#tree;
-    let [text, copied] = ["", node.start];
-    for (const child of childrenOf(node).sort((a, b) => a.start - b.start)) {
-      // A shorthand property has two nodes in one place.
-      if (child.start < copied) continue;
-      text += source.slice(copied, child.start) + this.codeOf(child);
-      copied = child.end;
-    }
-    text = (text + source.slice(copied, node.end)).replaceAll("\n", " ");
-    return this.#openingOf(node) + text + this.#closingOf(node);
+    return onOneLine(this.#tree, node, (inner, text) => this.#openingOf(inner) + text + this.#closingOf(inner));
   }
 
   /** The edits, ordered so that the `outer` ones go around the calls. */
@@ -142,16 +133,37 @@ function isOnlyKey(tree: SyntaxTree, node: AnyNode, accessKeys: ReadonlySet<AnyN
   return mentionsOf(variable).every((mention) => accessKeys.has(mention) || tree.parentOf(mention) === parent);
 }
 
-/** Code for an array of the parts that the key turns into text. */
+/** Code for an array of the parts that the key turns into text. They are evaluated a second time. */
 function codeOfParts(tree: SyntaxTree, key: AnyNode): string | undefined {
   if (key.type === "ArrayExpression" || key.type === "ObjectExpression") return undefined;
   const parts = partsOfKey(key).filter((term) => stringOf(term) === undefined);
-  const code = parts
-    .map((part) => (part.type === "SpreadElement" ? tree.textOf(part) : `(${tree.textOf(part)})`))
-    .join();
-  // The parts are evaluated a second time, and on the key's last line.
-  const pauses = [...descendants(key)].some(({ type }) => type === "AwaitExpression" || type === "YieldExpression");
-  if (parts.length === 0 || pauses || code.includes("\n")) return undefined;
+  const cannotRepeat = [...descendants(key)].some((node) => {
+    // Statements may end at their line's end.
+    if (node.type === "BlockStatement") return tree.textOf(node).includes("\n");
+    return node.type === "AwaitExpression" || node.type === "YieldExpression";
+  });
+  if (parts.length === 0 || cannotRepeat) return undefined;
+  const code = parts.map((part) => onOneLine(tree, part)).join();
   const isList = key.type === "CallExpression" && splitPath(key.callee).path.at(-1) === "join";
-  return isList || (parts[0].type === "ArrayExpression" && parts.length === 1) ? code : `[${code}]`;
+  return isList || (parts.length === 1 && parts[0].type === "ArrayExpression") ? code : `[${code}]`;
+}
+
+/** An expression's code without line breaks, so that the lines after an edit keep their numbers. */
+function onOneLine(tree: SyntaxTree, node: AnyNode, wrap = (_node: AnyNode, text: string): string => text): string {
+  if (node.type === "Literal" || node.type === "TemplateElement") {
+    return wrap(
+      node,
+      tree.textOf(node).replace(/\\?\r?\n/g, (lineEnd) => (lineEnd.startsWith("\\") ? "" : "\\n")),
+    );
+  }
+  const between = (start: number, end: number): string =>
+    tree.source.slice(start, end).replace(/\/\*[\s\S]*?\*\/|\/\/.*|[\r\n]/g, " ");
+  let [text, copied] = ["", node.start];
+  for (const child of childrenOf(node).sort((a, b) => a.start - b.start)) {
+    // A shorthand property has two nodes in one place.
+    if (child.start < copied) continue;
+    text += between(copied, child.start) + onOneLine(tree, child, wrap);
+    copied = child.end;
+  }
+  return wrap(node, text + between(copied, node.end));
 }

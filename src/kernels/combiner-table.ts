@@ -33,7 +33,12 @@ export class CombinerTable {
       if (!isNumber) this.#noteUpdate(entry, added);
       return this.bytes > limitBytes;
     };
-    return this.#loop.run(batch, start, this.keys, this.#combiners, functions, isFullAfter);
+    const place = { index: start };
+    try {
+      return this.#loop.run(batch, start, this.keys, this.#combiners, functions, isFullAfter, place);
+    } catch (error) {
+      throw functions.blame ? functions.blame(error, batch[place.index]) : error;
+    }
   }
 
   #noteUpdate(entry: number, added: unknown): void {

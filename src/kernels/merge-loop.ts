@@ -26,7 +26,8 @@ export interface MergeLoop {
   newCombiners(): unknown[];
   /**
    * `isFullAfter` hears of each combiner that is new or may have grown, and of what was added: the combiner itself, or
-   * a bulky value merged into it. Gives the index of the next pair.
+   * a bulky value merged into it. Gives the index of the next pair. It keeps `place` at the current pair for a
+   * caller that catches errors, because a `try` in the loop would slow the merge function.
    */
   run(
     batch: Batch,
@@ -35,41 +36,38 @@ export interface MergeLoop {
     combiners: unknown[],
     functions: Omit<CombineFunctions, "merge">,
     isFullAfter: (entry: number, isNumber: boolean, added: unknown) => boolean,
+    place: { index: number },
   ): number;
 }
 
 const SOURCE = `return {
   newCombiners: () => [],
-  run(batch, start, keys, combiners, { create, copy, blame }, isFullAfter) {
-    let index = start;
-    try {
-      for (; index < batch.length; index++) {
-        const pair = batch[index];
-        if (!Array.isArray(pair) || pair.length !== 2) asPair(pair);
-        const key = pair[0];
-        let entry = typeof key === "number" ? keys.entryOfNumber(key, pair) : ${ABSENT};
-        if (entry === ${ABSENT}) entry = keys.entryAt(batch, index, true);
-        const bulk = typeof pair[1] === "number" ? 0 : bulkOf(pair[1]);
-        // The functions may keep any part of a value.
-        const value = bulk === 0 ? pair[1] : unpinned(pair[1]);
-        const isShared = typeof value === "object" && copy !== undefined;
-        if (entry < combiners.length) {
-          let combiner = combiners[entry];
-          if (!isShared) combiner = merge(combiner, value);
-          else if (typeof combiner === "object") combiner = merge(combiner, copy(value));
-          else combiner = copy(merge(combiner, value));
-          combiners[entry] = combiner;
-          if (typeof combiner === "number") continue;
-          if (isFullAfter(entry, false, bulk < ${BULKY_BYTES} ? undefined : value)) return index + 1;
-        } else {
-          const own = isShared ? copy(value) : value;
-          const combiner = create === undefined ? own : create(own);
-          combiners.push(combiner);
-          if (isFullAfter(entry, typeof combiner === "number", combiner)) return index + 1;
-        }
+  run(batch, start, keys, combiners, { create, copy }, isFullAfter, place) {
+    for (let index = start; index < batch.length; index++) {
+      place.index = index;
+      const pair = batch[index];
+      if (!Array.isArray(pair) || pair.length !== 2) asPair(pair);
+      const key = pair[0];
+      let entry = typeof key === "number" ? keys.entryOfNumber(key, pair) : ${ABSENT};
+      if (entry === ${ABSENT}) entry = keys.entryAt(batch, index, true);
+      const bulk = typeof pair[1] === "number" ? 0 : bulkOf(pair[1]);
+      // The functions may keep any part of a value.
+      const value = bulk === 0 ? pair[1] : unpinned(pair[1]);
+      const isShared = typeof value === "object" && copy !== undefined;
+      if (entry < combiners.length) {
+        let combiner = combiners[entry];
+        if (!isShared) combiner = merge(combiner, value);
+        else if (typeof combiner === "object") combiner = merge(combiner, copy(value));
+        else combiner = copy(merge(combiner, value));
+        combiners[entry] = combiner;
+        if (typeof combiner === "number") continue;
+        if (isFullAfter(entry, false, bulk < ${BULKY_BYTES} ? undefined : value)) return index + 1;
+      } else {
+        const own = isShared ? copy(value) : value;
+        const combiner = create === undefined ? own : create(own);
+        combiners.push(combiner);
+        if (isFullAfter(entry, typeof combiner === "number", combiner)) return index + 1;
       }
-    } catch (error) {
-      throw blame === undefined ? error : blame(error, batch[index]);
     }
     return batch.length;
   },

@@ -8,6 +8,7 @@ import type { StageNode } from "../../plan/invocation.ts";
 import type { Combiner, Operation } from "../../plan/operation.ts";
 import type { Recipe, Task } from "../../plan/task.ts";
 import type { LoadedStage } from "../loaded-stage.ts";
+import { type Blame, callSource, OpenCall } from "./open-call.ts";
 
 // A merge may change its first argument, and may have built that from the values that it was given. So a value that
 // something else holds too is copied before it can become a part of a total.
@@ -17,7 +18,7 @@ interface CombiningTask {
   readonly task: Task;
   readonly copy: Copy;
   readonly stage: LoadedStage;
-  readonly blame: (error: unknown, record: unknown) => unknown;
+  readonly blame: Blame;
 }
 
 const BUILT_IN_MERGES: Record<Extract<Combiner["merge"], string>, Merge> = {
@@ -47,20 +48,20 @@ export function keyedCombiner(
   return { create: (value) => merge(freshZero(), value), merge, copy, blame };
 }
 
-/** Code that merges `value` into `total`. It needs `fold`, `merge` and `returnedPromise` in scope. */
+/** Code that merges `value` into `total`. It needs `call`, `fold`, `merge` and `returnedPromise` in scope. */
 export function mergeSource(value: string): string {
-  return `try {
-      if (typeof ${value} !== "object") total = merge(total, ${value});
-      else if (typeof total !== "object") total = fold.copy(merge(total, ${value}));
-      else if (fold.copiesEveryValue) total = merge(total, fold.copy(${value}));
-      else if ((total = merge(total, ${value})) === ${value}) total = fold.copy(total);
-    } catch (error) { throw fold.blame(error, ${value}); }
+  const merging = `
+    if (typeof ${value} !== "object") total = merge(total, ${value});
+    else if (typeof total !== "object") total = fold.copy(merge(total, ${value}));
+    else if (fold.copiesEveryValue) total = merge(total, fold.copy(${value}));
+    else if ((total = merge(total, ${value})) === ${value}) total = fold.copy(total);`;
+  return `${callSource(value, merging)}
     if (typeof total === "object" && typeof total?.then === "function") throw returnedPromise();`;
 }
 
-const foldLoopFor = compiledFor<(batch: Batch, from: number, total: unknown, fold: Fold) => unknown>(
+const foldLoopFor = compiledFor<(batch: Batch, from: number, total: unknown, fold: Fold, call: OpenCall) => unknown>(
   { returnedPromise },
-  `return (batch, from, total, fold) => {
+  `return (batch, from, total, fold, call) => {
     for (let index = from; index < batch.length; index++) {
       const value = batch[index];
       ${mergeSource("value")}
@@ -73,7 +74,7 @@ const foldLoopFor = compiledFor<(batch: Batch, from: number, total: unknown, fol
 export class Fold {
   readonly merge: Merge;
   readonly copy: Copy;
-  readonly blame: CombiningTask["blame"];
+  readonly #blame: Blame;
   /** Whether a function of the task may give the same value twice. Otherwise only one that becomes the total is copied. */
   readonly copiesEveryValue: boolean;
   hasTotal: boolean;
@@ -83,7 +84,7 @@ export class Fold {
   constructor(merge: Merge, start: readonly unknown[], { task, stage, copy, blame }: CombiningTask) {
     this.merge = merge;
     this.copy = copy;
-    this.blame = blame;
+    this.#blame = blame;
     this.copiesEveryValue = task.recipes.some(({ node, stored }) => !stored && mayRepeat(stage.node(node).operation));
     this.hasTotal = start.length > 0;
     [this.total] = start;
@@ -94,9 +95,9 @@ export class Fold {
     for await (const batch of input) {
       if (batch.length === 0) continue;
       const foldBatch = foldLoopFor(this.merge);
-      this.total = this.hasTotal
-        ? foldBatch(batch, 0, this.total, this)
-        : foldBatch(batch, 1, this.copy(batch[0]), this);
+      const [from, total] = this.hasTotal ? [0, this.total] : [1, this.copy(batch[0])];
+      const call = new OpenCall();
+      this.total = call.blaming(this.#blame, () => foldBatch(batch, from, total, this, call));
       this.hasTotal = true;
     }
     return this.hasTotal ? [this.total] : [];

@@ -9,6 +9,7 @@ import type { Step } from "../../plan/operation.ts";
 import type { LoadedStage } from "../loaded-stage.ts";
 import type { BatchGauge } from "./batch-gauge.ts";
 import { Fold, mergeSource, returnedPromise, type Total } from "./combining.ts";
+import { callSource, type OpenCall } from "./open-call.ts";
 import { checkIterable, yieldCopier } from "./user-iterables.ts";
 
 /** Deeper nesting gains nothing, and hundreds of nested loops overflow the compiler's stack. */
@@ -31,8 +32,7 @@ export interface LoopControl {
   readonly copy: Copy;
   /** The iterators that the loop is in the middle of, outermost first. Whoever ends it early closes them. */
   readonly open: Iterator<unknown>[];
-  /** Notes the record at which a function threw, and gives the error back. */
-  blame(error: unknown, record: unknown): unknown;
+  call: OpenCall;
 }
 
 /**
@@ -134,6 +134,7 @@ function compileLoop(steps: readonly Step[], ending: Ending): CompiledLoop {
   const source = `
     ${IS_BULKY}
     return function* fused(input, control, functions, into) {
+      const { call } = control;
       ${ending.before}
       let i = 0;
       for (; i < input.length && !control.stop; i++) {
@@ -155,7 +156,7 @@ function codeFor(step: Step, index: number): { code: string; opensLoop?: boolean
   const [input, output, result, pair] = [`v${index}`, `v${index + 1}`, `r${index}`, `p${index}`];
   const call = (argument: string): string =>
     `const f${index} = functions[${index}]; let ${result};
-    try { ${result} = f${index}(${argument}); } catch (error) { throw control.blame(error, ${input}); }
+    ${callSource(input, `${result} = f${index}(${argument});`)}
     ${awaiting(result, index)}`;
   const split = `const ${pair} = asPair(${input});`;
   switch (step.type) {
@@ -209,7 +210,7 @@ function eachElement(index: number, operator: string): string {
       if (${iterator} === undefined) ${element} = ${result}[${position}];
       else {
         let next;
-        try { next = ${iterator}.next(); } catch (error) { throw control.blame(error, v${index}); }
+        ${callSource(`v${index}`, `next = ${iterator}.next();`)}
         if (next.done) break;
         ${element} = next.value;
       }

@@ -6,6 +6,7 @@ import { type Call, callInOrder } from "./async-calls.ts";
 import { BatchGauge, FIRST_BATCH_RECORDS } from "./batch-gauge.ts";
 import type { Total } from "./combining.ts";
 import { type FusedLoop, type LoopControl, loopFor, MAX_FUSED_STEPS } from "./fused-loop.ts";
+import { OpenCall } from "./open-call.ts";
 import type { TaskRun } from "./task-run.ts";
 import { batchesOf } from "./user-iterables.ts";
 
@@ -59,28 +60,31 @@ async function* runLoop(
     stop: false,
     copy: run.copy,
     open: [],
-    blame: run.blame,
+    call: new OpenCall(),
   };
   const batches = input[Symbol.asyncIterator]();
   let running: ReturnType<typeof loop> | undefined;
+  const advance = (result?: unknown): ReturnType<typeof resume> =>
+    control.call.blaming(run.blame, () => resume.call(running, result));
   try {
     for (let next = await batches.next(); !next.done; next = await batches.next()) {
+      control.call = new OpenCall();
       running = loop(next.value, control);
-      let state = resume.call(running);
+      let state = advance();
       while (!state.done) {
         const { value } = state;
         if (Array.isArray(value)) {
           if (value.length > 0) yield value;
           await run.checkCancelled();
-          state = resume.call(running);
+          state = advance();
         } else {
           run.madeCalls = true;
           if (value.step !== undefined) stage.promiseMakers.add(nodes[value.step].id);
           control.stop ||= value.step !== undefined;
           const result = await Promise.resolve(value.promise).catch((error: unknown) => {
-            throw value.step === undefined ? error : control.blame(error, value.record);
+            throw value.step === undefined ? error : run.blame(error, value.record);
           });
-          state = resume.call(running, result);
+          state = advance(result);
         }
       }
       // A plain function has returned a promise. From here on it is called as async ones are.

@@ -14,6 +14,7 @@ import type { DrawnSample } from "../../plan/sink.ts";
 import type { Task } from "../../plan/task.ts";
 import type { UserFunction } from "../loaded-stage.ts";
 import { returnedPromise } from "./combining.ts";
+import type { Blame } from "./open-call.ts";
 
 // Each function here reduces a partition to what the driver needs for an action.
 
@@ -84,7 +85,7 @@ export async function smallest(
   records: Batches,
   { count, reversed }: { count: number; reversed: boolean },
   keyFn: UserFunction | undefined,
-  blame: (error: unknown, record: unknown) => unknown,
+  blame: Blame,
 ): Promise<Ranked[]> {
   const ranking = new Ranking(count, reversed);
   for await (const batch of records) {

@@ -1,6 +1,6 @@
 import { readFileSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, extname, join } from "node:path";
-import { type BuildFailure, type BuildOptions, build, type Message, transform } from "esbuild";
+import { type BuildFailure, type BuildOptions, build, type Message, type Metafile, transform } from "esbuild";
 import { HibanaError } from "../core/errors.ts";
 import { isEsModule, isLinked, isWorkspaceCode, rootOf } from "../packages/installed-package.ts";
 import { PackageSurvey } from "../packages/package-survey.ts";
@@ -20,8 +20,14 @@ export interface PackedProgram {
 const REQUIRE =
   'import { createRequire as $createRequire } from "node:module"; const require = $createRequire(import.meta.url);';
 
+/** Imported files get the place of a file beside the program, so that none of them takes itself for the main one. */
+const OTHER_META =
+  'var $other_meta = { url: import.meta.url + ".imported", filename: import.meta.filename + ".imported", ' +
+  "dirname: import.meta.dirname, main: false, resolve: (name) => import.meta.resolve(name) };";
+
 const OPTIONS = {
   write: false,
+  metafile: true,
   bundle: true,
   external: ["hibana"],
   platform: "node",
@@ -39,6 +45,8 @@ const OPTIONS = {
 interface Format {
   readonly extension: "cjs" | "mjs";
   readonly options: BuildOptions;
+  /** What imported files have for their place, and what the program has instead. Equal lengths keep the source map true. */
+  readonly places?: readonly [imported: string, main: string];
 }
 
 const COMMON_JS: Format = { extension: "cjs", options: { format: "cjs" } };
@@ -46,22 +54,26 @@ const MODULE: Format = {
   extension: "mjs",
   options: {
     format: "esm",
-    banner: { js: REQUIRE },
-    define: { __dirname: "import.meta.dirname", __filename: "import.meta.filename" },
+    banner: { js: REQUIRE + OTHER_META },
+    define: { "import.meta": "$other_meta", __dirname: "import.meta.dirname", __filename: "import.meta.filename" },
   },
+  places: ["$other_meta", "import.meta"],
 };
 /** A program that is written as a module, in a project of CommonJS. */
 const COMPILED_MODULE: Format = {
   extension: "cjs",
   options: {
     format: "cjs",
-    banner: { js: '"use strict"; const $moduleUrl = require("node:url").pathToFileURL(__filename).href;' },
+    banner: {
+      js: '"use strict"; const $moduleUrl = require("node:url").pathToFileURL(__filename).href, $importUrl = $moduleUrl + ".imported";',
+    },
     define: {
-      "import.meta.url": "$moduleUrl",
+      "import.meta.url": "$importUrl",
       "import.meta.dirname": "__dirname",
       "import.meta.filename": "__filename",
     },
   },
+  places: ["$importUrl", "$moduleUrl"],
 };
 
 /**
@@ -77,10 +89,10 @@ export async function packProgram(file: string): Promise<PackedProgram> {
   for (;;) {
     const knownCount = survey.needFiles.size;
     const packages = { installed: packagesToLeaveOut(survey), imported: new Map<string, string>() };
-    const { extension, options } = await formatOf(path, knownCount > 0);
+    const { extension, options, places } = await formatOf(path, knownCount > 0);
     const name = `${basename(path, extname(path))}.${extension}`;
     try {
-      const { outputFiles } = await build({
+      const { outputFiles, metafile } = await build({
         ...options,
         ...OPTIONS,
         entryPoints: [path],
@@ -89,7 +101,8 @@ export async function packProgram(file: string): Promise<PackedProgram> {
         plugins: [leaveOut(packages), survey.plugin],
       });
       if (survey.needFiles.size > knownCount) continue;
-      const bytes = outputFiles[0].contents;
+      const [{ contents, text }] = outputFiles;
+      const bytes = places ? Buffer.from(replaceInFile(text, metafile, basename(path), places)) : contents;
       return { name, bytes, sha256: sha256(bytes), packages: packages.imported.size > 0 ? packages : undefined };
     } catch (error) {
       const { errors } = error as BuildFailure;
@@ -101,6 +114,21 @@ export async function packProgram(file: string): Promise<PackedProgram> {
       });
     }
   }
+}
+
+/** esbuild begins each run of a file's code with a comment that names the file. */
+function replaceInFile(
+  bundle: string,
+  { inputs }: Metafile,
+  file: string,
+  [old, replacement]: readonly [string, string],
+): string {
+  let current: string | undefined;
+  const lines = bundle.split("\n").map((line) => {
+    if (line.startsWith("// ") && Object.hasOwn(inputs, line.slice(3))) current = line.slice(3);
+    return current === file ? line.replaceAll(old, () => replacement) : line;
+  });
+  return lines.join("\n");
 }
 
 function isOwnFile(file: string, program: string): boolean {

@@ -88,3 +88,13 @@ test.each([
     });`;
   expect(await runPacked(name, source, files)).toMatchObject({ end: 0, stdout: "hello aHELLOhellohello\n" });
 });
+
+test("an imported file does not take itself for the main one", async () => {
+  const report = (name) => `import { fileURLToPath } from "node:url";
+    console.log("${name}", fileURLToPath(import.meta.url) === process.argv[1]);`;
+  const source = `import "./tool.ts"; ${report("job")}`;
+  expect(await runPacked("job.ts", source, { "tool.ts": report("tool") })).toMatchObject({
+    end: 0,
+    stdout: "tool false\njob true\n",
+  });
+});

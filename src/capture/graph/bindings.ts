@@ -35,7 +35,7 @@ const LOADERS = new Map<string, Loading>([
   ["__vite_ssr_dynamic_import__", { style: "import", interop: "vite" }],
 ]);
 const MEMBERS_SAMPLED = 32;
-const FILE_NAMES = new Set(["__dirname", "__filename", "import_meta", "__vite_ssr_import_meta__"]);
+const FILE_NAMES = new Set(["__dirname", "__filename", "import_meta", "$other_meta", "__vite_ssr_import_meta__"]);
 
 export function encodeBindings(builder: GraphBuilder, code: Located, trail: Trail): Map<string, Ref> {
   const { facts } = code;

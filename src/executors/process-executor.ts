@@ -65,9 +65,7 @@ export class ProcessExecutor implements Executor {
     while (this.#turns.has(lane)) await this.#turns.get(lane);
     if (this.#closed)
       return sameOutcome(invocation, { status: "lost", cause: "platform", message: "the context stopped" });
-    const turn = this.#workerOn(lane)
-      .invoke(invocation, signal)
-      .finally(() => this.#turns.delete(lane));
+    const turn = this.#invokeOn(lane, invocation, signal).finally(() => this.#turns.delete(lane));
     this.#turns.set(lane, turn);
     return turn;
   }
@@ -87,6 +85,15 @@ export class ProcessExecutor implements Executor {
     this.#closed = true;
     for (const worker of this.#workers.values()) worker.stop();
     await Promise.all(this.#removals);
+  }
+
+  async #invokeOn(lane: number, invocation: Invocation, signal?: AbortSignal): Promise<Reply> {
+    const worker = this.#workerOn(lane);
+    const first = await worker.invoke(invocation, signal);
+    if (!first.needsNewProcess || this.#closed) return first;
+    worker.stop();
+    const second = await this.#workerOn(lane).invoke(invocation, signal);
+    return { ...second, logs: [...first.logs, ...second.logs] };
   }
 
   #workerOn(lane: number): WorkerProcess {

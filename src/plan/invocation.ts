@@ -92,6 +92,8 @@ export interface Reply {
   readonly usage: Usage;
   /** Whether this was the worker's first invocation. */
   readonly coldStart: boolean;
+  /** A local worker ran none of the tasks, because only a new process can. */
+  readonly needsNewProcess?: boolean;
 }
 
 /** The reply for an invocation whose tasks all ended the same way. */

@@ -21,11 +21,14 @@ interface Loaded {
   readonly variables: SharedVariables;
   readonly warm: WarmFunctions;
   readonly stages: LRUCache<string, LoadedStage>;
+  hasRunWorkerInit?: boolean;
   initialized: boolean;
 }
 
 /** What a warm worker remembers of one context between its tasks. */
 export class Session {
+  /** Packages that cannot be loaded afresh have been set up, and another realm would set them up a second time. */
+  needsNewProcess = false;
   readonly #store: ObjectStore;
   readonly #broadcastBytes: number;
   readonly #packageDisk: PackageDisk | undefined;
@@ -43,10 +46,12 @@ export class Session {
     if (known && !known.isSpoiled) return known;
     const plan = decodeValue(await this.#fetch(attachment), NO_CLASSES) as StagePlan;
     const loaded = await this.#loadBundle(plan.bundle);
+    if (this.needsNewProcess) throw new Error("The worker must be replaced.");
     const { realm, variables, packages } = loaded;
     if (plan.packageFiles) await packages.open(plan.packageFiles);
     const resolver = await variables.load(plan, (broadcast) => this.#fetch(broadcast));
     if (plan.workerInit && !loaded.initialized) {
+      loaded.hasRunWorkerInit = true;
       await (realm.revive(plan.workerInit, resolver.for(undefined)) as () => unknown)();
     }
     loaded.initialized = true;
@@ -57,6 +62,8 @@ export class Session {
 
   async close(): Promise<void> {
     const loaded = this.#loaded;
+    if (loaded?.packages.outlastsRealm && (loaded.hasRunWorkerInit || loaded.realm.hasSetUpPackages))
+      this.needsNewProcess = true;
     await loaded?.variables.dispose().finally(() => loaded.packages.close());
     this.#loaded = undefined;
   }

@@ -70,7 +70,8 @@ export class Worker {
     for (const name of Object.keys(before) as (keyof typeof before)[]) {
       usage[name] = this.#host.store.requests[name] - before[name];
     }
-    return { outcomes, logs: this.#console.take(), usage, coldStart };
+    const needsNewProcess = this.#sessions.peek(id)?.needsNewProcess;
+    return { outcomes, logs: this.#console.take(), usage, coldStart, ...(needsNewProcess && { needsNewProcess }) };
   }
 
   /** Takes the last context's variables and globals out of the process, until it comes again. */

@@ -125,3 +125,24 @@ test("a workspace package with an addon runs from its files, and others are the 
   const imports = `import { word } from "native"; import { get, set } from "plain";`;
   expect(await run(imports, "set(4); return onWorker(() => word() + get());")).toBe("hello4");
 });
+
+test("packages, persisted records and workerInit's set-up are all there after a later job has brought another package", async () => {
+  const host = `import { list } from "./forward.cjs"; export const at = import.meta.url; export { list };`;
+  const { run } = projectWith({
+    ...packageAt(
+      "node_modules/host",
+      { "index.mjs": host, "forward.cjs": `module.exports = require("./list.cjs");`, "list.cjs": "exports.list = [];" },
+      { main: "index.mjs" },
+    ),
+    ...wordsAt("node_modules/words"),
+  });
+  const body = `const other = await createContext({ parallelism: 1, progress: false, maxAttempts: 1, workerInit: () => void list.push(1) });
+    const counts = other.range(0, 3, 1, 3).map(() => list.length).cache();
+    const results = [await counts.collect(), await counts.map((n) => word() + n + list.length).collect()];
+    await other.stop();
+    return results;`;
+  expect(await run(`import { list } from "host"; import { word } from "words";`, body)).toEqual([
+    [1, 1, 1],
+    Array(3).fill("hello11"),
+  ]);
+});

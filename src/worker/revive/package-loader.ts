@@ -1,5 +1,5 @@
-import { createRequire, register } from "node:module";
-import { sep } from "node:path";
+import { createRequire } from "node:module";
+import { join, sep } from "node:path";
 import { pathToFileURL } from "node:url";
 import { types } from "node:util";
 import type { Mount, PackageDisk } from "../../packages/package-disk.ts";
@@ -8,32 +8,12 @@ import { importModule } from "../import-module.ts";
 import { InputMissing } from "../outcome-of-error.ts";
 import { asNamespace, type FileModules } from "./modules.ts";
 
-/** A resolve hook that passes a module's `?realm=` on to the files that it imports. */
-const INHERIT_REALM = `export async function resolve(specifier, context, next) {
-  const found = await next(specifier, context);
-  const [realm] = /\\?realm=\\d+$/.exec(context.parentURL) ?? [];
-  return realm && /^file:[^?#]*$/.test(found.url) ? { ...found, url: found.url + realm } : found;
-}`;
-
-let realmsInPlace = 0;
-
-/**
- * Node keeps an ES module for good, by its URL. Where no mount gives each realm other paths, a query must. The hook
- * costs a thread, so it waits until a second realm needs it.
- */
-function nextRealmQuery(): string {
-  const realm = realmsInPlace++;
-  if (realm === 1) register(`data:text/javascript,${encodeURIComponent(INHERIT_REALM)}`);
-  return realm === 0 ? "" : `?realm=${realm}`;
-}
-
 /** Has Node load, for one realm, the packages that run from their own files. */
 export class PackageLoader implements FileModules {
   readonly #disk: PackageDisk | undefined;
   readonly #loaders = new Map<string, () => unknown>();
   #opening?: Promise<void>;
   #mount?: Mount;
-  #forget?: () => void;
 
   constructor(disk?: PackageDisk) {
     this.#disk = disk;
@@ -41,6 +21,11 @@ export class PackageLoader implements FileModules {
 
   get hasLostFiles(): boolean {
     return this.#mount?.isRemoved === true;
+  }
+
+  /** Node keeps one instance for each path, so without a mount the next realm gets the packages as this one left them. */
+  get outlastsRealm(): boolean {
+    return this.#loaders.size > 0 && !this.#mount;
   }
 
   /** Every stage of a realm gives the same files. */
@@ -56,35 +41,28 @@ export class PackageLoader implements FileModules {
     return (this.#loaders.get(entry) as () => unknown)();
   }
 
-  /** The next realm repeats the packages' set-up, so it needs them as new. */
+  /** Frees what Node lets go of. A process cannot unload an addon, so that stays for later mounts. */
   close(): void {
-    this.#forget?.();
-    this.#mount?.remove();
+    if (!this.#mount) return;
+    const { cache } = createRequire(process.execPath);
+    const folder = this.#mount.folder + sep;
+    for (const file of Object.keys(cache)) if (file.startsWith(folder) && !file.endsWith(".node")) delete cache[file];
+    this.#mount.remove();
   }
 
   async #open({ entries, tree }: PackageFiles): Promise<void> {
     const lost = (urls: string[]): Error => new InputMissing(urls.map((url) => ({ kind: "attachment", url })));
     this.#mount = tree && (await this.#disk?.mount(tree, lost));
-    const folder = this.#mount ? this.#mount.folder + sep : "";
-    const { cache } = createRequire(process.execPath);
-    const loadedBefore = new Set(Object.keys(cache));
-    // A process cannot unload an addon, and some cannot be loaded twice.
-    const isOwn = (file: string): boolean =>
-      file.startsWith(folder) && !loadedBefore.has(file) && !file.endsWith(".node");
-    this.#forget = () => {
-      for (const file of Object.keys(cache).filter(isOwn)) delete cache[file];
-    };
-    const query = !tree && Object.values(entries).some(({ isAwaited }) => isAwaited) ? nextRealmQuery() : "";
     for (const [name, entry] of Object.entries(entries)) {
-      this.#loaders.set(name, await loaderOf({ ...entry, file: folder + entry.file }, query));
+      this.#loaders.set(name, await loaderOf({ ...entry, file: join(this.#mount?.folder ?? "", entry.file) }));
     }
   }
 }
 
-async function loaderOf({ file, style, isAwaited }: PackageEntry, query: string): Promise<() => unknown> {
+async function loaderOf({ file, style, isAwaited }: PackageEntry): Promise<() => unknown> {
   if (isAwaited) {
     try {
-      const namespace = await importModule(pathToFileURL(file).href + query);
+      const namespace = await importModule(pathToFileURL(file).href);
       return () => namespace;
     } catch (error) {
       // Only the code that needs the module fails, and it may have a way to do without.

@@ -45,6 +45,11 @@ export class Realm {
     for (const { id } of added) this.#classWatches.push(this.#watch(classGraphs.get(id) as Revival));
   }
 
+  /** Whether it has repeated a call that sets up a package. */
+  get hasSetUpPackages(): boolean {
+    return this.#state.setUpDone.size > 0;
+  }
+
   /** Gives a fresh copy at each call. */
   revive(shipped: ShippedValue, resolveHandle: ResolveHandle): unknown {
     return Revival.of(shipped, this.#state, resolveHandle).revive();

@@ -14,7 +14,7 @@ const SLOW = [
   "{cdk,cli,docs,engine,faults,package,persistence,simulation,streams,tables,types}/**",
   "api/error-sites.test.ts",
   "architecture/lazy-loading.test.ts",
-  "capture/{dataflow,locale,matrix,package-set-up,row-condition}.test.ts",
+  "capture/{dataflow,library-state,locale,matrix,package-set-up,row-condition}.test.ts",
   "codec/round-trip.test.ts",
   "kernels/{kernel-conduct,keyed-models,sort}.test.ts",
   "packages/layout.test.ts",
@@ -34,7 +34,14 @@ export default defineConfig({
     // Many tests mostly wait for processes, so even two cores can run three files.
     maxWorkers: Math.max(3, availableParallelism() - 1),
     projects: [
-      { test: { ...local, name: "unit", include: ["test/**/*.test.ts"], exclude: ["test/localstack/**", ...SLOW] } },
+      {
+        test: {
+          ...local,
+          name: "unit",
+          include: ["test/**/*.test.ts"],
+          exclude: ["test/{libraries,localstack}/**", ...SLOW],
+        },
+      },
       { test: { ...local, name: "slow", include: SLOW } },
       // `npm run localstack` sets the variables. test/engine also runs above: one suite for both backends.
       { test: { ...shared, name: "localstack", include: ["test/{engine,localstack}/**/*.test.ts"] } },

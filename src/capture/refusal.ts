@@ -47,6 +47,11 @@ export class Refusal extends Error {
     return chainOf([...linksOf(this.trail)].map(({ label }) => label).reverse());
   }
 
+  /** The message with which a worker fails, if only a worker can tell whether the refusal holds. */
+  get messageForWorker(): string {
+    return this.toError("a function", () => undefined).message;
+  }
+
   toError(subject: string, fallbackPlace: () => string | undefined): HibanaError {
     const place = [...linksOf(this.trail)].find((link) => link.place)?.place?.() ?? fallbackPlace();
     const what = this.chain ? `it uses \`${this.chain}\`, which` : "it";

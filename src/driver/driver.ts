@@ -5,6 +5,7 @@ import { HibanaError, hasCode, messageOf } from "../core/errors.ts";
 import { MB } from "../core/units.ts";
 import { sweepNow } from "../executors/sweeper.ts";
 import { Decisions } from "../plan/decisions.ts";
+import { variablesForWorkers } from "../plan/environment.ts";
 import type { Origin } from "../plan/logical-node.ts";
 import type { ShippedValue } from "../plan/shipped-value.ts";
 import { Planner } from "../planner/planner.ts";
@@ -59,29 +60,30 @@ export class Driver {
     const shipping = new Shipping(env);
     const workerInit = options.workerInit && shipping.ship(options.workerInit, "workerInit");
     const backend = await openBackend(randomBytes(8).toString("hex"), options);
-    return new Driver(backend, shipping, { ...options, env }, workerInit);
+    return new Driver(backend, shipping, options, env, workerInit);
   }
 
   private constructor(
     backend: Backend,
     shipping: Shipping,
-    options: ContextOptions & { env: Record<string, string> },
+    options: ContextOptions,
+    env: Record<string, string>,
     workerInit?: ShippedValue,
   ) {
     const { platform, contextId, workDir } = backend;
-    const { env, signal, maxResultMb, taskTimeoutSeconds, requesterPays } = options;
+    const { signal, maxResultMb, taskTimeoutSeconds, requesterPays } = options;
     const usdPerInvocationSecond = platform.usdPerGbSecond * platform.memoryGb;
     const askedTimeoutMs = taskTimeoutSeconds === undefined ? platform.taskTimeoutMs : taskTimeoutSeconds * 1000;
     const taskTimeoutMs = Math.min(askedTimeoutMs, platform.maxTaskTimeoutMs);
     const context = { id: contextId, workDir, timeZone: driverTimeZone(), taskTimeoutMs, requesterPays };
     const scratch = new Scratch(backend);
-    const packer = new StagePacker(backend, scratch, shipping, workerInit);
+    const packer = new StagePacker(backend, scratch, shipping, Object.keys(options.env ?? {}), workerInit);
     this.backend = backend;
     this.optimizes = options.optimize ?? true;
     this.shipping = shipping;
     this.scratch = scratch;
     this.dispatcher = new Dispatcher(
-      { backend, scratch, shipping, packer, context, env },
+      { backend, scratch, shipping, packer, context, env: variablesForWorkers(options.env ?? {}) },
       {
         ...platform,
         usdPerInvocationSecond,

@@ -1,6 +1,7 @@
 import { encodeValue } from "../codec/value.ts";
 import { NO_CLASSES } from "../core/class-registry.ts";
 import type { Executor, Stored } from "../executors/executor.ts";
+import { withheldVariables } from "../plan/environment.ts";
 import type { FileScan } from "../plan/file-scan.ts";
 import type { StageNode, StagePlan } from "../plan/invocation.ts";
 import { lineageOf } from "../plan/lineage.ts";
@@ -34,12 +35,21 @@ export class StagePacker {
   readonly #executor: Executor;
   readonly #parallelism: number;
   readonly #attach: (bytes: Uint8Array) => AttachmentSource;
+  /** The names in the `env` option. */
+  readonly #envNames: readonly string[];
   readonly #workerInit?: ShippedValue;
   readonly #bundledFor = new WeakSet<LogicalNode>();
   /** One bundle serves the whole context, so that a package has one instance on a worker. */
   #bundle?: { readonly imports: ReadonlyMap<string, PackageImport>; readonly made: Promise<Bundle> };
 
-  constructor(backend: Backend, scratch: Scratch, shipping: Shipping, workerInit?: ShippedValue) {
+  constructor(
+    backend: Backend,
+    scratch: Scratch,
+    shipping: Shipping,
+    envNames: readonly string[],
+    workerInit?: ShippedValue,
+  ) {
+    this.#envNames = envNames;
     this.#shipping = shipping;
     this.#executor = backend.executor;
     this.#parallelism = backend.platform.parallelism;
@@ -84,6 +94,7 @@ export class StagePacker {
       bundle: bundle?.code.attachment,
       packageFiles: imports.length > 0 ? bundle?.files : undefined,
       workerInit,
+      withheldVariables: withheldVariables(this.#envNames),
     };
     const plan = this.#attach(encodeValue(stagePlan, NO_CLASSES));
     const sources = [plan, bundle?.code, bundle?.archives, ...[...variables].map(({ source }) => source)];

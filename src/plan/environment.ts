@@ -7,6 +7,34 @@ export function isPlatformVariable(name: string): boolean {
   return name.startsWith("AWS_") || PLATFORM_VARIABLES.includes(name) || PROXY_VARIABLES.includes(name);
 }
 
+/** These describe the machine, the terminal or the tool that started the driver. A worker rightly has its own, or none. */
+const OF_THE_MACHINE = [
+  /^(_|PWD|OLDPWD|SHELL|SHLVL|USER|USERNAME|LOGNAME|HOSTNAME|TZ|TMP|LANG|LANGUAGE|DISPLAY|OS|OSTYPE)$/,
+  /^(APPDATA|LOCALAPPDATA|USERPROFILE|HOMEDRIVE|HOMEPATH|PATHEXT|COMSPEC|WINDIR|(HTTP|ALL)_PROXY)$/i,
+  /^(LC|XDG|SSH|WSL|LD|DYLD|UV|SSL_CERT|OPENSSL|LAMBDA|_X_AMZN)_/,
+  /^(TERM|COLORTERM|(NO|FORCE)_COLOR|COLUMNS|LINES|TMUX|WT_SESSION|VSCODE_|DEBUG)/,
+  /^(NODE$|NODE_(?!CONFIG)|npm_|NVM_|YARN_|PNPM_|INIT_CWD$|TSX_|HIBANA_)/,
+  /^(VITEST|JEST_|(TEST|MODE|DEV|PROD|SSR)$)/,
+  /^(CI|CI_NAME|GITHUB_ACTIONS|GITLAB_CI|CIRCLECI|TRAVIS|BUILDKITE|TEAMCITY_VERSION|TF_BUILD)$/,
+];
+
+/** The names of the driver's variables that code on a worker would miss. `given` are those of the `env` option. */
+export function withheldVariables(given: readonly string[]): string[] {
+  const isOfTheMachine = (name: string): boolean =>
+    isPlatformVariable(name) || OF_THE_MACHINE.some((pattern) => pattern.test(name));
+  return Object.keys(process.env).filter((name) => !given.includes(name) && !isOfTheMachine(name));
+}
+
+/** Packages choose their behaviour by `NODE_ENV`, and it is no secret, so workers get it unless the option names it. */
+export function variablesForWorkers(option: Readonly<Record<string, string | undefined>>): Record<string, string> {
+  const entries = Object.entries({ NODE_ENV: process.env.NODE_ENV, ...option });
+  return Object.fromEntries(entries.filter((entry): entry is [string, string] => entry[1] !== undefined));
+}
+
+export function envRemedy(name: string): string {
+  return `Pass it on with createContext({ env: { ${name}: process.env.${name} } })`;
+}
+
 /** The default locale of every worker: Lambda's, and Node's when no variable names one. */
 export const WORKER_LOCALE = "en-US";
 

@@ -40,6 +40,8 @@ export interface StagePlan {
   /** Where the packages lie that the bundle leaves out. */
   readonly packageFiles?: PackageFiles;
   readonly workerInit?: ShippedValue;
+  /** The names of the environment variables that the driver has and workers lack. Code that reads one is refused. */
+  readonly withheldVariables: readonly string[];
 }
 
 export interface ContextSettings {

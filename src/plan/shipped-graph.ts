@@ -1,3 +1,5 @@
+import type { StateCheck } from "./library-state.ts";
+
 /** A position in a graph's `nodes`. */
 export type Ref = number;
 
@@ -7,6 +9,8 @@ export interface ShippedGraph {
   readonly root: Ref;
   /** These steps are done before the root is revived. */
   readonly setUp: readonly SetUpStep[];
+  /** These are made after the root is revived. They are no part of any hash. */
+  readonly checks: readonly StateCheck[];
   readonly caches: Caches;
   /** The broadcasts of which the code gets a watched copy, since a library may ignore a failed write to a frozen one. */
   readonly watchedBroadcasts: readonly { readonly ref: Ref; readonly name: string }[];
@@ -121,6 +125,8 @@ export interface RebuiltNode {
   readonly kind: "rebuilt";
   readonly id: string;
   readonly graph: ShippedGraph;
+  /** The refusal, if making it turns out to use the clock or random numbers. It is absent if its code names neither. */
+  readonly ifDrawn?: string;
 }
 
 /** How a compiler made a CommonJS module look like an ES module. */
@@ -151,7 +157,14 @@ export type GraphNode =
   | { readonly kind: "driverOnly"; readonly name: string; readonly what: string }
   /** A node of a class's graph: the class itself when `node` is left out. */
   | { readonly kind: "ofClass"; readonly classId: string; readonly node?: Ref }
+  | { readonly kind: "drawGuard" }
   | RebuiltNode;
+
+/** When a call's result counts as drawn from the clock or by chance. A schema is no value, but a date or a string is. */
+export type DrawKind = "always" | "unlessFunction" | "ifValue";
+
+/** The name of the function through which a declaration passes what it may have drawn. */
+export const DRAW_GUARD = "$hibanaDraw";
 
 /** The name under which a class's code finds its `ClassHooks`. */
 export const CLASS_HOOKS = "$hibana";

@@ -10,6 +10,7 @@ import { InputMissing } from "./outcome-of-error.ts";
 import { PackageLoader } from "./revive/package-loader.ts";
 import { Realm } from "./revive/realm.ts";
 import { SharedVariables } from "./shared-variables.ts";
+import { WithheldVariables } from "./withheld-variables.ts";
 
 const MAX_LOADED_STAGES = 8;
 
@@ -29,6 +30,7 @@ interface Loaded {
 export class Session {
   /** Packages that cannot be loaded afresh have been set up, and another realm would set them up a second time. */
   needsNewProcess = false;
+  readonly withheld: WithheldVariables = new WithheldVariables();
   readonly #store: ObjectStore;
   readonly #broadcastBytes: number;
   readonly #packageDisk: PackageDisk | undefined;
@@ -41,13 +43,20 @@ export class Session {
   }
 
   async stage(attachment: Attachment): Promise<LoadedStage> {
-    if (this.#loaded?.realm.isSpoiled || this.#loaded?.packages.hasLostFiles) await this.close();
+    // A package that was refused a variable may have settled on a default.
+    if (this.#loaded?.realm.isSpoiled || this.#loaded?.packages.hasLostFiles || this.withheld.refusal)
+      await this.close();
+    this.withheld.refusal = undefined;
     const known = this.#loaded?.stages.get(attachment.id);
-    if (known && !known.isSpoiled) return known;
+    if (known && !known.isSpoiled) {
+      this.withheld.watch(known.plan.withheldVariables);
+      return known;
+    }
     const plan = decodeValue(await this.#fetch(attachment), NO_CLASSES) as StagePlan;
     const loaded = await this.#loadBundle(plan.bundle);
     if (this.needsNewProcess) throw new Error("The worker must be replaced.");
     const { realm, variables, packages } = loaded;
+    this.withheld.watch(plan.withheldVariables);
     if (plan.packageFiles) await packages.open(plan.packageFiles);
     const resolver = await variables.load(plan, (broadcast) => this.#fetch(broadcast));
     if (plan.workerInit && !loaded.initialized) {

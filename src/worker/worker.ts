@@ -12,6 +12,7 @@ import { ContextSwitcher } from "./process-state.ts";
 import { runTask } from "./run/run-task.ts";
 import { Session } from "./session.ts";
 import { sharingReads } from "./shared-reads.ts";
+import { WithheldVariables } from "./withheld-variables.ts";
 
 /** Contexts share warm functions, and one whose driver was killed never says goodbye. */
 const MAX_SESSIONS = 4;
@@ -97,6 +98,7 @@ export class Worker {
       outcomes.push(outcomeOfError(error));
     } finally {
       interruption.end();
+      WithheldVariables.stopWatching();
       this.#running = undefined;
     }
     return invocation.work?.tasks.map((_, index) => outcomes[index] ?? { status: "deferred" }) ?? [];
@@ -117,12 +119,15 @@ export class Worker {
     const { signal, deadlineMs } = interruption;
     const startedAtMs = performance.now();
     const sharedMs = Math.min(SHARED_INVOCATION.mostMs, SHARED_INVOCATION.share * (deadlineMs - startedAtMs));
-    const stage = await this.#sessionOf(context.id).stage(work.stage);
+    const session = this.#sessionOf(context.id);
+    const stage = await session.stage(work.stage);
     const shuffleStore = sharingReads(work.tasks, this.#host.store, signal);
     const setting = { host: this.#host, cache: this.#cache, context, stage, shuffleStore, interruption, signal };
     for (const task of work.tasks) {
       const taskStartedAtMs = performance.now();
-      const outcome = await runTask(task, setting);
+      const ownOutcome = await runTask(task, setting);
+      const { refusal } = session.withheld;
+      const outcome = refusal ? outcomeOfError(refusal) : ownOutcome;
       outcomes.push({ ...outcome, durationMs: performance.now() - taskStartedAtMs });
       if (signal.aborted || performance.now() - startedAtMs > sharedMs) return;
     }

@@ -1,3 +1,4 @@
+import { envRemedy } from "../../plan/environment.ts";
 import { Refusal, type Trail } from "../refusal.ts";
 import { findProperty, isObject } from "../runtime/members.ts";
 import type { Use } from "../syntax/uses.ts";
@@ -61,7 +62,8 @@ export class EnvironmentCheck {
       throw new Refusal(read, "has another value on workers", "Give workers the driver's value in the env option.");
     }
     if (onDriver === undefined || ON_EVERY_WORKER.test(name)) return;
-    const remedy = `Pass it on with createContext({ env: { ${name}: process.env.${name} } }), or copy it to a const first.`;
+    // A declaration that is evaluated again has its constants evaluated again too, so a copy would not help.
+    const remedy = `${envRemedy(name)}${mustMatch ? "" : ", or copy it to a const first"}.`;
     throw new Refusal(read, "is set on the driver but not on workers", remedy);
   }
 }

@@ -1,4 +1,5 @@
 import type { AnyNode } from "acorn";
+import { privateFieldsOf } from "../../core/inspector.ts";
 import type { ClassNode, Ref } from "../../plan/shipped-graph.ts";
 import { encodeBindings, refuseChanges } from "../graph/bindings.ts";
 import { compileCode, isBornWith } from "../graph/encode-function.ts";
@@ -7,7 +8,6 @@ import type { GraphBuilder } from "../graph/graph-builder.ts";
 import { Refusal, step, type Trail } from "../refusal.ts";
 import { dataAt } from "../runtime/built-ins.ts";
 import { Closure } from "../runtime/closure.ts";
-import { privateFieldsOf } from "../runtime/inspector.ts";
 import { findProperty, isObject, nameOf } from "../runtime/members.ts";
 import { textOf } from "../syntax/function-facts.ts";
 import { type ClassSyntax, keyOf, splitPath } from "../syntax/syntax-tree.ts";

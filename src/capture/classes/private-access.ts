@@ -1,4 +1,5 @@
 import { HibanaError } from "../../core/errors.ts";
+import { evaluateInClass, privateFieldsOf } from "../../core/inspector.ts";
 import type { PrivateFields } from "../../plan/shipped-graph.ts";
 import {
   type Constructor,
@@ -7,7 +8,6 @@ import {
   withoutOwnProperties,
 } from "../../plan/shipped-instance.ts";
 import { ownerOf } from "../runtime/closure.ts";
-import { evaluateInClass, privateFieldsOf } from "../runtime/inspector.ts";
 import { factsOf, textOf } from "../syntax/function-facts.ts";
 import { accessorsSource, privateFieldNames } from "./class-source.ts";
 

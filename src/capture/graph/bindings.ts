@@ -9,7 +9,7 @@ import { refuseIgnoredWrites } from "../checks/broadcast-writes.ts";
 import { findChange, refusalOfChange } from "../checks/mutation.ts";
 import { isUninitialized } from "../checks/unset-variables.ts";
 import { encodeBuiltIn, encodeImport, isByReference } from "../packages/encode-import.ts";
-import { type Import, importOfVariable, mayBeImport } from "../packages/imports.ts";
+import { type Import, importOfVariable, mayBeImport, targetOf } from "../packages/imports.ts";
 import { hasInlinedPackages } from "../packages/inlined-regions.ts";
 import { effectsOfBuiltIn, isOnlyInspected, mayRead, RANDOM } from "../packages/known-effects.ts";
 import { Refusal, type Trail } from "../refusal.ts";
@@ -228,7 +228,7 @@ function encodeLoader(
 ): Ref {
   const modules = sources.map((source): [string, Ref] => {
     const specifier = stringOf(source);
-    const imported = { ...loading, specifier: specifier ?? ".", path: [] };
+    const imported = { ...loading, ...targetOf(specifier ?? ".", code.script), path: [] };
     if (specifier !== undefined && isByReference(imported, code.script)) {
       return [specifier, encodeImport(builder, imported, code, trail)];
     }

@@ -1,7 +1,8 @@
 import { types } from "node:util";
-import type { Code, FunctionNode, GraphNode, Ref } from "../../plan/shipped-graph.ts";
+import { type Code, DRAW_GUARD, type FunctionNode, type GraphNode, type Ref } from "../../plan/shipped-graph.ts";
 import { broadcastsToWatch } from "../checks/broadcast-writes.ts";
 import { isOnlyRead } from "../checks/captured-values.ts";
+import { drawEdits } from "../checks/draws.ts";
 import { findIdentityTest } from "../checks/identity-tests.ts";
 import { refuseUniqueId } from "../checks/library-counters.ts";
 import { checkLibraryMemos } from "../checks/library-memos.ts";
@@ -59,9 +60,11 @@ export function encodeFunction(builder: GraphBuilder, fn: object, trail: Trail):
 
 export function encodeCode(builder: GraphBuilder, code: Located, trail: Trail): FunctionNode {
   const bindings = encodeBindings(builder, code, trail);
+  const edits = builder.options.rebuilding ? drawEdits(code) : [];
+  if (edits.length > 0) bindings.set(DRAW_GUARD, builder.add({ kind: "drawGuard" }));
   return {
     kind: "function",
-    code: compileCode(builder, code, [...bindings.keys()], trail),
+    code: compileCode(builder, code, [...bindings.keys()], trail, edits),
     name: "",
     isMethod: code.facts.isMethod,
     bindings: [...bindings.values()],
@@ -97,6 +100,7 @@ export function compileCode(
   const allEdits = [...edits, ...libraryMemos, ...builder.memos.note(code, trail)];
   const compiled = { ...wrapCode(code, names, allEdits, renewedNames), readOnlyNames };
   builder.origins.set(compiled, code);
+  builder.findings.code.push(code);
   return compiled;
 }
 

@@ -1,12 +1,19 @@
+import type { AnyNode } from "acorn";
 import type { SharedHandle } from "../../core/shared-handle.ts";
 import { combineEffects, type Effects, NO_EFFECTS } from "../../plan/effects.ts";
 import type { PackageImport } from "../../plan/shipped-value.ts";
 import type { UserClass } from "../classes/class-table.ts";
 import type { Trail } from "../refusal.ts";
+import type { Located } from "../runtime/closure.ts";
 
 /** What a graph needs beside its nodes, and what its code may do. */
 export class Findings {
   readonly packages: Map<string, PackageImport> = new Map();
+  /** The packages whose set-up matters to the code, by name, each with the way to it. */
+  readonly libraries: Map<string, Trail> = new Map();
+  /** The user's code that travels, and the calls of set-up that workers repeat. */
+  readonly code: Located[] = [];
+  readonly repeatedCalls: Set<AnyNode> = new Set();
   readonly handles: Map<object, SharedHandle> = new Map();
   readonly classes: Map<UserClass, Trail> = new Map();
   readonly propertyNames: Set<string> = new Set();
@@ -31,6 +38,9 @@ export class Findings {
   absorb(other: Findings): void {
     for (const [key, module] of other.packages) this.packages.set(key, module);
     for (const [object, handle] of other.handles) this.handles.set(object, handle);
+    for (const [name, trail] of other.libraries) if (!this.libraries.has(name)) this.libraries.set(name, trail);
+    for (const call of other.repeatedCalls) this.repeatedCalls.add(call);
+    this.code.push(...other.code);
     this.note(other.effects);
     this.catchesErrors ||= other.catchesErrors;
     this.callsThroughNode ||= other.callsThroughNode;

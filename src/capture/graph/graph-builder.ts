@@ -1,10 +1,12 @@
 import { types } from "node:util";
 import { DRIVER_ONLY, SHARED_HANDLE, type SharedHandle } from "../../core/shared-handle.ts";
+import type { StateCheck } from "../../plan/library-state.ts";
 import type { Code, GraphNode, Ref, SetUpStep, ShippedGraph } from "../../plan/shipped-graph.ts";
 import { HIBANA_EXPORTS } from "../../plan/shipped-instance.ts";
 import { DRIVER_ONLY_REMEDY } from "../../plan/shipped-names.ts";
 import type { WatchedBroadcast } from "../checks/broadcast-writes.ts";
 import { EnvironmentCheck } from "../checks/environment.ts";
+import { checksOfObject, checksOfPackage } from "../checks/library-state.ts";
 import { MemoCheck } from "../checks/memos.ts";
 import { LazyVariables } from "../checks/unset-variables.ts";
 import type { ClassTable } from "../classes/class-table.ts";
@@ -85,6 +87,7 @@ export class GraphBuilder {
   readonly #refs = new Map<unknown, Ref>();
   readonly #waiting: [Ref, object, Trail][] = [];
   readonly #plain: PlainData;
+  #checks: StateCheck[] = [];
   #root: Ref = 0;
   #caches: Ref[] = [];
   #memoFields: ReturnType<MemoCheck["fieldNames"]> = { fields: [], tables: [] };
@@ -102,7 +105,7 @@ export class GraphBuilder {
       const ref = this.#refs.get(handle);
       return ref === undefined || !needsWatch(this.packageNames.size > 0) ? [] : { ref, name };
     });
-    return { nodes: this.#nodes, root: this.#root, setUp: this.setUp, caches, watchedBroadcasts };
+    return { nodes: this.#nodes, root: this.#root, setUp: this.setUp, caches, watchedBroadcasts, checks: this.#checks };
   }
 
   /** The objects that were copied. */
@@ -125,6 +128,7 @@ export class GraphBuilder {
     this.memos.followArguments(this.findings.caches);
     this.#memoFields = this.memos.fieldNames();
     this.memos.refuseOtherReaders(this.shipment, this.findings.caches);
+    this.#checks = [...this.#objectChecks(), ...this.#packageChecks()];
   }
 
   add(node: GraphNode): Ref {
@@ -173,6 +177,22 @@ export class GraphBuilder {
     if (object === process.env) this.environment.noteComputedRead(trail);
     if (builtIn) return this.nodeAt(encodeBuiltIn(this, builtIn));
     return this.#plain.includes(object) ? { kind: "data", value: object } : encodeObject(this, object, trail);
+  }
+
+  #objectChecks(): StateCheck[] {
+    return [...this.shipment.toRebuild].flatMap(([object, declaration]) => {
+      const waited = this.#refs.has(object) ? this.#waiting.find(([, value]) => value === object) : undefined;
+      if (!waited || this.#nodes[waited[0]].kind !== "rebuilt") return [];
+      return checksOfObject(this.findings, { ref: waited[0], object: waited[1], trail: waited[2], declaration });
+    });
+  }
+
+  /** The outermost graph checks the packages of the declarations inside it too. */
+  #packageChecks(): StateCheck[] {
+    if (this.options.rebuilding) return [];
+    return [...this.findings.libraries]
+      .filter(([name]) => !this.shipment.setUpByWorkerInit.has(name))
+      .flatMap(([name, trail]) => checksOfPackage(this.findings, name, trail));
   }
 
   #marked(object: object, trail: Trail): GraphNode {

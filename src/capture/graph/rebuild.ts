@@ -4,10 +4,14 @@ import { basename } from "node:path";
 import { types } from "node:util";
 import type { AnyNode } from "acorn";
 import type { GraphNode } from "../../plan/shipped-graph.ts";
+import { surelyDraws } from "../checks/draws.ts";
+import { importOfExpression } from "../packages/imports.ts";
+import { isPlugInCall } from "../packages/suspects.ts";
 import { linksOf, Refusal, type Trail, USE_PER_WORKER } from "../refusal.ts";
 import { dataAt } from "../runtime/built-ins.ts";
 import type { Located } from "../runtime/closure.ts";
-import { type Declaration, findLaterChange, Initializer } from "../runtime/declarations.ts";
+import { type Declaration, findLaterChange, Initializer, setUpAfter } from "../runtime/declarations.ts";
+import { findDistantChange } from "../runtime/distant-changes.ts";
 import { isObject } from "../runtime/members.ts";
 import type { Script } from "../runtime/scripts.ts";
 import { shortPlace, sourcePlace } from "../runtime/source-maps.ts";
@@ -17,6 +21,9 @@ import { digest, fingerprint } from "./fingerprint.ts";
 import { buildGraph, type GraphBuilder, type Shipment } from "./graph-builder.ts";
 
 const NESTING_LIMIT = 64;
+const CANNOT_REBUILD = "cannot be copied, nor made again on a worker";
+const DRAWN_REMEDY =
+  "Keep the time or the random value in a const, as a number or a string, and make the object from that inside the function or with sc.perWorker(() => ...).";
 
 /** Marks the nearest constant on the refusal's trail for rebuilding. Throws the refusal when there is none. */
 export function findRebuildable(refusal: Refusal, shipment: Shipment): void {
@@ -31,15 +38,20 @@ export function findRebuildable(refusal: Refusal, shipment: Shipment): void {
 
 export function encodeRebuilt(builder: GraphBuilder, declaration: Declaration | undefined, trail: Trail): GraphNode {
   const refuse = (why: string): never => {
-    throw new Refusal(trail, `cannot be copied, nor made again on a worker: ${why}`, USE_PER_WORKER);
+    throw new Refusal(trail, `${CANNOT_REBUILD}: ${why}`, USE_PER_WORKER);
   };
   if (!declaration) return refuse("its value is out of reach");
   const outer = builder.options.rebuilding ?? [];
   if (outer.length > NESTING_LIMIT || outer.some(({ initializer }) => initializer === declaration.initializer)) {
     refuse("its declaration depends on itself");
   }
-  const objection = objectionTo(declaration, trail.value);
+  const objection = objectionTo(declaration);
   if (objection) refuse(objection);
+  const distant = trail.value === undefined ? findDistantChange(declaration) : undefined;
+  if (distant) refuse(`it is changed at ${placeIn(distant.script, distant.node)}`);
+  const initializer = new Initializer(declaration, setUpToRepeat(declaration, trail.value));
+  const drawn = new Refusal(trail, `${CANNOT_REBUILD}: it is made from the clock or from random numbers`, DRAWN_REMEDY);
+  if (surelyDraws(initializer) || isCurrentTime(declaration, trail.value)) throw drawn;
 
   // Refusals from inside must not lead to rebuilding what lies outside.
   const inner = buildGraph(
@@ -47,12 +59,12 @@ export function encodeRebuilt(builder: GraphBuilder, declaration: Declaration | 
     (innerBuilder) => {
       // Handles are numbered across a whole payload.
       for (const [object, handle] of builder.findings.handles) innerBuilder.findings.handles.set(object, handle);
-      return innerBuilder.add(encodeCode(innerBuilder, new Initializer(declaration), trail));
+      return innerBuilder.add(encodeCode(innerBuilder, initializer, trail));
     },
     { rebuilding: [...outer, declaration] },
   );
   const { usesRandom, readsClock } = inner.findings.effects;
-  if (usesRandom || readsClock) refuse("it is made from the clock or from random numbers");
+  const ifDrawn = usesRandom || readsClock ? drawn.messageForWorker : undefined;
   if (inner.findings.callsThroughNode) refuse("making it touches files or the network");
   builder.findings.absorb(inner.findings);
   for (const [userClass, classTrail] of inner.findings.classes) builder.findings.classes.set(userClass, classTrail);
@@ -64,7 +76,17 @@ export function encodeRebuilt(builder: GraphBuilder, declaration: Declaration | 
     handles,
     fingerprint(inner.graph),
   ];
-  return { kind: "rebuilt", id: digest(JSON.stringify(identity)), graph: inner.graph };
+  return { kind: "rebuilt", id: digest(JSON.stringify(identity)), graph: inner.graph, ifDrawn };
+}
+
+/** A function that is given the object is called again only if it is a plug-in: one that changes the object. */
+function setUpToRepeat({ script, aliases }: Declaration, value: unknown): AnyNode[] {
+  const own = aliases.find((alias) => alias.script === script);
+  return (own ? setUpAfter(own) : []).filter((statement) => {
+    const call = statement.type === "ExpressionStatement" ? statement.expression : undefined;
+    if (call?.type !== "CallExpression" || !importOfExpression(script, call.callee)) return true;
+    return isPlugInCall(script, call, value);
+  });
 }
 
 /** While a constant is rebuilt, what it was made from must still be as it was. */
@@ -78,7 +100,7 @@ export function checkUnchanged(code: Located, trail: Trail): void {
   throw new Refusal(trail, reason, USE_PER_WORKER);
 }
 
-function objectionTo({ script, initializer, aliases }: Declaration, value: unknown): string | undefined {
+function objectionTo({ script, initializer, aliases }: Declaration): string | undefined {
   for (const alias of aliases) {
     const change = findLaterChange(alias, 0);
     if (change) return `it is changed at ${placeIn(alias.script, change)}`;
@@ -91,11 +113,15 @@ function objectionTo({ script, initializer, aliases }: Declaration, value: unkno
   if (nodes.some((node) => /^(Await|Yield|This)Expression$/.test(node.type) && isRunAtOnce(node))) {
     return "its declaration uses `await` or `this`";
   }
-  // `dayjs()` and its like read the clock when they are given nothing.
+  return undefined;
+}
+
+/** `dayjs()` and its like read the clock when they are given nothing. */
+function isCurrentTime({ initializer }: Declaration, value: unknown): boolean {
   const isBareCall = (node: AnyNode): boolean =>
     isCall(node) && node.arguments.length === 0 && !isCall(splitPath(node.callee).root);
   const holdsDate = isObject(value) && Object.keys(value).some((key) => types.isDate(dataAt(value, key)));
-  return holdsDate && nodes.some(isBareCall) ? "it is made from the clock" : undefined;
+  return holdsDate && [...descendants(initializer)].some(isBareCall);
 }
 
 function placeIn(script: Script, node: AnyNode): string {

@@ -1,5 +1,6 @@
 import { isBuiltin } from "node:module";
 import type { Ref } from "../../plan/shipped-graph.ts";
+import type { PackageImport } from "../../plan/shipped-value.ts";
 import type { GraphBuilder } from "../graph/graph-builder.ts";
 import { Refusal, type Trail } from "../refusal.ts";
 import type { Located } from "../runtime/closure.ts";
@@ -10,8 +11,8 @@ import { localeToShip } from "../syntax/locale-edits.ts";
 import type { Use } from "../syntax/uses.ts";
 import type { Import } from "./imports.ts";
 import { effectsOfBuiltIn, effectsOfPackage, RANDOM, type Usage } from "./known-effects.ts";
-import { hasRunBefore, isConditional, setUpOf } from "./package-set-up.ts";
-import { findPackage, type PackageExport, packageNameOf } from "./packages.ts";
+import { hasRunBefore, isConditional, LOCALE_FILE, SET_UP_REMEDY, setUpOf } from "./package-set-up.ts";
+import { dependenciesOf, findPackage, type PackageExport, packageNameOf } from "./packages.ts";
 
 export function isByReference(imported: Import, script: Script): boolean {
   return isBuiltin(imported.specifier) || findPackage(imported, script.folder) !== undefined;
@@ -27,11 +28,13 @@ export function encodeImport(
 ): Ref {
   if (isNodes(imported)) return encodeBuiltIn(builder, imported, uses && { tree: user.facts.tree, uses });
   replaySetUp(builder, packageNameOf(imported.specifier), user, trail);
+  noteDependencies(builder, findPackage(imported, user.script.folder), user, trail);
   return addImport(builder, imported, user.script);
 }
 
 export function encodeExport(builder: GraphBuilder, { module, packageName, path }: PackageExport, trail: Trail): Ref {
   replaySetUp(builder, packageName, undefined, trail);
+  noteDependencies(builder, module, undefined, trail);
   builder.findings.packages.set(module.key, module);
   return addPath(builder, builder.add({ kind: "package", key: module.key, interop: "none" }), path);
 }
@@ -63,10 +66,32 @@ function addPath(builder: GraphBuilder, root: Ref, path: readonly string[]): Ref
   return path.reduce((of, key) => builder.add({ kind: "member", of, key }), root);
 }
 
+/** Set-up of `moment` changes what `moment-timezone` does. */
+function noteDependencies(
+  builder: GraphBuilder,
+  module: PackageImport | undefined,
+  user: Located | undefined,
+  trail: Trail,
+): void {
+  const { findings, shipment } = builder;
+  for (const name of module ? dependenciesOf(module) : []) {
+    if (shipment.isWorkerInit) shipment.setUpByWorkerInit.add(name);
+    if (findings.libraries.has(name)) continue;
+    findings.libraries.set(name, trail);
+    for (const setUp of setUpOf(name)) {
+      const { kind, target, script } = setUp;
+      const isTranslation = kind === "load" && LOCALE_FILE.test(target.specifier) && isByReference(target, script);
+      if (isTranslation && hasRunBefore(setUp, user))
+        builder.setUp.push({ kind: "load", module: addImport(builder, target, script) });
+    }
+  }
+}
+
 function replaySetUp(builder: GraphBuilder, packageName: string, user: Located | undefined, trail: Trail): void {
   const { findings, shipment } = builder;
   if (builder.packageNames.has(packageName)) return;
   builder.packageNames.add(packageName);
+  findings.libraries.set(packageName, trail);
   findings.note(effectsOfPackage(packageName));
   if (shipment.isWorkerInit) shipment.setUpByWorkerInit.add(packageName);
 
@@ -80,17 +105,17 @@ function replaySetUp(builder: GraphBuilder, packageName: string, user: Located |
     ) {
       if (shipment.setUpByWorkerInit.has(packageName)) continue;
       const place = shortPlace(sourcePlace(script, script.positionOf(setUp.node.start)));
-      const remedy = "Do the same set-up in createContext({ workerInit: () => { ... } }).";
       throw new Refusal(
         trail,
         `comes from ${packageName}, and the set-up at ${place} would be lost on workers`,
-        remedy,
+        SET_UP_REMEDY,
       );
     }
     if (setUp.kind === "load") {
       builder.setUp.push({ kind: "load", module: addImport(builder, target, script) });
       continue;
     }
+    findings.repeatedCalls.add(setUp.node);
     builder.setUp.push({
       kind: "call",
       id: JSON.stringify([target, setUp.with]),

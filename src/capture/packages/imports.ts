@@ -1,4 +1,6 @@
 // Knows an import by its declaration, as written or as a compiler left it.
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
 import type { AnyNode } from "acorn";
 import type { Interop } from "../../plan/shipped-graph.ts";
 import type { Script } from "../runtime/scripts.ts";
@@ -12,11 +14,14 @@ export interface Import {
   /** These properties lead from the module to the value. */
   readonly path: readonly string[];
   readonly inlined?: Inlined;
+  /** The package's file, if a compiler has resolved the import. `specifier` is then its path in `node_modules`. */
+  readonly file?: string;
 }
 
 const ALIAS_LIMIT = 16;
 const LOADS_MODULE = /(?:\bfrom|require\(|import(?:__)?\(|\b[\w$]{1,2}\()\s*["'][^."']/g;
 const DECLARATION_REACH = 4000;
+const RESOLVED_BY_VITE = /^(?:\/@fs|file:\/\/)?((?:\/.*)?\/node_modules\/([^.?][^?]*))/;
 
 const candidates = new WeakMap<Script, Set<string>>();
 
@@ -60,7 +65,7 @@ export function importOfExpression(script: Script, expression: AnyNode, aliases 
 function importOfRoot(script: Script, root: AnyNode, aliases: number): Import | undefined {
   const { tree } = script;
   if (root.type === "Identifier") return importOfVariable(script, tree.variableOf(root), aliases);
-  if (root.type === "AwaitExpression") return awaitedImport(tree, root.argument);
+  if (root.type === "AwaitExpression") return awaitedImport(script, root.argument);
   if (root.type !== "CallExpression") return undefined;
   if (root.arguments.length === 0) {
     const inlined = inlinedModule(script, root.callee);
@@ -86,10 +91,11 @@ export function importOfInlined(inlined: Inlined): Import {
   return { specifier: inlined.packageName, style: "require", interop: "none", path: [], inlined };
 }
 
-function awaitedImport(tree: SyntaxTree, promise: AnyNode): Import | undefined {
+function awaitedImport(script: Script, promise: AnyNode): Import | undefined {
+  const { tree } = script;
   const load = (source: AnyNode | undefined, interop: Interop): Import | undefined => {
     const specifier = stringOf(source);
-    return specifier === undefined ? undefined : { specifier, style: "import", interop, path: [] };
+    return specifier === undefined ? undefined : { ...targetOf(specifier, script), style: "import", interop, path: [] };
   };
   if (promise.type === "ImportExpression") return load(promise.source, "none");
   if (promise.type !== "CallExpression") return undefined;
@@ -99,6 +105,16 @@ function awaitedImport(tree: SyntaxTree, promise: AnyNode): Import | undefined {
   return root.type === "ImportExpression" && tree.textOf(promise).includes("__esModule")
     ? load(root.source, "vite")
     : undefined;
+}
+
+/** vitest 4 writes `"/node_modules/zod/index.js"` for `"zod"`: a path from the project's root, or an absolute one. */
+export function targetOf(specifier: string, script: Script): Pick<Import, "specifier" | "file"> {
+  const [, path, inPackages] = RESOLVED_BY_VITE.exec(specifier) ?? [];
+  if (!path) return { specifier };
+  for (let root = script.folder; ; root = dirname(root)) {
+    if (existsSync(join(root, path))) return { specifier: inPackages, file: join(root, path) };
+    if (root === dirname(root)) return { specifier };
+  }
 }
 
 /** A minifier renames a compiler's helpers, but their text gives them away. */

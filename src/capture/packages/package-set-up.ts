@@ -4,7 +4,6 @@ import type { Located } from "../runtime/closure.ts";
 import { loadedScripts, type Script } from "../runtime/scripts.ts";
 import {
   type CallSyntax,
-  contains,
   descendants,
   isFunction,
   mentionsOf,
@@ -39,23 +38,40 @@ const LOGS = /^(log|trace|debug|info|success|warn|error|fatal)$/;
 /** Given nothing, these return the current setting. */
 const GETTERS = /^(locale|config)$/;
 /** A package's file of translations, which registers itself when it is loaded. */
-const LOCALE_FILE = /\/locales?\//;
+export const LOCALE_FILE = /\/locales?\//;
 const BRANCHES = /^(IfStatement|ConditionalExpression|LogicalExpression|SwitchStatement|CatchClause)$/;
-const OBJECT_WRITERS = /^(Object\.(assign|definePropert(y|ies))|Reflect\.(set|defineProperty))$/;
+export const OBJECT_WRITERS = /^(Object\.(assign|definePropert(y|ies))|Reflect\.(set|defineProperty))$/;
+
+export const SET_UP_REMEDY = "Do the same set-up in createContext({ workerInit: () => { ... } }).";
 
 const byScript = new WeakMap<Script, SetUp[]>();
 
 export function setUpOf(packageName: string): SetUp[] {
-  const isMentioned = (source: string): boolean =>
-    source.includes(`"${packageName}`) || source.includes(`'${packageName}`);
   return userScripts()
-    .filter((script) => isMentioned(script.source) || hasInlinedPackages(script))
+    .filter((script) => mayImport(script, packageName))
     .flatMap(setUpIn)
     .filter(({ target }) => packageNameOf(target.specifier) === packageName);
 }
 
-function userScripts(): Script[] {
+/** False only when the script surely does not. It saves parsing the script. */
+export function mayImport(script: Script, packageName: string): boolean {
+  const isMentioned = ['"', "'", "node_modules/"].some((before) => script.source.includes(before + packageName));
+  return isMentioned || hasInlinedPackages(script);
+}
+
+export function userScripts(): Script[] {
   return loadedScripts().filter((script) => script.owner === "user" && !script.info.url.endsWith("-wrapper"));
+}
+
+/** The script's nodes, but for those of packages that were bundled into it. */
+export function userNodesOf(script: Script): AnyNode[] {
+  const isUsers = ({ start, end }: AnyNode): boolean => inlinedPackageAt(script, (start + end) >>> 1) === undefined;
+  return script.tree.program.body
+    .flatMap((statement): AnyNode[] =>
+      statement.type === "VariableDeclaration" ? statement.declarations : [statement],
+    )
+    .filter(isUsers)
+    .flatMap((part) => [...descendants(part)]);
 }
 
 /** Whether it stands on the way to the shipped code, or in a function that is called from there, however indirectly. */
@@ -64,20 +80,14 @@ export function hasRunBefore(setUp: SetUp, user: Located | undefined): boolean {
   const waiting: Place[] = [setUp];
   for (const { script, node } of waiting) {
     const userStart = script === user?.script ? user.start : -1;
-    if (userStart >= 0 && runsOnWorkers(node, script, user as Located)) continue;
+    // A shipped function or rebuilt declaration does its own set-up. A class's static blocks do not run again.
+    if (userStart >= 0 && user?.holds(node) && !user.facts.isClass) continue;
     const within = enclosingFunction(script.tree, node);
     if (!within || (within.start < userStart && node.end <= userStart && userStart < within.end)) return true;
     if (!seen.has(within)) waiting.push(...callsOf(script, within));
     seen.add(within);
   }
   return false;
-}
-
-/** A shipped function or rebuilt declaration does its own set-up. A class's static blocks do not run again. */
-function runsOnWorkers(node: AnyNode, { tree }: Script, { start, facts }: Located): boolean {
-  // A declaration's text is a little longer than its place in the script, so the position alone is not enough.
-  const isInside = contains({ start, end: start + facts.text.length }, node) && facts.text.includes(tree.textOf(node));
-  return isInside && !facts.isClass;
 }
 
 /** Whether the driver may have passed it by on its way to the shipped code. Doing it on workers would be a guess. */
@@ -129,14 +139,7 @@ function importedCalls(script: Script, name: string): Place[] {
 function setUpIn(script: Script): SetUp[] {
   let found = byScript.get(script);
   if (!found) {
-    const { tree } = script;
-    const isUsers = ({ start, end }: AnyNode): boolean => inlinedPackageAt(script, (start + end) >>> 1) === undefined;
-    found = tree.program.body
-      .flatMap((statement): AnyNode[] =>
-        statement.type === "VariableDeclaration" ? statement.declarations : [statement],
-      )
-      .filter(isUsers)
-      .flatMap((part) => [...descendants(part)])
+    found = userNodesOf(script)
       .flatMap((node) => {
         const setUp = classify(script, node);
         return setUp ? [{ ...setUp, script, node }] : [];
@@ -164,7 +167,7 @@ function classify(script: Script, node: AnyNode): Pick<SetUp, "target" | "kind" 
   }
   const loaded = loadedBy(script, node);
   if (loaded) {
-    const isBare = node.type === "ImportDeclaration" ? node.specifiers.length === 0 : isStatement(tree, node);
+    const isBare = node.type === "ImportDeclaration" ? node.specifiers.length === 0 : isBareLoad(tree, node);
     const registersItself = LOCALE_FILE.test(loaded.specifier) && !MAKES_VALUES.test(loaded.specifier);
     return isBare || registersItself ? { target: loaded, kind: "load", with: [] } : undefined;
   }
@@ -183,6 +186,14 @@ function classify(script: Script, node: AnyNode): Pick<SetUp, "target" | "kind" 
   const isChained = tree.parentOf(node).type === "MemberExpression";
   const canRepeat = imports.length === node.arguments.length && !isIndirect && !isChained;
   return { target, kind: canRepeat ? "call" : "other", with: imports };
+}
+
+/** vitest 4 gives even a bare import a variable, but lists no imported names for it. */
+function isBareLoad(tree: SyntaxTree, load: AnyNode): boolean {
+  const parent = tree.parentOf(load);
+  const variable = parent.type === "VariableDeclarator" ? tree.variableOf(parent.id) : undefined;
+  if (!variable?.name.startsWith("__vite_ssr_import_")) return isStatement(tree, load);
+  return mentionsOf(variable).length === 0 && !tree.textOf(load).includes("importedNames");
 }
 
 /**

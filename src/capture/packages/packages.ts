@@ -1,7 +1,6 @@
 import { existsSync, readFileSync, realpathSync } from "node:fs";
-import { createRequire } from "node:module";
 import { dirname, join, relative, sep } from "node:path";
-import { types } from "node:util";
+import { pathToFileURL } from "node:url";
 import type { AnyNode } from "acorn";
 import { LRUCache } from "lru-cache";
 import { isWorkspaceCode, packageNameOf } from "../../packages/installed-package.ts";
@@ -11,6 +10,7 @@ import { isObject, ownProperty } from "../runtime/members.ts";
 import { loadedScripts } from "../runtime/scripts.ts";
 import { type Import, importOfInlined } from "./imports.ts";
 import { inlinedFunction } from "./inlined-packages.ts";
+import { importedNamespace, requiredExports } from "./loaded-modules.ts";
 
 export { packageNameOf };
 
@@ -26,16 +26,33 @@ const installed = new LRUCache<string, { found: ReturnType<typeof findInstalled>
   memoMethod: (_key, _stale, { context }) => ({ found: findInstalled(...context) }),
 });
 
+const manifests = new LRUCache<string, { version?: string; dependencies?: object; peerDependencies?: object }>({
+  max: 1024,
+  memoMethod(root) {
+    const file = join(root, "package.json");
+    return existsSync(file) ? JSON.parse(readFileSync(file, "utf8")) : {};
+  },
+});
+
 /** The result is undefined for the user's own files, path aliases and linked workspace packages, which all travel by value. */
-export function findPackage({ specifier, style, inlined }: Import, folder: string): PackageImport | undefined {
+export function findPackage({ specifier, style, inlined, file }: Import, folder: string): PackageImport | undefined {
   if (inlined) {
     const key = `inlined ${inlined.expression} of ${specifier}@${inlined.hash}`;
     return { key, specifier: inlined.expression, resolveDir: folder, style, inlinedIn: inlined.scriptId };
   }
   const name = packageNameOf(specifier);
   if (/^[./#]|^file:/.test(specifier) || name === "hibana") return undefined;
+  if (file) return importOfFile(file, style);
   const { found } = installed.memo(`${name} ${folder}`, { context: [name, folder] });
   return found && { key: `${style} ${specifier}@${found.version}`, specifier, resolveDir: found.resolveDir, style };
+}
+
+/** The package's `exports` may hide the file, so it is named from the package's own folder. */
+function importOfFile(file: string, style: PackageImport["style"]): PackageImport {
+  const [root, folderName] = PACKAGE_FOLDER.exec(file) as string[];
+  const specifier = `./${relative(root, file).replaceAll(sep, "/")}`;
+  const key = `${style} ${folderName.replaceAll(sep, "/")}@${versionAt(root)}${specifier.slice(1)}`;
+  return { key, specifier, resolveDir: root, style };
 }
 
 function findInstalled(name: string, folder: string): { resolveDir: string; version: string } | undefined {
@@ -49,8 +66,15 @@ function findInstalled(name: string, folder: string): { resolveDir: string; vers
 }
 
 function versionAt(root: string): string {
-  const manifest = join(root, "package.json");
-  return (existsSync(manifest) && JSON.parse(readFileSync(manifest, "utf8")).version) || "0";
+  return manifests.memo(root).version || "0";
+}
+
+/** The names of the packages that the module's own package builds on. */
+export function dependenciesOf({ specifier, resolveDir, inlinedIn }: PackageImport): string[] {
+  if (inlinedIn) return [];
+  const root = specifier.startsWith(".") ? resolveDir : join(resolveDir, "node_modules", packageNameOf(specifier));
+  const { dependencies, peerDependencies } = manifests.memo(root);
+  return Object.keys({ ...dependencies, ...peerDependencies });
 }
 
 const exported = new WeakMap<object, PackageExport | undefined>();
@@ -67,22 +91,16 @@ function searchPackage(closure: Closure): PackageExport | undefined {
   const definedIn = home.path ?? "";
   const [root, folderName] = PACKAGE_FOLDER.exec(definedIn) ?? [];
   if (!root || !folderName) return undefined;
-  const require = createRequire(definedIn);
   const scripts = loadedScripts().filter(({ path }) => path?.startsWith(root + sep));
   scripts.sort((a, b) => Number(b.path === definedIn) - Number(a.path === definedIn));
 
   for (const { path: file = "", info } of scripts) {
     const declared = file === definedIn && info.isModule ? declaredExport(closure) : undefined;
-    const exports = declared ? undefined : info.isModule ? loadedModule(require, file) : require.cache[file]?.exports;
-    // Under tsx, `require` compiles a second copy of an ES module, and searching those would be in vain.
-    if (info.isModule && exports && !types.isModuleNamespaceObject(exports)) return undefined;
-    const path = declared ? [declared] : pathTo(fn, exports);
-    if (!path) continue;
+    const exports = (): unknown =>
+      info.isModule ? importedNamespace(pathToFileURL(file).href, root) : requiredExports(file, root);
+    const path = declared ? [declared] : pathTo(fn, exports());
     const packageName = folderName.replaceAll(sep, "/");
-    const specifier = `./${relative(root, file).replaceAll(sep, "/")}`;
-    const style = info.isModule ? "import" : "require";
-    const key = `${style} ${packageName}@${versionAt(root)}${specifier.slice(1)}`;
-    return { module: { key, specifier, resolveDir: root, style }, packageName, path };
+    if (path) return { module: importOfFile(file, info.isModule ? "import" : "require"), packageName, path };
   }
   return undefined;
 }
@@ -108,16 +126,6 @@ function declaredExport({ script, start }: Closure): string | undefined {
     if (specifier) return script.tree.textOf(specifier.exported);
   }
   return undefined;
-}
-
-/** The module has been evaluated already, so this only hands over its exports. */
-function loadedModule(require: NodeJS.Require, file: string): unknown {
-  try {
-    return require(file);
-  } catch {
-    // A module with top-level await cannot be reached synchronously.
-    return undefined;
-  }
 }
 
 function pathTo(fn: object, exports: unknown): string[] | undefined {

@@ -1,8 +1,8 @@
 import type { AnyNode } from "acorn";
+import { type FunctionInternals, inspectFunction } from "../../core/inspector.ts";
 import { hasInlinedPackages, inlinedPackageAt } from "../packages/inlined-regions.ts";
 import { type FunctionFacts, factsOf, textOf } from "../syntax/function-facts.ts";
-import type { Variable } from "../syntax/syntax-tree.ts";
-import { type FunctionInternals, inspectFunction } from "./inspector.ts";
+import { contains, type Variable } from "../syntax/syntax-tree.ts";
 import { type Owner, type Position, type Script, scriptById } from "./scripts.ts";
 import { shortPlace, sourcePlace } from "./source-maps.ts";
 
@@ -26,6 +26,15 @@ export abstract class Located {
   /** Parses the whole script. */
   variable(name: string): Variable | undefined {
     return this.script.tree.variableAt(name, this.start);
+  }
+
+  /** Whether a node of its script is a part of it. */
+  holds(node: AnyNode): boolean {
+    const { start, facts } = this;
+    // A declaration's text is a little longer than its place in the script, so the position alone is not enough.
+    return (
+      contains({ start, end: start + facts.text.length }, node) && facts.text.includes(this.script.tree.textOf(node))
+    );
   }
 
   placeOf(node: AnyNode): string {

@@ -1,9 +1,9 @@
 import type { AnyNode } from "acorn";
+import { thisOfFrame } from "../../core/inspector.ts";
 import { textOf } from "../syntax/function-facts.ts";
 import { descendants, isCall, isFunction } from "../syntax/syntax-tree.ts";
 import { dataAt } from "./built-ins.ts";
 import type { Closure } from "./closure.ts";
-import { thisOfFrame } from "./inspector.ts";
 import { isObject } from "./members.ts";
 
 /** An arrow function's `this`, which V8 does not list among its variables. The result is undefined when it cannot be known. */

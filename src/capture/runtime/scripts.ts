@@ -1,8 +1,8 @@
 import type { Debugger } from "node:inspector";
 import { dirname, isAbsolute } from "node:path";
 import { fileURLToPath } from "node:url";
+import { type ScriptInfo, scriptSource, visitScripts } from "../../core/inspector.ts";
 import { parseScript, type SyntaxTree } from "../syntax/syntax-tree.ts";
-import { type ScriptInfo, scriptSource, visitScripts } from "./inspector.ts";
 import { isOwnFile } from "./stack-frames.ts";
 
 export type Owner = "user" | "package" | "node" | "hibana";

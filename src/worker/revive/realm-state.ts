@@ -4,6 +4,7 @@ import type { Code } from "../../plan/shipped-graph.ts";
 import { LibraryObjects } from "./library-objects.ts";
 import type { Modules } from "./modules.ts";
 import type { Revival } from "./revival.ts";
+import { StateChecks } from "./state-checks.ts";
 import type { Watch } from "./watch.ts";
 import { WorkerClasses } from "./worker-classes.ts";
 
@@ -20,6 +21,7 @@ export class RealmState {
   readonly classGraphs: Map<string, Revival> = new Map();
   readonly symbols: Map<number, symbol> = new Map();
   readonly libraryObjects: LibraryObjects = new LibraryObjects();
+  readonly stateChecks: StateChecks = new StateChecks();
   readonly setUpDone: Set<string> = new Set();
   /** Tables are known across graphs, because a function may fill what a class holds, and a method what a function holds. */
   readonly caches: WeakSet<object> = new WeakSet();

@@ -1,6 +1,7 @@
 import { cloneValue } from "../../codec/value.ts";
 import { HibanaError } from "../../core/errors.ts";
 import type { SharedHandle } from "../../core/shared-handle.ts";
+import type { StateCheck } from "../../plan/library-state.ts";
 import type { GraphNode, RebuiltNode, Ref, SetUpStep, ShippedGraph } from "../../plan/shipped-graph.ts";
 import { HIBANA_EXPORTS } from "../../plan/shipped-instance.ts";
 import { DRIVER_ONLY_REMEDY } from "../../plan/shipped-names.ts";
@@ -11,6 +12,7 @@ import { freshGraph } from "./fresh-graph.ts";
 import { mayHoldResources } from "./library-objects.ts";
 import { memoHookOf } from "./memo-hook.ts";
 import type { RealmState } from "./realm-state.ts";
+import { guardDraw, rebuild } from "./rebuilding.ts";
 import { defineProperty, reviveClass, reviveFunction, reviveObject } from "./revive-nodes.ts";
 import type { Watch } from "./watch.ts";
 
@@ -56,7 +58,9 @@ export class Revival {
 
   revive(): unknown {
     for (const step of this.graph.setUp) this.realm.completed(() => this.#perform(step));
-    return this.realm.completed(() => this.get(this.graph.root));
+    const value = this.realm.completed(() => this.get(this.graph.root));
+    for (const check of this.graph.checks) this.#check(check);
+    return value;
   }
 
   /** The node's value, which may still be waiting to be filled. */
@@ -138,6 +142,8 @@ export class Revival {
         return this.#ofClass(node.classId, node.node);
       case "rebuilt":
         return this.#rebuilt(node);
+      case "drawGuard":
+        return guardDraw;
     }
   }
 
@@ -169,7 +175,7 @@ export class Revival {
       const make = maker.revive() as Callable;
       const watch = realm.watchMemosOf(maker);
       maker.watch = watch;
-      return { value: make(), watch };
+      return { value: rebuild(node, make), watch };
     });
   }
 
@@ -184,6 +190,16 @@ export class Revival {
     const owner = this.realm.classGraphs.get(classId);
     if (!owner) throw new HibanaError("CANNOT_SHIP", `The task lacks the class ${classId}. Please report this.`);
     return owner.get(node ?? owner.graph.root);
+  }
+
+  #check(check: StateCheck): void {
+    const { root } = check;
+    const { stateChecks, modules } = this.realm;
+    if ("key" in root) stateChecks.perform(check, root.key, modules.package(root.key, "none"));
+    else {
+      const node = this.graph.nodes[root.ref] as RebuiltNode;
+      stateChecks.perform(check, node.id, this.#libraryObject(node));
+    }
   }
 
   #perform(step: SetUpStep): void {

@@ -1,6 +1,6 @@
 // Everything that leans on V8's inspector. The session is in-process: it opens no port, and answers before `post` returns.
 import type { Debugger, Runtime, Session } from "node:inspector";
-import { HibanaError } from "../../core/errors.ts";
+import { HibanaError } from "./errors.ts";
 
 export type Scope = Readonly<Record<string, unknown>>;
 export type ScriptInfo = Debugger.ScriptParsedEventDataType;

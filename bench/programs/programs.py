@@ -4,21 +4,13 @@ import sys
 from operator import add
 
 import numpy
-from pyspark import SparkConf, SparkContext
+from local_spark import local_spark
 
 PARTITIONS = 8
 ITERATIONS = 10
 
 workload, inputs, output, rounds = sys.argv[1:]
-settings = {
-    "spark.ui.enabled": "false",
-    "spark.ui.showConsoleProgress": "false",
-    "spark.driver.bindAddress": "127.0.0.1",
-    "spark.driver.host": "127.0.0.1",
-    "spark.driver.memory": "4g",
-    "spark.local.dir": output,
-}
-sc = SparkContext("local[2]", workload, conf=SparkConf().setAll(list(settings.items())))
+sc = local_spark(output).sparkContext
 
 
 def plus_each(totals, values):

@@ -3,24 +3,11 @@
 import json
 import sys
 
-from pyspark import SparkConf
-from pyspark.sql import SparkSession
+from local_spark import local_spark
 
 _, folder, output, rounds, description = sys.argv[1:]
 job = json.loads(description)
-settings = {
-    "spark.master": "local[2]",
-    "spark.ui.enabled": "false",
-    "spark.ui.showConsoleProgress": "false",
-    "spark.driver.bindAddress": "127.0.0.1",
-    "spark.driver.host": "127.0.0.1",
-    "spark.driver.memory": "4g",
-    "spark.local.dir": output,
-    "spark.sql.warehouse.dir": f"{output}/warehouse",
-    "spark.sql.shuffle.partitions": "8",
-    "spark.sql.session.timeZone": "UTC",
-}
-spark = SparkSession.builder.config(conf=SparkConf().setAll(settings.items())).getOrCreate()
+spark = local_spark(output)
 
 
 def run(destination):

@@ -2,21 +2,11 @@
 
 import sys
 
-from pyspark.sql import SparkSession
+from local_spark import local_spark
 
 _, inputs, output, rounds = sys.argv[1:]
-settings = {
-    "spark.ui.enabled": "false",
-    "spark.ui.showConsoleProgress": "false",
-    "spark.driver.bindAddress": "127.0.0.1",
-    "spark.driver.host": "127.0.0.1",
-    "spark.driver.memory": "4g",
-    "spark.local.dir": output,
-    # One partition of state for each core. The default of 200 is many times slower here.
-    "spark.sql.shuffle.partitions": "2",
-    "spark.sql.warehouse.dir": f"{output}/warehouse",
-}
-spark = SparkSession.builder.master("local[2]").config(map=settings).getOrCreate()
+# One partition of state for each core. The default of 200 is many times slower here.
+spark = local_spark(output, shuffle_partitions=2)
 
 
 def running_count(folder):

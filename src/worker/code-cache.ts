@@ -2,6 +2,7 @@
 import { setFlagsFromString } from "node:v8";
 import { Script } from "node:vm";
 import { crc32 } from "node:zlib";
+import { WORKER_FILES } from "../plan/process-messages.ts";
 
 /** A cache begins with a checksum of its source, because V8 compares only the length. */
 const CHECKSUM_BYTES = 4;
@@ -14,7 +15,8 @@ function wrapped(source: Buffer): string {
 /** Only the build may call this, because it sets a V8 flag. */
 export function codeCacheOf(source: Buffer): Buffer {
   setFlagsFromString("--no-lazy");
-  const script = new Script(wrapped(source));
+  // The cache keeps this name, for stack traces and the debugger, wherever the bundle is installed.
+  const script = new Script(wrapped(source), { filename: WORKER_FILES.bundle });
   // V8 accepts a cache only under the flags that were set when it was written.
   setFlagsFromString("--lazy");
   const checksum = Buffer.alloc(CHECKSUM_BYTES);

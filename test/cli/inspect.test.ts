@@ -209,8 +209,11 @@ test("the pause button finds a function that never ends, and Ctrl-C ends the pau
   });
   const { client, child, ended } = await debug(project, "--inspect=0", "job.mjs");
   await client.start();
-  await client.resume();
-  expect((await client.go("Debugger.pause")).stack).toEqual(["job.mjs:5"]);
+  // Each press meets the driver at another moment.
+  for (let press = 0; press < 40; press++) {
+    await client.resume();
+    expect((await client.go("Debugger.pause")).stack).toEqual(["job.mjs:5"]);
+  }
   child.kill("SIGINT");
   expect((await ended).status).toBe("SIGINT");
 });

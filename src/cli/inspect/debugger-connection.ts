@@ -1,7 +1,7 @@
 import { type Debugger, Session } from "node:inspector";
 import type { WebSocket } from "ws";
 import { withEmbeddedSources } from "./embed-sources.ts";
-import { ENGINE_SCRIPTS, startingWith } from "./engine-scripts.ts";
+import { ENGINE_SCRIPTS, isUsersScript, startingWith } from "./engine-scripts.ts";
 import { type Notification, READY, respond, type Target, targetOf } from "./protocol.ts";
 import type { WorkerLink } from "./worker-link.ts";
 import { type Breakpoint, WorkerView } from "./worker-view.ts";
@@ -33,6 +33,9 @@ export class DebuggerConnection implements Target {
   /** The first is the one that the debugger is showing. */
   #pauses: { readonly target: Target; readonly event: Notification }[] = [];
   #isPauseWanted = false;
+  #wasDriverAskedToPause = false;
+  /** The ids of the driver's scripts that are neither a package's nor the engine's. */
+  readonly #usersScripts = new Set<string>();
   #startBreakpointId?: string;
   #inspectorScriptId?: string;
 
@@ -77,6 +80,7 @@ export class DebuggerConnection implements Target {
     switch (method) {
       case "Debugger.pause":
         this.#isPauseWanted = true;
+        this.#wasDriverAskedToPause = true;
         return this.#postToAll(method, params);
       case "Debugger.enable":
         return (await Promise.all([this.#driver.post(method, params), this.#ignore([])]))[0];
@@ -166,6 +170,7 @@ export class DebuggerConnection implements Target {
     if (method === "Debugger.scriptParsed") {
       const script = params as Debugger.ScriptParsedEventDataType;
       if (script.url === "node:inspector") this.#inspectorScriptId = script.scriptId;
+      if (isUsersScript(script.url)) this.#usersScripts.add(script.scriptId);
       this.#send({ method, params: withEmbeddedSources(script) });
     } else if (method === "Debugger.breakpointResolved") {
       const { breakpointId, location } = params as Debugger.BreakpointResolvedEventDataType;
@@ -179,8 +184,16 @@ export class DebuggerConnection implements Target {
   }
 
   #driverPaused(pause: Debugger.PausedEventDataType): void {
+    const scriptIds = pause.callFrames.map(({ location }) => location.scriptId);
     // Shipping an arrow function pauses the driver for an instant, to find its `this`.
-    if (pause.callFrames[0]?.location.scriptId === this.#inspectorScriptId) {
+    const isForShipping = scriptIds[0] === this.#inspectorScriptId;
+    // The pause button can catch a driver that only waits for its tasks.
+    const isIdle =
+      this.#wasDriverAskedToPause &&
+      !pause.hitBreakpoints?.length &&
+      !scriptIds.some((id) => this.#usersScripts.has(id));
+    this.#wasDriverAskedToPause = false;
+    if (isForShipping || isIdle) {
       this.#driver.post("Debugger.resume").catch(() => {});
       return;
     }

@@ -1,3 +1,5 @@
+import { WORKER_FILES } from "../../plan/process-messages.ts";
+
 /** A pattern that matches URLs which begin with `text`. */
 export function startingWith(text: string): string {
   return `^${text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}`;
@@ -7,6 +9,7 @@ export function startingWith(text: string): string {
 export const ENGINE_SCRIPTS: readonly string[] = [
   "^node:",
   startingWith(new URL(".", import.meta.url).href),
+  startingWith(WORKER_FILES.bundle),
   "/node_modules/hibana/dist/",
 ];
 
@@ -14,4 +17,8 @@ const ENGINE_SCRIPT = new RegExp(ENGINE_SCRIPTS.join("|"));
 
 export function isEngineScript(url: string): boolean {
   return ENGINE_SCRIPT.test(url);
+}
+
+export function isUsersScript(url: string): boolean {
+  return url !== "" && !isEngineScript(url) && !url.includes("/node_modules/");
 }

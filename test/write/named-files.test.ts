@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { describe, expect, test, vi } from "vitest";
 import { stageFileList } from "../../src/driver/commit/file-list.ts";
 import { FolderCommitter } from "../../src/driver/commit/folder-committer.ts";
@@ -63,5 +64,37 @@ describe.each([
     });
     await expect(save(store, dir, ["other"], true)).rejects.toThrow("taken over");
     expect(String(await store.read(`${dir}/old`))).toBe("old of old,new");
+  });
+});
+
+describe("the list in _FILES", () => {
+  const fixture = readFileSync(new URL("fixtures/files-v1.json", import.meta.url));
+  const dir = "s3://bucket/out";
+  async function storeWith(list: Buffer) {
+    const store = new MemoryS3();
+    for (const path of ["1.png", "a/é.png", "_SUCCESS"]) await store.write(`${dir}/${path}`, Buffer.of());
+    await store.write(`${dir}/_FILES`, list);
+    return store;
+  }
+
+  test("keeps its stored form", async () => {
+    const store = new MemoryS3();
+    await save(store, dir, ["a/é.png", "1.png"], false);
+    expect(JSON.parse(String(await store.read(`${dir}/_FILES`)))).toEqual(JSON.parse(String(fixture)));
+  });
+
+  test("of version 1 lets a save replace its files", async () => {
+    const store = await storeWith(fixture);
+    await save(store, dir, ["2"], true);
+    expect((await store.list(dir)).map(({ url }) => url.slice(dir.length + 1))).toEqual(["2", "_FILES", "_SUCCESS"]);
+  });
+
+  test.each([
+    ['{"version":2,"paths":["1.png","a/é.png"]}', /version 2.*Upgrade/],
+    ["null", /not a save's output/],
+  ])("%s deletes nothing", async (list, message) => {
+    const store = await storeWith(Buffer.from(list));
+    await expect(save(store, dir, ["2"], true)).rejects.toThrow(message);
+    expect(await store.list(dir)).toHaveLength(4);
   });
 });

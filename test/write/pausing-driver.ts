@@ -6,6 +6,8 @@ export const CHANGES = /^(write|writeIfAbsent|stage|publish|discard|delete|delet
 /** A driver whose storage operations can be held up, as those of a paused process are. */
 export class PausingDriver {
   readonly paused: Promise<void>;
+  /** Whether its deletes pass over their ETag, as they do on some S3-compatible stores. */
+  ignoresEtags = false;
   #isPaused = false;
   #onPause = () => {};
   #wake = () => {};
@@ -48,6 +50,7 @@ export class PausingDriver {
     const deleteEach = async (urls, options) => {
       for (const url of urls) {
         await this.#step("delete", url, async () => {
+          if (this.ignoresEtags && options?.etag !== undefined) return store.delete([url]);
           // LocalStack passes over a delete's ETag, so the condition that AWS documents is applied here.
           if (options?.etag !== undefined && (await store.stat(url))?.version !== options.etag) return;
           await store.delete([url], options);

@@ -136,6 +136,20 @@ export function takeoverContract(newFolder: () => Promise<string>, methods = /./
     }),
   );
 
+  test("nor can it where deletes ignore their ETag, even if the successor then dies", { timeout: 600_000 }, () =>
+    atEachOperation("overwrites a folder", async (a, [, ofB], at) => {
+      if (!a.hasBegun) return;
+      const b = new Driver((method, url) => b.hasBegun && atSecondPart(method, url));
+      expect(await b.start(ofB), at).toBe("paused");
+      a.ignoresEtags = true;
+      await a.wake();
+      expect(await linesIn(ofB.dir), at).toMatch(/holds _PENDING/);
+      expect(await linesIn(`${ofB.dir}/part-*`), at).toMatch(/holds _PENDING/);
+      await (await begin("text", ofB.dir, { overwrite: true })).abort();
+      expect(await linesIn(ofB.dir), at).toEqual(B);
+    }),
+  );
+
   test.each(["rolled back", "found broken"])(
     "a save that was %s cannot publish while its successor does",
     async (fate) => {

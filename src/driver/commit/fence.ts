@@ -19,6 +19,7 @@ const FENCE_FILE = "held";
  * - A write is staged before the fence is checked, and revoking discards what is staged.
  * - On disk, a delete moves the file into the fence's folder, which revoking removes.
  * - On S3, no two saves give a part the same name, and any other file is deleted only if its ETag is unchanged.
+ *   A store may ignore that condition, which `PendingMarker` allows for.
  */
 export class Fence {
   readonly id = newId();
@@ -125,6 +126,6 @@ function isUsersName(path: string): boolean {
   return kindOfFile(path.split("/")) === "foreign";
 }
 
-function newId(): string {
+export function newId(): string {
   return randomUUID().replaceAll("-", "");
 }

@@ -17,12 +17,19 @@ export async function stageFileList(store: ObjectStore, folder: string, paths: r
 
 /** A missing or damaged list names nothing, so nothing is replaced on its word. */
 export async function readFileList(store: ObjectStore, folder: string): Promise<Set<string>> {
-  const bytes = await readIfPresent(store, joinUrl(folder, FILE_LIST));
+  const url = joinUrl(folder, FILE_LIST);
+  const { version, paths } = decodeFileList(await readIfPresent(store, url));
+  if (typeof version === "number" && version > FORMAT_VERSION) {
+    throw new HibanaError("BAD_INPUT", `${url} has format version ${version}, from a later release. Upgrade Hibana.`);
+  }
+  return new Set(version === FORMAT_VERSION && Array.isArray(paths) ? paths : []);
+}
+
+function decodeFileList(bytes: Buffer | undefined): { version?: unknown; paths?: unknown } {
   try {
-    const { version, paths } = JSON.parse(String(bytes));
-    return new Set(version === FORMAT_VERSION ? paths : []);
+    return Object(JSON.parse(String(bytes)));
   } catch {
-    return new Set();
+    return {};
   }
 }
 

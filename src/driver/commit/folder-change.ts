@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { HibanaError, messageOf } from "../../core/errors.ts";
-import { PENDING, SUCCESS } from "../../formats/folder-names.ts";
+import { SUCCESS } from "../../formats/folder-names.ts";
 import type { FolderSchema, StagedFile } from "../../plan/save.ts";
 import { inParallel } from "../../storage/in-parallel.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
@@ -12,6 +12,7 @@ import type { FolderSummary } from "./folder-summary.ts";
 import { HeldFolder, tidy } from "./held-folder.ts";
 import type { OutputFile, SaveMode } from "./output-folder.ts";
 import { folderOfPath, partNumberAfter } from "./output-names.ts";
+import { readPending } from "./pending-marker.ts";
 import { brokenFolder, type Publication } from "./publication.ts";
 import { refuseEarlierOutput, refuseMisfits, replacesEverything, survivorsOf } from "./save-modes.ts";
 
@@ -231,7 +232,7 @@ export class FolderChange {
   async #sweep(): Promise<void> {
     const mayBePending = this.#state === "mayBePending";
     // A rerun needs the staged parts to finish an interrupted publication.
-    if (mayBePending && (await this.#store.stat(joinUrl(this.url, PENDING))) !== undefined) return;
+    if (mayBePending && (await readPending(this.#store, this.url)) !== undefined) return;
     const isTidy = this.#state === "published" && this.#earlier === undefined && !this.#hasFailedSave;
     const folders = new Set(this.#staged.map(({ path }) => folderOfPath(path)));
     const isSwept = await (isTidy ? this.#folder.sweepOnly(folders) : this.#folder.sweep(this.mode.namesFiles));

@@ -1,6 +1,6 @@
 import { hasCode, messageOf } from "../../core/errors.ts";
 import type { StagedObject } from "../../core/staged-object.ts";
-import { isPartitionFolder, PENDING, SUCCESS } from "../../formats/folder-names.ts";
+import { isPartitionFolder, isPending, SUCCESS } from "../../formats/folder-names.ts";
 import { inParallel } from "../../storage/in-parallel.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
 import { baseName, isS3Url, joinUrl, namesBelow } from "../../storage/urls.ts";
@@ -103,7 +103,7 @@ export class HeldFolder {
     const { objects, folders } = await this.#store.listLevel(this.url, "_");
     const names = objects.map(({ url }) => baseName(url));
     const isAlone = folders.length === 1 && folders[0] === this.fence.url;
-    return isAlone && !names.includes(PENDING) ? readSummary(this.#store, this.url) : undefined;
+    return isAlone && !names.some(isPending) ? readSummary(this.#store, this.url) : undefined;
   }
 
   /**

@@ -1,12 +1,13 @@
 import { HibanaError, hasCode } from "../../core/errors.ts";
 import type { StagedObject } from "../../core/staged-object.ts";
-import { FILE_LIST, isPartitionFolder, PENDING } from "../../formats/folder-names.ts";
+import { FILE_LIST, isPartitionFolder, isPending } from "../../formats/folder-names.ts";
 import type { SaveFormat } from "../../plan/save.ts";
 import type { ObjectInfo, ObjectStore } from "../../storage/object-store.ts";
-import { baseName, joinUrl, namesBelow, parentUrl } from "../../storage/urls.ts";
+import { baseName, namesBelow, parentUrl } from "../../storage/urls.ts";
 import { readFileList } from "./file-list.ts";
 import { type Claimant, claimsIn, refuseIfLive } from "./folder-claim.ts";
 import { FENCE_PREFIX, isFence, kindOfFile } from "./output-names.ts";
+import { readPending } from "./pending-marker.ts";
 
 /** The options of a save that say what it may replace, and what it may go beside. */
 export interface SaveMode {
@@ -46,7 +47,7 @@ export class OutputFolder {
     const { objects, folders } = await this.#store.listLevel(this.#url);
     const names = [...objects.map(({ url }) => url), ...folders].map(baseName);
     // Only a full listing can judge what an earlier save with any names has left.
-    if (namesFiles && names.some((name) => name === FILE_LIST || name === PENDING || isFence(name))) return;
+    if (namesFiles && names.some((name) => name === FILE_LIST || isPending(name) || isFence(name))) return;
     const foreign =
       objects.find(({ url }) => kindOfFile([baseName(url)]) === "foreign")?.url ??
       folders.find((url) => !isPartitionFolder(baseName(url)) && !isFence(baseName(url)));
@@ -88,7 +89,7 @@ export class OutputFolder {
 
   refusePendingAbove(): Promise<void> {
     return this.forEachAbove(async (outer) => {
-      if ((await this.#store.stat(joinUrl(outer, PENDING))) !== undefined) throw interrupted(outer);
+      if ((await readPending(this.#store, outer)) !== undefined) throw interrupted(outer);
     });
   }
 

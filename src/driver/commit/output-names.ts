@@ -1,4 +1,4 @@
-import { isPartitionFolder, PENDING, SUCCESS } from "../../formats/folder-names.ts";
+import { isPartitionFolder, isPending, SUCCESS } from "../../formats/folder-names.ts";
 
 // These names tell what an output folder holds, whether Hibana, Spark or Hadoop wrote it.
 
@@ -30,7 +30,7 @@ export function kindOfFile(names: readonly string[]): OutputFileKind {
   if (isFence(names.at(-2) ?? "") && names.slice(0, -2).every(isPartitionFolder)) return "fence";
   if (!names.slice(0, -1).every(isPartitionFolder)) return "foreign";
   if (PART.test(name)) return "part";
-  if (name === PENDING) return "pending";
+  if (isPending(name)) return "pending";
   if (CLAIM.test(name)) return "claim";
   if (name === ".DS_Store") return "ignored";
   const described = CHECKSUM.exec(name)?.[1] ?? name;
@@ -41,9 +41,9 @@ export function isFence(folderName: string): boolean {
   return FENCE.test(folderName);
 }
 
-/** The markers are the two files that every save writes under the same names. */
+/** The markers are the files that tell readers whether a save is finished. */
 export function isMarker(name: string): boolean {
-  return name === SUCCESS || name === PENDING;
+  return name === SUCCESS || isPending(name);
 }
 
 /** Gives the lowest number that is higher than those of all these parts. */

@@ -6,10 +6,10 @@ import { inParallel } from "../../storage/in-parallel.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
 import { isS3Url, joinUrl } from "../../storage/urls.ts";
 import type { Fence } from "./fence.ts";
-import { readIfPresent } from "./folder-claim.ts";
 import type { FolderSummary } from "./folder-summary.ts";
 import { refuseAliases } from "./local-folders.ts";
 import { folderOfPath, kindOfFile } from "./output-names.ts";
+import { PendingMarker, readPending } from "./pending-marker.ts";
 
 const FORMAT_VERSION = 1;
 /** A release that knows no transactions must not publish one that may not have committed. */
@@ -43,31 +43,36 @@ export class Publisher {
   readonly #store: ObjectStore;
   readonly #folder: string;
   readonly #fence: Fence;
+  readonly #marker: PendingMarker;
 
   constructor(store: ObjectStore, folder: string, fence: Fence) {
     this.#store = store;
     this.#folder = folder;
     this.#fence = fence;
+    this.#marker = new PendingMarker(store, folder, fence);
   }
 
   checkFolders(paths: readonly string[]): Promise<void> {
     return refuseAliases(this.#folder, new Set(paths.map(folderOfPath)));
   }
 
-  record(publication: Publication): Promise<void> {
+  async record(publication: Publication): Promise<void> {
     const version = publication.transaction ? TRANSACTION_VERSION : FORMAT_VERSION;
     const content = JSON.stringify({ version, id: this.#fence.id, ...publication });
-    return this.#fence.write(PENDING, Buffer.from(content));
+    await this.#marker.write(Buffer.from(content));
+    // A transaction's log is about to depend on the marker.
+    if (publication.transaction) await this.#marker.secure();
   }
 
   /** Carries out a recorded publication. Each step is safe to repeat. */
   async apply({ files, stale, isFirst, summary }: Publication): Promise<void> {
+    await this.#marker.secure();
     if (!isFirst) await this.#fence.delete([SUCCESS]);
     // Publishing needs no fence: a later save first publishes or discards these same staged files.
     await inParallel(files, ({ staged }) => this.#store.publish(staged));
     await this.#fence.delete(stale);
     await this.#fence.writeSuccess(summary);
-    await this.#fence.delete([PENDING]);
+    await this.#marker.delete();
   }
 
   /** Settles what an earlier driver began. The folder is "broken" if that cannot be done: old and new parts are mixed. */
@@ -104,7 +109,7 @@ export class Publisher {
   /** Takes back the publication of a transaction that did not commit, of which nothing is visible. */
   async withdraw({ files }: Publication): Promise<void> {
     await inParallel(files, ({ staged }) => this.#store.discard(staged));
-    await this.#fence.delete([PENDING]);
+    await this.#marker.delete();
   }
 
   /** Leaves the folder as it was before a first save or an append. */
@@ -115,8 +120,9 @@ export class Publisher {
     const removal = { files: [], stale: [...stale, ...files.map(({ path }) => path)], isFirst };
     await this.record(removal);
     if (!isFirst) return this.apply(removal);
+    await this.#marker.secure();
     await this.#fence.delete([SUCCESS, ...removal.stale]);
-    await this.#fence.delete([PENDING]);
+    await this.#marker.delete();
   }
 
   /** Tells whether an append was applied to its end, and so will not be rolled back. It needs no fence. */
@@ -129,9 +135,10 @@ export class Publisher {
   }
 
   async #pending(): Promise<Publication | "damaged" | undefined> {
-    const publication = await readPublication(this.#store, this.#folder);
-    if (publication === undefined) return undefined;
+    const bytes = await this.#marker.read();
+    if (bytes === undefined) return undefined;
     await this.#fence.check();
+    const publication = decodePublication(bytes, this.#folder) ?? "damaged";
     if (publication !== "damaged") await this.checkFolders(pathsOf(publication));
     return publication;
   }
@@ -159,7 +166,7 @@ export async function readPublication(
   store: ObjectStore,
   folder: string,
 ): Promise<Publication | "damaged" | undefined> {
-  const bytes = await readIfPresent(store, joinUrl(folder, PENDING));
+  const bytes = await readPending(store, folder);
   return bytes && (decodePublication(bytes, folder) ?? "damaged");
 }
 
@@ -179,7 +186,7 @@ export function brokenFolder(folder: string): HibanaError {
   return new HibanaError(
     "OUTPUT_EXISTS",
     `A save to ${folder} was interrupted while it was publishing, and cannot be finished: old and new parts may be ` +
-      `mixed. Replace them with { overwrite: "all" }, or put the folder right yourself and delete its ${PENDING}.`,
+      `mixed. Replace them with { overwrite: "all" }, or put the folder right yourself and delete its ${PENDING}* files.`,
   );
 }
 

@@ -83,7 +83,7 @@ test("cdk-nag finds only what is accepted here", () => {
     // Runs and schedules get their names later, and ListRules has no resource to name.
     ...[
       "*",
-      ...["_schedules", "work/leases", "work/runs"].map((prefix) => `<HibanaBucket.Arn>/${prefix}/*`),
+      ...["_schedules", "work/leases", "work/packages", "work/runs"].map((prefix) => `<HibanaBucket.Arn>/${prefix}/*`),
       "arn:<AWS::Partition>:events:<AWS::Region>:<AWS::AccountId>:rule/hibana.*",
     ].map((resource) => `AwsSolutions-IAM5[Resource::${resource}] Hibana/SubmitPolicy/Resource`),
     // GetAccountSettings has no resource to name.

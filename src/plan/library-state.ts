@@ -103,7 +103,8 @@ export function digestOfState(value: unknown, extent: "all" | "settings"): strin
 }
 
 function isInstance(object: object): boolean {
-  if (typeof object === "function" || types.isProxy(object) || Array.isArray(object)) return false;
+  if (typeof object === "function" || types.isProxy(object) || Array.isArray(object) || ArrayBuffer.isView(object))
+    return false;
   const prototype = Object.getPrototypeOf(object);
   const isCollection = types.isMap(object) || types.isSet(object);
   return (

@@ -3,6 +3,7 @@ import { execFile } from "node:child_process";
 import { copyFileSync, mkdirSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { build } from "esbuild";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { startServers } from "./servers.js";
 import { setUps } from "./set-ups.js";
@@ -52,10 +53,34 @@ describe.each([
   });
 });
 
-describe("set-up in a method", () => {
+async function bundled(entry) {
+  const outfile = join(folder, "bundle.mjs");
+  const hibana = {
+    name: "hibana",
+    setup: (build) =>
+      build.onResolve({ filter: /^\.\.\/\.\.\/dist\// }, ({ path }) => ({ path: join(here, path), external: true })),
+  };
+  const js =
+    'import { createRequire as makeRequire } from "node:module"; const require = makeRequire(import.meta.url);';
+  await build({
+    entryPoints: [join(here, entry)],
+    outfile,
+    bundle: true,
+    platform: "node",
+    format: "esm",
+    banner: { js },
+    plugins: [hibana],
+  });
+  return outfile;
+}
+
+describe.each([
+  { runner: "plain Node", prepare: (entry) => entry },
+  { runner: "a bundle", prepare: bundled },
+])("set-up in a method, under $runner", ({ prepare }) => {
   let outcomes;
   beforeAll(async () => {
-    const { stdout } = await runNode(["set-up-driver.js"]);
+    const { stdout } = await runNode([await prepare("set-up-driver.js")]);
     outcomes = JSON.parse(stdout);
   });
 
@@ -63,6 +88,6 @@ describe("set-up in a method", () => {
     const { driverBefore, workerBefore, driverAfter, workerAfter } = outcomes[name];
     expect(workerBefore).toEqual(driverBefore);
     expect(driverAfter).not.toEqual(driverBefore);
-    expect(workerAfter).toMatch(/^CANNOT_SHIP.*(set-up|changed) at set-ups\.js:\d+/);
+    expect(workerAfter).toMatch(/^CANNOT_SHIP.*(set-up|changed) at \S+:\d+/);
   });
 });

@@ -13,6 +13,9 @@ const sc = await createContext({ backend: "local", parallelism: 1, progress: fal
 afterAll(() => sc.stop());
 
 const Row = z.object({ id: z.uuid() });
+const Strict = z.string().refine(() => {
+  throw new Error("no"); // Thrown by a schema.
+});
 const rows = sc.parallelize<Row>([{ id: "9b1deb4d-3b7d-4bad-9bdd-2b0d7b3dcb6d" }, { id: "7" }]);
 
 function placeOf(comment: string) {
@@ -41,6 +44,14 @@ test("a task's error names the line of the call and the line that threw", async 
   const error = await failing.collect().catch((thrown) => thrown);
   expect(error.message).toContain(placeOf("Called here."));
   expect(error.cause.stack).toContain(`${placeOf("Thrown here.")}:`);
+});
+
+test("an error inside a schema's declaration names its line", async () => {
+  const error = await rows
+    .map(({ id }) => Strict.parse(id))
+    .collect()
+    .catch((thrown) => thrown);
+  expect(error.cause.stack).toContain(`${placeOf("Thrown by a schema.")}:`);
 });
 
 test.each(["lodash", "lodash-es", "zod", "ajv-formats", "yup", "dayjs", "luxon", "big", "uuid"])("%s", async (name) => {

@@ -45,7 +45,7 @@ export function checksOfObject(findings: Findings, { ref, object, declaration, t
   const others = acts.filter(
     (act) => (act.kind !== "call" || act.path.length > 0) && !isPassedOnWorkers(findings, act),
   );
-  const suspects = suspectsOf(object, [...others, ...exporting]);
+  const suspects = suspectsOf(object, [...others, ...exporting], findings.code);
   const repeated = suspects.filter(({ act }) => isShipped(findings, act));
   const checks = toChecks(findings, object, { ref }, suspects, repeated, (place) => {
     const reason = `differs from the one that its declaration makes on a worker: it may be changed at ${place}`;
@@ -88,6 +88,7 @@ export function checksOfPackage(findings: Findings, packageName: string, trail: 
     const suspects = suspectsOf(
       exports,
       acts.filter((act) => !isPassedOnWorkers(findings, act)),
+      findings.code,
     ).filter(({ act }) => !findings.repeatedCalls.has(act.script.tree.parentOf(act.node)));
     const repeated = suspects.filter(({ act }) => !act.isLookalike && isShipped(findings, act));
     const checks = toChecks(findings, exports, { key: module.key }, suspects, repeated, (place) => {
@@ -109,13 +110,15 @@ function toChecks(
   refusalAt: (place: string) => Refusal,
 ): StateCheck[] {
   const calledOnWorkers = new Set<unknown>(repeated.flatMap(({ callee }) => callee ?? []));
+  const writtenOnWorkers = new Set(repeated.map(({ place }) => JSON.stringify(place)));
   const checks = new Map<string, StateCheck>();
   // A message names the first suspect of its place, and an assignment is the likeliest.
   const rankOf = ({ act }: Suspect): number => (act.isLookalike ? 2 : act.kind === "write" ? 0 : 1);
-  for (const { act, place, callee } of suspects.toSorted((a, b) => rankOf(a) - rankOf(b))) {
+  for (const { act, place, callee, looksLikeUse } of suspects.toSorted((a, b) => rankOf(a) - rankOf(b))) {
     const id = JSON.stringify(place);
     if (checks.get(id)?.expected) continue;
-    const found = calledOnWorkers.has(callee) || isShipped(findings, act) ? [] : readState(value, place);
+    const isScratch = calledOnWorkers.has(callee) || (looksLikeUse && writtenOnWorkers.has(id));
+    const found = isScratch || isShipped(findings, act) ? [] : readState(value, place);
     if (found.length === 0) {
       checks.set(id, { root, place });
       continue;

@@ -11,7 +11,7 @@ import { linksOf, Refusal, type Trail, USE_PER_WORKER } from "../refusal.ts";
 import { dataAt } from "../runtime/built-ins.ts";
 import type { Located } from "../runtime/closure.ts";
 import { type Declaration, findLaterChange, Initializer, setUpAfter } from "../runtime/declarations.ts";
-import { findDistantChange } from "../runtime/distant-changes.ts";
+import { findDistantChange, findUnreadablePlugIn, neighboursOf } from "../runtime/distant-changes.ts";
 import { isObject } from "../runtime/members.ts";
 import type { Script } from "../runtime/scripts.ts";
 import { shortPlace, sourcePlace } from "../runtime/source-maps.ts";
@@ -47,7 +47,7 @@ export function encodeRebuilt(builder: GraphBuilder, declaration: Declaration | 
   }
   const objection = objectionTo(declaration);
   if (objection) refuse(objection);
-  const distant = trail.value === undefined ? findDistantChange(declaration) : undefined;
+  const distant = findUnreadablePlugIn(declaration) ?? (trail.value === undefined && findDistantChange(declaration));
   if (distant) refuse(`it is changed at ${placeIn(distant.script, distant.node)}`);
   const initializer = new Initializer(declaration, setUpToRepeat(declaration, trail.value));
   const drawn = new Refusal(trail, `${CANNOT_REBUILD}: it is made from the clock or from random numbers`, DRAWN_REMEDY);
@@ -80,12 +80,13 @@ export function encodeRebuilt(builder: GraphBuilder, declaration: Declaration | 
 }
 
 /** A function that is given the object is called again only if it is a plug-in: one that changes the object. */
-function setUpToRepeat({ script, aliases }: Declaration, value: unknown): AnyNode[] {
+function setUpToRepeat(declaration: Declaration, value: unknown): AnyNode[] {
+  const { script, aliases } = declaration;
   const own = aliases.find((alias) => alias.script === script);
   return (own ? setUpAfter(own) : []).filter((statement) => {
     const call = statement.type === "ExpressionStatement" ? statement.expression : undefined;
     if (call?.type !== "CallExpression" || !importOfExpression(script, call.callee)) return true;
-    return isPlugInCall(script, call, value);
+    return isPlugInCall(script, call, neighboursOf(declaration), value);
   });
 }
 

@@ -26,6 +26,8 @@ interface Part {
 const COMMON_JS_HELPER = /\{\s*exports:\s*\{\}\s*\}/;
 const LAZY_ESM_HELPER = /\(\s*([\w$]+)\s*&&\s*\([\w$]+\s*=.*\(\1\s*=\s*0\)\)/s;
 
+const neededPackages = new WeakMap<Variable, string[]>();
+
 export function inlinedValue(script: Script, variable: Variable | undefined): Inlined | undefined {
   const node = variable?.defs[0]?.node as AnyNode | undefined;
   if (!variable || !node || !hasInlinedPackages(script) || variable.defs[0].type === "ImportBinding") return undefined;
@@ -68,6 +70,17 @@ export function cutOut(script: Script, expressions: readonly string[]): string {
   const list = `[${expressions.map((expression) => `() => ${expression}`).join(", ")}]`;
   const exporting = script.info.isModule ? `export default ${list};` : `module.exports = { default: ${list} };`;
   return [...statements, ...calls, exporting].join("\n");
+}
+
+/** The packages whose code goes along when this expression is cut out. */
+export function packagesNeededBy(script: Script, expression: string): string[] {
+  const variable = script.tree.variableAt(expression.replace("()", ""), -1);
+  if (!variable) return [];
+  if (!neededPackages.has(variable)) {
+    const names = partsNeededBy(script, [variable]).flatMap(({ packageName }) => packageName ?? []);
+    neededPackages.set(variable, [...new Set(names)]);
+  }
+  return neededPackages.get(variable) as string[];
 }
 
 /** A package goes whole, since any of its statements may set something up. So do those that it refers to. */

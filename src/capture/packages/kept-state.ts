@@ -7,6 +7,7 @@ import type { StatePlace } from "../../plan/library-state.ts";
 import { Closure } from "../runtime/closure.ts";
 import { CHANGES } from "../runtime/declarations.ts";
 import { findProperty, isObject, nameOf } from "../runtime/members.ts";
+import { textOf } from "../syntax/function-facts.ts";
 import { type CallSyntax, descendants, isCall, isFunction, keyOf, type Variable } from "../syntax/syntax-tree.ts";
 import { MUTATOR, type Step } from "../syntax/uses.ts";
 import { OBJECT_WRITERS } from "./package-set-up.ts";
@@ -33,14 +34,23 @@ export interface Call {
   readonly args: readonly Operand[];
 }
 
+export interface KeptPlace {
+  readonly place: StatePlace;
+  /** The call also works with what is there, as a parser does with its position. */
+  readonly mayBeScratch: boolean;
+}
+
 const CALL_DEPTH = 4;
+/** How compilers export a name again: `function () { return module[key]; }`. */
+const FORWARDING_GETTER = /^[\w\s]+\(\)\s*\{\s*return [\w$]+(\[[\w$]+\]|\.[\w$]+)?;?\s*\}$/;
 const NOTHING: Operand = { held: [], sources: [] };
 
 const closures = new WeakMap<object, Closure>();
 
 /** A plug-in is given no values to keep, so with `isPlugIn` every write counts. */
-export function placesKeptBy(call: Call, isPlugIn = false): StatePlace[] {
+export function placesKeptBy(call: Call, isPlugIn = false): KeptPlace[] {
   const places = new Map<string, StatePlace>();
+  const scratch = new Set<string>();
   const seen = new Map<unknown, Set<string>>();
   const waiting = [{ call, depth: 0 }];
   for (const { call, depth } of waiting) {
@@ -50,17 +60,39 @@ export function placesKeptBy(call: Call, isPlugIn = false): StatePlace[] {
     if (signatures.has(signatureOf(call))) continue;
     seen.set(fn, signatures.add(signatureOf(call)));
 
-    const closure = closures.get(fn) ?? new Closure(fn);
-    closures.set(fn, closure);
+    const closure = closureOf(fn);
     if (closure.internals.bound) waiting.push({ call: unbound(call, closure), depth });
     if (closure.owner !== "package" || closure.facts.isClass) continue;
     const body = new Body(closure, call, { isPlugIn, isOutermost: depth === 0 });
-    for (const held of body.written) {
-      if (held.place && !body.memos.has(held.value)) places.set(JSON.stringify(held.place), held.place);
+    for (const { place, value } of body.written) {
+      if (!place || body.memos.has(value)) continue;
+      places.set(JSON.stringify(place), place);
+      const last = place.at(-1);
+      if (last && "variable" in last && isUsedByHelpers(closure, last.variable)) scratch.add(JSON.stringify(place));
     }
+    if (body.written.length === 0) for (const { place } of body.cleared) scratch.add(JSON.stringify(place));
     if (depth < CALL_DEPTH) waiting.push(...body.calls.map((inner) => ({ call: inner, depth: depth + 1 })));
   }
-  return [...places.values()];
+  return [...places].map(([id, place]) => ({ place, mayBeScratch: scratch.has(id) }));
+}
+
+function closureOf(fn: object): Closure {
+  if (!closures.has(fn)) closures.set(fn, new Closure(fn));
+  return closures.get(fn) as Closure;
+}
+
+/** Whether a function that this one calls, in the same file, mentions the variable too. */
+function isUsedByHelpers(writer: Closure, variable: string): boolean {
+  const reached = new Set([writer]);
+  for (const closure of reached) {
+    if (closure !== writer && closure.facts.free.has(variable)) return true;
+    for (const [name, uses] of closure.facts.free) {
+      const found = uses.some(({ kind, path }) => kind === "call" && path.length === 0) && closure.lookUp(name);
+      const helper = found && typeof found === "object" && typeof found.value === "function" && closureOf(found.value);
+      if (helper && helper.scriptId === writer.scriptId) reached.add(helper);
+    }
+  }
+  return false;
 }
 
 export function signatureOf({ receiver, args }: Call): string {
@@ -76,19 +108,20 @@ function unbound({ callee: { place }, args }: Call, { internals }: Closure): Cal
   return { callee: part("target"), receiver: [part("thisValue")], args };
 }
 
-/** The result is undefined where a getter would have to run. */
+/** The result is undefined where a getter would have to do some work. */
 export function memberOf(holder: Held, key: Step): Held | undefined {
   const { value, place } = holder;
   if (!isObject(value)) return undefined;
   if (key === undefined || holder.isEnclosing) return { ...holder, isEnclosing: true };
   const last = place?.at(-1);
   const field = key.startsWith("#") ? privateFieldsOf(value).find(([name]) => name === key) : undefined;
-  const descriptor = field ? { value: field[1] } : findProperty(value, key);
-  if (descriptor?.get || descriptor?.set) return undefined;
+  const descriptor: PropertyDescriptor | undefined = field ? { value: field[1] } : findProperty(value, key);
+  const { get, set } = descriptor ?? {};
+  if (set || (get && !FORWARDING_GETTER.test(textOf(get)))) return undefined;
   // A bundler turns `core.config` into `config`, so the two make one step.
   const isExport = types.isModuleNamespaceObject(value) && last && "variable" in last;
   const inner = isExport ? [...(place ?? []).slice(0, -1), { ...last, member: key }] : place && [...place, { key }];
-  return { value: descriptor?.value, place: inner };
+  return { value: get ? Reflect.get(value, key) : descriptor?.value, place: inner };
 }
 
 export function heldAt(from: Held, path: readonly Step[]): Held | undefined {
@@ -113,6 +146,8 @@ export function changesCollection({ value, isEnclosing }: Held, method: Step): b
 /** One function's text, under one call. The order of its statements is ignored. */
 class Body {
   readonly written: Held[] = [];
+  /** The places to which it assigns a constant. */
+  readonly cleared: Held[] = [];
   readonly calls: Call[] = [];
   /** The tables that it fills as memos. What it writes inside their entries is no set-up either. */
   readonly memos: Set<unknown> = new Set();
@@ -136,8 +171,10 @@ class Body {
 
   #noteAssignment(target: AnyNode, source: AnyNode): void {
     const value = this.#operand(source);
+    const isConstant = /^(Literal|UnaryExpression)$/.test(source.type);
+    if (isConstant) this.cleared.push(...this.#held(target));
     // `enable()` is given nothing, but sets a flag itself.
-    const isFlag = this.#mode.isOutermost && /^(Literal|UnaryExpression)$/.test(source.type);
+    const isFlag = isConstant && this.#mode.isOutermost && this.#call.args.length === 0;
     if (value.sources.length === 0 && !this.#mode.isPlugIn && !isFlag) return;
     if (target.type === "Identifier" && this.#closure.facts.free.has(target.name))
       this.written.push(...this.#held(target));
@@ -154,7 +191,8 @@ class Body {
   #noteCall(call: CallSyntax): void {
     const { callee } = call;
     let args = call.arguments.map((argument) => this.#operand(argument));
-    const isGiven = args.some(({ sources, held }) => sources.length > 0 || (this.#mode.isPlugIn && held.length > 0));
+    const isGiven = this.#mode.isPlugIn || args.some(({ sources }) => sources.length > 0);
+    const handsOnState = args.some(({ held }) => held.some(({ value }) => typeof value === "object"));
     const method = callee.type === "MemberExpression" ? keyOf(callee.property, callee.computed) : undefined;
     let receiver = callee.type === "MemberExpression" ? this.#held(callee.object) : [];
     let target: AnyNode = callee;
@@ -165,16 +203,17 @@ class Body {
     // The user's own function, such as a plug-in, may change whatever it is handed.
     if (target.type === "Identifier" && this.#operand(target).sources.length > 0)
       this.written.push(...args.flatMap(({ held }) => held).filter(({ value }) => isObject(value)));
-    if (!isGiven && !this.#mode.isPlugIn) return;
-
-    const callees = this.#held(target);
-    const isWriter = OBJECT_WRITERS.test(this.#textOf(callee)) || callees.some(({ value }) => value === Object.assign);
-    if (isWriter) this.written.push(...(args[0]?.held ?? []));
+    if (!isGiven && !handsOnState) return;
     const [key, value] = call.arguments;
     if (callee.type === "MemberExpression" && method === "set" && value && this.#fillsMemo(callee.object, key, value))
       return;
-    this.written.push(...receiver.filter((holder) => changesCollection(holder, method)));
+
+    const callees = this.#held(target);
     this.calls.push(...callees.map((held) => ({ callee: held, receiver, args })));
+    if (!isGiven) return;
+    const isWriter = OBJECT_WRITERS.test(this.#textOf(callee)) || callees.some(({ value }) => value === Object.assign);
+    if (isWriter) this.written.push(...(args[0]?.held ?? []));
+    this.written.push(...receiver.filter((holder) => changesCollection(holder, method)));
   }
 
   /** A table is a memo if the function looks the key up too, and the value comes from nothing but the key. */

@@ -28,7 +28,7 @@ export interface SetUp extends Place {
   readonly with: readonly Import[];
 }
 
-const CONFIGURES =
+export const CONFIGURES =
   /^(extend|use|mixin|locale|plugin|init|config(ure)?|set|(set|register|add|update|enable|disable|define)[A-Z]\w*)$/;
 /** In these packages, functions with such names make a value or change their argument, apart from the exceptions. */
 const MAKES_VALUES =

@@ -7,9 +7,9 @@ import { isWorkspaceCode, packageNameOf } from "../../packages/installed-package
 import type { PackageImport } from "../../plan/shipped-value.ts";
 import type { Closure } from "../runtime/closure.ts";
 import { isObject, ownProperty } from "../runtime/members.ts";
-import { loadedScripts } from "../runtime/scripts.ts";
+import { loadedScripts, type Script, scriptById } from "../runtime/scripts.ts";
 import { type Import, importOfInlined } from "./imports.ts";
-import { inlinedFunction } from "./inlined-packages.ts";
+import { inlinedFunction, packagesNeededBy } from "./inlined-packages.ts";
 import { importedNamespace, requiredExports } from "./loaded-modules.ts";
 
 export { packageNameOf };
@@ -71,7 +71,7 @@ function versionAt(root: string): string {
 
 /** The names of the packages that the module's own package builds on. */
 export function dependenciesOf({ specifier, resolveDir, inlinedIn }: PackageImport): string[] {
-  if (inlinedIn) return [];
+  if (inlinedIn) return packagesNeededBy(scriptById(inlinedIn) as Script, specifier);
   const root = specifier.startsWith(".") ? resolveDir : join(resolveDir, "node_modules", packageNameOf(specifier));
   const { dependencies, peerDependencies } = manifests.memo(root);
   return Object.keys({ ...dependencies, ...peerDependencies });

@@ -3,6 +3,8 @@ import { isBuiltin } from "node:module";
 import { types } from "node:util";
 import type { AnyNode } from "acorn";
 import type { StatePlace } from "../../plan/library-state.ts";
+import type { Located } from "../runtime/closure.ts";
+import { CHANGES } from "../runtime/declarations.ts";
 import { isModule, isObject } from "../runtime/members.ts";
 import type { Script } from "../runtime/scripts.ts";
 import { type CallSyntax, splitPath } from "../syntax/syntax-tree.ts";
@@ -13,13 +15,14 @@ import {
   changesCollection,
   type Held,
   heldAt,
+  type KeptPlace,
   memberOf,
   placesKeptBy,
   setterCall,
   signatureOf,
 } from "./kept-state.ts";
 import { loadedImport } from "./loaded-import.ts";
-import { isStatement, OBJECT_WRITERS, userNodesOf, userScripts } from "./package-set-up.ts";
+import { CONFIGURES, isStatement, OBJECT_WRITERS, userNodesOf, userScripts } from "./package-set-up.ts";
 import { findPackage } from "./packages.ts";
 
 /** Something that code does with a part of a value. */
@@ -35,11 +38,13 @@ export interface Suspect {
   readonly place: StatePlace;
   /** The library's function that the act gives arguments to. */
   readonly callee?: unknown;
+  /** The act is a call that is made for its result, and has no name of set-up. */
+  readonly looksLikeUse?: boolean;
 }
 
 const UNKNOWN_OBJECT = {};
 
-const keptByRoot = new WeakMap<object, WeakMap<object, Map<string, StatePlace[]>>>();
+const keptByRoot = new WeakMap<object, WeakMap<object, Map<string, KeptPlace[]>>>();
 const actsByScript = new WeakMap<Script, Act[]>();
 
 /** Uses as acts. Compilers write a call of an import as `(0, module.name)(...)`. */
@@ -55,9 +60,9 @@ export function actsOf(script: Script, uses: readonly Use[]): Act[] {
 
 /**
  * `acts` have paths from `root`. Where they pass a value on, it may end up under any name, so all code is suspected that
- * would fit the value.
+ * would fit the value. `code` is what `loadedImport` takes.
  */
-export function suspectsOf(root: object, acts: readonly Act[]): Suspect[] {
+export function suspectsOf(root: object, acts: readonly Act[], code: readonly Located[]): Suspect[] {
   const whole: Held = { value: root, place: [] };
   const passedOn = new Map<unknown, Held>();
   for (const { kind, path } of acts) {
@@ -70,16 +75,18 @@ export function suspectsOf(root: object, acts: readonly Act[]): Suspect[] {
   const lookalikes = [...passedOn.values()].flatMap((held) =>
     userScripts()
       .flatMap(lookalikeActsIn)
-      .flatMap((act) => suspectsOfAct(root, held, act)),
+      .flatMap((act) => suspectsOfAct(root, held, act, code)),
   );
-  return [...acts.flatMap((act) => suspectsOfAct(root, whole, act)), ...lookalikes];
+  return [...acts.flatMap((act) => suspectsOfAct(root, whole, act, code)), ...lookalikes];
 }
 
-function suspectsOfAct(root: object, from: Held, act: Act): Suspect[] {
+function suspectsOfAct(root: object, from: Held, act: Act, code: readonly Located[]): Suspect[] {
   const { kind, path, script, node } = act;
   const at = (held: Held | undefined): Suspect[] => (held?.place ? [{ act, place: held.place }] : []);
   const keptBy = (call: Call, isPlugIn = false): Suspect[] =>
-    keptPlaces(root, call, isPlugIn).map((place) => ({ act, place, callee: call.callee.value }));
+    keptPlaces(root, call, isPlugIn)
+      .filter(({ mayBeScratch }) => !(mayBeScratch && looksLikeUse(act)))
+      .map(({ place }) => ({ act, place, callee: call.callee.value, looksLikeUse: looksLikeUse(act) }));
   const [holder, held] = [heldAt(from, path.slice(0, -1)), heldAt(from, path)];
   if (!holder) return [];
 
@@ -97,34 +104,39 @@ function suspectsOfAct(root: object, from: Held, act: Act): Suspect[] {
   }
   if (call.arguments[0] !== node) return [];
   if (OBJECT_WRITERS.test(script.tree.textOf(call.callee))) return act.isLookalike && path.length === 0 ? [] : at(held);
-  const plugIn = plugInCall(script, call, held);
+  const plugIn = plugInCall(script, call, held, code);
   return plugIn ? keptBy(plugIn, true) : [];
 }
 
+function looksLikeUse({ kind, path, script: { tree }, node }: Act): boolean {
+  const name = path.at(-1) ?? "";
+  return kind === "call" && !isStatement(tree, tree.parentOf(node)) && !CONFIGURES.test(name) && !CHANGES.test(name);
+}
+
 /** `addFormats(ajv)`: a package's function that is given `held` first. */
-function plugInCall(script: Script, call: CallSyntax, held: Held): Call | undefined {
+function plugInCall(script: Script, call: CallSyntax, held: Held, code: readonly Located[]): Call | undefined {
   const imported = importOfExpression(script, call.callee);
-  const loaded = imported && loadedImport(imported, script);
+  const loaded = imported && loadedImport(imported, script, code);
   const callee = loaded && heldAt({ value: loaded.exports, place: undefined }, loaded.pathOf(imported.path));
   return callee && { callee, receiver: [], args: [{ held: [held], sources: [] }] };
 }
 
 /** Whether the call gives its first argument to a package's function that changes it. That object may be out of reach. */
-export function isPlugInCall(script: Script, call: CallSyntax, value?: unknown): boolean {
+export function isPlugInCall(script: Script, call: CallSyntax, code: readonly Located[], value?: unknown): boolean {
   const held = isObject(value) ? { value, place: [] } : { value: UNKNOWN_OBJECT, place: [], isEnclosing: true };
-  const plugIn = call.type === "CallExpression" ? plugInCall(script, call, held) : undefined;
+  const plugIn = call.type === "CallExpression" ? plugInCall(script, call, held, code) : undefined;
   return !!plugIn && !types.isAsyncFunction(plugIn.callee.value) && keptPlaces(held.value, plugIn, true).length > 0;
 }
 
-function keptPlaces(root: object, call: Call, isPlugIn: boolean): StatePlace[] {
+function keptPlaces(root: object, call: Call, isPlugIn: boolean): KeptPlace[] {
   const { value: fn, place } = call.callee;
   if (typeof fn !== "function") return [];
-  const byFunction = keptByRoot.get(root) ?? new WeakMap<object, Map<string, StatePlace[]>>();
-  const bySignature = byFunction.get(fn) ?? new Map<string, StatePlace[]>();
+  const byFunction = keptByRoot.get(root) ?? new WeakMap<object, Map<string, KeptPlace[]>>();
+  const bySignature = byFunction.get(fn) ?? new Map<string, KeptPlace[]>();
   keptByRoot.set(root, byFunction.set(fn, bySignature));
   const signature = JSON.stringify(place) + signatureOf(call);
   if (!bySignature.has(signature)) bySignature.set(signature, placesKeptBy(call, isPlugIn));
-  return bySignature.get(signature) as StatePlace[];
+  return bySignature.get(signature) as KeptPlace[];
 }
 
 function callAround({ tree }: Script, node: AnyNode): CallSyntax | undefined {

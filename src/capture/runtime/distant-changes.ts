@@ -2,7 +2,8 @@
 // be compared with a worker's. Then it is followed through the program's text instead.
 import type { AnyNode } from "acorn";
 import { importOfExpression, importOfVariable } from "../packages/imports.ts";
-import { userNodesOf, userScripts } from "../packages/package-set-up.ts";
+import { loadedImport } from "../packages/loaded-import.ts";
+import { isStatement, userNodesOf, userScripts } from "../packages/package-set-up.ts";
 import { findPackage } from "../packages/packages.ts";
 import { isPlugInCall } from "../packages/suspects.ts";
 import {
@@ -15,6 +16,7 @@ import {
   splitPath,
 } from "../syntax/syntax-tree.ts";
 import { RESULT, type Use, usesOf, usesOfPattern, withoutNameHelper } from "../syntax/uses.ts";
+import type { Located } from "./closure.ts";
 import { type Declaration, declarationOfExport, mayChange, setUpAfter } from "./declarations.ts";
 import type { Script } from "./scripts.ts";
 
@@ -42,7 +44,8 @@ export function findDistantChange(declaration: Declaration): Found | undefined {
     const call = script.tree.parentOf(node) as CallSyntax;
     const position = call.arguments.indexOf(node as never);
     const isRepeated = script === declaration.script && isSetUp(use);
-    if (position === 0 && path.length === 0 && !isRepeated && isPlugInCall(script, call)) return { script, node };
+    if (position === 0 && path.length === 0 && !isRepeated && isPlugInCall(script, call, neighboursOf(declaration)))
+      return { script, node };
     for (const callee of calleesOf(script, call)) {
       const parameter = callee.node.params[position];
       if (!parameter || visited.has(parameter)) continue;
@@ -51,6 +54,25 @@ export function findDistantChange(declaration: Declaration): Found | undefined {
     }
   }
   return undefined;
+}
+
+/** A statement that gives the constant to a package which was bundled into the script, and whose code is out of reach. */
+export function findUnreadablePlugIn(declaration: Declaration): Found | undefined {
+  for (const { script, variable } of declaration.aliases) {
+    const { tree } = script;
+    const node = mentionsOf(variable).find((mention) => {
+      const call = tree.parentOf(mention);
+      if (call.type !== "CallExpression" || call.arguments[0] !== mention || !isStatement(tree, call)) return false;
+      const imported = importOfExpression(script, call.callee);
+      return imported?.inlined && !loadedImport(imported, script, neighboursOf(declaration));
+    });
+    if (node) return { script, node };
+  }
+  return undefined;
+}
+
+export function neighboursOf({ neighbour }: Declaration): Located[] {
+  return neighbour ? [neighbour] : [];
 }
 
 function usesByImporters({ script: home, name, initializer }: Declaration): { script: Script; use: Use }[] {

@@ -181,7 +181,8 @@ class Body {
     if (target.type !== "MemberExpression") return;
     if (target.computed && this.#fillsMemo(target.object, target.property, source)) return;
     const key = keyOf(target.property, target.computed);
-    for (const holder of this.#held(target.object)) {
+    // A pattern's `lastIndex` is only a position.
+    for (const holder of this.#held(target.object).filter(({ value }) => !types.isRegExp(value))) {
       const [setter, member] = [setterCall(holder, key, value), memberOf(holder, key)];
       if (setter) this.calls.push(setter);
       if (member) this.written.push(member);

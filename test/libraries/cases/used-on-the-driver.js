@@ -39,7 +39,7 @@ export const results = [
   unpack(Buffer.from([0xa1, 0x61])),
   nanoid(8),
   Papa.parse("a,b", { header: true }),
-  protobuf.Root.fromJSON({ nested: {} }),
+  protobuf.parse('syntax = "proto3"; message A { string a = 1; }'),
   semver.satisfies("1.0.0", "^1"),
   [getDomain("a.example.com"), parse("b.example.org")],
   v7({ msecs: 5 }),

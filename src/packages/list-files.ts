@@ -12,19 +12,21 @@ export interface PackageFile {
   readonly isExecutable: boolean;
 }
 
+/** A package that was installed from a folder is a copy of it, and npm copies a `.env` too. */
+const HOLDS_SECRETS = /(^|\/)\.(env|npmrc$|yarnrc)/;
+
 /**
  * The files that belong to a package, without its dependencies. Of a linked package, those are the ones that
  * `npm pack` would take, and its addons, which are built after packing.
  */
 export async function listFiles(root: string): Promise<PackageFile[]> {
-  const files = filesUnder(root, "", []);
+  const files = filesUnder(root, "", []).filter(({ path }) => !HOLDS_SECRETS.test(path));
   if (!isLinked(root)) return files;
   const { default: packlist } = await import("npm-packlist");
   const manifest = { ...manifestAt(root), bundleDependencies: [] };
   const published = new Set(await packlist({ path: root, package: manifest, isProjectRoot: true }));
-  // npm writes "./" before a name that starts with "@". It would publish a `.env`, which is never a package's own.
-  const isPublished = (path: string): boolean =>
-    (published.has(path) || published.has(`./${path}`)) && !/(^|\/)\.env/.test(path);
+  // npm writes "./" before a name that starts with "@".
+  const isPublished = (path: string): boolean => published.has(path) || published.has(`./${path}`);
   return files.filter(({ path }) => isPublished(path) || (path.endsWith(".node") && !path.includes("node_modules/")));
 }
 

@@ -65,7 +65,11 @@ test("only a package's own files are listed", async () => {
   const own = { "index.js": "", "node_modules/inner/index.js": "" };
   const work = { ".gitignore": "build\nsecret.key", "secret.key": "", ".env": "", ".npmrc": "", "build/fast.node": "" };
   const { cwd } = projectWith(
-    { ...packageAt("node_modules/a", own), ...packageAt("libs/b", { ...own, ...work }), "private/key": "" },
+    {
+      ...packageAt("node_modules/a", { ...own, ".env": "", "config/.env.local": "", ".npmrc": "" }),
+      ...packageAt("libs/b", { ...own, ...work }),
+      "private/key": "",
+    },
     {
       "node_modules/a/file": "private/key",
       "node_modules/a/folder": "private",

@@ -1,7 +1,6 @@
 import { HibanaError, messageOf } from "../core/errors.ts";
 import { RunningClock } from "../core/running-clock.ts";
 import { type ContextSettings, type Invocation, noUsage, type Reply } from "../plan/invocation.ts";
-import type { LogicalNode } from "../plan/logical-node.ts";
 import { costOf } from "../plan/prices.ts";
 import type { Stage } from "../plan/stage.ts";
 import type { Succeeded, TaskOutcome, TaskOutput } from "../plan/task-outcome.ts";
@@ -20,18 +19,16 @@ import type { Backend } from "./backend.ts";
 import type { JobRecorder } from "./job-recorder.ts";
 import type { Scratch } from "./scratch.ts";
 import type { Shipping } from "./shipping.ts";
-import type { PackedStage, StagePacker } from "./stage-packer.ts";
+import type { Outlook, PackedStage, StagePacker } from "./stage-packer.ts";
 import { errorOfFailure } from "./task-error.ts";
 
 /** The longest that a program waits for its workers to free their blocks and dispose of their clients. */
 const TIDY_TIMEOUT_MS = 10_000;
 
 /** What the dispatcher needs of the job that a request belongs to. */
-export interface Requester {
+export interface Requester extends Outlook {
   readonly recorder: JobRecorder;
   readonly signal: AbortSignal;
-  /** The nodes that the job has begun to plan. */
-  readonly roots: ReadonlySet<LogicalNode>;
   /** Each stage is packed once, at its first launch. */
   readonly packedStages: WeakMap<Stage, Promise<PackedStage>>;
   /** The job's launches that have not ended, including aborted ones. */
@@ -201,7 +198,7 @@ export class Dispatcher {
     for (const { partition } of tasks) scratch.mayWriteFor(partition);
     try {
       if (!requester.packedStages.has(stage)) requester.stageBegan();
-      const packing = requester.packedStages.get(stage) ?? packer.pack(stage, requester.roots);
+      const packing = requester.packedStages.get(stage) ?? packer.pack(stage, requester);
       requester.packedStages.set(stage, packing);
       requester.recorder.launched(launch);
       const { plan, sources } = await packing;

@@ -6,7 +6,9 @@ import { readableTwice } from "../operators/narrow.ts";
 import { PlanBuilder } from "../operators/plan-builder.ts";
 import type { Decisions } from "../plan/decisions.ts";
 import type { LogicalNode, Origin } from "../plan/logical-node.ts";
+import { shippedIn } from "../plan/operation.ts";
 import { type PhysicalNode, partitionCount } from "../plan/physical-node.ts";
+import type { ShippedValue } from "../plan/shipped-value.ts";
 import { type ResultSink, resultTooLarge } from "../plan/sink.ts";
 import { type Stage, stageOf } from "../plan/stage.ts";
 import type { Succeeded, TaskOutput } from "../plan/task-outcome.ts";
@@ -46,6 +48,7 @@ export class Job implements Requester, StageRunner {
   readonly checkpoints: JobCheckpoints;
   readonly packedStages = new WeakMap<Stage, Promise<PackedStage>>();
   readonly roots = new Set<LogicalNode>();
+  readonly actionValues = new Set<ShippedValue>();
   readonly launches = new Set<Promise<void>>();
   readonly #dispatcher: Dispatcher;
   readonly #caches: Caches;
@@ -94,8 +97,14 @@ export class Job implements Requester, StageRunner {
     return this.#newPlanner().planAction(node, requirement);
   }
 
+  /** Notes functions that a later stage will run, so that their packages are checked before the first task. */
+  willRun(description: object): void {
+    for (const value of shippedIn(description)) this.actionValues.add(value);
+  }
+
   /** Plans a node, and gives the results of all its partitions in order. */
   async run<T>(node: LogicalNode, sink: ResultSink): Promise<T[]> {
+    this.willRun(sink);
     return (await this.results<T>(this.stage(await this.plan(node, requirementOfSink(sink)), sink))).flat();
   }
 

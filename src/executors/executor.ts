@@ -1,3 +1,4 @@
+import type { ScriptEdit } from "../packages/edit-scripts.ts";
 import type { InstalledPackage } from "../packages/installed-package.ts";
 import type { Invocation, Reply } from "../plan/invocation.ts";
 import type { PackageFiles } from "../plan/package-files.ts";
@@ -45,6 +46,7 @@ export interface Executor {
   storePackages?(
     installed: ReadonlyMap<string, InstalledPackage>,
     entries: PackageFiles["entries"],
+    editScript?: ScriptEdit,
   ): Promise<StoredPackages>;
   close(): Promise<void>;
 }

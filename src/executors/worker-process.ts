@@ -4,7 +4,7 @@ import { finished } from "node:stream/promises";
 import { RunningClock, setRunningTimeout } from "../core/running-clock.ts";
 import { MB } from "../core/units.ts";
 import { debugging } from "../plan/debugging.ts";
-import { isPlatformVariable } from "../plan/environment.ts";
+import { isPlatformVariable, localeToShip } from "../plan/environment.ts";
 import { type Invocation, type Reply, sameOutcome } from "../plan/invocation.ts";
 import {
   type FromProcess,
@@ -45,9 +45,10 @@ export class WorkerProcess {
 
   constructor(script: string, settings: WorkerSettings) {
     this.#memoryMb = Math.round(settings.memoryBytes / MB);
+    const variables = Object.entries(process.env).filter(([name]) => isPlatformVariable(name));
     this.#child = fork(script, [JSON.stringify(settings)], {
       execArgv: [...heapFlags(this.#memoryMb), ...(debugging()?.workerFlags ?? [])],
-      env: Object.fromEntries(Object.entries(process.env).filter(([name]) => isPlatformVariable(name))),
+      env: { ...Object.fromEntries(variables), LC_ALL: localeToShip() },
       serialization: "advanced",
       stdio: ["ignore", "ignore", "pipe", "ipc", "pipe"],
       // The worker gets a process group of its own, so that the programs that its tasks start end with it.

@@ -6,6 +6,7 @@ import { HibanaError } from "../core/errors.ts";
 import { MB } from "../core/units.ts";
 import { type NodeRuntime, PACKAGE_DISK_SHARE, type PackageLink } from "../plan/package-files.ts";
 import { diskBytesOf } from "./archive.ts";
+import { editScripts, type ScriptEdit } from "./edit-scripts.ts";
 import { fetchBinaries } from "./fetch-binaries.ts";
 import { foldersUpFrom, type InstalledPackage, type Manifest, nameOf } from "./installed-package.ts";
 import { listFiles, type PackageFile } from "./list-files.ts";
@@ -16,6 +17,7 @@ export interface Target {
   readonly runtime: NodeRuntime;
   /** The size of the function's /tmp. */
   readonly storageMb: number;
+  readonly editScript?: ScriptEdit;
 }
 
 export interface PlacedPackage {
@@ -34,7 +36,7 @@ export interface PackageLayout {
 const MOST_STORAGE_MB = 10_240;
 const INSTALL_SCRIPTS = ["preinstall", "install", "postinstall"];
 
-/** `roots` are the packages that the program imports. Binaries that npm fetches last until `use` has ended. */
+/** `roots` are the packages that the program imports. Fetched binaries and edited scripts last until `use` has ended. */
 export async function withLayout<T>(
   installed: ReadonlyMap<string, InstalledPackage>,
   roots: Iterable<string>,
@@ -45,8 +47,13 @@ export async function withLayout<T>(
   try {
     const selection = new Selection(installed, target.runtime, downloads);
     for (const root of roots) await selection.add(root);
-    checkSize(selection.packages, target);
-    return await use(relativeLayout(selection.packages, selection.links));
+    const packages: PlacedPackage[] = [];
+    for (const each of selection.packages) {
+      const files = target.editScript ? await editScripts(each.files, target.editScript, downloads) : each.files;
+      packages.push({ ...each, files });
+    }
+    checkSize(packages, target);
+    return await use(relativeLayout(packages, selection.links));
   } finally {
     await rm(downloads, { recursive: true, force: true });
   }

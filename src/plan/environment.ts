@@ -35,8 +35,16 @@ export function envRemedy(name: string): string {
   return `Pass it on with createContext({ env: { ${name}: process.env.${name} } })`;
 }
 
-/** The default locale of every worker: Lambda's, and Node's when no variable names one. */
-export const WORKER_LOCALE = "en-US";
+/** Lambda's default locale, and Node's when no variable names one. */
+const WORKER_LOCALE = "en-US";
+
+let driverLocale: string | undefined;
+
+/** The driver's locale, unless workers have the same without being told. */
+export function localeToShip(): string | undefined {
+  driverLocale ??= new Intl.DateTimeFormat().resolvedOptions().locale;
+  return driverLocale === WORKER_LOCALE ? undefined : driverLocale;
+}
 
 /** The built-in methods that use the default locale, each with the position of its `locales` argument. */
 export const LOCALE_METHODS: ReadonlyMap<string, number> = new Map([

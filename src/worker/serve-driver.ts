@@ -20,6 +20,7 @@ export async function serveDriver(settings: WorkerSettings): Promise<void> {
   const self = process.platform === "win32" ? process.pid : -process.pid;
   // On Windows, Ctrl-C reaches every process of the console. The driver decides what it means.
   process.on("SIGINT", () => {});
+  takeLocale();
   // A thread starts in half the time while no flag of V8's is set.
   const clock = await startWatchdog(settings, self);
   if (process.versions.node.startsWith("20.")) setFlagsFromString(OPTIMIZE_ONLY_HOT_CODE);
@@ -45,6 +46,14 @@ export async function serveDriver(settings: WorkerSettings): Promise<void> {
   process.on("message", (message: ToProcess) => receive(message).catch(crash));
   process.on("disconnect", () => process.kill(self, "SIGKILL"));
   send("started");
+}
+
+/** The driver names its locale in `LC_ALL`, for packages that run from their files. Programs that tasks start must not see it. */
+function takeLocale(): void {
+  if (!process.env.LC_ALL) return;
+  // The default locale is fixed by its first use.
+  new Intl.Collator();
+  delete process.env.LC_ALL;
 }
 
 function crash(error: unknown): never {

@@ -146,3 +146,76 @@ test("packages, persisted records and workerInit's set-up are all there after a 
     Array(3).fill("hello11"),
   ]);
 });
+
+test("packages that run from their files, with their dependencies and threads, use the driver's locale", async () => {
+  const common = `#!/usr/bin/env node
+    "use strict"
+    const { Worker } = require("worker_threads");
+    const Array = "its own", money = new Intl.NumberFormat();
+    exports.describe = async (n) => ({
+      numbers: [n.toLocaleString(), money.format(n), n.toLocaleString("en-US")],
+      order: require("sorter").sort(["ä", "z"]),
+      thread: await new Promise((resolve) => new Worker(__dirname + "/thread.js").once("message", resolve)),
+      isStrict: (function () { return this === undefined; })(),
+      isNative: String(Reflect.get(Number.prototype, "toLocaleString")).includes("[native code]"),
+    }); // It ends in a comment.`;
+  const modern = `import { sep } from "node:path"; await import.meta.url;
+    export const month = () => sep + new globalThis.Intl.DateTimeFormat([], { month: "long" }).format(1e9);`;
+  const files = {
+    ...packageAt("node_modules/common", {
+      "index.js": common,
+      "thread.js": `require("worker_threads").parentPort.postMessage((0.5).toLocaleString());`,
+      "source.js": "<b>{n.toLocaleString()}</b>",
+    }),
+    ...packageAt("node_modules/sorter", {
+      "index.js": "exports.sort = (all) => all.sort((a, b) => a.localeCompare(b));",
+    }),
+    ...packageAt("node_modules/modern", { "index.js": modern }, { type: "module" }),
+  };
+  const imports = `import { describe } from "common"; import { month } from "modern";`;
+  const body =
+    "return onWorker(async () => ({ ...(await describe(1234.5)), month: month(), all: process.env['LC_' + 'ALL'] }));";
+  const runIn = (LC_ALL: string) => projectWith(files, {}, { LC_ALL }).run(imports, body);
+  expect(await runIn("sv_SE.UTF-8")).toEqual({
+    numbers: ["1\u00a0234,5", "1\u00a0234,5", "1,234.5"],
+    order: ["z", "ä"],
+    thread: "0,5",
+    month: "/januari",
+    isStrict: true,
+    isNative: true,
+  });
+  expect(await runIn("en_US.UTF-8")).toMatchObject({ order: ["ä", "z"], thread: "0.5", month: "/January" });
+});
+
+/** The driver can load this package, and by the time of the first job it is gone. */
+const vanishing = {
+  files: {
+    ...packageAt("node_modules/gone", { "gone.js": "exports.f = (a) => a;" }, { main: "gone.js" }),
+    ...wordsAt("node_modules/words"),
+  },
+  imports: `import { f } from "gone"; import { word } from "words"; import { rmSync } from "node:fs";
+    rmSync("node_modules/gone/gone.js");`,
+};
+
+test("a package that cannot be shipped is refused before any task, wherever the job uses it", async () => {
+  const body = `const sorted = () => sc.range(0, 10, 1, 2).map((n) => [n, n]).sortByKey();
+    const total = sc.accumulator(0, (a, b) => f(a) + b);
+    const actions = [
+      () => sorted().reduce((a) => f(a)),
+      () => sorted().treeAggregate(0, (a) => a, (a) => f(a)),
+      () => sorted().top(1, (pair) => f(pair[0])),
+      () => sorted().foreach((pair) => f(pair)),
+      () => sorted().foreach(() => total.add(1)),
+      () => sorted().partitionBy({ numPartitions: 2, getPartition: (key) => f(key) % 2 }).count(),
+    ];
+    const outcomes = [];
+    for (const action of actions) outcomes.push(await action().catch((error) => error.code));
+    return [outcomes, sc.jobs.flatMap(({ stages }) => stages.flatMap(({ attempts }) => attempts)).filter(({ status }) => status === "succeeded").length];`;
+  expect(await projectWith(vanishing.files).run(vanishing.imports, body)).toEqual([Array(6).fill("CANNOT_SHIP"), 0]);
+});
+
+test("a package that cannot be shipped fails no other job, at the same time or later", async () => {
+  const body = `const jobs = [() => f(1), () => word(), () => 2].map((each) => onWorker(each).catch((error) => error.code));
+    return [...(await Promise.all(jobs)), await onWorker(() => 3)];`;
+  expect(await projectWith(vanishing.files).run(vanishing.imports, body)).toEqual(["CANNOT_SHIP", "hello", 2, 3]);
+});

@@ -18,8 +18,8 @@ export function wordsAt(folder: string, word = "hello", manifest: object = {}): 
 }
 
 /** `links` gives the target of each symbolic link. Programs run on the backend under test. */
-export function projectWith(files: Files, links: Files = {}) {
-  const project = newProject(files);
+export function projectWith(files: Files, links: Files = {}, env: Files = {}) {
+  const project = newProject(files, env);
   for (const [link, target] of Object.entries(links)) {
     const path = join(project.cwd, link);
     mkdirSync(dirname(path), { recursive: true });

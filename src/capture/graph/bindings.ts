@@ -3,7 +3,7 @@
 import type { AnyNode } from "acorn";
 import { typeOfObject } from "../../core/value-kind.ts";
 import { unreadCode } from "../../plan/effects.ts";
-import { PATCHABLE } from "../../plan/environment.ts";
+import { localeToShip, PATCHABLE } from "../../plan/environment.ts";
 import type { Ref } from "../../plan/shipped-graph.ts";
 import { refuseIgnoredWrites } from "../checks/broadcast-writes.ts";
 import { findChange, refusalOfChange } from "../checks/mutation.ts";
@@ -18,7 +18,7 @@ import { type Located, ownerOf } from "../runtime/closure.ts";
 import { declarationOf, Initializer } from "../runtime/declarations.ts";
 import { isDriverOnly, isMarked, isModule, isObject, ownProperty } from "../runtime/members.ts";
 import { FILES_REMEDY, type FunctionFacts, isNative } from "../syntax/function-facts.ts";
-import { LOCALE_STAND_INS, localeToShip } from "../syntax/locale-edits.ts";
+import { LOCALE_STAND_INS } from "../syntax/locale-edits.ts";
 import { stringOf } from "../syntax/syntax-tree.ts";
 import { RESULT, type Use } from "../syntax/uses.ts";
 import { IMPORT_STAND_IN } from "../syntax/wrap-code.ts";

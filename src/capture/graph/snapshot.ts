@@ -1,5 +1,6 @@
 import { Serializer } from "node:v8";
 import { combineEffects, type Effects, unreadCode } from "../../plan/effects.ts";
+import { localeToShip } from "../../plan/environment.ts";
 import type { GraphNode, Ref, ShippedGraph } from "../../plan/shipped-graph.ts";
 import type { ShippedValue } from "../../plan/shipped-value.ts";
 import type { UserClass } from "../classes/class-table.ts";
@@ -38,7 +39,9 @@ export function snapshotValue(shipment: Shipment, value: unknown): { shipped: Sh
 
   const { findings } = builder;
   for (const walked of classes) findings.absorb(walked.builder.findings);
-  const hash = digest([fingerprint(builder.graph), ...classes.map(({ stateHash }) => stateHash)].join());
+  // Any package may use the locale.
+  const locale = (findings.packages.size > 0 && localeToShip()) || [];
+  const hash = digest([fingerprint(builder.graph), classes.map(({ stateHash }) => stateHash), locale].flat().join());
   return { shipped: toShipped(builder, hash, lenders, isAsyncFunction(value)), builder };
 }
 

@@ -1,4 +1,5 @@
 import { isBuiltin } from "node:module";
+import { localeToShip } from "../../plan/environment.ts";
 import type { Ref } from "../../plan/shipped-graph.ts";
 import type { PackageImport } from "../../plan/shipped-value.ts";
 import type { GraphBuilder } from "../graph/graph-builder.ts";
@@ -7,7 +8,6 @@ import type { Located } from "../runtime/closure.ts";
 import type { Script } from "../runtime/scripts.ts";
 import { shortPlace, sourcePlace } from "../runtime/source-maps.ts";
 import { isRandomName } from "../syntax/function-facts.ts";
-import { localeToShip } from "../syntax/locale-edits.ts";
 import type { Use } from "../syntax/uses.ts";
 import type { Import } from "./imports.ts";
 import { effectsOfBuiltIn, effectsOfPackage, RANDOM, type Usage } from "./known-effects.ts";

@@ -1,7 +1,8 @@
 // A process's locale is fixed when it starts, and a warm Lambda function serves many drivers. So where the driver's
 // locale is not the workers', code that uses the default locale is rewritten to use stand-ins in its own scope.
 import type { AnyNode } from "acorn";
-import { LOCALE_METHODS, WORKER_LOCALE } from "../../plan/environment.ts";
+import { LOCALE_METHODS, localeToShip } from "../../plan/environment.ts";
+import { localeStandInsCode } from "../../plan/locale-stand-ins.ts";
 import { descendants, keyOf, parseScript, type SyntaxTree } from "./syntax-tree.ts";
 
 interface Edit {
@@ -14,18 +15,11 @@ type Member = AnyNode & { type: "MemberExpression" };
 
 /** The name under which rewritten code finds the worker's `LocaleStandIns`. */
 export const LOCALE_STAND_INS = "$hibanaLocale";
+const MAKE_STAND_INS = "$hibanaMakeLocale";
 
 const MENTIONS_LOCALE = new RegExp(`\\b(Intl|${[...LOCALE_METHODS.keys()].join("|")})\\b`);
 /** What may stand between an object and the dot or bracket after it. */
 const GAP = /(?:[\s)]|\/\/.*|\/\*[\s\S]*?\*\/)*/y;
-
-let driverLocale: string | undefined;
-
-/** The driver's locale, unless workers have the same. */
-export function localeToShip(): string | undefined {
-  driverLocale ??= new Intl.DateTimeFormat().resolvedOptions().locale;
-  return driverLocale === WORKER_LOCALE ? undefined : driverLocale;
-}
 
 /** Whether the node reads a method such as `toLocaleString`, or `globalThis.Intl`. */
 export function readsLocaleMember(tree: SyntaxTree, node: AnyNode): node is Member {
@@ -59,15 +53,48 @@ export function withDriverLocale(bundle: string): string {
   const locale = MENTIONS_LOCALE.test(bundle) && localeToShip();
   if (!locale) return bundle;
   const tree = parseScript(bundle, false);
+  const standIns = `const ${LOCALE_STAND_INS}=localeStandIns(${JSON.stringify(locale)}),{Intl}=${LOCALE_STAND_INS};`;
+  return `${standIns}(()=>{${edited(bundle, editsOfAll(tree))}\n})()`;
+}
+
+/** One file of a package, rewritten in the same way. It makes its own stand-ins, and keeps its line numbers. */
+export function fileWithDriverLocale(source: string): string {
+  const locale = MENTIONS_LOCALE.test(source) && localeToShip();
+  const tree = locale && (tryParse(source, true) ?? tryParse(source, false));
+  if (!locale || !tree) return source;
+  const edits = editsOfAll(tree);
+  const usesIntl = tree.freeIdentifiers.some(({ name }) => name === "Intl");
+  if (edits.length === 0 && !usesIntl) return source;
+  // A directive, such as "use strict", counts only before the first statement.
+  const { start } = tree.program.body.find((statement) => !("directive" in statement)) as AnyNode;
+  const text = `;let ${LOCALE_STAND_INS}=${MAKE_STAND_INS}()${usesIntl ? `,{Intl}=${LOCALE_STAND_INS}` : ""};`;
+  const maker = `function ${MAKE_STAND_INS}(){return ${localeStandInsCode(locale)}}`;
+  return `${edited(source, [{ start, end: start, text }, ...edits])}\n${maker}\n`;
+}
+
+/** A package may hold files that Node could not run, such as its sources in JSX. */
+function tryParse(source: string, isModule: boolean): SyntaxTree | undefined {
+  try {
+    return parseScript(source, isModule);
+  } catch (error) {
+    if (error instanceof SyntaxError) return undefined;
+    throw error;
+  }
+}
+
+function editsOfAll(tree: SyntaxTree): Edit[] {
   const members = [...descendants(tree.program)].filter((node) => readsLocaleMember(tree, node));
+  return localeEdits(tree, members);
+}
+
+function edited(source: string, edits: readonly Edit[]): string {
   let code = "";
   let copied = 0;
-  for (const { start, end, text } of localeEdits(tree, members).sort((a, b) => a.start - b.start || a.end - b.end)) {
-    code += bundle.slice(copied, start) + text;
+  for (const { start, end, text } of edits.toSorted((a, b) => a.start - b.start || a.end - b.end)) {
+    code += source.slice(copied, start) + text;
     copied = end;
   }
-  const standIns = `const ${LOCALE_STAND_INS}=localeStandIns(${JSON.stringify(locale)}),{Intl}=${LOCALE_STAND_INS};`;
-  return `${standIns}(()=>{${code}${bundle.slice(copied)}\n})()`;
+  return code + source.slice(copied);
 }
 
 function isOptionalChain(node: AnyNode): boolean {

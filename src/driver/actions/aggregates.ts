@@ -65,6 +65,7 @@ export function foldPartitions<U>(job: Job, node: LogicalNode, fold: Fold): Prom
 
 /** Like `foldPartitions`, but tasks merge the totals of neighbouring partitions, leaving about √n for the driver. */
 export async function foldAsTree<U>(job: Job, node: LogicalNode, fold: Fold, combine: ShippedValue): Promise<U[]> {
+  job.willRun({ ...fold, combine });
   const partitions = partitionCount(await job.plan(node));
   if (partitions < MIN_PARTITIONS_FOR_TREE) return foldPartitions(job, node, fold);
   const partitionsPerKey = Math.ceil(Math.sqrt(partitions));

@@ -3,6 +3,7 @@ import { InvokeCommand, type InvokeCommandOutput } from "@aws-sdk/client-lambda"
 import { hasCode, messageOf } from "../../core/errors.ts";
 import { setRunningTimeout } from "../../core/running-clock.ts";
 import { packBody, unpackBody } from "../../formats/message-body.ts";
+import type { ScriptEdit } from "../../packages/edit-scripts.ts";
 import type { InstalledPackage } from "../../packages/installed-package.ts";
 import { PACKAGES_PREFIX, PROTOCOL_VERSION, workerFunctionName } from "../../plan/deployment.ts";
 import { type Invocation, noUsage, type Reply, sameOutcome, type Usage } from "../../plan/invocation.ts";
@@ -92,12 +93,14 @@ export class LambdaExecutor implements Executor {
   async storePackages(
     installed: ReadonlyMap<string, InstalledPackage>,
     entries: PackageFiles["entries"],
+    editScript?: ScriptEdit,
   ): Promise<StoredPackages> {
     const { uploadPackages } = await import("./package-uploader.ts");
     const { bucket, storageMb } = this.#deployment;
     this.#runtime ??= await askRuntime(this.#functionOf(0), this.#tenantOf(0));
     const archiveFolder = `s3://${bucket}/${PACKAGES_PREFIX}`;
-    return uploadPackages(installed, entries, { store: this.#store, archiveFolder, runtime: this.#runtime, storageMb });
+    const target = { runtime: this.#runtime, storageMb, editScript };
+    return uploadPackages(installed, entries, { ...target, store: this.#store, archiveFolder });
   }
 
   /** Outwaits the invocations that run unheard, or they would store objects after the scratch data has gone. */

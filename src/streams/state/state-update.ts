@@ -121,6 +121,7 @@ export class StateUpdate {
       partitionsForState(partitions, records * HEAP_BYTES.perPair + rawBytes * HEAP_BYTES.perRawByte, this.#platform);
     const chooser = { likelyCount: partitions.length, countFor };
     const moved = exchange(builder, pairs, { kind: "hash", automatic: false, chooser });
+    this.#job.willRun(rule);
     const count = partitionCount(await this.#job.plan(moved));
     this.#change({ partitions: repartitionTable(partitions, count) });
     const input = rule.rule === "update" ? kernel(builder, [moved], { type: "group" }) : moved;

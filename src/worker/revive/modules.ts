@@ -1,8 +1,8 @@
 import { compileFunction } from "node:vm";
 import { HibanaError } from "../../core/errors.ts";
+import { localeStandIns } from "../../plan/locale-stand-ins.ts";
 import { RESOURCE_HOLDERS } from "../../plan/package-files.ts";
 import type { Interop } from "../../plan/shipped-graph.ts";
-import { localeStandIns } from "../locale-stand-ins.ts";
 
 type Exports = Record<string, unknown>;
 

@@ -11,6 +11,7 @@ export interface Manifest {
   readonly exports?: unknown;
   /** The settings of an addon that is written in Rust. */
   readonly napi?: unknown;
+  readonly workspaces?: unknown;
   readonly scripts?: Readonly<Record<string, string>>;
   readonly dependencies?: Dependencies;
   readonly optionalDependencies?: Dependencies;

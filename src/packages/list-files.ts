@@ -1,7 +1,7 @@
-import { readdirSync, realpathSync, statSync } from "node:fs";
-import { join, sep } from "node:path";
+import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
+import { dirname, join, sep } from "node:path";
 import { hasErrno } from "../storage/disk-errors.ts";
-import { isLinked, manifestAt } from "./installed-package.ts";
+import { foldersUpFrom, isLinked, manifestAt } from "./installed-package.ts";
 
 export interface PackageFile {
   /** The path within the package, with forward slashes. */
@@ -24,10 +24,16 @@ export async function listFiles(root: string): Promise<PackageFile[]> {
   if (!isLinked(root)) return files;
   const { default: packlist } = await import("npm-packlist");
   const manifest = { ...manifestAt(root), bundleDependencies: [] };
-  const published = new Set(await packlist({ path: root, package: manifest, isProjectRoot: true }));
+  // The ignore files of the workspace count too, and they are where most projects name their secrets.
+  const workspace = { prefix: foldersUpFrom(dirname(root)).find(isWorkspaceRoot), workspaces: [root] };
+  const published = new Set(await packlist({ path: root, package: manifest, isProjectRoot: true }, workspace));
   // npm writes "./" before a name that starts with "@".
   const isPublished = (path: string): boolean => published.has(path) || published.has(`./${path}`);
   return files.filter(({ path }) => isPublished(path) || (path.endsWith(".node") && !path.includes("node_modules/")));
+}
+
+function isWorkspaceRoot(folder: string): boolean {
+  return manifestAt(folder).workspaces !== undefined || existsSync(join(folder, "pnpm-workspace.yaml"));
 }
 
 /** A symbolic link is followed only if it stays in the package, and does not lead back to a folder in `above`. */

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { writeFiles } from "../cli/commands.ts";
 import { packageAt, projectWith, wordsAt } from "../packages/projects.ts";
 
 /** A WebAssembly module that exports `add`. All its bytes are ASCII. */
@@ -215,7 +216,31 @@ test("a package that cannot be shipped is refused before any task, wherever the 
 });
 
 test("a package that cannot be shipped fails no other job, at the same time or later", async () => {
-  const body = `const jobs = [() => f(1), () => word(), () => 2].map((each) => onWorker(each).catch((error) => error.code));
-    return [...(await Promise.all(jobs)), await onWorker(() => 3)];`;
+  const body = `const wide = await createContext({ parallelism: 3, progress: false });
+    const outcomeOf = (each) => onWorker(each, wide).catch((error) => error.code);
+    const together = await Promise.all([() => f(1), () => word(), () => 2].map(outcomeOf));
+    return [...together, await outcomeOf(() => 3).finally(() => wide.stop())];`;
   expect(await projectWith(vanishing.files).run(vanishing.imports, body)).toEqual(["CANNOT_SHIP", "hello", 2, 3]);
+});
+
+test("a package that is patched in place, with the same version and size, gives its new result", async () => {
+  const { cwd, run } = projectWith(wordsAt("node_modules/words", "before"));
+  const ask = () => run(`import { word } from "words";`, "return onWorker(word);");
+  expect(await ask()).toBe("before");
+  writeFiles(cwd, { "node_modules/words/data/word.txt": "after!" });
+  expect(await ask()).toBe("after!");
+});
+
+test("a checkpoint that a package computed is not reused under another locale", async () => {
+  const format = "exports.format = (n) => __dirname && n.toLocaleString();";
+  const { env, run } = projectWith(packageAt("node_modules/format", { "index.js": format }));
+  const body = `const texts = sc.parallelize([0.5], 1).map((n) => format(n)).checkpoint("texts", { version: 1 });
+    return [await texts.collect(), sc.jobs.at(-1).checkpointsReused.length];`;
+  const runIn = (LC_ALL: string) => {
+    Object.assign(env, { LC_ALL });
+    return run(`import { format } from "format";`, body);
+  };
+  expect(await runIn("en_US.UTF-8")).toEqual([["0.5"], 0]);
+  expect(await runIn("de_DE.UTF-8")).toEqual([["0,5"], 0]);
+  expect(await runIn("de_DE.UTF-8")).toEqual([["0,5"], 1]);
 });

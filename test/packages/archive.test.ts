@@ -83,6 +83,22 @@ test("only a package's own files are listed", async () => {
   expect(await pathsIn("libs/b")).toEqual(["build/fast.node", "index.js", "package.json"]);
 });
 
+test.each([{ "package.json": `{ "workspaces": ["libs/*"] }` }, { "pnpm-workspace.yaml": "" }])(
+  "what the workspace ignores is no file of a linked package: %o",
+  async (workspace) => {
+    const files = { "index.js": "", "credentials.json": "", "build/fast.node": "", "dist/more.js": "" };
+    const { cwd } = projectWith({
+      ...workspace,
+      ".gitignore": "credentials.json\nbuild\ndist",
+      ...packageAt("libs/b", files),
+      ...packageAt("libs/c", files, { files: ["dist"] }),
+    });
+    const pathsIn = async (root) => (await listFiles(join(cwd, root))).map(({ path }) => path);
+    expect(await pathsIn("libs/b")).toEqual(["build/fast.node", "index.js", "package.json"]);
+    expect(await pathsIn("libs/c")).toEqual(["build/fast.node", "dist/more.js", "package.json"]);
+  },
+);
+
 test("equal packages are stored once, renewed before they expire, and cleaned after that", async () => {
   const folder = newFolder();
   const { url } = await uploaded("one", folder);

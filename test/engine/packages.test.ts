@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { writeFiles } from "../cli/commands.ts";
 import { packageAt, projectWith, wordsAt } from "../packages/projects.ts";
+import { onLambda } from "../support/contexts.ts";
 
 /** A WebAssembly module that exports `add`. All its bytes are ASCII. */
 const ADD_WASM =
@@ -234,7 +235,8 @@ test("a package that is patched in place, with the same version and size, gives 
 test("a checkpoint that a package computed is not reused under another locale", async () => {
   const format = "exports.format = (n) => __dirname && n.toLocaleString();";
   const { env, run } = projectWith(packageAt("node_modules/format", { "index.js": format }));
-  const body = `const texts = sc.parallelize([0.5], 1).map((n) => format(n)).checkpoint("texts", { version: 1 });
+  const body = `${onLambda ? "" : `sc.setCheckpointDir("checkpoints");`}
+    const texts = sc.parallelize([0.5], 1).map((n) => format(n)).checkpoint("texts", { version: 1 });
     return [await texts.collect(), sc.jobs.at(-1).checkpointsReused.length];`;
   const runIn = (LC_ALL: string) => {
     Object.assign(env, { LC_ALL });

@@ -6,6 +6,7 @@ const pretty = (value) => JSON.stringify(value, null, 2);
 
 test.each([
   ["Redshift", "manifest", pretty({ entries: [{ url: URL, meta: { content_length: 4 } }] })],
+  ["Redshift", "empty_manifest", pretty({ entries: [] })],
   ["Redshift", "renamed.json", JSON.stringify({ entries: [{ url: URL }] })],
   [
     "S3 Inventory",
@@ -40,6 +41,7 @@ test("Athena's .metadata is named", async () => {
 
 test.each([
   ["urls.txt", URL],
+  ["page-9.json", '{"entries":[],"meta":{"next":null}}'],
   ["cargo-manifest.csv", "ship,tons"],
   ["manifest.json", '{"entries":[{"url":"https://example.com"}]}'],
 ])("%s is data", async (name, line) => {

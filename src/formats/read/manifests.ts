@@ -4,10 +4,7 @@ import { badInput } from "./input-errors.ts";
 
 /** What a manifest is, and the keys that its first JSON object has. The first pattern matches its very start. */
 const JSON_MANIFESTS: readonly (readonly [string, ...RegExp[]])[] = [
-  [
-    "a Redshift or Aurora export",
-    /^\{\s*"entries"\s*:\s*\[\s*(\{\s*"url"\s*:\s*"s3[\w-]*:|\]\s*[,}]\s*($|"(schema|meta)"))/,
-  ],
+  ["a Redshift or Aurora export", /^\{\s*"entries"\s*:\s*\[\s*\{\s*"url"\s*:\s*"s3[\w-]*:/],
   ["a QuickSight data set", /^\{\s*"fileLocations"\s*:\s*\[\s*\{\s*"URI(s|Prefixes)"/],
   [
     "an S3 Inventory report",
@@ -22,8 +19,9 @@ const JSON_MANIFESTS: readonly (readonly [string, ...RegExp[]])[] = [
   ["a DynamoDB export", /^\{\s*"itemCount"\s*:/, /"md5Checksum"\s*:/, /"dataFileS3Key"\s*:/],
 ];
 
-/** A list of URLs or a checksum may well be data, so these are doubted only under the names that exports give them. */
+/** An empty list, a list of URLs or a checksum may well be data, so these are doubted only under the names that exports give them. */
 const PLAIN_MANIFESTS: readonly (readonly [string, name: RegExp, content: RegExp])[] = [
+  ["a Redshift or Aurora export", /manifest$/, /^\{\s*"entries"\s*:\s*\[\s*\]\s*[,}]\s*($|"(schema|meta)")/],
   ["an Athena query or a Hive table", /(^|-)manifest(\.csv)?$|^symlink\.txt$/, /^s3[an]?:\/\/[^\s,]+(\r?\n|$)/],
   ["an export", /^manifest[\w-]*\.(checksum|md5)$|^manifest\.json\.md5$/, /^[\w+/=]{24,32}\s*$/],
 ];

@@ -10,7 +10,8 @@ import { estimateBytes } from "../../core/size-estimate.ts";
 import { MB } from "../../core/units.ts";
 import { briefly, onDisk } from "../../storage/disk-errors.ts";
 
-const MEMORY_BYTES = 32 * MB;
+/** Records that are spilled soon die young, and never grow the heap. Many folders need more, or their blocks are tiny. */
+const HELD_BYTES = { least: 2 * MB, perFolder: 32 * 1024, most: 32 * MB };
 
 interface Queue {
   readonly spilled: { readonly start: number; readonly bytes: number }[];
@@ -39,7 +40,9 @@ export class WaitingRecords {
   /** Weighs the records that were just added, all at once, and spills if they pass the budget. */
   async account(records: Batch): Promise<void> {
     this.#heldBytes += estimateBytes(records);
-    if (this.#heldBytes >= MEMORY_BYTES) await onDisk("write", this.#path, () => this.#spill());
+    const { least, perFolder, most } = HELD_BYTES;
+    const budget = Math.min(most, Math.max(least, perFolder * this.#queues.size));
+    if (this.#heldBytes >= budget) await onDisk("write", this.#path, () => this.#spill());
   }
 
   async *take(folder: string): Batches {

@@ -1,3 +1,4 @@
+import type { PhysicalNode } from "../plan/physical-node.ts";
 import { keyOf, type TaskPlan } from "./task-plan.ts";
 import type { Work } from "./work.ts";
 
@@ -42,6 +43,11 @@ export class BlockMakers {
 
 function effectfulBlocksOf({ partitions }: TaskPlan): string[] {
   return partitions
-    .filter(({ node, keep, stored }) => node.isUnrepeatable && keep && !stored)
+    .filter(({ node, keep, stored }) => mayDiffer(node) && keep && !stored)
     .map(({ node, partition }) => keyOf([node, partition]));
+}
+
+/** Unread code may draw random numbers unseen, and a level with a replica is how a program fixes such records. */
+function mayDiffer({ isUnrepeatable, followsUnreadCode, persistence }: PhysicalNode): boolean {
+  return isUnrepeatable || (followsUnreadCode && persistence?.replicated === true && !persistence.onlyAfterCalls);
 }

@@ -161,3 +161,23 @@ describe("a checkpoint beside a running job", () => {
     expect(filesIn(dir)).toHaveLength(3);
   });
 });
+
+test("with a replica, both sides of a self-join agree on random numbers that cannot be seen", async () => {
+  const sc = await newContext({ speculation: false, parallelism: 2 });
+  const draw = sc.perWorker(() => () => Math.random());
+  for (let round = 0; round < 10; round++) {
+    const rows = sc
+      .range(0, 20, 1, 1)
+      .map((x) => [draw.value(), x])
+      .persist("MEMORY_AND_DISK_SER_2");
+    const joined = rows.mapValues((x) => x).join(rows.mapValues((x) => -x));
+    expect(await joined.count()).toBe(20);
+    expect(
+      await rows
+        .cartesian(sc.range(0, 4, 1, 4))
+        .keys()
+        .distinct()
+        .count(),
+    ).toBe(20);
+  }
+});

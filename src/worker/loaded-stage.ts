@@ -42,7 +42,7 @@ export class LoadedStage {
 
   beginTask(): void {
     this.#inUse.clear();
-    this.#realm.beginTask();
+    this.#realm.beginTask(this.plan);
   }
 
   /** Throws if the task has changed what the stage's functions captured. */

@@ -56,6 +56,31 @@ describe("each task starts with its own library object", () => {
       const tools = Object.freeze({ fromThird });
       return () => !!fromThird && !Object.values(tools)[0]();
     },
+    "in an array": () => {
+      const fromThird = _.after(3, () => true);
+      const tests = [fromThird];
+      return () => !!fromThird && !_.first(tests)();
+    },
+    "in a memo of lodash's": () => {
+      const gateOf = _.memoize((calls) => _.after(calls, () => true));
+      return () => !gateOf(3)();
+    },
+    "behind a function that lodash remembers": () => {
+      const tools = _.once(() => {
+        const fromThird = _.after(3, () => true);
+        return { isEarly: () => !fromThird() };
+      });
+      return () => tools().isEarly();
+    },
+    "in a promise that lodash remembers": () => {
+      const gate = _.once(async () => _.after(3, () => true));
+      return async () => !(await gate())();
+    },
+    "one whose callback hands a capture to a library": () => {
+      const list = [];
+      const add = _.negate((x) => _.invoke(list, "push", x) >= 3);
+      return (x) => add(x);
+    },
     "made on first use":
       (fromThird = undefined) =>
       () =>
@@ -74,9 +99,47 @@ describe("each task starts with its own library object", () => {
   });
 });
 
+describe("what is proven to be unchanged is not made again for each task", () => {
+  // The package's counter outlasts tasks, and nothing can see that these functions use it.
+  test("a true memo of lodash's", async () => {
+    const stampOf = _.memoize((key) => _.invoke(_, "uniqueId", key));
+    const stamps = sc.range(0, 6, 1, 6).map(() => [process.pid, stampOf("a")]);
+    const pids = await stamps.distinct().keys().collect();
+    expect(pids).toEqual([...new Set(pids)]);
+  });
+
+  test("the data that a declaration captures", async () => {
+    const codes = new Set(["a", "b"]);
+    const copies = sc.perWorker(() => new Set());
+    const Code = z.string().transform(() => codes);
+    const counts = sc.range(0, 6, 1, 6).map(() => copies.value.add(Code.parse("a")).size);
+    expect(await counts.max()).toBe(1);
+  });
+});
+
+test("a task that only reads the clock does not sum up all the records of unread code", async () => {
+  // Only the checksum looks at a field that is named by a symbol.
+  const newSpy = sc.perWorker(() => () => {
+    const getOwnPropertyDescriptor = (row, key) => {
+      row.isSeen ||= key === Symbol.species;
+      return Reflect.getOwnPropertyDescriptor(row, key);
+    };
+    return new Proxy({ isSeen: false, [Symbol.species]: 0 }, { getOwnPropertyDescriptor });
+  });
+  const rows = sc.range(0, 100_000, 1, 1).mapPartitions((all) => all.map(() => newSpy.value()));
+  expect(await rows.map((row) => (Date.now() > 0 && row.isSeen ? 1 : 0)).sum()).toBeLessThan(50_000);
+});
+
+test("a record's own uniqueId is not lodash's", async () => {
+  const rows = one(1).map((n) => [{ uniqueId: () => n }]);
+  const ids = rows.map((list) => [_(list).first().uniqueId(), _.chain(list).first().value().uniqueId()]);
+  expect(await ids.collect()).toEqual([[1, 1]]);
+});
+
 test("lodash's uniqueId is refused", () => {
   const { uniqueId: nextId } = _;
-  for (const fn of [() => _.uniqueId("row"), () => nextId()]) {
+  const chains = [(x) => _(x).uniqueId(), (x) => _.chain(x).trim().uniqueId().value()];
+  for (const fn of [() => _.uniqueId("row"), () => nextId(), ...chains]) {
     expect(() => one(1).map(fn)).toThrow(/ids would repeat.*zipWithUniqueId/s);
   }
 });

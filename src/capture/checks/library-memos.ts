@@ -3,6 +3,7 @@ import type { AnyNode, CallExpression } from "acorn";
 import { MEMO_HOOK } from "../../plan/shipped-graph.ts";
 import { MEMO_REMEDY } from "../../plan/shipped-names.ts";
 import type { Edit } from "../classes/class-source.ts";
+import { importOfVariable } from "../packages/imports.ts";
 import { Refusal, type Trail } from "../refusal.ts";
 import type { Located } from "../runtime/closure.ts";
 import { type FunctionFacts, factsOf, textOf } from "../syntax/function-facts.ts";
@@ -16,6 +17,8 @@ import { isRandomCode, isRepeatableValue } from "./memos.ts";
 
 /** A part of a function's arguments: the parameter's position, then the steps inside it. */
 type ArgumentPath = readonly Step[];
+
+const LODASH_MEMO = /^lodash(-es)?[./](memoize|once)$/;
 
 /** Refuses a false memo in a declaration, and gives the edits that let a worker check the others. */
 export function checkLibraryMemos(declaration: Located, trail: Trail): Edit[] {
@@ -33,11 +36,12 @@ export function checkLibraryMemos(declaration: Located, trail: Trail): Edit[] {
         ? isOnce || isLibraryTable(memberOf(trail.value, "cache"))
         : isLodashMemoInside(declaration, call);
     if (!isMemo) continue;
-    refuseFalseMemo(declaration, call, isOnce, trail);
+    const isProven = checkMemo(declaration, call, isOnce, trail);
+    const isWhole = isProven && call === declarator?.init && isLodashMemo(declaration, call);
 
     const [compute, resolver] = call.arguments;
     edits.push(insertion(compute.start, ` ${MEMO_HOOK}.memoized((`));
-    edits.push(insertion(compute.end, `),${JSON.stringify(name)},${isOnce})`));
+    edits.push(insertion(compute.end, `),${JSON.stringify(name)},${isOnce},${isWhole})`));
     const inline = resolver && withoutNameHelper(resolver);
     if (inline && isFunction(inline)) keys.addJoined(resultOf(inline), name, true);
   }
@@ -56,10 +60,22 @@ function isLodashMemoInside(declaration: Located, call: CallExpression): boolean
   return typeof memberOf([...path.slice(0, -1), "memoize"].reduce(memberOf, owner), "Cache") === "function";
 }
 
-/** lodash's `memoize` keys on the first argument, or on what its resolver returns, and `once` on nothing. */
-function refuseFalseMemo(declaration: Located, call: CallExpression, isOnce: boolean, trail: Trail): void {
+/** Whether the function that is called is known to keep no state but the results. */
+function isLodashMemo(declaration: Located, { callee }: CallExpression): boolean {
+  const { root, path } = splitPath(callee);
+  const imported = root.type === "Identifier" && importOfVariable(declaration.script, declaration.variable(root.name));
+  if (!imported) return false;
+  const steps = [imported.specifier.replace(/\.js$/, ""), ...imported.path, ...path];
+  return LODASH_MEMO.test(steps.filter((step) => step !== "default").join("."));
+}
+
+/**
+ * Refuses a false memo, and gives false for one whose functions cannot be read. lodash's `memoize` keys on the first
+ * argument, or on what its resolver returns, and `once` on nothing.
+ */
+function checkMemo(declaration: Located, call: CallExpression, isOnce: boolean, trail: Trail): boolean {
   const [compute, resolver] = call.arguments.map((argument) => functionAt(declaration, withoutNameHelper(argument)));
-  if (!compute || (call.arguments.length > 1 && !resolver)) return;
+  if (!compute || (call.arguments.length > 1 && !resolver)) return false;
   const key = isOnce ? [] : resolver ? keyPathsOf(resolver) : [["0"]];
   const isInKey = (used: ArgumentPath): boolean => key.some((part) => startsWith(used, part));
   const mentions = [...descendants(call.arguments[0])].map((inner) => valueOfName(declaration, inner));
@@ -68,7 +84,7 @@ function refuseFalseMemo(declaration: Located, call: CallExpression, isOnce: boo
     isRepeatable &&
     (key.some((part) => part.length === 0) || argumentPathsOf(compute).every(([used]) => isInKey(used)))
   )
-    return;
+    return true;
   throw new Refusal(trail, "remembers results that depend on more than their key", MEMO_REMEDY);
 }
 

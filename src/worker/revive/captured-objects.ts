@@ -3,7 +3,7 @@ import { types } from "node:util";
 import { typeOfPrototype } from "../../core/value-kind.ts";
 import type { Code, GraphNode, Members, Ref } from "../../plan/shipped-graph.ts";
 import { labelOfKey } from "../../plan/shipped-names.ts";
-import { type Reader, readersOf } from "./contents.ts";
+import { FIELDS, type Reader, readersOf } from "./contents.ts";
 import type { Revival } from "./revival.ts";
 
 /** An object, and how the function reaches it. */
@@ -47,7 +47,8 @@ export function* baselinesOf(revival: Revival): Generator<Baseline> {
     const isData = node === undefined || node.kind === "data";
     if (!isData) revival.realm.memoHolders.add(captured.object);
     const hidden = node && privateReader(node, captured.object, revival);
-    const readers = readersOf(captured.object, isData);
+    // An array has getters for a library's objects, which differ from task to task.
+    const readers = !isData && Array.isArray(captured.object) ? [FIELDS] : readersOf(captured.object, isData);
     if (hidden) readers.push(hidden);
     for (const reader of readers) {
       const baseline = { captured, reader, contents: reader.read(captured.object as never) };

@@ -1,6 +1,7 @@
 // Finds the changes to captured data that reading the code cannot, such as those that a library makes.
 import { types } from "node:util";
 import { HibanaError } from "../../core/errors.ts";
+import { typeOfObject } from "../../core/value-kind.ts";
 import {
   CHANGE_REASON,
   CHANGE_REMEDY,
@@ -35,6 +36,8 @@ export class ChangeWatch implements Watch {
   readonly memoKeys: MemoKeys;
   holdsFailure = false;
   holdsLibraryObject = false;
+  holdsHiddenState = false;
+  isWholeMemo = false;
 
   /** Without `captured`, only the values of memos are watched. */
   constructor(revival: Revival, { captured }: { captured: boolean }) {
@@ -49,6 +52,7 @@ export class ChangeWatch implements Watch {
   }
 
   addMemoized(value: unknown, label: string): void {
+    this.holdsHiddenState ||= hidesState(value);
     if (!types.isPromise(value)) {
       this.#watchMemoized(value, label, () => {
         this.holdsLibraryObject = true;
@@ -77,6 +81,7 @@ export class ChangeWatch implements Watch {
     }
     for (const baseline of baselinesOfValue(root, this.#revival, this.#memoizedObjects, onLibraryObject)) {
       this.#memoized.push(baseline);
+      this.holdsHiddenState ||= baseline.contents.some(hidesState);
       if (baseline.reader === LAST_INDEX) this.#watchPosition(baseline);
     }
   }
@@ -148,4 +153,9 @@ function refusalOf({ captured, reader }: Baseline, reason: string, remedy: strin
   const chain = chainOf(labels.reverse()) || "its own properties";
   const explanation = reader === LAST_INDEX ? `${PATTERN_REASON}. ${PATTERN_REMEDY}` : `${reason}. ${remedy}`;
   return new HibanaError("CANNOT_SHIP", `A function uses \`${chain}\`, which ${explanation}`);
+}
+
+function hidesState(value: unknown): boolean {
+  if (!isObject(value)) return false;
+  return typeof value === "function" || types.isProxy(value) || typeOfObject(value).kind === "opaque";
 }

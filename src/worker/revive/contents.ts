@@ -10,7 +10,7 @@ export interface Reader {
   readonly isPrivate?: boolean;
 }
 
-const FIELDS: Reader = {
+export const FIELDS: Reader = {
   isNamed: true,
   read(object: object) {
     const contents: unknown[] = [];

@@ -31,8 +31,9 @@ export function memoHookOf(copy: { readonly watch: Watch | undefined }): unknown
     },
 
     /** Wraps the function whose results a library remembers. A proxy keeps its `length`, which a library may read. */
-    memoized(compute: unknown, name: string, isOnce: boolean): unknown {
+    memoized(compute: unknown, name: string, isOnce: boolean, isWhole: boolean): unknown {
       if (typeof compute !== "function") return compute;
+      if (isWhole && copy.watch) copy.watch.isWholeMemo = true;
       return new Proxy(compute as Callable, {
         apply(target, self, args): unknown {
           try {

@@ -11,17 +11,21 @@ import { WorkerClasses } from "./worker-classes.ts";
 /** Yields the user's code, then takes the values of its captured variables. */
 type Wrapper = (this: unknown, ...hooks: unknown[]) => Generator<unknown, void, unknown[]>;
 
+/** Without `captured`, only the values of memos are watched. */
+type NewWatch = (revival: Revival, options: { captured: boolean }) => Watch;
+
 const COMPILED_LIMIT = 4096;
 
 /** What all revivals in one realm share. */
 export class RealmState {
   readonly modules: Modules;
-  readonly watchMemosOf: (revival: Revival) => Watch;
+  readonly watch: NewWatch;
   readonly classes: WorkerClasses = new WorkerClasses();
   readonly classGraphs: Map<string, Revival> = new Map();
   readonly symbols: Map<number, symbol> = new Map();
   readonly libraryObjects: LibraryObjects = new LibraryObjects();
   readonly stateChecks: StateChecks = new StateChecks();
+  readonly comparedDeclarations: Set<string> = new Set();
   readonly setUpDone: Set<string> = new Set();
   /** Tables are known across graphs, because a function may fill what a class holds, and a method what a function holds. */
   readonly caches: WeakSet<object> = new WeakSet();
@@ -33,8 +37,8 @@ export class RealmState {
   #fills: (() => void)[] = [];
   #lastFills: (() => void)[] = [];
 
-  constructor(modules: Modules, watchMemosOf: (revival: Revival) => Watch) {
-    this.watchMemosOf = watchMemosOf;
+  constructor(modules: Modules, watch: NewWatch) {
+    this.watch = watch;
     this.modules = modules;
   }
 

@@ -16,13 +16,13 @@ export class Realm {
   readonly #revivals = new WeakMap<ShippedValue, Revival>();
   /** The values whose last task has not been found to leave them unchanged, because it failed or still runs. */
   readonly #unchecked = new WeakSet<ShippedValue>();
-  #hasBegunTask = false;
+  #lastStage: object | undefined;
   #hasFoundChange = false;
   readonly classes: ClassRegistry;
 
   constructor(options: { bundleCode?: string; files?: FileModules }) {
     const modules = new Modules(options.bundleCode, options.files);
-    this.#state = new RealmState(modules, (revival) => new ChangeWatch(revival, { captured: false }));
+    this.#state = new RealmState(modules, (revival, watched) => new ChangeWatch(revival, watched));
     this.classes = this.#state.classes;
   }
 
@@ -66,9 +66,9 @@ export class Realm {
   }
 
   /** Takes away the library objects of the last task. */
-  beginTask(): void {
-    if (this.#hasBegunTask) this.#state.libraryObjects.dropAfterTask();
-    this.#hasBegunTask = true;
+  beginTask(stage: object): void {
+    if (this.#lastStage) this.#state.libraryObjects.dropAfterTask({ keepsMemos: stage === this.#lastStage });
+    this.#lastStage = stage;
     for (const revival of this.#state.classGraphs.values()) revival.renew();
   }
 

@@ -28,14 +28,19 @@ function hasBehaviour(value: unknown): boolean {
   );
 }
 
-export function rebuild({ ifDrawn }: RebuiltNode, make: () => unknown): unknown {
+/** `compared` has the ids of the declarations that have given the same object twice. Later tasks make those once. */
+export function rebuild({ id, ifDrawn }: RebuiltNode, make: () => unknown, compared: Set<string>): unknown {
   if (ifDrawn === undefined) return make();
   const drawsBefore = drawCount;
   declarationsRunning++;
   try {
+    const value = make();
     // A second object shows the random values that come by a way which the guard does not watch.
-    const [value, second] = [make(), make()];
-    if (drawCount === drawsBefore && digestOfState(value, "all") === digestOfState(second, "all")) return value;
+    const isAlike = compared.has(id) || digestOfState(make(), "all") === digestOfState(value, "all");
+    if (isAlike && drawCount === drawsBefore) {
+      compared.add(id);
+      return value;
+    }
   } finally {
     declarationsRunning--;
   }

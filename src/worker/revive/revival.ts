@@ -9,7 +9,7 @@ import { DRIVER_ONLY_REMEDY } from "../../plan/shipped-names.ts";
 import type { ShippedValue } from "../../plan/shipped-value.ts";
 import { quickNumber } from "../quick-number.ts";
 import { freshGraph } from "./fresh-graph.ts";
-import { mayHoldResources } from "./library-objects.ts";
+import { hasMemos, isWatchable, mayHoldResources } from "./library-objects.ts";
 import { memoHookOf } from "./memo-hook.ts";
 import type { RealmState } from "./realm-state.ts";
 import { guardDraw, rebuild } from "./rebuilding.ts";
@@ -173,9 +173,13 @@ export class Revival {
       const maker = new Revival(structuredClone(node.graph), realm, this.#handleAt);
       maker.#makesLibraryObject = true;
       const make = maker.revive() as Callable;
-      const watch = realm.watchMemosOf(maker);
-      maker.watch = watch;
-      return { value: rebuild(node, make), watch };
+      maker.watch = realm.watch(maker, { captured: false });
+      return {
+        make: () => rebuild(node, make, realm.comparedDeclarations),
+        memos: maker.watch,
+        inputs: isWatchable(node.graph) ? realm.watch(maker, { captured: true }) : undefined,
+        hasMemos: hasMemos(node.graph),
+      };
     });
   }
 

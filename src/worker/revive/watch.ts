@@ -8,6 +8,10 @@ export interface Watch {
   readonly holdsFailure: boolean;
   /** A memo holds an object or a function that a library made, whose state nothing can see. */
   readonly holdsLibraryObject: boolean;
+  /** A memo holds a function, a promise or another value that no watch can see into. */
+  readonly holdsHiddenState: boolean;
+  /** The graph declares a true memo of lodash's, and nothing else. */
+  isWholeMemo: boolean;
   /** Whether the object was captured, and so is no record. */
   holdsMemos(holder: unknown): boolean;
   /** Watches a value that a memo has just stored. */

@@ -7,6 +7,8 @@ import { describeValue } from "../revive/description.ts";
 const CHEAP_CHARACTERS = { atFirst: 50_000, perMs: 500 };
 /** Each word of a description costs as much as this many more characters. */
 const CHARACTERS_PER_WORD = 10;
+/** A call into the hash costs more than a word does. */
+const CHARACTERS_PER_UPDATE = 16_384;
 
 /** A checksum of some records in order. */
 export class RecordsChecksum {
@@ -31,13 +33,18 @@ export class RecordsChecksum {
   /** With `mayGiveUp`, the checksum ends once it takes a noticeable share of the time, even within a record. */
   add(records: Batch, mayGiveUp: boolean): void {
     const allowed = CHEAP_CHARACTERS.atFirst + (performance.now() - this.#startedAtMs) * CHEAP_CHARACTERS.perMs;
+    let text = "";
     for (const record of records) {
       for (const word of describeValue(record, this.#classes)) {
         this.#characters += word.length + CHARACTERS_PER_WORD;
         this.#isGivenUp ||= mayGiveUp && this.#characters > allowed;
         if (this.#isGivenUp) return;
-        this.#hash.update(word);
+        text += word;
+        if (text.length < CHARACTERS_PER_UPDATE) continue;
+        this.#hash.update(text);
+        text = "";
       }
     }
+    this.#hash.update(text);
   }
 }

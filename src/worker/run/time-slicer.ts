@@ -40,6 +40,7 @@ export class TimeSlicer {
   /** How much of a result that is held in memory has been made. */
   #resultBytes = 0;
   readonly #needsChecksum: boolean;
+  readonly #makesCalls: boolean;
   /** It covers all the records that have passed, or else has been given up. */
   #checksum?: RecordsChecksum;
 
@@ -51,6 +52,7 @@ export class TimeSlicer {
     run.setting.interruption.obstacle = obstacleAt(this.position, run);
     const canStop = !run.setting.interruption.obstacle;
     this.#needsChecksum = run.stage.node(this.#node).followsUnreadCode && (canStop || continuation !== undefined);
+    this.#makesCalls = recipes.some(({ node }) => effectsOf(run.stage.node(node).operation).makesCalls);
     if (this.#needsChecksum) this.#checksum = new RecordsChecksum(run.classes);
   }
 
@@ -102,9 +104,9 @@ export class TimeSlicer {
 
   /** Nearly all quick tasks end in one piece, so they give the checksum up, and start over if they need it after all. */
   #addToChecksum(records: Batch): void {
-    const { task, stage, madeCalls } = this.#run;
-    const hasEffects = madeCalls || stage.node((task.recipes.at(-1) as Recipe).node).isUnrepeatable;
-    this.#checksum?.add(records, !hasEffects && !task.continuation && !task.startedOver);
+    const { task, madeCalls } = this.#run;
+    const wouldRepeatCalls = madeCalls || this.#makesCalls;
+    this.#checksum?.add(records, !wouldRepeatCalls && !task.continuation && !task.startedOver);
     if (this.#checksum?.isGivenUp) this.#checksum = undefined;
   }
 

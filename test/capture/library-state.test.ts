@@ -18,6 +18,7 @@ const SAMPLE = `
   export const keep = (value) => ({ get() { return value; } });
   export const setting = (name) => { try { return process.env["SAMPLE_" + name] ?? "default"; } catch { return "default"; } };
   export const mode = process.env.NODE_ENV;
+  export const terminal = process.env.TERM ?? "none";
   export class Table {
     words = {};
     #fallback = "?";
@@ -177,7 +178,7 @@ describe.concurrent("a declaration", () => {
 });
 
 describe.concurrent("a variable that only the driver has", () => {
-  const env = { SAMPLE_2: "two", NODE_ENV: "production" };
+  const env = { SAMPLE_2: "two", TERM: "xterm", NODE_ENV: "production" };
   const fn = "(n) => sample.setting(n)";
 
   test("is refused when a package reads it, even if the package catches the error", async () => {
@@ -195,6 +196,7 @@ describe.concurrent("a variable that only the driver has", () => {
     ["{ env: { SAMPLE_2: undefined } }", fn, "default"],
     ["{}", "(n) => sample.setting(n + 1)", "default"],
     ["{}", "() => sample.mode", "production"],
+    ["{}", "() => sample.terminal", "none"],
   ])("with %s, %s gives %s", async (options, fn, expected) => {
     expect(await outcomeOf({ fn, options, env })).toBe(expected);
   });

@@ -52,8 +52,8 @@ export function placesKeptBy(call: Call, isPlugIn = false): KeptPlace[] {
   const places = new Map<string, StatePlace>();
   const scratch = new Set<string>();
   const seen = new Map<unknown, Set<string>>();
-  const waiting = [{ call, depth: 0 }];
-  for (const { call, depth } of waiting) {
+  const waiting = [{ call, callers: [] as Closure[] }];
+  for (const { call, callers } of waiting) {
     const { value: fn } = call.callee;
     if (typeof fn !== "function" || types.isProxy(fn) || call.callee.isEnclosing) continue;
     const signatures = seen.get(fn) ?? new Set();
@@ -61,17 +61,19 @@ export function placesKeptBy(call: Call, isPlugIn = false): KeptPlace[] {
     seen.set(fn, signatures.add(signatureOf(call)));
 
     const closure = closureOf(fn);
-    if (closure.internals.bound) waiting.push({ call: unbound(call, closure), depth });
+    if (closure.internals.bound) waiting.push({ call: unbound(call, closure), callers });
     if (closure.owner !== "package" || closure.facts.isClass) continue;
-    const body = new Body(closure, call, { isPlugIn, isOutermost: depth === 0 });
+    const body = new Body(closure, call, { isPlugIn, isOutermost: callers.length === 0 });
     for (const { place, value } of body.written) {
       if (!place || body.memos.has(value)) continue;
       places.set(JSON.stringify(place), place);
       const last = place.at(-1);
-      if (last && "variable" in last && isUsedByHelpers(closure, last.variable)) scratch.add(JSON.stringify(place));
+      if (last && "variable" in last && isWorkedWith(last.variable, closure, callers))
+        scratch.add(JSON.stringify(place));
     }
     if (body.written.length === 0) for (const { place } of body.cleared) scratch.add(JSON.stringify(place));
-    if (depth < CALL_DEPTH) waiting.push(...body.calls.map((inner) => ({ call: inner, depth: depth + 1 })));
+    if (callers.length < CALL_DEPTH)
+      waiting.push(...body.calls.map((inner) => ({ call: inner, callers: [...callers, closure] })));
   }
   return [...places].map(([id, place]) => ({ place, mayBeScratch: scratch.has(id) }));
 }
@@ -81,11 +83,17 @@ function closureOf(fn: object): Closure {
   return closures.get(fn) as Closure;
 }
 
-/** Whether a function that this one calls, in the same file, mentions the variable too. */
-function isUsedByHelpers(writer: Closure, variable: string): boolean {
+/**
+ * Whether the variable carries a value between the writer and the functions that it calls, or that call it.
+ * The outermost caller does not count, because a setter often returns the old setting.
+ */
+function isWorkedWith(variable: string, writer: Closure, callers: readonly Closure[]): boolean {
+  const isMentionedBy = ({ scriptId, facts }: Closure): boolean =>
+    scriptId === writer.scriptId && facts.free.has(variable);
+  if (callers.slice(1).some(isMentionedBy)) return true;
   const reached = new Set([writer]);
   for (const closure of reached) {
-    if (closure !== writer && closure.facts.free.has(variable)) return true;
+    if (closure !== writer && isMentionedBy(closure)) return true;
     for (const [name, uses] of closure.facts.free) {
       const found = uses.some(({ kind, path }) => kind === "call" && path.length === 0) && closure.lookUp(name);
       const helper = found && typeof found === "object" && typeof found.value === "function" && closureOf(found.value);

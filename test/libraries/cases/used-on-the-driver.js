@@ -41,7 +41,7 @@ export const results = [
   Papa.parse("a,b", { header: true }),
   protobuf.parse('syntax = "proto3"; message A { string a = 1; }'),
   semver.satisfies("1.0.0", "^1"),
-  [getDomain("a.example.com"), parse("b.example.org")],
+  [getDomain("a.example.com"), parse("b.example.co.uk")],
   v7({ msecs: 5 }),
   [Name.describe("a").parse("a"), z.toJSONSchema(Name), z.object({ Name }).safeParse({})],
 ];

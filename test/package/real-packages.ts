@@ -28,5 +28,10 @@ export async function installRealPackages(folder: string) {
   const cwd = await installTarball(folder);
   await npmInstall(cwd, "sharp@0.35.6", "geoip-lite@1.4.10");
   writeFiles(cwd, { "job.mts": JOB });
-  return { cwd, hibana: (...args: string[]) => succeed([join(cwd, "node_modules/.bin/hibana"), ...args], { cwd }) };
+  // Under another locale than the driver function's, a submitted run would store some archives of its own.
+  const env = { LC_ALL: "en_US.UTF-8" };
+  return {
+    cwd,
+    hibana: (...args: string[]) => succeed([join(cwd, "node_modules/.bin/hibana"), ...args], { cwd, env }),
+  };
 }

@@ -291,6 +291,7 @@ export class Context implements AsyncDisposable {
       "splitBytes",
       "minPartitions",
       "withPath",
+      "rawFiles",
       "classes",
     ]);
     return files(this, "objectFile", "object", paths, options, classes);

@@ -1,4 +1,4 @@
-import { readdirSync } from "node:fs";
+import { readdirSync, renameSync } from "node:fs";
 import type { Context } from "hibana";
 import { expect, test } from "vitest";
 import { newFolder, shareContext } from "../support/contexts.ts";
@@ -101,4 +101,13 @@ test.each([0, 1000])("no Parquet file is saved without columns, with targetFileB
   await sc.parallelize([], 2).saveAsParquetFile(out, { targetFileBytes });
   expect(readdirSync(out)).toEqual(["_SUCCESS"]);
   expect(await sc.parquetFile(out).collect()).toEqual([]);
+});
+
+test("objectFile reads a file with a temporary name by the remedy that its refusal gives", async () => {
+  const [out, copies] = [`${newFolder()}/out`, newFolder()];
+  await sc.parallelize([1n, 2n], 1).saveAsObjectFile(out);
+  const part = readdirSync(out).find((name) => name.startsWith("part-"));
+  renameSync(`${out}/${part}`, `${copies}/a.objects.tmp`);
+  await expect(sc.objectFile(copies).collect()).rejects.toThrow("rawFiles: true");
+  expect(await sc.objectFile(copies, { rawFiles: true }).collect()).toEqual([1n, 2n]);
 });

@@ -29,7 +29,7 @@ export function checkSaveOptions(format: SaveFormat, given: AnySaveOptions): Sav
   const optionNames = [...COMMON_OPTIONS, ...ownOptions];
   for (const [name, value] of Object.entries(given)) {
     if (value !== undefined && !optionNames.includes(name)) {
-      throw badOption(`A ${format} save has no option "${name}". It takes ${optionNames.join(", ")}.`);
+      throw badOption(`A save in the ${format} format has no option "${name}". It takes ${optionNames.join(", ")}.`);
     }
   }
   const options = given as CsvSaveOptions;

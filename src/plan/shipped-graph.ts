@@ -175,6 +175,8 @@ export const MEMO_HOOK = "$memo";
 export const SPLIT_HOOK = "$hibanaSplit";
 /** The name under which shipped code finds the worker's `spreadHook`. */
 export const SPREAD_HOOK = "$hibanaSpread";
+/** The name under which shipped code finds the worker's `dateHook`. */
+export const DATE_HOOK = "$hibanaDate";
 
 export interface PrivateFields {
   read(instance: object): unknown[];

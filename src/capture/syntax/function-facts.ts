@@ -1,6 +1,7 @@
 import type { AnyNode, Identifier } from "acorn";
 import { LRUCache } from "lru-cache";
 import { droppedParts } from "../classes/class-source.ts";
+import { comparesOrder } from "./date-edits.ts";
 import { readsLocaleMember } from "./locale-edits.ts";
 import { isSplitCall } from "./split-edits.ts";
 import { extendsSpread } from "./spread-edits.ts";
@@ -55,7 +56,7 @@ export class FunctionFacts {
   readonly dynamicImports: (AnyNode & { type: "ImportExpression" })[] = [];
   /** Where it reads a member that depends on the default locale. */
   readonly localeMembers: (AnyNode & { type: "MemberExpression" })[] = [];
-  /** The calls and literals that a worker may have a quicker way to run. */
+  /** The calls, literals and comparisons that a worker may have a quicker way to run. */
   readonly rewritable: AnyNode[] = [];
   /** What Istanbul adds to measure coverage: `cov_1a2b().s[0]++`. Workers leave them out. */
   readonly coverageCounters: AnyNode[] = [];
@@ -154,7 +155,7 @@ export class FunctionFacts {
     this.hasAsyncCode ||= isFunction(node) && node.async;
     this.catchesErrors ||= node.type === "CatchClause";
     if (readsLocaleMember(this.tree, node)) this.localeMembers.push(node);
-    if (isSplitCall(node) || extendsSpread(node)) this.rewritable.push(node);
+    if (isSplitCall(node) || extendsSpread(node) || comparesOrder(node)) this.rewritable.push(node);
   }
 
   #isCalled(node: AnyNode): boolean {

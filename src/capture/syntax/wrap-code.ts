@@ -1,8 +1,9 @@
-import { CLASS_HOOKS, type Code, MEMO_HOOK, SPLIT_HOOK, SPREAD_HOOK } from "../../plan/shipped-graph.ts";
+import { CLASS_HOOKS, type Code, DATE_HOOK, MEMO_HOOK, SPLIT_HOOK, SPREAD_HOOK } from "../../plan/shipped-graph.ts";
 import type { Edit } from "../classes/class-source.ts";
 import type { Located } from "../runtime/closure.ts";
 import { advance, type Position } from "../runtime/scripts.ts";
 import { frameName, type Shift } from "../runtime/source-maps.ts";
+import { dateEdits } from "./date-edits.ts";
 import { localeEdits } from "./locale-edits.ts";
 import { splitEdits } from "./split-edits.ts";
 import { spreadEdits } from "./spread-edits.ts";
@@ -12,7 +13,7 @@ export const IMPORT_STAND_IN = "$imp0r";
 
 const VALUES = "$hibanaValues";
 /** The parameters of the generator. It declares none after the last that it uses. */
-export const HOOKS: readonly string[] = [CLASS_HOOKS, MEMO_HOOK, SPLIT_HOOK, SPREAD_HOOK];
+export const HOOKS: readonly string[] = [CLASS_HOOKS, MEMO_HOOK, SPLIT_HOOK, SPREAD_HOOK, DATE_HOOK];
 
 type Wrapped = Omit<Code, "readOnlyNames">;
 
@@ -29,7 +30,15 @@ export function wrapCode(
   const nodes = code.facts.rewritable.filter(
     (node) => !needed.some(({ start, end }) => start < node.end && node.start < end),
   );
-  const forSpeed = [...splitEdits(code.facts.tree, nodes, names), ...spreadEdits(nodes)];
+  const capturedValueOf = (name: string): unknown => {
+    const found = names.includes(name) ? code.lookUp(name) : undefined;
+    return typeof found === "object" ? found.value : undefined;
+  };
+  const forSpeed = [
+    ...splitEdits(code.facts.tree, nodes, names),
+    ...spreadEdits(nodes),
+    ...dateEdits(nodes, capturedValueOf),
+  ];
   if (forSpeed.length === 0) return plain;
   return { ...wrapEdited(code, names, [...needed, ...forSpeed], renewedNames), plainSource: plain.source };
 }

@@ -3,9 +3,13 @@
 import { ValueMap } from "../../core/value-map.ts";
 import type { ClassNode, FunctionNode, Members, ObjectNode, Property, Ref } from "../../plan/shipped-graph.ts";
 import { type Constructor, withoutOwnProperties } from "../../plan/shipped-instance.ts";
+import { dateHook } from "../quick-date.ts";
 import { splitHook } from "../quick-split.ts";
 import { spreadHook } from "../quick-spread.ts";
 import type { Revival } from "./revival.ts";
+
+/** In the order in which shipped code declares them. */
+const SPEED_HOOKS = [splitHook, spreadHook, dateHook];
 
 export function reviveObject(node: ObjectNode, revival: Revival): object {
   const prototype = node.prototype === undefined ? undefined : (revival.get(node.prototype) as object | null);
@@ -81,7 +85,7 @@ function addEntries(collection: object, node: ObjectNode, revival: Revival): voi
 
 export function reviveFunction(node: FunctionNode, revival: Revival): object {
   const thisValue = node.thisValue === undefined ? undefined : revival.get(node.thisValue);
-  const wrapper = revival.realm.compile(node.code).call(thisValue, undefined, revival.memoHook, splitHook, spreadHook);
+  const wrapper = revival.realm.compile(node.code).call(thisValue, undefined, revival.memoHook, ...SPEED_HOOKS);
   const yielded = wrapper.next().value as object;
   const fn = node.isMethod ? onlyMember(yielded) : yielded;
   Object.defineProperty(fn, "name", { value: node.name });
@@ -97,7 +101,7 @@ export function reviveClass(id: string, node: ClassNode, revival: Revival): Cons
   const { realm } = revival;
   const parent = node.parent === undefined ? undefined : revival.get(node.parent);
   const hooks = realm.classes.hooksFor(parent, revival.all(node.computedKeys));
-  const wrapper = realm.compile(node.code).call(undefined, hooks, revival.memoHook, splitHook, spreadHook);
+  const wrapper = realm.compile(node.code).call(undefined, hooks, revival.memoHook, ...SPEED_HOOKS);
   const type = wrapper.next().value as Constructor;
   Object.defineProperty(type, "name", { value: node.name });
   if (node.prototypeParent !== undefined) {

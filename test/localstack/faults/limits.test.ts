@@ -51,6 +51,7 @@ test("a flood of console output, or a huge error, still fits a reply", async () 
 
 test("a function has the variables and time zone of a local worker, and none of an earlier context's", async () => {
   vi.stubEnv("TZ", "Asia/Kolkata");
+  vi.stubEnv("NODE_ENV", "staging");
   onTestFinished(() => void vi.unstubAllEnvs());
   const { name } = await newDeployment();
   async function surroundings(backend: "local" | "lambda", env: Record<string, string>) {
@@ -65,7 +66,7 @@ test("a function has the variables and time zone of a local worker, and none of 
       .first();
   }
   await surroundings("lambda", { EARLIER: "secret" });
-  const expected = { TZ: "Asia/Kolkata", MINE: "1", hour: 5 };
+  const expected = { TZ: "Asia/Kolkata", NODE_ENV: "staging", MINE: "1", hour: 5 };
   expect(await surroundings("lambda", { MINE: "1" })).toEqual(expected);
   expect(await surroundings("local", { MINE: "1" })).toEqual(expected);
   await expect(createContext({ name, env: { AWS_ACCESS_KEY_ID: "other" } })).rejects.toThrow(/under another name/);

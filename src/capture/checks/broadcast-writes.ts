@@ -1,9 +1,10 @@
 import { types } from "node:util";
 import type { AnyNode } from "acorn";
 import { SHARED_HANDLE, type SharedHandle } from "../../core/shared-handle.ts";
+import { isObject } from "../../core/value-kind.ts";
 import { Refusal, type Trail } from "../refusal.ts";
 import { Closure, type Located, ownerOf } from "../runtime/closure.ts";
-import { isMarked, isObject } from "../runtime/members.ts";
+import { isMarked } from "../runtime/members.ts";
 import { isCall, isFunction, type SyntaxTree, splitPath } from "../syntax/syntax-tree.ts";
 import { RESULT, type Step, type Use } from "../syntax/uses.ts";
 import { isUsers, memberOf, valueOfName, valuesAt } from "./captured-values.ts";

@@ -1,10 +1,12 @@
 // Follows the paths that code takes through the live values that it captured. None of the user's code runs.
+
 import { types } from "node:util";
 import type { AnyNode } from "acorn";
 import { privateFieldsOf } from "../../core/inspector.ts";
+import { isObject } from "../../core/value-kind.ts";
 import { builtInName } from "../runtime/built-ins.ts";
 import { Closure, type Located, ownerOf } from "../runtime/closure.ts";
-import { findProperty, isMarked, isObject } from "../runtime/members.ts";
+import { findProperty, isMarked } from "../runtime/members.ts";
 import { isNative } from "../syntax/function-facts.ts";
 import { isFunction, isReassigned, type SyntaxTree } from "../syntax/syntax-tree.ts";
 import { RESULT, type Step, type Use } from "../syntax/uses.ts";

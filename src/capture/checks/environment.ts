@@ -1,6 +1,7 @@
+import { isObject } from "../../core/value-kind.ts";
 import { envRemedy } from "../../plan/environment.ts";
 import { Refusal, type Trail } from "../refusal.ts";
-import { findProperty, isObject } from "../runtime/members.ts";
+import { findProperty } from "../runtime/members.ts";
 import type { Use } from "../syntax/uses.ts";
 
 const ON_EVERY_WORKER = /^(AWS_.*|PATH|HOME|TMPDIR|TZ)$/;

@@ -2,7 +2,7 @@ import type { AnyNode } from "acorn";
 import { Refusal, type Trail } from "../refusal.ts";
 import { type Located, ownerOf } from "../runtime/closure.ts";
 import { nameOf } from "../runtime/members.ts";
-import { keyOf, type SyntaxTree } from "../syntax/syntax-tree.ts";
+import { memberNameOf, type SyntaxTree } from "../syntax/syntax-tree.ts";
 import { memberOf } from "./captured-values.ts";
 
 const REASON = "counts on each worker by itself, so its ids would repeat";
@@ -29,13 +29,13 @@ export function refuseUniqueId(code: Located, trail: Trail): void {
 
 /** Finds `_(x).uniqueId()` and `_.chain(x).trim().uniqueId()`. Only an explicit chain is sure to stay wrapped. */
 function callsWrappedUniqueId(tree: SyntaxTree, start: AnyNode): boolean {
-  const isChain = methodOf(start) === "chain";
+  const isChain = memberNameOf(start) === "chain";
   // A compiler calls an import as `(0, lodash.default)(x)`.
   const first = tree.parentOf(start).type === "SequenceExpression" ? tree.parentOf(start) : start;
   for (let callee = first; isCalled(tree, callee); ) {
     const call = tree.parentOf(callee);
     callee = tree.parentOf(call);
-    const method = methodOf(callee);
+    const method = memberNameOf(callee);
     if (method === "uniqueId") return isCalled(tree, callee);
     if (!isChain || method === undefined || UNWRAPS.test(method)) return false;
   }
@@ -45,10 +45,6 @@ function callsWrappedUniqueId(tree: SyntaxTree, start: AnyNode): boolean {
 function isCalled(tree: SyntaxTree, node: AnyNode): boolean {
   const parent = tree.parentOf(node);
   return parent.type === "CallExpression" && parent.callee === node;
-}
-
-function methodOf(node: AnyNode): string | undefined {
-  return node.type === "MemberExpression" ? keyOf(node.property, node.computed) : undefined;
 }
 
 function isUniqueId(value: unknown): boolean {

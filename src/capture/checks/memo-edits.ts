@@ -34,7 +34,7 @@ function watchEdits({ memo, holder }: HeldMemo, keys: MemoKeyEdits): Edit[] {
   const name = JSON.stringify([root.type === "Identifier" ? root.name : "this", ...path].join("."));
   const rest = holder ? `,${name},${holder})` : `,${name})`;
   const last = onMiss.at(-1) as AnyNode;
-  if (last.start < entry.store.end || !isStatement(last)) {
+  if (last.start < entry.store.end || !isStatementOrDeclaration(last)) {
     return [insertion(entry.value.start, ` ${MEMO_HOOK}((`), insertion(entry.value.end, `)${rest}`)];
   }
   // The miss goes on building the value after it has stored it.
@@ -46,7 +46,7 @@ function undoEdits(tree: SyntaxTree, { memo, holder }: HeldMemo, keys: MemoKeyEd
   const { entry, onMiss, lastReturn } = memo;
   const last = onMiss.at(-1) as AnyNode;
   const goesOn = /[^\s;)]/.test(tree.source.slice(entry.store.end, last.end));
-  if (!goesOn || !isStatement(last)) return [];
+  if (!goesOn || !isStatementOrDeclaration(last)) return [];
   const [start, end] = [onMiss[0].start, (lastReturn ?? last).end];
   // A block would hide such a variable from the code around it.
   const isNamedOutside = tree.variables
@@ -75,6 +75,6 @@ function isVar({ defs }: Variable): boolean {
   return defs[0]?.parent?.type === "VariableDeclaration" && defs[0].parent.kind === "var";
 }
 
-function isStatement({ type }: AnyNode): boolean {
+function isStatementOrDeclaration({ type }: AnyNode): boolean {
   return /(Statement|Declaration)$/.test(type);
 }

@@ -1,11 +1,13 @@
 // Checks what one function's text cannot show of a memo: what else reaches it, and what goes into its values.
+
 import type { AnyNode } from "acorn";
 import { SHARED_HANDLE, type SharedHandle } from "../../core/shared-handle.ts";
+import { isObject } from "../../core/value-kind.ts";
 import { MEMO_REMEDY } from "../../plan/shipped-names.ts";
 import type { Edit } from "../classes/class-source.ts";
 import { Refusal, type Trail } from "../refusal.ts";
 import { Closure, type Located } from "../runtime/closure.ts";
-import { isMarked, isObject } from "../runtime/members.ts";
+import { isMarked } from "../runtime/members.ts";
 import { type FunctionFacts, isRandomName } from "../syntax/function-facts.ts";
 import { declaredIn, rootOf } from "../syntax/memo-key.ts";
 import { isPartOfFill, isSureToFollow, type Memo, memosIn, startsWith } from "../syntax/memos.ts";

@@ -1,8 +1,9 @@
 // Checks the captured variables that have no value yet: those filled on first use, and those not yet declared.
+
 import type { AnyNode } from "acorn";
+import { isObject } from "../../core/value-kind.ts";
 import { linksOf, Refusal, type Trail, USE_PER_WORKER } from "../refusal.ts";
 import type { Located } from "../runtime/closure.ts";
-import { isObject } from "../runtime/members.ts";
 import { pathOfUrl } from "../runtime/scripts.ts";
 import { stackFrames } from "../runtime/stack-frames.ts";
 import { contains } from "../syntax/syntax-tree.ts";

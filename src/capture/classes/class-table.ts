@@ -1,12 +1,13 @@
 import type { ClassCodec } from "../../core/class-registry.ts";
 import { revealPrivateFields } from "../../core/private-fields.ts";
+import { isObject } from "../../core/value-kind.ts";
 import type { Ref } from "../../plan/shipped-graph.ts";
 import { blankInstance, type Constructor, findCodec } from "../../plan/shipped-instance.ts";
 import type { ShippedValue } from "../../plan/shipped-value.ts";
 import { digest } from "../graph/fingerprint.ts";
 import { dataAt } from "../runtime/built-ins.ts";
 import type { Closure } from "../runtime/closure.ts";
-import { isObject, nameOf } from "../runtime/members.ts";
+import { nameOf } from "../runtime/members.ts";
 import { textOf } from "../syntax/function-facts.ts";
 import { PrivateAccess } from "./private-access.ts";
 

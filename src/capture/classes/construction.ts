@@ -1,8 +1,9 @@
 // What `new` can reach in a class: its constructor, its field initializers, and the methods that those name.
+
 import type { AnyNode } from "acorn";
+import { isObject } from "../../core/value-kind.ts";
 import { isPlatformGlobal } from "../runtime/built-ins.ts";
 import { Closure } from "../runtime/closure.ts";
-import { isObject } from "../runtime/members.ts";
 import { isNative } from "../syntax/function-facts.ts";
 import { contains, descendants, keyOf } from "../syntax/syntax-tree.ts";
 

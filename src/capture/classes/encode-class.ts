@@ -1,5 +1,6 @@
 import type { AnyNode } from "acorn";
 import { privateFieldsOf } from "../../core/inspector.ts";
+import { isObject } from "../../core/value-kind.ts";
 import type { ClassNode, Ref } from "../../plan/shipped-graph.ts";
 import { encodeBindings, refuseChanges } from "../graph/bindings.ts";
 import { compileCode, isBornWith } from "../graph/encode-function.ts";
@@ -8,7 +9,7 @@ import type { GraphBuilder } from "../graph/graph-builder.ts";
 import { Refusal, step, type Trail } from "../refusal.ts";
 import { dataAt } from "../runtime/built-ins.ts";
 import { Closure } from "../runtime/closure.ts";
-import { findProperty, isObject, nameOf } from "../runtime/members.ts";
+import { findProperty, nameOf } from "../runtime/members.ts";
 import { textOf } from "../syntax/function-facts.ts";
 import { type ClassSyntax, keyOf, splitPath } from "../syntax/syntax-tree.ts";
 import { classEdits, computedKeys, constructorOf, privateFieldNames } from "./class-source.ts";

@@ -1,7 +1,7 @@
 // Decides what each free name of a piece of code means on a worker.
 
 import type { AnyNode } from "acorn";
-import { typeOfObject } from "../../core/value-kind.ts";
+import { isObject, typeOfObject } from "../../core/value-kind.ts";
 import { unreadCode } from "../../plan/effects.ts";
 import { localeToShip, PATCHABLE } from "../../plan/environment.ts";
 import type { Ref } from "../../plan/shipped-graph.ts";
@@ -16,7 +16,7 @@ import { Refusal, type Trail } from "../refusal.ts";
 import { builtInName, dataAt, isPlatformGlobal } from "../runtime/built-ins.ts";
 import { type Located, ownerOf } from "../runtime/closure.ts";
 import { declarationOf, Initializer } from "../runtime/declarations.ts";
-import { isDriverOnly, isMarked, isModule, isObject, ownProperty } from "../runtime/members.ts";
+import { isDriverOnly, isMarked, isModule, ownProperty } from "../runtime/members.ts";
 import { FILES_REMEDY, type FunctionFacts, isNative } from "../syntax/function-facts.ts";
 import { LOCALE_STAND_INS } from "../syntax/locale-edits.ts";
 import { stringOf } from "../syntax/syntax-tree.ts";

@@ -1,5 +1,6 @@
 import { types } from "node:util";
 import { DRIVER_ONLY, SHARED_HANDLE, type SharedHandle } from "../../core/shared-handle.ts";
+import { isObject } from "../../core/value-kind.ts";
 import type { StateCheck } from "../../plan/library-state.ts";
 import type { Code, GraphNode, Ref, SetUpStep, ShippedGraph } from "../../plan/shipped-graph.ts";
 import { HIBANA_EXPORTS } from "../../plan/shipped-instance.ts";
@@ -15,7 +16,7 @@ import { Refusal, type Trail } from "../refusal.ts";
 import { builtInName } from "../runtime/built-ins.ts";
 import type { Located } from "../runtime/closure.ts";
 import type { Declaration } from "../runtime/declarations.ts";
-import { isDriverOnly, isMarked, isObject } from "../runtime/members.ts";
+import { isDriverOnly, isMarked } from "../runtime/members.ts";
 import { encodeFunction } from "./encode-function.ts";
 import { encodeObject } from "./encode-object.ts";
 import { Findings } from "./findings.ts";

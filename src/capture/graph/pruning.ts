@@ -1,11 +1,13 @@
 // Code that reads only `config.limit` takes only that along, whatever else `config` holds.
+
 import { types } from "node:util";
+import { isObject } from "../../core/value-kind.ts";
 import type { Property, Ref } from "../../plan/shipped-graph.ts";
 import { step, type Trail } from "../refusal.ts";
 import { builtInName } from "../runtime/built-ins.ts";
 import { type Located, ownerOf } from "../runtime/closure.ts";
 import { declarationOfMember } from "../runtime/declarations.ts";
-import { isMarked, isModule, isObject, ownProperty } from "../runtime/members.ts";
+import { isMarked, isModule, ownProperty } from "../runtime/members.ts";
 import { factsOf, isNative, textOf } from "../syntax/function-facts.ts";
 import type { Use } from "../syntax/uses.ts";
 import type { GraphBuilder } from "./graph-builder.ts";

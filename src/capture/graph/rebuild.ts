@@ -3,6 +3,7 @@
 import { basename } from "node:path";
 import { types } from "node:util";
 import type { AnyNode } from "acorn";
+import { isObject } from "../../core/value-kind.ts";
 import type { GraphNode } from "../../plan/shipped-graph.ts";
 import { surelyDraws } from "../checks/draws.ts";
 import { importOfExpression } from "../packages/imports.ts";
@@ -12,7 +13,6 @@ import { dataAt } from "../runtime/built-ins.ts";
 import type { Located } from "../runtime/closure.ts";
 import { type Declaration, findLaterChange, Initializer, setUpAfter } from "../runtime/declarations.ts";
 import { findDistantChange, findUnreadablePlugIn, neighboursOf } from "../runtime/distant-changes.ts";
-import { isObject } from "../runtime/members.ts";
 import type { Script } from "../runtime/scripts.ts";
 import { shortPlace, sourcePlace } from "../runtime/source-maps.ts";
 import { descendants, isCall, isFunction, splitPath } from "../syntax/syntax-tree.ts";

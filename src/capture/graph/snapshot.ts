@@ -1,4 +1,5 @@
 import { Serializer } from "node:v8";
+import { isObject } from "../../core/value-kind.ts";
 import { combineEffects, type Effects, unreadCode } from "../../plan/effects.ts";
 import { localeToShip } from "../../plan/environment.ts";
 import type { GraphNode, Ref, ShippedGraph } from "../../plan/shipped-graph.ts";
@@ -9,7 +10,7 @@ import { encodeClass } from "../classes/encode-class.ts";
 import { mayRead } from "../packages/known-effects.ts";
 import { Refusal, type Trail } from "../refusal.ts";
 import { Closure, ownerOf } from "../runtime/closure.ts";
-import { findProperty, isObject } from "../runtime/members.ts";
+import { findProperty } from "../runtime/members.ts";
 import { refuseChanges } from "./bindings.ts";
 import type { Findings } from "./findings.ts";
 import { digest, fingerprint } from "./fingerprint.ts";

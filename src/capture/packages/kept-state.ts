@@ -1,12 +1,14 @@
 // Reads a package's function, and the functions that it calls, to find where it may keep what it is given.
 // The result only says where to look. Whether anything was kept there is settled by comparing with a worker.
+
 import { types } from "node:util";
 import type { AnyNode } from "acorn";
 import { privateFieldsOf } from "../../core/inspector.ts";
+import { isObject } from "../../core/value-kind.ts";
 import type { StatePlace } from "../../plan/library-state.ts";
 import { Closure } from "../runtime/closure.ts";
 import { CHANGES } from "../runtime/declarations.ts";
-import { findProperty, isObject, nameOf } from "../runtime/members.ts";
+import { findProperty, nameOf } from "../runtime/members.ts";
 import { textOf } from "../syntax/function-facts.ts";
 import { type CallSyntax, descendants, isCall, isFunction, keyOf, type Variable } from "../syntax/syntax-tree.ts";
 import { MUTATOR, type Step } from "../syntax/uses.ts";

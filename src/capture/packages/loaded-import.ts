@@ -1,10 +1,11 @@
 // The live module behind one of the user's imports.
+
 import { isBuiltin } from "node:module";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
+import { isObject } from "../../core/value-kind.ts";
 import type { PackageImport } from "../../plan/shipped-value.ts";
 import type { Located } from "../runtime/closure.ts";
-import { isObject } from "../runtime/members.ts";
 import type { Script } from "../runtime/scripts.ts";
 import { mentionsOf } from "../syntax/syntax-tree.ts";
 import type { Step } from "../syntax/uses.ts";

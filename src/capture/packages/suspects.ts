@@ -1,11 +1,13 @@
 // Finds the user's code, in any file and whether or not it has run, that may change a package or a library's object.
+
 import { isBuiltin } from "node:module";
 import { types } from "node:util";
 import type { AnyNode } from "acorn";
+import { isObject } from "../../core/value-kind.ts";
 import type { StatePlace } from "../../plan/library-state.ts";
 import type { Located } from "../runtime/closure.ts";
 import { CHANGES } from "../runtime/declarations.ts";
-import { isModule, isObject } from "../runtime/members.ts";
+import { isModule } from "../runtime/members.ts";
 import type { Script } from "../runtime/scripts.ts";
 import { type CallSyntax, splitPath } from "../syntax/syntax-tree.ts";
 import { RESULT, type Step, type Use } from "../syntax/uses.ts";

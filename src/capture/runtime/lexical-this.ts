@@ -1,10 +1,10 @@
 import type { AnyNode } from "acorn";
 import { thisOfFrame } from "../../core/inspector.ts";
+import { isObject } from "../../core/value-kind.ts";
 import { textOf } from "../syntax/function-facts.ts";
 import { descendants, isCall, isFunction } from "../syntax/syntax-tree.ts";
 import { dataAt } from "./built-ins.ts";
 import type { Closure } from "./closure.ts";
-import { isObject } from "./members.ts";
 
 /** An arrow function's `this`, which V8 does not list among its variables. The result is undefined when it cannot be known. */
 export function lexicalThis(arrow: Closure, holder: unknown): unknown {

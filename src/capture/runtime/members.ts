@@ -1,14 +1,12 @@
 // Reads inside live values without running the user's code.
+
 import { types } from "node:util";
 import { DRIVER_ONLY, SHARED_HANDLE } from "../../core/shared-handle.ts";
+import { isObject } from "../../core/value-kind.ts";
 import { textOf } from "../syntax/function-facts.ts";
 
 /** What esbuild writes for an export: `() => name` or `() => from[key]`. */
 const EXPORT_GETTER = /^\(\)\s*=>\s*[\w$]+(\[[\w$]+\])?$/;
-
-export function isObject(value: unknown): value is object {
-  return typeof value === "function" || (typeof value === "object" && value !== null);
-}
 
 /** A shared variable, a context or an RDD. */
 export function isMarked(object: object): boolean {

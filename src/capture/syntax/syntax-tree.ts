@@ -160,12 +160,17 @@ export function keyOf(key: AnyNode, isComputed: boolean): string | undefined {
   return key.type === "Literal" ? String(key.value) : stringOf(key);
 }
 
+/** The name that a member expression reads. The result is undefined for a computed one, and for any other node. */
+export function memberNameOf(node: AnyNode): string | undefined {
+  return node.type === "MemberExpression" ? keyOf(node.property, node.computed) : undefined;
+}
+
 /** `a.b.c` as `a` and `["b", "c"]`. Sees through the `(0, a.b)` that compilers write. */
 export function splitPath(expression: AnyNode): { root: AnyNode; path: string[] } {
   const path: string[] = [];
   let root = expression;
   for (;;) {
-    const key = root.type === "MemberExpression" ? keyOf(root.property, root.computed) : undefined;
+    const key = memberNameOf(root);
     if (root.type === "MemberExpression" && key !== undefined) {
       path.unshift(key);
       root = root.object;

@@ -1,6 +1,6 @@
 // Lists the user's own objects in a revived graph. Packages, library objects and shared variables are not among them.
 import { types } from "node:util";
-import { typeOfPrototype } from "../../core/value-kind.ts";
+import { isObject, typeOfPrototype } from "../../core/value-kind.ts";
 import type { Code, GraphNode, Members, Ref } from "../../plan/shipped-graph.ts";
 import { labelOfKey } from "../../plan/shipped-names.ts";
 import { FIELDS, type Reader, readersOf } from "./contents.ts";
@@ -124,10 +124,6 @@ function isPlainData(node: GraphNode, nodes: readonly GraphNode[]): boolean {
     for (const { ref } of edgesOf(inner)) waiting.add(nodes[ref]);
   }
   return true;
-}
-
-export function isObject(value: unknown): value is object {
-  return typeof value === "function" || (typeof value === "object" && value !== null);
 }
 
 function rootLabel(node: GraphNode): string {

@@ -1,7 +1,7 @@
 // Finds the changes to captured data that reading the code cannot, such as those that a library makes.
 import { types } from "node:util";
 import { HibanaError } from "../../core/errors.ts";
-import { typeOfObject } from "../../core/value-kind.ts";
+import { isObject, typeOfObject } from "../../core/value-kind.ts";
 import {
   CHANGE_REASON,
   CHANGE_REMEDY,
@@ -10,7 +10,7 @@ import {
   PATTERN_REASON,
   PATTERN_REMEDY,
 } from "../../plan/shipped-names.ts";
-import { type Baseline, baselinesOf, baselinesOfValue, type Captured, isObject } from "./captured-objects.ts";
+import { type Baseline, baselinesOf, baselinesOfValue, type Captured } from "./captured-objects.ts";
 import { areSame, changedFields, LAST_INDEX } from "./contents.ts";
 import { MemoKeys } from "./memo-keys.ts";
 import type { Revival } from "./revival.ts";

@@ -1,7 +1,9 @@
+import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
-import { describe, expect, test, vi } from "vitest";
+import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import { stageFileList } from "../../src/driver/commit/file-list.ts";
 import { FolderCommitter } from "../../src/driver/commit/folder-committer.ts";
+import { thisMachine } from "../../src/executors/lease.ts";
 import { DiskStore } from "../../src/storage/disk-store.ts";
 import { newFolder } from "../support/contexts.ts";
 import { MemoryS3 } from "./memory-s3.ts";
@@ -25,7 +27,7 @@ async function save(store, dir: string, paths: string[], overwrite: boolean, fai
   await committer.begin();
   const stage = async (path) => {
     const writer = store.openWriter(`${dir}/${path}`);
-    await writer.write(Buffer.from(`${path} of ${paths}`));
+    await writer.write(Buffer.from(path));
     return { path, staged: await writer.stage() };
   };
   const files = await Promise.all(paths.map(stage));
@@ -48,22 +50,89 @@ describe.each([
     const paths = (await store.list(dir)).map(({ url }) => url.slice(dir.length + 1));
     expect([paths, await store.listStaged(dir)]).toEqual([["2", "_FILES", "_SUCCESS"], []]);
   });
+});
 
-  test("a driver that wakes after a takeover cannot delete a file that its successor wrote anew", async () => {
-    const [store, dir] = open();
-    await save(store, dir, ["old"], false);
+describe("a driver that is paused as it deletes an overwrite's old file", () => {
+  beforeEach(() => {
+    const now = Date.now;
+    vi.spyOn(Date, "now").mockImplementation(() => now() + 90_000);
+  });
+  afterEach(() => vi.restoreAllMocks());
+
+  /** Runs `meanwhile` while the delete waits. The delete then arrives, and no ETag stops it. */
+  async function whilePaused(store, dir: string, old: string, meanwhile: () => Promise<void>) {
+    await save(store, dir, [old], false);
     const remove = store.delete.bind(store);
-    let isTakenOver = false;
+    let paused: Promise<void> | undefined;
     vi.spyOn(store, "delete").mockImplementation(async (urls, options) => {
-      if (!isTakenOver && urls.includes(`${dir}/old`)) {
-        isTakenOver = true;
-        const later = vi.spyOn(Date, "now").mockReturnValue(Date.now() + 90_000);
-        await save(store, dir, ["old", "new"], true).finally(() => later.mockRestore());
+      if (paused === undefined && urls.includes(`${dir}/${old}`)) {
+        paused = meanwhile();
+        await paused;
       }
-      return remove(urls, options);
+      return remove(urls, { through: options?.through });
     });
-    await expect(save(store, dir, ["other"], true)).rejects.toThrow("taken over");
-    expect(String(await store.read(`${dir}/old`))).toBe("old of old,new");
+    const outcome = await save(store, dir, ["other"], true).catch((error) => error.message);
+    await paused;
+    expect(outcome).toMatch("taken over");
+  }
+  const pathsIn = async (store, dir) => (await store.list(dir)).map(({ url }) => url.slice(dir.length + 1));
+
+  test("cannot delete a later save's file of that name on disk", async () => {
+    const [store, dir] = [new DiskStore(), `${newFolder()}/out`];
+    await whilePaused(store, dir, "old", () => save(store, dir, ["old", "new"], true));
+    expect(await pathsIn(store, dir)).toEqual(["_FILES", "_SUCCESS", "new", "old"]);
+  });
+
+  test.each([
+    ["old", "out", "old"],
+    ["part-00000.avro", "out", "part-00000.avro"],
+    ["a/old", "out/a", "old"],
+  ])("keeps later saves on S3 from the name %s, and from no other, until it wakes", async (old, folder, name) => {
+    const [store, dir, laterDir] = [new MemoryS3(), "s3://bucket/out", `s3://bucket/${folder}`];
+    await whilePaused(store, dir, old, async () => {
+      await save(store, dir, ["new"], true);
+      await expect(save(store, laterDir, [name], true)).rejects.toThrow(
+        `may still delete ${dir}/${old}. Let that program end or kill it, then delete ${dir}/_DELETING-`,
+      );
+    });
+    expect(await pathsIn(store, dir)).toEqual(["_FILES", "_SUCCESS", "new"]);
+    expect(await store.listStaged(dir)).toEqual([]);
+    await save(store, laterDir, [name], true);
+    expect(String(await store.read(`${dir}/${old}`))).toBe(name);
+  });
+});
+
+describe("a delete notice", () => {
+  const fixture = JSON.parse(readFileSync(new URL("fixtures/deleting-v1.json", import.meta.url), "utf8"));
+  const dir = "s3://bucket/out";
+  const id = "0".repeat(32);
+  async function storeWith(notice: object) {
+    const store = new MemoryS3();
+    await store.write(`${dir}/_FENCE-${id}/held`, Buffer.of());
+    await store.write(`${dir}/_DELETING-${id}`, Buffer.from(JSON.stringify(notice)));
+    return store;
+  }
+
+  test.each([
+    [fixture, `${dir}/a/é.png`],
+    [{ version: 2, paths: [] }, "any of its files"],
+  ])("from another machine holds until it is deleted: %j", async (notice, atRisk) => {
+    const store = await storeWith(notice);
+    await expect(save(store, dir, ["a/é.png"], false)).rejects.toThrow(`may still delete ${atRisk}.`);
+    await store.delete([`${dir}/_DELETING-${id}`]);
+    await save(store, dir, ["a/é.png"], false);
+    expect(await store.list(dir)).toHaveLength(3);
+  });
+
+  test("of a driver that died on this machine is removed", async () => {
+    const { pid } = spawnSync(process.execPath, ["--version"]);
+    const store = await storeWith({ ...fixture, machine: thisMachine(), pid });
+    await save(store, dir, ["a/é.png"], false);
+    expect((await store.list(dir)).map(({ url }) => url.slice(dir.length + 1))).toEqual([
+      "_FILES",
+      "_SUCCESS",
+      "a/é.png",
+    ]);
   });
 });
 

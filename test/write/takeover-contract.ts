@@ -115,8 +115,9 @@ export function takeoverContract(newFolder: () => Promise<string>, methods = /./
           }
           if (outcomeOfA === "saved") expect(linesAtPause, at).toEqual(A);
           else expect(outcomeOfA, at).toMatch(/taken over|already exists/);
-          const withoutClaims = (files) => Object.entries(files).filter(([path]) => !path.includes("_SAVING-"));
-          expect(withoutClaims(await contents(ofB.dir)), at).toEqual(withoutClaims(leftByB));
+          const without = (files, names) => Object.entries(files).filter(([path]) => !names.test(path));
+          // A removes its own delete notice when it wakes.
+          expect(without(await contents(ofB.dir), /_SAVING-/), at).toEqual(without(leftByB, /_SAVING-|_DELETING-/));
           expect(await linesIn(ofB.dir), at).toEqual(B);
           expect(await store.listStaged(ofB.dir), at).toEqual([]);
         }));
@@ -167,6 +168,10 @@ export function takeoverContract(newFolder: () => Promise<string>, methods = /./
 
   test("a killed driver never shows a mix, and the next save removes all that it left", { timeout: 600_000 }, () =>
     atEachOperation("overwrites a folder", async (_a, [{ dir }], at) => {
+      // The driver shares this process, so the system must be made to say that it has died.
+      vi.spyOn(process, "kill").mockImplementation(() => {
+        throw Object.assign(new Error("No such process"), { code: "ESRCH" });
+      });
       const whole = [["old 0", "old 1", "old 2"], A];
       const atDeath = await linesIn(dir);
       if (!String(atDeath).includes("holds _PENDING")) expect(whole, at).toContainEqual(atDeath);

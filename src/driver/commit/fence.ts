@@ -5,9 +5,10 @@ import { SUCCESS } from "../../formats/folder-names.ts";
 import { inParallel } from "../../storage/in-parallel.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
 import { baseName, isS3Url, joinUrl, parentUrl } from "../../storage/urls.ts";
+import { writeDeleteNotice } from "./delete-notices.ts";
 import { encodeSummary, type FolderSummary } from "./folder-summary.ts";
 import { renameIfPresent } from "./local-folders.ts";
-import { FENCE_PREFIX, isMarker, kindOfFile } from "./output-names.ts";
+import { FENCE_PREFIX, isMarker } from "./output-names.ts";
 
 const FENCE_FILE = "held";
 
@@ -18,8 +19,8 @@ const FENCE_FILE = "held";
  *
  * - A write is staged before the fence is checked, and revoking discards what is staged.
  * - On disk, a delete moves the file into the fence's folder, which revoking removes.
- * - On S3, no two saves give a part the same name, and any other file is deleted only if its ETag is unchanged.
- *   A store may ignore that condition, which `PendingMarker` allows for.
+ * - On S3, a delete follows a notice, and later saves keep off the names in it. Markers must have the same names, so
+ *   they are deleted only if their ETag is unchanged. A store may ignore that, which `PendingMarker` allows for.
  */
 export class Fence {
   readonly id = newId();
@@ -89,13 +90,12 @@ export class Fence {
   /** Deletes files by their paths below the output folder. It throws if the fence was revoked meanwhile. */
   async delete(paths: readonly string[]): Promise<void> {
     if (paths.length === 0) return;
-    const urls = paths.map((path) => joinUrl(this.#folder, path));
     if (isS3Url(this.#folder)) {
-      const reused = new Set(urls.filter((url, index) => isMarker(baseName(url)) || isUsersName(paths[index])));
-      await inParallel([...reused], (url) => this.#deleteIfUnchanged(url));
-      await this.#store.delete(urls.filter((url) => !reused.has(url)));
+      const markers = paths.filter((path) => isMarker(baseName(path)));
+      await inParallel(this.#urlsOf(markers), (url) => this.#deleteIfUnchanged(url));
+      await this.#deleteWithNotice(paths.filter((path) => !isMarker(baseName(path))));
     } else {
-      await this.#store.delete(urls, { through: this.url });
+      await this.#store.delete(this.#urlsOf(paths), { through: this.url });
     }
     await this.check();
   }
@@ -103,6 +103,18 @@ export class Fence {
   remove(): Promise<void> {
     if (isS3Url(this.url)) return this.#store.delete([joinUrl(this.url, FENCE_FILE)]);
     return this.#store.deleteFolder(this.url);
+  }
+
+  #urlsOf(paths: readonly string[]): string[] {
+    return paths.map((path) => joinUrl(this.#folder, path));
+  }
+
+  /** The notice stays if a request fails, since nobody knows whether that request will still arrive. */
+  async #deleteWithNotice(paths: readonly string[]): Promise<void> {
+    if (paths.length === 0) return;
+    const notice = await writeDeleteNotice(this.#store, this.#folder, newId(), paths);
+    if (await this.isHeld()) await this.#store.delete(this.#urlsOf(paths));
+    await this.#store.delete([notice]);
   }
 
   async #deleteIfUnchanged(url: string): Promise<void> {
@@ -119,11 +131,6 @@ export function takenOver(folder: string): HibanaError {
     `Another save has taken over ${folder}, because this one seemed to have died. ` +
       "The folder holds what that save left. Run one save to a folder at a time.",
   );
-}
-
-/** `saveAsBinaryFiles` takes its names from records, so a later save may use them again. */
-function isUsersName(path: string): boolean {
-  return kindOfFile(path.split("/")) === "foreign";
 }
 
 export function newId(): string {

@@ -6,6 +6,7 @@ import { inParallel } from "../../storage/in-parallel.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
 import { isS3Url, joinUrl } from "../../storage/urls.ts";
 import { readFolderSchema } from "../output/folder-schema.ts";
+import { refuseNoticedNames } from "./delete-notices.ts";
 import { refuseCollisions } from "./file-list.ts";
 import type { Claimant } from "./folder-claim.ts";
 import type { FolderSummary } from "./folder-summary.ts";
@@ -195,6 +196,8 @@ export class FolderChange {
         [...paths, ...stale],
         "One is of the earlier save: delete that, or choose another folder.",
       );
+      // The parts of other saves have new names.
+      await refuseNoticedNames(this.#store, this.url, paths);
     }
     return { files, stale, isFirst: earlier.length === 0 };
   }

@@ -115,9 +115,10 @@ export async function readIfPresent(store: ObjectStore, url: string): Promise<Bu
   }
 }
 
-function isKnownDead(claim: Buffer): boolean {
+/** Whether the process that wrote a claim or a delete notice has ended. */
+export function isKnownDead(content: Buffer): boolean {
   try {
-    const { machine, pid } = JSON.parse(claim.toString());
+    const { machine, pid } = JSON.parse(content.toString());
     // Signal 0 only asks whether the process exists.
     if (machine === thisMachine()) process.kill(pid, 0);
     return false;

@@ -4,6 +4,7 @@ import { isPartitionFolder, isPending, SUCCESS } from "../../formats/folder-name
 import { inParallel } from "../../storage/in-parallel.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
 import { baseName, isS3Url, joinUrl, namesBelow } from "../../storage/urls.ts";
+import { removeDeadNotices } from "./delete-notices.ts";
 import { Fence, takenOver } from "./fence.ts";
 import { busy, type Claimant, FolderClaim } from "./folder-claim.ts";
 import { type FolderSummary, hasSummary, readSummary } from "./folder-summary.ts";
@@ -52,6 +53,7 @@ export class HeldFolder {
     if (!(await this.#claim.isHeld())) throw takenOver(this.url);
     await this.#claimant?.confirm();
     await this.fence.revoke(fences, () => this.output.stagedInAndAbove(summary ? "_" : undefined));
+    if (fences.some((url) => url !== this.fence.url)) await removeDeadNotices(this.#store, this.url);
     await this.output.refusePendingAbove();
     await this.output.forEachAbove((outer) => this.#withdrawSummary(outer));
     return summary;

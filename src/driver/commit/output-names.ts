@@ -4,6 +4,7 @@ import { isPartitionFolder, isPending, SUCCESS } from "../../formats/folder-name
 
 export const CLAIM_PREFIX = "_SAVING-";
 export const FENCE_PREFIX = "_FENCE-";
+export const NOTICE_PREFIX = "_DELETING-";
 
 const EXTENSIONS = "c\\d+|txt|csv|tsv|jsonl?|parquet|orc|avro|objects|gz|snappy|zstd?|bz2|lz4(?:raw|hadoop)?|deflate";
 const PART = new RegExp(`^part-(?:[mr]-)?x*\\d{5,}(?:[-_][\\w-]+)?(?:\\.(?:${EXTENSIONS}))*$`);
@@ -11,6 +12,7 @@ const PART_NUMBER = /(?:^|\/)part-(?:[mr]-)?x*(\d{5,15})(?!\d)[^/]*$/;
 const SIDECAR = /^(?:_SUCCESS|_FILES|_metadata|_common_metadata|_(?:started|committed)_\w+|.*_\$folder\$)$/;
 const CHECKSUM = /^\.(.+)\.crc$/;
 const FENCE = /^_FENCE-[0-9a-f]{32}$/;
+const NOTICE = /^_DELETING-[0-9a-f]{32}$/;
 const CLAIM = /^_SAVING-\d+$/;
 
 export type OutputFileKind =
@@ -20,6 +22,7 @@ export type OutputFileKind =
   | "pending"
   | "claim"
   | "fence"
+  | "notice"
   /** A file manager leaves such files, and a save passes over them. */
   | "ignored"
   | "foreign";
@@ -32,6 +35,7 @@ export function kindOfFile(names: readonly string[]): OutputFileKind {
   if (PART.test(name)) return "part";
   if (isPending(name)) return "pending";
   if (CLAIM.test(name)) return "claim";
+  if (isDeleteNotice(name)) return "notice";
   if (name === ".DS_Store") return "ignored";
   const described = CHECKSUM.exec(name)?.[1] ?? name;
   return SIDECAR.test(described) || PART.test(described) ? "sidecar" : "foreign";
@@ -39,6 +43,10 @@ export function kindOfFile(names: readonly string[]): OutputFileKind {
 
 export function isFence(folderName: string): boolean {
   return FENCE.test(folderName);
+}
+
+export function isDeleteNotice(name: string): boolean {
+  return NOTICE.test(name);
 }
 
 /** The markers are the files that tell readers whether a save is finished. */

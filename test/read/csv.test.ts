@@ -96,7 +96,8 @@ describe("files as people save them", () => {
     ["CR alone", "name,city\rZoë,Köln\rLi,\r", {}],
     ["a doubled CR", "name,city\r\r\nZoë,Köln\r\r\nLi,\r\r\n", {}],
     ["blank rows", "\n,\nname,city\n \nZoë,Köln\n\nLi,\n\n", {}],
-    ["empty rows below the table", "name,city\r\nZoë,Köln\r\nLi,\r\n,\r\n\r\n,\r\n,", {}],
+    ["empty rows below Excel's table", "\ufeffname,city\r\nZoë,Köln\r\nLi,\r\n,\r\n\r\n,\r\n,", {}],
+    ["the same in UTF-16", Buffer.from("\ufeffname\tcity\r\nZoë\tKöln\r\nLi\t\r\n\t\r\n", "utf16le"), {}],
     ["empty rows, skipped", "name,city\nZoë,Köln\n,\nLi,\n,\n", { emptyRows: "skip" }],
     ["a delimiter after every line", "name,city,\nZoë,Köln,\nLi,,\n", {}],
     ["a delimiter after every row", "name,city\nZoë,Köln,\nLi,,\n", {}],
@@ -153,8 +154,10 @@ describe("files as people save them", () => {
   test.each([
     ["between rows", "a,b\n1,2\n,\n3,4\n", ["1|2", "|", "3|4"]],
     ["at the end of pandas' file", "a,b\n1,2\n,\n", ["1|2", "|"]],
-    ["between Excel's rows", "a;b\r\n1;2\r\n;\r\n;\r\n3;4\r\n", ["1|2", "|", "|", "3|4"]],
-    ["before a cell of two lines", 'a,b\r\n1,2\r\n,\r\n3,"x\ny"\r\n', ["1|2", "|", "3|x\ny"]],
+    ["at the end of Python's CRLF file", "a,b\r\n1,2\r\n,\r\n", ["1|2", "|"]],
+    ["at the end of DuckDB's lone column", "a\n1\n\n", ["1", ""]],
+    ["between Excel's rows", "\ufeffa;b\r\n1;2\r\n;\r\n;\r\n3;4\r\n", ["1|2", "|", "|", "3|4"]],
+    ["before a cell of two lines", '\ufeffa,b\r\n1,2\r\n,\r\n3,"x\ny"\r\n', ["1|2", "|", "3|x\ny"]],
     ["in a lone column", "a\n1\n\n2\n", ["1", "", "2"]],
   ])("an empty row %s may be data or a gap, under any name", async (_, content, kept) => {
     for (const name of ["a.csv", "part-00000.csv"]) {
@@ -174,8 +177,6 @@ describe("files as people save them", () => {
     expect(await csv('a,b\n"",\n')).toEqual(empty);
     expect(await read("csv", folderOf({ "part-00000.csv": "a,b\n,\n\n", _SUCCESS: "" }))).toEqual(empty);
   });
-
-  test("blank lines may end a lone column", () => expectAtAnySize("csv", "a\n1\n\n\n", {}, [{ a: "1" }]));
 
   test("a part's name alone changes nothing", async () => {
     await expect(csv("Report\n\nname,n\nLi,1\n", {}, "part-00000.csv")).rejects.toThrow(/skipLines: 2/);

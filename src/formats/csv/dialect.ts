@@ -75,7 +75,7 @@ export async function detectCsvLayout(content: TextContent, options: CsvOptions,
 function layoutOf(
   top: Buffer,
   isWholeFile: boolean,
-  { encoding, bomBytes }: TextContent,
+  { encoding, hasBom, bomBytes }: TextContent,
   options: CsvOptions,
   file: FileBytes,
 ): CsvLayout | undefined {
@@ -133,7 +133,7 @@ function layoutOf(
     hasHeader: names !== undefined,
     loggedFields: log?.names,
     doubtsBackslashes,
-    emptyRows: options.emptyRows ?? usualEmptyRows(syntax, head, shape, header ?? records[0]),
+    emptyRows: options.emptyRows ?? usualEmptyRows(syntax, head, hasBom, header ?? records[0]),
     spelling: spellingOf(rows, shape, syntax, options),
   };
   return { newline, bodyStart: offsetOf(header?.end ?? log?.end ?? 0), csv };
@@ -147,17 +147,17 @@ function separatorOf(top: string): string | undefined {
 
 /**
  * A spreadsheet writes rows of only delimiters where nothing was typed, and a program where every value is null.
- * Excel leaves them below the table, and ends its lines with CR or CRLF. Any file may end with blank lines.
+ * Excel leaves them below the table. CRLF alone is no sign of Excel, since Python's `csv` writes it too.
  */
 function usualEmptyRows(
   { delimiter, escapes }: CsvSyntax,
   { isSavedPart, text, newline }: CsvHead,
-  { columns, usualWidth = 1 }: CsvShape,
+  hasBom: boolean,
   first: CsvRecord | undefined,
 ): CsvDialect["emptyRows"] {
   if (isSavedPart || delimiter === CTRL_A || escapes === "everywhere") return "keep";
-  const hasExcelLineEnds = newline === "\r" || (first !== undefined && text[first.end - 2] === "\r");
-  return hasExcelLineEnds || (columns?.length ?? usualWidth) <= 1 ? "skipAtEnd" : "refuse";
+  const hasCrLf = first !== undefined && text[first.end - 2] === "\r";
+  return newline === "\r" || (hasBom && hasCrLf) ? "skipAtEnd" : "refuse";
 }
 
 /** Excel for Mac ends lines with CR, and breaks them inside cells with LF. */

@@ -16,8 +16,8 @@ import { BACKSLASH } from "./syntax.ts";
 import { Misfit } from "./values.ts";
 
 const EMPTY_ROW =
-  'every cell of the row is empty. If it is a row of missing values, as pandas writes one, set emptyRows: "keep"; ' +
-  'if it is a gap, as a spreadsheet leaves one, set emptyRows: "skip".';
+  'every cell of the row is empty. If it is a row of missing values, as pandas or DuckDB writes one, set emptyRows: "keep"; ' +
+  'if it is a gap, as a spreadsheet or an editor leaves one, set emptyRows: "skip".';
 const OTHER_FIELDS =
   "this #Fields line names other columns than the first one. Cut the file in two at this line, or read its rows as " +
   "arrays, with header: false and no schema.";

@@ -30,6 +30,20 @@ test("each pair becomes a file, and overwrite replaces only an earlier save", as
   expect(statSync(join(dir, "b/3.bin")).size).toBe(7);
 });
 
+test("a saved file is read back under a name that a half-copied one might have", async () => {
+  const dir = join(newFolder(), "out");
+  await save(dir, ["a.csv.tmp", "b/c.partial"]);
+  const textsIn = (path) =>
+    sc
+      .binaryFiles(path)
+      .map(([, bytes]) => String(bytes))
+      .collect();
+  expect(await textsIn(dir)).toEqual(["a.csv.tmp", "b/c.partial"]);
+  expect(await textsIn(`${dir}/b/*`)).toEqual(["b/c.partial"]);
+  writeFileSync(join(dir, "b/a.csv.tmp"), "");
+  await expect(textsIn(dir)).rejects.toThrow(/b\/a.csv.tmp.*still writing it/);
+});
+
 test.each([
   ["../x", "inside the folder"],
   ["/x", "inside the folder"],

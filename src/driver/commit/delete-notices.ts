@@ -4,8 +4,9 @@
 import { HibanaError, hasCode } from "../../core/errors.ts";
 import { thisMachine } from "../../executors/lease.ts";
 import type { ObjectInfo, ObjectStore } from "../../storage/object-store.ts";
+import { readIfPresent } from "../../storage/read-if-present.ts";
 import { baseName, isS3Url, joinUrl, parentUrl } from "../../storage/urls.ts";
-import { isKnownDead, readIfPresent } from "./folder-claim.ts";
+import { isKnownDead } from "./folder-claim.ts";
 import { isDeleteNotice, NOTICE_PREFIX } from "./output-names.ts";
 
 const FORMAT_VERSION = 1;

@@ -1,36 +1,15 @@
-// The files of `saveAsBinaryFiles` have any names. So the save lists them, which tells them from a person's own files.
 import { HibanaError } from "../../core/errors.ts";
+import { encodeFileList } from "../../formats/file-list.ts";
 import { FILE_LIST } from "../../formats/folder-names.ts";
 import type { StagedFile } from "../../plan/save.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
 import { isS3Url, joinUrl } from "../../storage/urls.ts";
-import { readIfPresent } from "./folder-claim.ts";
-
-const FORMAT_VERSION = 1;
 
 /** The list is published with the files that it names. */
 export async function stageFileList(store: ObjectStore, folder: string, paths: readonly string[]): Promise<StagedFile> {
   const writer = store.openWriter(joinUrl(folder, FILE_LIST));
-  await writer.write(Buffer.from(JSON.stringify({ version: FORMAT_VERSION, paths: paths.toSorted() })));
+  await writer.write(encodeFileList(paths));
   return { path: FILE_LIST, staged: await writer.stage() };
-}
-
-/** A missing or damaged list names nothing, so nothing is replaced on its word. */
-export async function readFileList(store: ObjectStore, folder: string): Promise<Set<string>> {
-  const url = joinUrl(folder, FILE_LIST);
-  const { version, paths } = decodeFileList(await readIfPresent(store, url));
-  if (typeof version === "number" && version > FORMAT_VERSION) {
-    throw new HibanaError("BAD_INPUT", `${url} has format version ${version}, from a later release. Upgrade Hibana.`);
-  }
-  return new Set(version === FORMAT_VERSION && Array.isArray(paths) ? paths : []);
-}
-
-function decodeFileList(bytes: Buffer | undefined): { version?: unknown; paths?: unknown } {
-  try {
-    return Object(JSON.parse(String(bytes)));
-  } catch {
-    return {};
-  }
 }
 
 /** Throws if two paths could be one file, or if one is a folder of another. A disk may ignore case and Unicode form. */

@@ -1,8 +1,9 @@
 import { randomUUID } from "node:crypto";
-import { HibanaError, hasCode } from "../../core/errors.ts";
+import { HibanaError } from "../../core/errors.ts";
 import { thisMachine } from "../../executors/lease.ts";
 import { hasErrno } from "../../storage/disk-errors.ts";
 import type { ObjectInfo, ObjectStore } from "../../storage/object-store.ts";
+import { readIfPresent } from "../../storage/read-if-present.ts";
 import { baseName, joinUrl, parentUrl } from "../../storage/urls.ts";
 import { CLAIM_PREFIX, kindOfFile } from "./output-names.ts";
 
@@ -103,15 +104,6 @@ export async function refuseIfLive(
     if (claimant === undefined || !isOfSameLog(content, claimant)) throw busy(parentUrl(url));
     // Of two runs on one log, only the later may take the other's folders.
     await claimant.confirm();
-  }
-}
-
-export async function readIfPresent(store: ObjectStore, url: string): Promise<Buffer | undefined> {
-  try {
-    return await store.read(url);
-  } catch (error) {
-    if (hasCode(error, "NOT_FOUND")) return undefined;
-    throw error;
   }
 }
 

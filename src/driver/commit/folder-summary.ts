@@ -1,8 +1,8 @@
 import { SUCCESS } from "../../formats/folder-names.ts";
 import type { FolderSchema, SaveFormat } from "../../plan/save.ts";
 import type { ObjectInfo, ObjectStore } from "../../storage/object-store.ts";
+import { readIfPresent } from "../../storage/read-if-present.ts";
 import { joinUrl } from "../../storage/urls.ts";
-import { readIfPresent } from "./folder-claim.ts";
 import { kindOfFile } from "./output-names.ts";
 
 const FORMAT_VERSION = 1;

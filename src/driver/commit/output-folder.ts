@@ -1,10 +1,10 @@
 import { HibanaError, hasCode } from "../../core/errors.ts";
 import type { StagedObject } from "../../core/staged-object.ts";
+import { readFileList } from "../../formats/file-list.ts";
 import { FILE_LIST, isPartitionFolder, isPending } from "../../formats/folder-names.ts";
 import type { SaveFormat } from "../../plan/save.ts";
 import type { ObjectInfo, ObjectStore } from "../../storage/object-store.ts";
 import { baseName, namesBelow, parentUrl } from "../../storage/urls.ts";
-import { readFileList } from "./file-list.ts";
 import { type Claimant, claimsIn, refuseIfLive } from "./folder-claim.ts";
 import { FENCE_PREFIX, isFence, kindOfFile } from "./output-names.ts";
 import { readPending } from "./pending-marker.ts";

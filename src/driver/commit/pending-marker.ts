@@ -1,8 +1,8 @@
 import { isPending, PENDING } from "../../formats/folder-names.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
+import { readIfPresent } from "../../storage/read-if-present.ts";
 import { baseName, isS3Url, joinUrl } from "../../storage/urls.ts";
 import { type Fence, newId } from "./fence.ts";
-import { readIfPresent } from "./folder-claim.ts";
 
 /**
  * A folder's `_PENDING`. A store that ignores a delete's ETag lets a paused driver delete a later save's. So on S3 the

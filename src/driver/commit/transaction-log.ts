@@ -3,8 +3,9 @@ import { randomUUID } from "node:crypto";
 import { hasCode } from "../../core/errors.ts";
 import { inParallel } from "../../storage/in-parallel.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
+import { readIfPresent } from "../../storage/read-if-present.ts";
 import { joinUrl, resolveUrl } from "../../storage/urls.ts";
-import { type Claimant, readIfPresent } from "./folder-claim.ts";
+import type { Claimant } from "./folder-claim.ts";
 import { HeldFolder } from "./held-folder.ts";
 import { brokenFolder, readPublication } from "./publication.ts";
 

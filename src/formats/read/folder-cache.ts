@@ -2,7 +2,7 @@ import type { FolderListing, ObjectInfo, ObjectStore } from "../../storage/objec
 import { byUrl, parentUrl } from "../../storage/urls.ts";
 
 /** The part of a store that a listing uses. */
-export type Lister = Pick<ObjectStore, "stat" | "list" | "listLevel">;
+export type Lister = Pick<ObjectStore, "stat" | "list" | "listLevel" | "read">;
 
 const EMPTY: FolderListing = { objects: [], folders: [] };
 
@@ -25,6 +25,10 @@ export class FolderCache implements Lister {
 
   stat(url: string): Promise<ObjectInfo | undefined> {
     return remembered(this.#stats, url, () => this.#store.stat(url));
+  }
+
+  read(url: string): Promise<Buffer> {
+    return this.#store.read(url);
   }
 
   listLevel(folder: string, prefix: string = ""): Promise<FolderListing> {

@@ -20,7 +20,7 @@ export interface InputFile extends ObjectInfo {
   /** The table that a folder or a glob found this file in. A file that is named by itself has none. */
   readonly table?: TableFolder;
   readonly origin?: FileOrigin;
-  /** A folder or a glob found it under a name such as `a.csv.tmp`, which the path did not ask for. */
+  /** A folder or a glob found it under a name such as `a.csv.tmp`, which the path did not ask for and no save listed. */
   readonly mayBeHalfCopied?: boolean;
 }
 
@@ -68,7 +68,7 @@ export async function listInputs(
     ...options,
     store,
     limit,
-    saves: new SaveMarkers(listMarkers),
+    saves: new SaveMarkers(store, listMarkers),
     tables: new TableFinder(listMarkers),
   };
   const listed = await Promise.all(paths.map((path) => listPath(path, context))).finally(() => limit.clearQueue());
@@ -121,7 +121,8 @@ async function listPath(path: string, context: ListContext): Promise<ListedInput
       const partitionColumns = folderColumns ? partitionColumnsOf(root, parentUrl(file.url)) : [];
       const name = baseName(file.url);
       const origin = areSaved[index] ? "saved" : baseName(pattern) === name ? "named" : undefined;
-      const mayBeHalfCopied = MAYBE_HALF_COPIED.test(name) && !pattern.endsWith(name.slice(name.lastIndexOf(".")));
+      const isDoubted = MAYBE_HALF_COPIED.test(name) && !pattern.endsWith(name.slice(name.lastIndexOf(".")));
+      const mayBeHalfCopied = isDoubted && !(await saves.isListed(file.url));
       files.set(file.url, {
         ...file,
         path: file.url,

@@ -1,16 +1,21 @@
 import { baseName, namesBelow, parentUrl } from "../../storage/urls.ts";
-import { isPartitionFolder, isPartName, isPending, SUCCESS } from "../folder-names.ts";
+import { readFileList } from "../file-list.ts";
+import { FILE_LIST, isPartitionFolder, isPartName, isPending, SUCCESS } from "../folder-names.ts";
+import type { Lister } from "./folder-cache.ts";
 import { type GlobMatches, isHiddenFolder } from "./globs.ts";
 import type { MarkerLister } from "./marker-lister.ts";
 
 /** Finds what saves have left in folders. It asks the store only about folders that the walk did not list in full. */
 export class SaveMarkers {
+  readonly #store: Lister;
   readonly #listMarkers: MarkerLister;
   /** The names of each folder's files that begin with an underscore. */
   readonly #markers = new Map<string, string[]>();
   readonly #savedFolders = new Map<string, Promise<boolean>>();
+  readonly #fileLists = new Map<string, Promise<ReadonlySet<string>>>();
 
-  constructor(listMarkers: MarkerLister) {
+  constructor(store: Lister, listMarkers: MarkerLister) {
+    this.#store = store;
     this.#listMarkers = listMarkers;
   }
 
@@ -57,6 +62,23 @@ export class SaveMarkers {
   /** Anyone may name a file `part-00000`, so only a `_SUCCESS` shows that a save wrote it. */
   async isSavedPart(url: string): Promise<boolean> {
     return isPartName(baseName(url)) && this.#isSaved(parentUrl(url));
+  }
+
+  /** Whether the list of a `saveAsBinaryFiles`, in the file's folder or in one above, names the file. */
+  async isListed(url: string): Promise<boolean> {
+    for (let inner = url; parentUrl(inner) !== inner; inner = parentUrl(inner)) {
+      const folder = parentUrl(inner);
+      if ((await this.#fileListOf(folder)).has(namesBelow(folder, url).join("/"))) return true;
+    }
+    return false;
+  }
+
+  #fileListOf(folder: string): Promise<ReadonlySet<string>> {
+    const read = async (): Promise<ReadonlySet<string>> =>
+      (await this.#markersIn(folder)).includes(FILE_LIST) ? readFileList(this.#store, folder) : new Set();
+    const list = this.#fileLists.get(folder) ?? read();
+    this.#fileLists.set(folder, list);
+    return list;
   }
 
   #isSaved(folder: string): Promise<boolean> {

@@ -173,7 +173,9 @@ function resultsOfOperator(name: string, operands: readonly unknown[]): Possible
   const [a, b] = operands;
   if (name === "!==" || name === "!=")
     return resultsOfOperator(name.replace("!", "="), operands).map((result) => (result === ANY ? ANY : !result));
-  if (operands.every(isExact)) return [applyOperator(name, operands)];
+  const isOrder = /^[<>]=?$/.test(name);
+  const ordersDates = isOrder && a instanceof Date && b instanceof Date;
+  if (operands.every(isExact) && !ordersDates) return [applyOperator(name, operands)];
   if (a instanceof ValueRange && operands.length === 1)
     return [name === "typeof" ? a.type : name === "+" ? (a.toNumbers() ?? ANY) : ANY];
 
@@ -183,7 +185,7 @@ function resultsOfOperator(name: string, operands: readonly unknown[]): Possible
       ? outcomes(range.mayEqual(other, name === "==="), true)
       : BOOLEANS;
   }
-  if (!/^[<>]=?$/.test(name)) return [ANY];
+  if (!isOrder) return [ANY];
   if (!operands.every((side) => isPrimitive(side) || side instanceof Date || side instanceof ValueRange))
     return BOOLEANS;
   return name.startsWith("<") ? compareOrder(a, b, name === "<=") : compareOrder(b, a, name === ">=");

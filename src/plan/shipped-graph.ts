@@ -48,7 +48,7 @@ export interface Site {
  */
 export interface Code {
   readonly source: string;
-  /** The source without the edits that only make it quicker, if it has any. Hashes are taken of this. */
+  /** The source without the edits that make it quicker or compare dates, if it has any. Hashes are taken of this. */
   readonly plainSource?: string;
   readonly site: Site;
   /** These are the names of the captured variables. */

@@ -1,4 +1,5 @@
 // What JavaScript's tests may give for a value of which only the bounds are known.
+import { extraNanosecondsOf } from "../core/precise-date.ts";
 
 export type Bound = number | bigint | string | Date;
 
@@ -54,9 +55,15 @@ export function compareOrder(a: unknown, b: unknown, orEqual: boolean): boolean[
 
   const holds = (left: unknown, right: unknown): boolean | undefined => {
     if (left === OPEN || right === OPEN) return undefined;
+    // Shipped code tells apart two precise dates that `<` takes for equal.
+    if (isPrecise(left) && isPrecise(right) && +left === +right) return undefined;
     return orEqual ? (left as number) <= (right as number) : (left as number) < (right as number);
   };
   return outcomes(holds(endOf(a, "min"), endOf(b, "max")) !== false, holds(endOf(a, "max"), endOf(b, "min")) !== true);
+}
+
+function isPrecise(side: unknown): side is Date {
+  return side instanceof Date && extraNanosecondsOf(side) !== 0;
 }
 
 const OPEN = Symbol("open");

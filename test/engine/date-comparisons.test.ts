@@ -1,6 +1,7 @@
+import { join } from "node:path";
 import { type Context, PreciseDate } from "hibana";
 import { expect, test } from "vitest";
-import { shareContext } from "../support/contexts.ts";
+import { newFolder, shareContext } from "../support/contexts.ts";
 
 let sc: Context;
 shareContext((context) => (sc = context));
@@ -37,4 +38,61 @@ test("a field that is missing under such a comparison gives the usual error", as
   const from = new Date(0);
   const late = sc.parallelize([{}], 1).filter((row) => row.order.at > from);
   await expect(late.count()).rejects.toThrow("Cannot read properties of undefined (reading 'at')");
+});
+
+const nanosecondsApart = (count: number, from = 1_767_225_600_123_456_000n) =>
+  Array.from({ length: count }, (_, n) => ({ n, at: PreciseDate.fromEpochNanoseconds(from + BigInt(n)) }));
+
+test.each([1_767_225_600_123_456_000n, 1_767_225_600_122_999_998n, -1_767_225_600_123_456_000n])(
+  "dates from %s that are a nanosecond apart compare in their order",
+  async (from) => {
+    const rows = nanosecondsApart(4, from);
+    const dates = sc.parallelize(rows, 1);
+    const results = await dates
+      .cartesian(dates)
+      .map(([a, b]) => {
+        let latest = null;
+        for (const { at } of [a, b]) if (latest === null || at > latest) latest = at;
+        const atOf = (row) => row.at;
+        return [a.at < b.at, atOf(a) <= atOf(b), (a ?? b).at /* > */ > (b.at ?? 0), a.at >= latest];
+      })
+      .collect();
+    expect(results).toEqual(rows.flatMap((a) => rows.map((b) => [a.n < b.n, a.n <= b.n, a.n > b.n, a.n >= b.n])));
+  },
+);
+
+test("nanoseconds count in a merge, in sorts and keys, and in a filter that may skip row groups", async () => {
+  const rows = nanosecondsApart(6);
+  const mixed = sc.parallelize(
+    [2, 5, 0, 3, 1, 4].map((n) => rows[n]),
+    3,
+  );
+  const latest = mixed.keyBy(() => "all").reduceByKey((a, b) => (a.at > b.at ? a : b));
+  expect(await latest.values().collect()).toEqual([rows[5]]);
+  expect(await mixed.sortBy((row) => row.at).collect()).toEqual(rows);
+  const times = mixed.map((row) => row.at);
+  expect([await times.min(), await times.max(), await times.distinct().count()]).toEqual([rows[0].at, rows[5].at, 6]);
+
+  const dir = join(newFolder(), "out");
+  await sc.parallelize(rows, 3).saveAsParquetFile(dir);
+  const from = rows[2].at;
+  const numbers = (keeps) =>
+    sc
+      .parquetFile(dir)
+      .filter(keeps)
+      .map((row) => row.n)
+      .collect();
+  expect(await numbers((row) => row.at > from)).toEqual([3, 4, 5]);
+  expect(await numbers((row) => !(row.at >= from))).toEqual([0, 1]);
+});
+
+test("a comparison keeps its meaning beside other rewritten code", async () => {
+  const compare = (line) => {
+    const [low, high] = line.split(",");
+    // biome-ignore format: The layout is what is tested.
+    return [line.split(",")[0] < high, low >= line.split(","), { ...low < high, low }, ((low)) // <
+      <= (high), (low < high ? line : low) > (high < low ? high : line)];
+  };
+  const lines = ["a,b", "b,a", "a,a"];
+  expect(await sc.parallelize(lines, 1).map(compare).collect()).toEqual(lines.map(compare));
 });

@@ -1,31 +1,62 @@
-// Filters often compare a field with a captured date. V8 looks up and calls two methods to turn each side into a number,
-// which costs more than reading the record. Such comparisons are rewritten to take a date's time directly.
-import { types } from "node:util";
+// `<` turns each date into a number, which has too few digits for nanoseconds. V8 also looks up and calls two methods to
+// do that, which costs more than reading the record. So a comparison that may be of dates is rewritten.
 import type { AnyNode } from "acorn";
 import { DATE_HOOK } from "../../plan/shipped-graph.ts";
 import type { Edit } from "../classes/class-source.ts";
-import { splitPath } from "./syntax-tree.ts";
+import type { SyntaxTree } from "./syntax-tree.ts";
 
 type Comparison = AnyNode & { type: "BinaryExpression" };
 
 const ORDER_OPERATORS = new Set(["<", "<=", ">", ">="]);
+const ALWAYS_PRIMITIVE = /^(Literal|TemplateLiteral|(Unary|Update|Binary)Expression)$/;
+const ASSIGNS_AS_IS = new Set(["=", "&&=", "||=", "??="]);
+const BEFORE_OPERATOR = /^(?:[\s)]|\/\*[\s\S]*?\*\/|\/\/.*)*/;
 
-/** Whether the node compares the order of two variables or their fields. */
-export function comparesOrder(node: AnyNode): node is Comparison {
+/** Whether the node compares the order of two values, neither of which the text shows to be a primitive. */
+export function mayCompareDates(tree: SyntaxTree, node: AnyNode): node is Comparison {
   if (node.type !== "BinaryExpression" || !ORDER_OPERATORS.has(node.operator)) return false;
-  return [node.left, node.right].every((side) => splitPath(side).root.type === "Identifier");
+  return [node.left, node.right].every((side) => !ALWAYS_PRIMITIVE.test(side.type) && !isCounter(tree, side));
 }
 
-/** Turns `row.at >= from` into `$hibanaDate(row.at) >= $hibanaDate(from)`, if the captured `from` is a date. */
-export function dateEdits(nodes: readonly AnyNode[], capturedValueOf: (name: string) => unknown): Edit[] {
-  const isDate = (side: AnyNode): boolean => side.type === "Identifier" && types.isDate(capturedValueOf(side.name));
-  return nodes
-    .filter(comparesOrder)
-    .map(({ left, right }) => [left, right])
-    .filter((sides) => sides.some(isDate))
-    .flat()
-    .flatMap(({ start, end }) => [
-      { start, end: start, text: ` ${DATE_HOOK}(` },
+/**
+ * Turns `a.at < b.at` into `$hibanaDate0(a.at , b.at)`, and gives that function's declaration. Each comparison has a
+ * function of its own, so that V8 compiles it for the types that it sees there, as it would the bare operator.
+ */
+export function dateEdits(
+  tree: SyntaxTree,
+  nodes: readonly AnyNode[],
+  isCapturedPrimitive: (name: string) => boolean,
+): { edits: Edit[]; declarations: string[] } {
+  const isPrimitive = (side: AnyNode): boolean =>
+    side.type === "Identifier" && !tree.variableOf(side) && isCapturedPrimitive(side.name);
+  const comparisons = nodes
+    .filter((node) => mayCompareDates(tree, node))
+    .filter(({ left, right }) => !isPrimitive(left) && !isPrimitive(right));
+  const edits = comparisons.flatMap(({ start, end, left, right, operator }, index) => {
+    const at = left.end + (BEFORE_OPERATOR.exec(tree.source.slice(left.end, right.start))?.[0].length ?? 0);
+    return [
+      { start, end: start, text: ` ${DATE_HOOK}${index}(` },
+      { start: at, end: at + operator.length, text: "," },
       { start: end, end, text: ")" },
-    ]);
+    ];
+  });
+  const declarations = comparisons.map(({ operator }, index) => {
+    const ofObjects = `${DATE_HOOK}(a,b)${operator}${DATE_HOOK}(b,a)`;
+    return `const ${DATE_HOOK}${index}=(a,b)=>typeof a==="object"||typeof b==="object"?${ofObjects}:a${operator}b;`;
+  });
+  return { edits, declarations };
+}
+
+/** Whether this is a local variable that is only ever given primitives, as a loop's index is. */
+function isCounter(tree: SyntaxTree, node: AnyNode): boolean {
+  const variable = tree.variableOf(node);
+  if (variable === undefined || variable.defs.length === 0) return false;
+  if (variable.defs.some(({ type }) => type !== "Variable")) return false;
+  const writes = variable.references.filter((reference) => reference.isWrite());
+  return writes.every(({ identifier }) => {
+    const write = tree.parentOf(identifier as AnyNode);
+    if (write.type === "VariableDeclarator") return ALWAYS_PRIMITIVE.test(write.init?.type ?? "");
+    if (write.type !== "AssignmentExpression") return write.type === "UpdateExpression";
+    return !ASSIGNS_AS_IS.has(write.operator) || ALWAYS_PRIMITIVE.test(write.right.type);
+  });
 }

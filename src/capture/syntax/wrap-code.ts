@@ -1,3 +1,4 @@
+import { isPrimitive } from "../../plan/pure-calls.ts";
 import { CLASS_HOOKS, type Code, DATE_HOOK, MEMO_HOOK, SPLIT_HOOK, SPREAD_HOOK } from "../../plan/shipped-graph.ts";
 import type { Edit } from "../classes/class-source.ts";
 import type { Located } from "../runtime/closure.ts";
@@ -30,17 +31,20 @@ export function wrapCode(
   const nodes = code.facts.rewritable.filter(
     (node) => !needed.some(({ start, end }) => start < node.end && node.start < end),
   );
-  const capturedValueOf = (name: string): unknown => {
-    const found = names.includes(name) ? code.lookUp(name) : undefined;
-    return typeof found === "object" ? found.value : undefined;
+  const isCapturedPrimitive = (name: string): boolean => {
+    const found = names.includes(name) && !isWritten(code, name) ? code.lookUp(name) : undefined;
+    return typeof found === "object" && isPrimitive(found.value);
   };
-  const forSpeed = [
-    ...splitEdits(code.facts.tree, nodes, names),
-    ...spreadEdits(nodes),
-    ...dateEdits(nodes, capturedValueOf),
-  ];
-  if (forSpeed.length === 0) return plain;
-  return { ...wrapEdited(code, names, [...needed, ...forSpeed], renewedNames), plainSource: plain.source };
+  const dates = dateEdits(code.facts.tree, nodes, isCapturedPrimitive);
+  // Where two edits meet, the comparison is outside a call and inside a spread.
+  const rewrites = [...dates.edits, ...splitEdits(code.facts.tree, nodes, names), ...spreadEdits(nodes)];
+  if (rewrites.length === 0) return plain;
+  const rewritten = wrapEdited(code, names, [...needed, ...rewrites], renewedNames, dates.declarations);
+  return { ...rewritten, plainSource: plain.source };
+}
+
+function isWritten({ facts }: Located, name: string): boolean {
+  return facts.free.get(name)?.some(({ kind, path }) => kind === "write" && path.length === 0) ?? false;
 }
 
 function wrapEdited(
@@ -48,6 +52,7 @@ function wrapEdited(
   names: readonly string[],
   edits: readonly Edit[],
   renewedNames: readonly string[],
+  helpers: readonly string[] = [],
 ): Wrapped {
   const { facts, position } = code;
   const allEdits = edits.map((edit) => {
@@ -56,9 +61,9 @@ function wrapEdited(
   const { text, shifts } = applyEdits(facts.text, allEdits, position);
 
   const declarations = names.map((name, index) => {
-    const isWritten = facts.free.get(name)?.some(({ kind, path }) => kind === "write" && path.length === 0);
-    return `${isWritten || renewedNames.includes(name) ? "let" : "const"} ${name}=${VALUES}[${index}];`;
+    return `${isWritten(code, name) || renewedNames.includes(name) ? "let" : "const"} ${name}=${VALUES}[${index}];`;
   });
+  declarations.push(...helpers);
   if (renewedNames.length > 0) declarations.push(`for(;;)[${renewedNames}]=yield`);
   const [open, close] = facts.isMethod ? ["({", "})"] : ["(", ")"];
   const hooks = HOOKS.slice(0, 1 + HOOKS.findLastIndex((hook) => hook === CLASS_HOOKS || text.includes(hook))).join();

@@ -1,6 +1,7 @@
 import type { Debugger, Runtime } from "node:inspector";
 import { parseFrameName } from "../../capture/runtime/source-maps.ts";
 import { HOOKS } from "../../capture/syntax/wrap-code.ts";
+import { DATE_HOOK } from "../../plan/shipped-graph.ts";
 import { ENGINE_SCRIPTS, isEngineScript } from "./engine-scripts.ts";
 import type { Notification, Target } from "./protocol.ts";
 import { ShippedScript } from "./shipped-script.ts";
@@ -158,7 +159,7 @@ export class WorkerView implements Target {
 /** The variables that shipping adds around a function are not the user's. */
 function withoutHooks(properties: object): object {
   const { result } = properties as Runtime.GetPropertiesReturnType;
-  return { ...properties, result: result.filter(({ name }) => !HOOKS.includes(name)) };
+  return { ...properties, result: result.filter(({ name }) => !HOOKS.includes(name) && !name.startsWith(DATE_HOOK)) };
 }
 
 /** Copies a message with other ids and places. */

@@ -28,6 +28,27 @@ export function compiledFor<T>(helpers: Record<string, unknown>, body: string): 
   };
 }
 
+/**
+ * Gives the source of a function that tells whether an object's enumerable fields are its own, and just these, in this
+ * order. The names come from data, so they enter the source only as JSON.
+ */
+export function keysTest(names: readonly string[]): string {
+  return `((names) => (object) => {
+    let count = 0;
+    for (const name in object) {
+      if (name !== names[count++] || !Object.prototype.hasOwnProperty.call(object, name)) return false;
+    }
+    return count === names.length;
+  })(${JSON.stringify(names)})`;
+}
+
+/** The source of an object whose fields have the values of these expressions. */
+export function objectLiteral(fields: readonly (readonly [name: string, expression: string])[]): string {
+  // Unless computed, the key `__proto__` would set the prototype.
+  const keyOf = (name: string): string => (name === "__proto__" ? '["__proto__"]' : JSON.stringify(name));
+  return `{ ${fields.map(([name, expression]) => `${keyOf(name)}: ${expression}`).join(", ")} }`;
+}
+
 /** Keeps the code for the shapes of record that were met most recently. */
 export function cacheByShape<T extends object>(): LRUCache<string, T> {
   return new LRUCache({

@@ -18,7 +18,7 @@ const decimal = (precision: number, scale: number) => ({ kind: "decimal", precis
 /** Writes a file whose only column is `v`. */
 function written(type, values: unknown[], { compression = "snappy", rowGroupBytes = 2 ** 26 } = {}) {
   const encoder = new ParquetEncoder([{ name: "v", type }], compression, rowGroupBytes);
-  const bytes = Buffer.concat([encoder.start(), encoder.encode(values.map((v) => ({ v }))), encoder.end()]);
+  const bytes = Buffer.concat([encoder.start(), ...encoder.encode(values.map((v) => ({ v }))), ...encoder.end()]);
   return { path: fileOf("a.parquet", bytes), footer: () => parquetMetadata(new Uint8Array(bytes).buffer) };
 }
 
@@ -157,6 +157,6 @@ test("a field's name is never run as code", async () => {
     2 ** 20,
   );
   const rows = [Object.fromEntries(names.map((name) => [name, name]))];
-  const bytes = Buffer.concat([encoder.start(), encoder.encode(rows), encoder.end()]);
+  const bytes = Buffer.concat([encoder.start(), ...encoder.encode(rows), ...encoder.end()]);
   expect(await read("parquet", fileOf("a.parquet", bytes))).toEqual(rows);
 });

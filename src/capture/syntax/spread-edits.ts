@@ -7,6 +7,8 @@ import { keyOf } from "./syntax-tree.ts";
 
 type Literal = AnyNode & { type: "ObjectExpression" };
 
+const PLAIN_NAME = /^[\p{ID_Continue}$ -]+$/u;
+
 export function extendsSpread(node: AnyNode): node is Literal {
   return node.type === "ObjectExpression" && node.properties.length > 1 && node.properties[0].type === "SpreadElement";
 }
@@ -15,8 +17,8 @@ export function extendsSpread(node: AnyNode): node is Literal {
 export function spreadEdits(literals: readonly AnyNode[]): Edit[] {
   return literals.filter(extendsSpread).flatMap(({ properties: [{ start, end }, ...later] }) => {
     const names = later.map((part) => (part.type === "Property" ? keyOf(part.key, part.computed) : undefined));
-    const areKnown = names.every((name) => name !== undefined && /^[\p{ID_Continue}$ -]+$/u.test(name));
-    const known = areKnown ? names.map((name) => `,"${name}"`).join("") : "";
+    const areKnown = names.every((name) => name !== undefined && name !== "__proto__" && PLAIN_NAME.test(name));
+    const known = areKnown ? `,"${names.join()}"` : "";
     return [
       { start, end: start + "...".length, text: `...${SPREAD_HOOK}.cloned(` },
       { start: end, end, text: `${known}),...${SPREAD_HOOK}.copied()` },

@@ -2,7 +2,7 @@
 import { LRUCache } from "lru-cache";
 import { compile } from "../../codec/generated-code.ts";
 import type { Field, LeafType } from "../../plan/save.ts";
-import { cellsReader, type QuickKind, quickTest } from "../write/quick-tests.ts";
+import { type QuickKind, quickTest, shapeTest } from "../write/quick-tests.ts";
 import { bigintText } from "../write/scalar-text.ts";
 import { dayText, instantText } from "../write/times.ts";
 import { mayPassForRows } from "./quote-faults.ts";
@@ -43,17 +43,16 @@ export function quickLineFor(
 }
 
 function compileQuickLine(fields: readonly Field[], delimiter: string): QuickLine {
-  const statements = fields.map(({ type }, column) => {
+  const statements = fields.map(({ name, type }, column) => {
     const cases = quickCases(type as LeafType, delimiter).map(([test, text]) => `if (${test}) line += ${text}; else`);
-    return `value = cells[${column}];
+    return `value = record[${JSON.stringify(name)}];
       if (value === null || value === undefined) {} else ${cases.join(" ")}
       if (typeof value === "string" && mayPassForRows(value, ${JSON.stringify(delimiter)})) return undefined;
       else line += cellOf(value, ${column});`;
   });
-  const source = `const cellsOf = ${cellsReader(fields.map(({ name }) => name))};
+  const source = `const hasShape = ${shapeTest(fields.map(({ name }) => name))};
     return (record, cellOf) => {
-      const cells = cellsOf(record);
-      if (cells === undefined) return undefined;
+      if (!hasShape(record)) return undefined;
       let value, line = "";
       ${statements.join(`\nline += ${JSON.stringify(delimiter)};\n`)}
       return line.length < ${fields.length} ? undefined : line;

@@ -1,4 +1,5 @@
-import { compiledReader, objectLiteral, partialConstructor } from "../read/row-maker.ts";
+import { objectLiteral } from "../../codec/generated-code.ts";
+import { compiledReader, partialConstructor } from "../read/row-maker.ts";
 import { type LeafReader, missingValue } from "./leaf-reader.ts";
 import type { Leaf, Projection, Shape, StructShape } from "./projection.ts";
 

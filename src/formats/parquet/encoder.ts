@@ -1,7 +1,7 @@
 import type { SchemaElement } from "hyparquet";
 import { BATCH_RECORDS, type Batch } from "../../core/batches.ts";
 import type { Field, ParquetCompression } from "../../plan/save.ts";
-import { type FileEncoder, NO_BYTES } from "../write/file-encoder.ts";
+import type { FileEncoder } from "../write/file-encoder.ts";
 import { schemaElements } from "./schema.ts";
 import { ColumnWriter } from "./write/column-writer.ts";
 import { footer, MAGIC, rowGroup } from "./write/metadata.ts";
@@ -33,20 +33,20 @@ export class ParquetEncoder implements FileEncoder {
     return MAGIC;
   }
 
-  encode(records: Batch): Uint8Array {
-    const finished: Uint8Array[] = [];
+  encode(records: Batch): Uint8Array[] {
+    const finished: Uint8Array[][] = [];
     for (let start = 0; start < records.length; start += BATCH_RECORDS) {
       const heldBytes = this.#add(records.slice(start, start + BATCH_RECORDS));
-      // A finished row group is copied into one buffer, so for a moment it is held twice.
+      // A store may copy a finished row group, so for a moment it is held twice.
       const isFull = this.#groupRows >= ROW_GROUP_ROWS || 2 * heldBytes >= this.#rowGroupBytes;
       if (isFull) finished.push(this.#finishRowGroup());
     }
-    return finished.length > 1 ? Buffer.concat(finished) : (finished[0] ?? NO_BYTES);
+    return finished.flat();
   }
 
-  end(): Uint8Array {
-    const lastGroup = this.#groupRows > 0 ? this.#finishRowGroup() : NO_BYTES;
-    return Buffer.concat([lastGroup, footer(this.#schema, this.#fileRows, this.#rowGroups)]);
+  end(): Uint8Array[] {
+    const lastGroup = this.#groupRows > 0 ? this.#finishRowGroup() : [];
+    return [...lastGroup, footer(this.#schema, this.#fileRows, this.#rowGroups)];
   }
 
   /** Gives the memory that the row group now takes. */
@@ -64,13 +64,13 @@ export class ParquetEncoder implements FileEncoder {
     return heldBytes;
   }
 
-  #finishRowGroup(): Uint8Array {
+  #finishRowGroup(): Uint8Array[] {
     const chunks = this.#columns.splice(0).map((column) => column.finish());
-    const bytes = Buffer.concat(chunks.flatMap(({ pieces }) => pieces));
+    const pieces = chunks.flatMap((chunk) => chunk.pieces);
     this.#rowGroups.push(rowGroup(chunks, this.#groupRows, this.#fileBytes));
-    this.#fileBytes += bytes.length;
+    for (const piece of pieces) this.#fileBytes += piece.length;
     this.#fileRows += this.#groupRows;
     this.#groupRows = 0;
-    return bytes;
+    return pieces;
   }
 }

@@ -6,7 +6,8 @@ import { varintOf, viewOf } from "./bit-packing.ts";
 // large page is expanded in pieces. Compressors work on blocks of 64 KiB, and no copy reaches back across their edges.
 
 const LARGEST_WHOLE_BYTES = 8 * MB;
-const PIECE_BYTES = 128 * 1024;
+const BLOCK_BYTES = 64 * 1024;
+const PIECE_BYTES = 2 * BLOCK_BYTES;
 
 const LITERAL = 0;
 const SHORT_COPY = 1;
@@ -33,6 +34,17 @@ export function* expandSnappy(stored: Buffer, expandedBytes: number): Generator<
     const length = end.output - start.output;
     yield uncompress(Buffer.concat([varintOf(length), stored.subarray(start.input, end.input)]), length);
   }
+}
+
+/** Gives Snappy's form of some bytes that are not compressed. */
+export function snappyLiteral(bytes: Uint8Array): Buffer {
+  const pieces: Uint8Array[] = [varintOf(bytes.length)];
+  for (let start = 0; start < bytes.length; start += BLOCK_BYTES) {
+    const block = bytes.subarray(start, start + BLOCK_BYTES);
+    const length = block.length - 1;
+    pieces.push(Buffer.of((LONG_LITERAL + 1) << 2, length & 0xff, length >> 8), block);
+  }
+  return Buffer.concat(pieces);
 }
 
 /** Walks the literals and copies, and keeps only the edges that no copy crosses. */

@@ -1,5 +1,5 @@
 import { LRUCache } from "lru-cache";
-import { compile } from "../../codec/generated-code.ts";
+import { compile, objectLiteral } from "../../codec/generated-code.ts";
 import { mayLeaveOut, partialRecordPrototype } from "../../core/partial-record.ts";
 import type { FieldNeeds } from "../../plan/field-needs.ts";
 
@@ -20,13 +20,6 @@ const compiledReaders = new LRUCache<string, object>({
 export function rowMaker(names: readonly string[]): RowMaker {
   const literal = objectLiteral(names.map((name, index) => [name, `cells[${index}]`]));
   return new Function("cells", `return ${literal};`) as RowMaker;
-}
-
-/** The source of an object whose fields have the values of these expressions. */
-export function objectLiteral(fields: readonly (readonly [name: string, expression: string])[]): string {
-  // Unless computed, the key `__proto__` would set the prototype.
-  const keyOf = (name: string): string => (name === "__proto__" ? '["__proto__"]' : JSON.stringify(name));
-  return `{ ${fields.map(([name, expression]) => `${keyOf(name)}: ${expression}`).join(", ")} }`;
 }
 
 /** Those of a record's fields that a reader leaves out. */

@@ -7,7 +7,7 @@ import type { ObjectStore, ObjectWriter } from "../../storage/object-store.ts";
 import { isS3Url, joinUrl } from "../../storage/urls.ts";
 import type { DraftFormat } from "../file-format.ts";
 import { writerOf } from "../formats.ts";
-import { type FileEncoder, NO_BYTES } from "./file-encoder.ts";
+import { type Encoded, type FileEncoder, NO_BYTES, piecesOf } from "./file-encoder.ts";
 import { fitFields } from "./folder-fit.ts";
 import { inferFields } from "./inferred-schema.ts";
 import { hasCollections } from "./leaf-types.ts";
@@ -137,10 +137,10 @@ class DraftEncoder implements FileEncoder {
   start(): Uint8Array {
     this.columns = this.#drafts.guess?.columns;
     this.#encoder = this.#drafts.guess?.newEncoder();
-    return this.#counted(this.#encoder?.start());
+    return this.#counted(this.#encoder?.start() ?? NO_BYTES);
   }
 
-  encode(records: Batch): Uint8Array {
+  encode(records: Batch): Encoded {
     const { guess, format, refusal } = this.#drafts;
     if (this.#encoder && guess?.columns === this.columns && (format.givesBack?.(records) ?? true)) {
       this.fileRecords += records.length;
@@ -148,21 +148,21 @@ class DraftEncoder implements FileEncoder {
     }
     this.hasBlocks = true;
     try {
-      return Buffer.concat([this.end(), plainBlocks(records)]);
+      return [...piecesOf(this.end()), plainBlocks(records)];
     } catch (error) {
       // No format takes a value that blocks do not, and the refusal says so in the save's own terms.
       throw refusal ?? error;
     }
   }
 
-  end(): Uint8Array {
+  end(): Encoded {
     const encoder = this.#encoder;
     this.#encoder = undefined;
-    return this.#counted(encoder?.end());
+    return this.#counted(encoder?.end() ?? NO_BYTES);
   }
 
-  #counted(bytes: Uint8Array = NO_BYTES): Uint8Array {
-    this.fileBytes += bytes.length;
+  #counted<Bytes extends Encoded>(bytes: Bytes): Bytes {
+    for (const piece of piecesOf(bytes)) this.fileBytes += piece.length;
     return bytes;
   }
 }

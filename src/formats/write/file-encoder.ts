@@ -1,10 +1,17 @@
 import type { Batch } from "../../core/batches.ts";
 
+/** Some of a file's bytes. Many of them may come in pieces, which saves copying them. */
+export type Encoded = Uint8Array | readonly Uint8Array[];
+
+export function piecesOf(encoded: Encoded): readonly Uint8Array[] {
+  return encoded instanceof Uint8Array ? [encoded] : encoded;
+}
+
 /** Turns one file's records into its bytes. Each call gives the bytes that are ready, which may be none. */
 export interface FileEncoder {
   start(): Uint8Array;
-  encode(records: Batch): Uint8Array;
-  end(): Uint8Array;
+  encode(records: Batch): Encoded;
+  end(): Encoded;
   /** For a format of lines: takes all that another file's encoder gave from `encode`, and gives it as it goes here. */
   adopt?(lines: Uint8Array): Uint8Array;
 }

@@ -1,13 +1,17 @@
 import { decodeBlocks, encodeBlocks } from "../../codec/block-stream.ts";
-import { BATCH_RECORDS, type Batch } from "../../core/batches.ts";
+import { BATCH_RECORDS, type Batch, type Batches } from "../../core/batches.ts";
 import type { ClassRegistry } from "../../core/class-registry.ts";
 import type { HeldOutput, SaveSpec, WrittenFile } from "../../plan/save.ts";
 import type { ObjectStore, ObjectWriter } from "../../storage/object-store.ts";
 import { joinUrl } from "../../storage/urls.ts";
-import type { FileEncoder } from "./file-encoder.ts";
+import { type Encoded, type FileEncoder, piecesOf } from "./file-encoder.ts";
 import { GzipWriter } from "./gzip-writer.ts";
 import { HeldOutputs } from "./held-outputs.ts";
 import { isGzipped, partName } from "./part-names.ts";
+
+const SAMPLED_RECORDS = 32;
+/** A batch's strings may keep a whole block of its input alive. */
+const MOST_BATCHES_AHEAD = 48;
 
 export interface PartId {
   readonly partition: number;
@@ -42,6 +46,7 @@ export class PartFiles {
   readonly #newEncoder: (folder: string) => FileEncoder;
   readonly #openWriter: (url: string) => ObjectWriter;
   readonly #small: HeldOutputs | undefined;
+  #isLarge = false;
 
   constructor(
     spec: SaveSpec,
@@ -59,13 +64,35 @@ export class PartFiles {
     this.#small = spec.gathering && new HeldOutputs(store, joinUrl(spec.gathering.scratchFolder, part.attemptId));
   }
 
+  /**
+   * Gives the same batches, for the folder `""`. Records that are held as blocks must later be encoded again, so it
+   * looks ahead, and holds none if they will outgrow that anyway.
+   */
+  async *lookingAhead(input: Batches): Batches {
+    const smallBytes = this.#spec.gathering?.smallBytes ?? 0;
+    let isLooking = smallBytes > 0 && !this.#outputOf("").encoder.adopt;
+    const waiting: Batch[] = [];
+    let bytes = 0;
+    for await (const batch of input) {
+      waiting.push(batch);
+      if (isLooking && batch.length > 0) {
+        const sample = batch.slice(0, SAMPLED_RECORDS);
+        bytes += ((this.#blocksOf(sample)?.length ?? 0) * batch.length) / sample.length;
+        this.#isLarge = bytes >= smallBytes;
+      }
+      isLooking &&= !this.#isLarge && waiting.length < MOST_BATCHES_AHEAD;
+      if (!isLooking) yield* waiting.splice(0);
+    }
+    yield* waiting;
+  }
+
   async write(folder: string, records: Batch): Promise<void> {
     if (records.length === 0) return;
     const output = this.#outputOf(folder);
     const isHeld = output.file === undefined && this.#hold(output, records);
     if (isHeld && output.heldBytes < (this.#spec.gathering?.smallBytes ?? 0)) return;
     const { writer } = output.file ?? (await this.#open(folder, output));
-    if (!isHeld) await writer.write(output.encoder.encode(records));
+    if (!isHeld) await writeAll(writer, output.encoder.encode(records));
   }
 
   /** Adds the whole of what another attempt held back. */
@@ -84,7 +111,7 @@ export class PartFiles {
       await this.#small.add({ folder, partition, piece }, Buffer.concat(output.held));
     } else {
       const { path, url, writer } = output.file ?? (await this.#open(folder, output));
-      await writer.write(output.encoder.end());
+      await writeAll(writer, output.encoder.end());
       if (this.#spec.isRelayed) await writer.finish();
       this.written.push(this.#spec.isRelayed ? { path, relayUrl: url } : { path, staged: await writer.stage() });
     }
@@ -116,11 +143,13 @@ export class PartFiles {
 
   /** Gives false if the records must go to a file at once. */
   #hold(output: Output, records: Batch): boolean {
-    if (!this.#spec.gathering?.smallBytes) return false;
+    if (!this.#spec.gathering?.smallBytes || this.#isLarge) return false;
     const chunk = output.encoder.adopt ? output.encoder.encode(records) : this.#blocksOf(records);
     if (chunk === undefined) return false;
-    output.held.push(chunk);
-    output.heldBytes += chunk.length;
+    for (const piece of piecesOf(chunk)) {
+      output.held.push(piece);
+      output.heldBytes += piece.length;
+    }
     return true;
   }
 
@@ -136,7 +165,7 @@ export class PartFiles {
   async #writeBlocks(encoder: FileEncoder, writer: ObjectWriter, blocks: Uint8Array): Promise<void> {
     const records = decodeBlocks(blocks, this.#classes);
     for (let first = 0; first < records.length; first += BATCH_RECORDS) {
-      await writer.write(encoder.encode(records.slice(first, first + BATCH_RECORDS)));
+      await writeAll(writer, encoder.encode(records.slice(first, first + BATCH_RECORDS)));
     }
   }
 
@@ -154,4 +183,8 @@ export class PartFiles {
     }
     return output.file;
   }
+}
+
+async function writeAll(writer: ObjectWriter, encoded: Encoded): Promise<void> {
+  for (const piece of piecesOf(encoded)) await writer.write(piece);
 }

@@ -1,5 +1,6 @@
 // Tests for generated code. Each passes only what the rules in leaf-types.ts and fit-schema.ts would, and does so in a
 // few instructions. What fails one is not refused, but handed to those rules.
+import { keysTest } from "../../codec/generated-code.ts";
 import type { LeafType } from "../../plan/save.ts";
 
 export type QuickKind = "string" | "boolean" | "number" | "bigint" | "date";
@@ -57,22 +58,10 @@ function numberTest(type: LeafType): string | undefined {
   }
 }
 
-/**
- * Gives an expression for a function that gives the values of a plain object with just these fields, in this order,
- * and nothing for any other value. The names come from data, so they enter the source only as JSON.
- *
- * It reads no field by its name, which is slow when rows differ in their hidden classes. On Node 20, each row that
- * `{ ...row, added }` makes has its own.
- */
-export function cellsReader(names: readonly string[]): string {
-  return `((names) => (row) => {
-    if (typeof row !== "object" || row === null || Object.getPrototypeOf(row) !== Object.prototype) return undefined;
-    const cells = [${names.map(() => "null")}];
-    let count = 0;
-    for (const name in row) {
-      if (name !== names[count]) return undefined;
-      cells[count++] = row[name];
-    }
-    return count === names.length ? cells : undefined;
-  })(${JSON.stringify(names)})`;
+/** Gives an expression for a function that is true only of a plain object with just these fields, in this order. */
+export function shapeTest(names: readonly string[]): string {
+  // Once it has read a field, V8 knows the row's prototype without a call.
+  return `((hasKeys) => (row) =>
+    typeof row === "object" && row !== null && row.constructor === Object &&
+    Object.getPrototypeOf(row) === Object.prototype && hasKeys(row))(${keysTest(names)})`;
 }

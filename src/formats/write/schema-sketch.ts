@@ -8,7 +8,7 @@ import type { KnownSchemas, SchemaSketch } from "../../plan/save.ts";
 import { CANNOT_SAVE_RECORD } from "./field-errors.ts";
 import { KnownTypes } from "./known-types.ts";
 import { isRespelled, isSafeBigint, keepsType } from "./leaf-types.ts";
-import { cellsReader, type QuickKind, quickTest } from "./quick-tests.ts";
+import { type QuickKind, quickTest, shapeTest } from "./quick-tests.ts";
 import { unitOf } from "./times.ts";
 
 export const MAX_SCHEMA_FIELDS = 10_000;
@@ -220,16 +220,15 @@ function toSketch({ scalars, misfits, fields, element, entry }: Place): SchemaSk
 
 /** Gives code for records with just these fields. It passes over a value that would leave its place as it is. */
 function compileQuickAdd(fields: ReadonlyMap<string, Place>): QuickAdd {
-  const statements = Array.from(fields.values(), (place, index) => {
+  const statements = Array.from(fields, ([name, place], index) => {
     if (place.isDeclared) return "";
     const tests = ["value === null", ...Array.from(place.scalars, (scalar) => seenTest(scalar, place))];
-    return `value = cells[${index}];
+    return `value = record[${JSON.stringify(name)}];
       if (!(${tests.map((test) => `(${test})`).join(" || ")})) add(${index}, value);`;
   });
-  const source = `const cellsOf = ${cellsReader([...fields.keys()])};
+  const source = `const hasShape = ${shapeTest([...fields.keys()])};
     return (record, add) => {
-      const cells = cellsOf(record);
-      if (cells === undefined) return false;
+      if (!hasShape(record)) return false;
       let value;
       ${statements.join("\n")}
       return true;

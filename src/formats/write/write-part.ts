@@ -33,7 +33,7 @@ export async function writePart(
   const mayExpand = hasCollections([...(spec.fields ?? []), ...spec.typedFields]);
   try {
     let records = 0;
-    for await (const batch of input) {
+    for await (const batch of partitioned ? input : files.lookingAhead(input)) {
       signal.throwIfAborted();
       records += batch.length;
       await drafts?.observe(batch);

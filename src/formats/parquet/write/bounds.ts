@@ -1,5 +1,6 @@
 // The least and greatest values of a column chunk, by which readers skip it.
 import type { LeafType } from "../../../plan/save.ts";
+import { viewOf } from "../bit-packing.ts";
 import { ByteValues, type NumberValues, type PlainValues } from "./plain-values.ts";
 
 /** Longer bounds would swell the footer. */
@@ -127,8 +128,8 @@ function int64Extremes({ words, count }: NumberValues, flip: number): Extremes {
   let least = 0;
   let greatest = 0;
   for (let index = 1; index < count; index++) {
-    if (isInt64Less(words, index, least, flip)) least = index;
-    else if (isInt64Less(words, greatest, index, flip)) greatest = index;
+    if (isInt64Less(words, greatest, index, flip)) greatest = index;
+    else if (isInt64Less(words, index, least, flip)) least = index;
   }
   return [least, greatest];
 }
@@ -136,29 +137,43 @@ function int64Extremes({ words, count }: NumberValues, flip: number): Extremes {
 function isInt64Less(words: Int32Array, a: number, b: number, flip: number): boolean {
   const highA = words[2 * a + 1] ^ flip;
   const highB = words[2 * b + 1] ^ flip;
-  return highA === highB ? (words[2 * a] ^ SIGN_BIT) < (words[2 * b] ^ SIGN_BIT) : highA < highB;
+  const isLowLess = (words[2 * a] ^ SIGN_BIT) < (words[2 * b] ^ SIGN_BIT);
+  return highA < highB || (highA === highB && isLowLess);
 }
 
 /** `flip` applies to each value's first byte, where a decimal has its sign. */
 function byteExtremes(values: ByteValues, flip: number): Extremes {
+  const view = viewOf(values.bytes);
   let least = 0;
   let greatest = 0;
   for (let index = 1; index < values.count; index++) {
-    if (areBytesLess(values, index, least, flip)) least = index;
-    else if (areBytesLess(values, greatest, index, flip)) greatest = index;
+    if (areBytesLess(values, view, index, least, flip)) least = index;
+    else if (areBytesLess(values, view, greatest, index, flip)) greatest = index;
   }
   return [least, greatest];
 }
 
-function areBytesLess({ bytes, offsets, lengthBytes }: ByteValues, a: number, b: number, flip: number): boolean {
+function areBytesLess(
+  { offsets, lengthBytes }: ByteValues,
+  view: DataView,
+  a: number,
+  b: number,
+  flip: number,
+): boolean {
   const startA = offsets[a] + lengthBytes;
   const startB = offsets[b] + lengthBytes;
   const lengthA = offsets[a + 1] - startA;
   const lengthB = offsets[b + 1] - startB;
   const shorter = Math.min(lengthA, lengthB);
   let at = 0;
-  while (at < shorter && bytes[startA + at] === bytes[startB + at]) at++;
+  // Values often start alike, so they are compared four bytes at a time.
+  for (; flip === 0 && at + 4 <= shorter; at += 4) {
+    const wordA = view.getInt32(startA + at) ^ SIGN_BIT;
+    const wordB = view.getInt32(startB + at) ^ SIGN_BIT;
+    if (wordA !== wordB) return wordA < wordB;
+  }
+  while (at < shorter && view.getUint8(startA + at) === view.getUint8(startB + at)) at++;
   if (at === shorter) return lengthA < lengthB;
   const sign = at === 0 ? flip : 0;
-  return (bytes[startA + at] ^ sign) < (bytes[startB + at] ^ sign);
+  return (view.getUint8(startA + at) ^ sign) < (view.getUint8(startB + at) ^ sign);
 }

@@ -1,27 +1,17 @@
-import { gzipSync } from "node:zlib";
 import type { SchemaElement } from "hyparquet";
-import { snappyCompressor } from "hysnappy";
 import { ByteWriter } from "../../../codec/byte-writer.ts";
 import { MB } from "../../../core/units.ts";
 import type { LeafType, ParquetCompression } from "../../../plan/save.ts";
 import { BoundsFinder } from "./bounds.ts";
-import { Dictionary } from "./dictionary.ts";
+import { type Compressor, compressorFor } from "./compressors.ts";
+import { Dictionary, type PageEncoder, positionBits } from "./dictionary.ts";
 import { type ColumnChunk, pageHeader, type ValueEncoding } from "./metadata.ts";
-import { ByteValues, NumberValues, type PlainValues, withRoomAt } from "./plain-values.ts";
+import { ByteValues, NumberValues, withRoomAt } from "./plain-values.ts";
 import { bitWidthOf, packBits, writeRun, writeRuns } from "./run-lengths.ts";
+import { TextValues } from "./text-values.ts";
 
 const PAGE_VALUES = 16_384;
 const PAGE_BYTES = MB / 2;
-
-/** Each gives bytes of their own, since the page's buffer is used again. */
-const COMPRESSORS: Record<ParquetCompression, (page: Uint8Array) => Uint8Array> = {
-  none: (page) => Buffer.from(page),
-  snappy: snappyCompressor(),
-  gzip: (page) => Buffer.from(gzipSync(page)),
-};
-
-/** Holds the dictionary positions of one page at a time, for all columns. */
-let positions: Int32Array = new Int32Array(0);
 
 /** A column at the end of a path through the schema. */
 export interface LeafColumn {
@@ -34,15 +24,17 @@ export interface LeafColumn {
   readonly maxRepetition: number;
 }
 
+export type PageValues = NumberValues | ByteValues | TextValues;
+
 /** Makes the pages of one column chunk. A value is added straight to `values`, so only a null costs a level. */
 export class ColumnWriter {
   /** The values of the page that is being filled. */
-  readonly values: NumberValues | ByteValues;
+  readonly values: PageValues;
   readonly #leaf: LeafColumn;
   readonly #compression: ParquetCompression;
-  readonly #dictionary: Dictionary;
+  readonly #compress: Compressor;
+  readonly #encoder: PageEncoder;
   readonly #bounds: BoundsFinder;
-  #usesDictionary: boolean;
   /** How far each of the page's definition levels is below the deepest. It is 0 for a value, and past its end. */
   #shortfalls: Int32Array = new Int32Array(0);
   #repetitions: Int32Array = new Int32Array(0);
@@ -51,19 +43,20 @@ export class ColumnWriter {
   readonly #totals = { values: 0, nulls: 0, storedBytes: 0, expandedBytes: 0 };
 
   constructor(leaf: LeafColumn, compression: ParquetCompression) {
-    this.values = emptyValues(leaf);
+    const values = emptyValues(leaf);
+    this.values = values;
     this.#leaf = leaf;
     this.#compression = compression;
-    this.#dictionary = new Dictionary(this.values.another());
-    this.#bounds = new BoundsFinder(leaf.type, this.values.another());
+    this.#compress = compressorFor(compression);
     // Some readers fail on booleans in any encoding but PLAIN.
-    this.#usesDictionary = leaf.type.kind !== "boolean";
+    this.#encoder = values instanceof TextValues ? values : new Dictionary(values, leaf.type.kind !== "boolean");
+    this.#bounds = new BoundsFinder(leaf.type, this.#encoder.entries.another());
   }
 
-  /** The memory that the chunk takes. A buffer may be twice as large as its content. */
+  /** The memory that the chunk takes. */
   get heldBytes(): number {
-    const page = 2 * this.values.byteLength + this.#shortfalls.byteLength + this.#repetitions.byteLength;
-    return page + this.#dictionary.byteLength + this.#bounds.byteLength + this.#totals.storedBytes;
+    const levels = this.#shortfalls.byteLength + this.#repetitions.byteLength;
+    return levels + this.#encoder.heldBytes + this.#bounds.byteLength + this.#totals.storedBytes;
   }
 
   /** In a list or a map, this comes before each value or null. */
@@ -82,13 +75,13 @@ export class ColumnWriter {
   /** Follows each batch, so that a page always ends with a whole record. */
   endBatch(): void {
     const { values } = this;
-    if (values instanceof ByteValues) values.encodeWaitingText();
+    if (values instanceof TextValues) values.takeWaiting();
     if (values.count + this.#pageNulls >= PAGE_VALUES || values.byteLength >= PAGE_BYTES) this.#writeDataPage();
   }
 
   finish(): ColumnChunk {
     if (this.values.count + this.#pageNulls > 0) this.#writeDataPage();
-    const { entries } = this.#dictionary;
+    const { entries } = this.#encoder;
     this.#bounds.add(entries);
     const dataBytes = this.#totals.storedBytes;
     if (entries.count > 0) this.#pieces.unshift(...this.#page("dictionary", entries.count, entries.encoded()));
@@ -107,13 +100,13 @@ export class ColumnWriter {
     const count = this.values.count + this.#pageNulls;
     ByteWriter.borrow((body) => {
       this.#writeLevels(body, count);
-      const encoding = this.#writeValues(body, this.values);
+      const encoding = this.#writeValues(body);
       this.#pieces.push(...this.#page(encoding, count, body.written()));
     });
     this.#totals.values += count;
     this.#totals.nulls += this.#pageNulls;
     this.#pageNulls = 0;
-    this.values.truncate(0);
+    this.#encoder.clearPage();
   }
 
   #writeLevels(body: ByteWriter, count: number): void {
@@ -130,17 +123,14 @@ export class ColumnWriter {
     this.#shortfalls = levels.fill(0);
   }
 
-  #writeValues(body: ByteWriter, values: PlainValues): ValueEncoding {
-    const dictionary = this.#dictionary;
-    positions = withRoomAt(positions, values.count);
-    // Once a page is PLAIN, readers expect the rest of the chunk to be.
-    this.#usesDictionary &&= values.count === 0 || dictionary.encode(values, positions);
-    if (this.#usesDictionary && dictionary.entries.count > 0) {
-      body.uint8(dictionary.bitWidth);
-      writeRuns(body, positions, values.count, dictionary.bitWidth);
+  #writeValues(body: ByteWriter): ValueEncoding {
+    const values = this.#encoder.encodePage();
+    if (values instanceof Int32Array) {
+      const bitWidth = positionBits(this.#encoder.entries);
+      body.uint8(bitWidth);
+      writeRuns(body, values, this.values.count, bitWidth);
       return "RLE_DICTIONARY";
     }
-    this.#usesDictionary = false;
     this.#bounds.add(values);
     if (this.#leaf.type.kind === "boolean") packBits(body, (values as NumberValues).words, 0, values.count, 1);
     else body.append(values.encoded());
@@ -149,7 +139,7 @@ export class ColumnWriter {
 
   /** Gives a page's header and body, and counts their sizes. */
   #page(kind: ValueEncoding | "dictionary", count: number, expanded: Uint8Array): Uint8Array[] {
-    const body = COMPRESSORS[this.#compression](expanded);
+    const body = this.#compress(expanded);
     const header = pageHeader(kind, count, expanded.length, body);
     this.#totals.storedBytes += header.length + body.length;
     this.#totals.expandedBytes += header.length + expanded.length;
@@ -157,7 +147,8 @@ export class ColumnWriter {
   }
 }
 
-function emptyValues({ element: { type }, field }: LeafColumn): NumberValues | ByteValues {
+function emptyValues({ type: { kind }, element: { type }, field }: LeafColumn): PageValues {
+  if (kind === "string" || kind === "enum" || kind === "json") return new TextValues(field);
   if (type === "BYTE_ARRAY" || type === "FIXED_LEN_BYTE_ARRAY") return new ByteValues(type !== "BYTE_ARRAY", field);
   return new NumberValues(type === "INT64" || type === "DOUBLE" ? 2 : 1);
 }

@@ -5,10 +5,9 @@ import { typeChecker } from "../../write/fit-schema.ts";
 import { INTERVAL_FIELDS } from "../../write/leaf-types.ts";
 import { quickTest } from "../../write/quick-tests.ts";
 import { daysSinceEpoch, unitsSinceEpoch, unitsSinceMidnight } from "../../write/times.ts";
-import type { LeafColumn } from "./column-writer.ts";
+import type { LeafColumn, PageValues } from "./column-writer.ts";
 import type { ByteValues, NumberValues } from "./plain-values.ts";
-
-type Values = NumberValues | ByteValues;
+import type { TextValues } from "./text-values.ts";
 
 /** Gives source that adds a usual `value` to `values`, as pairs of a test and a statement. */
 export function quickCases({ type, element }: LeafColumn): [test: string, statement: string][] {
@@ -42,12 +41,12 @@ export function quickCases({ type, element }: LeafColumn): [test: string, statem
 }
 
 /** Gives a function that adds any value that fits the column, and refuses any other. */
-export function valueAdder(leaf: LeafColumn): (values: Values, value: unknown) => void {
+export function valueAdder(leaf: LeafColumn): (values: PageValues, value: unknown) => void {
   const check = typeChecker(leaf.type, leaf.field);
   return (values, value) => {
     check(value);
     const stored = storedValue(value, leaf);
-    if (typeof stored === "string") (values as ByteValues).addText(stored);
+    if (typeof stored === "string") (values as TextValues).addText(stored);
     else if (typeof stored === "object") (values as ByteValues).addBytes(stored);
     else if (leaf.element.type === "INT64") (values as NumberValues).addBigint(BigInt(stored));
     else if (leaf.element.type === "DOUBLE") (values as NumberValues).addDouble(Number(stored));

@@ -28,7 +28,6 @@ const GOLDEN_RATIO = 0x9e3779b1 | 0;
 const FNV_PRIME = 0x01000193;
 const LENGTH_BYTES = 4;
 const ROOM_FOR_LENGTH = "\0".repeat(LENGTH_BYTES);
-const MOST_WAITING_CHARACTERS = 256 * 1024;
 
 /** Gives an array that has a place at `index`, and the same content. */
 export function withRoomAt(array: Int32Array, index: number): Int32Array {
@@ -145,8 +144,6 @@ export class ByteValues implements PlainValues {
   offsets: Int32Array = new Int32Array(INITIAL_BYTES / 4);
   readonly lengthBytes: number;
   readonly #field: string;
-  #waiting: string[] = [];
-  #waitingCharacters = 0;
 
   constructor(hasFixedLength: boolean, field: string) {
     this.lengthBytes = hasFixedLength ? 0 : LENGTH_BYTES;
@@ -154,29 +151,20 @@ export class ByteValues implements PlainValues {
   }
 
   get byteLength(): number {
-    return this.offsets[this.count - this.#waiting.length];
+    return this.offsets[this.count];
   }
 
-  /** The text waits for `encodeWaitingText`, because each call to Node's encoder costs more than a short string does. */
-  addText(text: string): void {
-    this.count++;
-    this.#waiting.push(text);
-    this.#waitingCharacters += text.length;
-    if (this.#waitingCharacters > MOST_WAITING_CHARACTERS) this.encodeWaitingText();
-  }
-
-  /** It must be called between `addText` and any other method. */
-  encodeWaitingText(): void {
-    const texts = this.#waiting;
+  /** Takes many at once, because each call to Node's encoder costs more than a short string does. */
+  addTexts(texts: readonly string[]): void {
     if (texts.length === 0) return;
     const joined = checkedText(texts.join(ROOM_FOR_LENGTH), this.#field);
     const joinedBytes = Buffer.byteLength(joined);
     const isAscii = joinedBytes === joined.length;
     let offset = this.byteLength;
-    this.#reserve(offset + LENGTH_BYTES + joinedBytes, this.count);
+    this.#reserve(offset + LENGTH_BYTES + joinedBytes, this.count + texts.length);
     const { bytes, offsets } = this;
     bytes.write(joined, offset + LENGTH_BYTES, isAscii ? "latin1" : "utf8");
-    const first = this.count - texts.length;
+    const first = this.count;
     for (let index = 0; index < texts.length; index++) {
       const characters = texts[index].length;
       const length = isAscii ? characters : utf8Length(bytes, offset + LENGTH_BYTES, characters);
@@ -184,8 +172,7 @@ export class ByteValues implements PlainValues {
       offset += LENGTH_BYTES + length;
       offsets[first + index + 1] = offset;
     }
-    this.#waiting = [];
-    this.#waitingCharacters = 0;
+    this.count += texts.length;
   }
 
   addBytes(value: Uint8Array): void {

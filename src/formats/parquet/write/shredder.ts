@@ -3,9 +3,10 @@ import { LRUCache } from "lru-cache";
 import { compile } from "../../../codec/generated-code.ts";
 import type { Batch } from "../../../core/batches.ts";
 import type { Field, FieldType, LeafType } from "../../../plan/save.ts";
+import { rowMaker } from "../../read/row-maker.ts";
 import { fieldPath, unwritable } from "../../write/field-errors.ts";
 import { listItems, mapEntries, rowReader } from "../../write/fit-schema.ts";
-import { cellsReader } from "../../write/quick-tests.ts";
+import { shapeTest } from "../../write/quick-tests.ts";
 import { leafElement } from "../schema.ts";
 import type { ColumnWriter, LeafColumn } from "./column-writer.ts";
 import { quickCases, valueAdder } from "./leaf-values.ts";
@@ -83,22 +84,24 @@ class ShredderSource {
     }
   }
 
-  /** Gives a function's name. A row of another shape is read by name, which also refuses an unknown field. */
+  /** Gives a function's name. A row of another shape is copied into the usual one, which refuses an unknown field. */
   #struct(fields: readonly Field[], position: Position): string {
-    const cellsOf = this.#declare(cellsReader(fields.map(({ name }) => name)));
+    const names = fields.map(({ name }) => name);
+    const hasShape = this.#declare(shapeTest(names));
     const valuesOf = this.#helper(rowReader(fields, position.field));
+    const rowOf = this.#helper(rowMaker(names));
     const statements = fields.map(
-      ({ name, type }, index) => `value = cells[${index}];
+      ({ name, type }) => `value = row[${JSON.stringify(name)}];
         ${this.#optional(type, position, fieldPath(position.field, name), [name])}`,
     );
     const calls: string[] = [];
     for (let start = 0; start < statements.length; start += FIELDS_IN_FUNCTION) {
       const body = statements.slice(start, start + FIELDS_IN_FUNCTION).join("\n");
-      const addFields = this.#declare(`(cells, repetition, columns) => { let value; ${body} }`);
-      calls.push(`${addFields}(cells, repetition, columns);`);
+      const addFields = this.#declare(`(row, repetition, columns) => { let value; ${body} }`);
+      calls.push(`${addFields}(row, repetition, columns);`);
     }
-    return this.#declare(`(row, repetition, columns) => {
-      const cells = ${cellsOf}(row) ?? ${valuesOf}(row);
+    return this.#declare(`(given, repetition, columns) => {
+      const row = ${hasShape}(given) ? given : ${rowOf}(${valuesOf}(given));
       ${calls.join("\n")}
     }`);
   }

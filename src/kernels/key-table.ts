@@ -37,6 +37,8 @@ export class KeyTable {
   readonly #signatures = new Int32Array(WINDOW_KEYS * SIGNATURE_WORDS);
   /** For each key of the window: the complement of its index in `#dense`, or else 31 bits of its signature's hash. */
   readonly #places = new Int32Array(WINDOW_KEYS + 1);
+  /** For each key of the window: the entry that it had when the window was loaded, or `ABSENT`. */
+  readonly #entries = new Int32Array(WINDOW_KEYS);
   #windowBatch?: Batch;
   #windowStart = 0;
   #windowEnd = 0;
@@ -58,9 +60,8 @@ export class KeyTable {
       this.#lookAhead(batch, index);
     }
     const offset = index - this.#windowStart;
-    const place = this.#places[offset];
-    const pair = batch[index] as Pair;
-    return place < 0 ? this.#searchDense(~place, pair, shouldAdd) : this.#search(offset, pair, shouldAdd);
+    const entry = this.#entries[offset];
+    return entry === ABSENT ? this.#find(offset, batch[index] as Pair, shouldAdd) : entry;
   }
 
   /** A shortcut past `entryAt` for a small natural number, which is added if it is new. `ABSENT` for other numbers. */
@@ -103,6 +104,16 @@ export class KeyTable {
     }
     // Kept only so that the compiler keeps the loads.
     places[WINDOW_KEYS] = loaded;
+
+    // Searching here keeps the callers' loops small. V8 compiles those again for each function, and as sums grow.
+    for (let offset = 0; offset < count; offset++) {
+      this.#entries[offset] = this.#find(offset, batch[start + offset] as Pair, false);
+    }
+  }
+
+  #find(offset: number, pair: Pair, shouldAdd: boolean): number {
+    const place = this.#places[offset];
+    return place < 0 ? this.#searchDense(~place, pair, shouldAdd) : this.#search(offset, pair, shouldAdd);
   }
 
   #search(offset: number, pair: Pair, shouldAdd: boolean): number {

@@ -2,6 +2,7 @@ import { type BigIntStats, lstatSync, statSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import path from "node:path";
 import { briefly, unlessMissing } from "./disk-errors.ts";
+import { inParallel } from "./in-parallel.ts";
 import type { FolderListing, ObjectInfo } from "./object-store.ts";
 
 const STATS_IN_A_TURN = 64;
@@ -32,9 +33,12 @@ export function statIfPresent(url: string): BigIntStats | undefined {
  * meanwhile are left out.
  */
 export async function readLevel(folder: string, namePrefix: string): Promise<FolderListing> {
-  const names = (await readdir(folder).catch(unlessMissing)) ?? [];
-  const urls = names.filter((name) => name.startsWith(namePrefix)).map((name) => path.join(folder, name));
+  const entries = (await readdir(folder, { withFileTypes: true }).catch(unlessMissing)) ?? [];
   const listing: FolderListing = { objects: [], folders: [] };
+  const urls: string[] = [];
+  for (const entry of entries.filter(({ name }) => name.startsWith(namePrefix))) {
+    (entry.isDirectory() ? listing.folders : urls).push(path.join(folder, entry.name));
+  }
   for (let start = 0; start < urls.length; start += STATS_IN_A_TURN) {
     const group = urls.slice(start, start + STATS_IN_A_TURN);
     for (const [index, stats] of (await briefly("list", folder, () => group.map(statIfPresent))).entries()) {
@@ -48,12 +52,15 @@ export async function readLevel(folder: string, namePrefix: string): Promise<Fol
 /** Every file at any depth, unsorted. */
 export async function readTree(root: string): Promise<ObjectInfo[]> {
   const files: ObjectInfo[] = [];
-  const visit = async (folder: string): Promise<void> => {
-    const { objects, folders } = await readLevel(folder, "");
-    for (const object of objects) files.push(object);
-    for (const child of folders) await visit(child);
-  };
-  if (statIfPresent(root)?.isDirectory()) await visit(root);
+  for (let folders = statIfPresent(root)?.isDirectory() ? [root] : []; folders.length > 0; ) {
+    const inner: string[] = [];
+    await inParallel(folders, async (folder) => {
+      const level = await readLevel(folder, "");
+      for (const object of level.objects) files.push(object);
+      for (const child of level.folders) inner.push(child);
+    });
+    folders = inner;
+  }
   return files;
 }
 

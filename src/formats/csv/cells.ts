@@ -2,9 +2,11 @@
 // spellings, and give NaN for any other. They stop where the value does: the caller checks that the cell ends there.
 import { dateAt } from "../../core/precise-date.ts";
 import { CR, LF } from "../read/line-blocks.ts";
+import type { RepeatedText } from "../read/repeated-text.ts";
 import {
   bytes,
   cursor,
+  digitsEnd,
   EXACT_DIGITS,
   firstMarkedByte,
   isDigit,
@@ -91,9 +93,9 @@ function mayHoldRows(start: number, closingQuote: number, delimiter: number): bo
 }
 
 /** The text of a cell whose end `skipCell` gave. */
-export function cellText(start: number, end: number, quote: number): string {
-  if (bytes[start] !== quote) return textBetween(start, end);
-  const inside = textBetween(start + 1, end - 1);
+export function cellText(start: number, end: number, quote: number, repeated?: RepeatedText): string {
+  if (bytes[start] !== quote) return repeated?.between(start, end) ?? textBetween(start, end);
+  const inside = repeated?.between(start + 1, end - 1) ?? textBetween(start + 1, end - 1);
   const mark = String.fromCharCode(quote);
   return inside.includes(mark) ? inside.replaceAll(mark + mark, mark) : inside;
 }
@@ -106,6 +108,16 @@ export function readInteger(start: number): number {
   cursor.end = at;
   if (at === first || at - first > EXACT_DIGITS) return Number.NaN;
   return first > start ? -size : size;
+}
+
+/** The index after what `readDecimal` would read, or MISS where that would give NaN. A `mark` of -1 allows no fraction. */
+export function skipNumber(start: number, mark: number): number {
+  const first = bytes[start] === MINUS ? start + 1 : start;
+  const point = digitsEnd(first);
+  if (point === first) return MISS;
+  if (bytes[point] !== mark) return point - first > EXACT_DIGITS ? MISS : point;
+  const end = digitsEnd(point + 1);
+  return end === point + 1 || end - start - 1 > EXACT_DIGITS ? MISS : end;
 }
 
 export function readDecimal(start: number, mark: number): number {

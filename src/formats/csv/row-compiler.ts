@@ -3,9 +3,20 @@
 import type { CsvOptions, CsvType } from "../../plan/csv-options.ts";
 import type { FieldNeeds } from "../../plan/field-needs.ts";
 import { CR, LF } from "../read/line-blocks.ts";
+import { RepeatedText } from "../read/repeated-text.ts";
 import { compiledReader, inGroups, omittedFields, partialConstructor } from "../read/row-maker.ts";
 import { bytes, cursor } from "../read/scan-window.ts";
-import { cellText, dateOfTime, mayBeBlank, readDay, readDecimal, readInteger, readTime, skipCell } from "./cells.ts";
+import {
+  cellText,
+  dateOfTime,
+  mayBeBlank,
+  readDay,
+  readDecimal,
+  readInteger,
+  readTime,
+  skipCell,
+  skipNumber,
+} from "./cells.ts";
 import type { CsvDialect } from "./dialect.ts";
 import { mayHaveLiteralQuotes } from "./quote-faults.ts";
 import type { RowField } from "./rows.ts";
@@ -26,11 +37,13 @@ type Store = (value: string) => string;
 interface QuickReading {
   readonly read: string;
   readonly value: string;
+  /** Gives the index after a value that is not needed, or -1, in less time than reading it takes. */
+  readonly skip?: string;
 }
 
 const HELPERS = {
-  ...{ bytes, cursor, Misfit },
-  ...{ cellText, dateOfTime, mayBeBlank, readDay, readDecimal, readInteger, readTime, skipCell },
+  ...{ bytes, cursor, Misfit, RepeatedText },
+  ...{ cellText, dateOfTime, mayBeBlank, readDay, readDecimal, readInteger, readTime, skipCell, skipNumber },
 };
 /** V8 keeps a wider row as a hash table, and a scanner then saves little. */
 const MOST_FIELDS = 1000;
@@ -75,6 +88,9 @@ function scannerSource(
     const quick = quickReading(field.type, dialect, options);
     return `${index > 0 ? nextCell : ""} ${cellSource(field, index, store, quick)}`;
   });
+  const textCells = fields.map(({ type }, index) =>
+    type === "string" ? `const texts${index} = new RepeatedText();` : "",
+  );
   const groups = inGroups(steps).map(
     (group, index) => `const cells${index} = (at, row, fields) => {
       let from = 0, end = 0, number = 0, value;
@@ -90,6 +106,7 @@ function scannerSource(
     const QUOTE = ${syntax.quote === false ? -1 : syntax.quote.charCodeAt(0)};
     const SPANS_LINES = ${syntax.multiLine && !syntax.skipsSpace && !mayHaveLiteralQuotes(syntax, options)};
     ${partialConstructor("Row", omitted, kept)}
+    ${textCells.join("\n")}
     ${groups.join("\n")}
     return function scanRows(start, stop, rows, fields) {
       let rowStart = start;
@@ -116,16 +133,16 @@ function addedValue({ added, convert }: RowField, index: number): string {
 /** Moves `at` past the cell and stores its value, or returns -1. */
 function cellSource({ type, convert }: RowField, index: number, store: Store, quick?: QuickReading): string {
   const skip = "end = skipCell(at, DELIMITER, QUOTE, SPANS_LINES); if (end < 0) return -1;";
-  const text = "cellText(at, end, QUOTE)";
+  const text = `cellText(at, end, QUOTE, ${type === "string" ? `texts${index}` : "undefined"})`;
   const converted = `fields[${index}].convert(${text})`;
   if (type === "string") return `${skip} ${store(convert ? converted : text)} at = end;`;
   const general = `${skip} value = ${converted}; if (value instanceof Misfit) return -1; ${store("value")}`;
   if (!quick) return `${general} at = end;`;
   const endsCell = `(bytes[end] === DELIMITER || bytes[end] === ${LF} || bytes[end] === ${CR})`;
+  const isSkipped = quick.skip !== undefined && store(quick.value) === "";
   return `from = bytes[at] === QUOTE ? at + 1 : at;
-    number = ${quick.read};
-    end = cursor.end;
-    if (number === number && (from === at || bytes[end++] === QUOTE) && ${endsCell}) {
+    ${isSkipped ? `end = ${quick.skip};` : `number = ${quick.read}; end = cursor.end;`}
+    if (${isSkipped ? "end >= 0" : "number === number"} && (from === at || bytes[end++] === QUOTE) && ${endsCell}) {
       ${store(quick.value)}
     } else {
       ${general}
@@ -136,7 +153,7 @@ function cellSource({ type, convert }: RowField, index: number, store: Store, qu
 function quickReading(type: CsvType, { spelling, syntax }: CsvDialect, options: CsvOptions): QuickReading | undefined {
   // A missing value may be written as a number or a date, such as -999.
   if (options.nullValues?.some((text) => /^-?\d/.test(text))) return undefined;
-  const integer = { read: "readInteger(from)", value: "number" };
+  const integer = { read: "readInteger(from)", value: "number", skip: "skipNumber(from, -1)" };
   switch (type) {
     case "integer":
       return integer;
@@ -145,7 +162,8 @@ function quickReading(type: CsvType, { spelling, syntax }: CsvDialect, options: 
     case "number": {
       const mark = decimalMarkIn(spelling);
       if (mark === undefined || mark === syntax.delimiter) return integer;
-      return { read: `readDecimal(from, ${mark.charCodeAt(0)})`, value: "number" };
+      const markByte = mark.charCodeAt(0);
+      return { read: `readDecimal(from, ${markByte})`, value: "number", skip: `skipNumber(from, ${markByte})` };
     }
     case "day":
       return { read: "readDay(from)", value: "new Date(number)" };

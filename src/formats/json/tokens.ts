@@ -2,9 +2,11 @@
 // never more. For anything else a skipper gives MISS and a reader `undefined`, and the general parser takes the line.
 import { detachString } from "../../core/detach-string.ts";
 import type { JsonOptions } from "../../plan/file-options.ts";
+import type { RepeatedText } from "../read/repeated-text.ts";
 import {
   bytes,
   cursor,
+  digitsEnd,
   EXACT_DIGITS,
   firstMarkedByte,
   isDigit,
@@ -70,19 +72,18 @@ function isHexPair(at: number): boolean {
 }
 
 /** Like those of `JSON.parse`, the string keeps no other text alive. */
-export function readString(start: number): string | undefined {
+export function readString(start: number, repeated?: RepeatedText): string | undefined {
   const at = plainTextEnd(start + 1);
   if (bytes[at] === QUOTE) {
     cursor.end = at + 1;
-    return detachString(textBetween(start + 1, at));
+    return repeated?.between(start + 1, at) ?? detachString(textBetween(start + 1, at));
   }
   cursor.end = skipEscapedText(at);
   return cursor.end === MISS ? undefined : JSON.parse(textBetween(start, cursor.end));
 }
 
 function skipDigits(from: number): number {
-  let at = from;
-  while (isDigit(bytes[at])) at++;
+  const at = digitsEnd(from);
   return at > from ? at : MISS;
 }
 

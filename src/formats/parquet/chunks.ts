@@ -2,7 +2,7 @@ import pLimit, { type LimitFunction } from "p-limit";
 import { MB } from "../../core/units.ts";
 import { ByteStream, readAhead } from "../read/byte-stream.ts";
 import type { FileBytes } from "../read/file-bytes.ts";
-import type { ByteRange } from "./footer.ts";
+import type { ByteRange } from "./row-groups.ts";
 
 /** The columns of a row group share this between them: half being decoded, and half on its way. */
 const BUFFER_BYTES = 64 * MB;

@@ -1,20 +1,13 @@
-import type { CompressionCodec, DataReader, SchemaTree } from "hyparquet";
-import { CompressionCodecs } from "hyparquet/src/constants.js";
+import type { SchemaTree } from "hyparquet";
 import { parquetMetadata, parquetSchema } from "hyparquet/src/metadata.js";
-import { deserializeTCompactProtocol, readVarInt, readZigZag } from "hyparquet/src/thrift.js";
+import { LRUCache } from "lru-cache";
 import { HibanaError, messageOf } from "../../core/errors.ts";
 import { MB } from "../../core/units.ts";
 import type { FileBytes } from "../read/file-bytes.ts";
 import { badInput } from "../read/input-errors.ts";
-import { varintOf, viewOf } from "./bit-packing.ts";
-
-// hyparquet parses the schema. The row groups are parsed here, because hyparquet rounds their statistics, does not
-// say where each lies in the footer, and keeps many times more of each than a reader needs.
-
-export interface ByteRange {
-  readonly start: number;
-  readonly end: number;
-}
+import { varintOf } from "./bit-packing.ts";
+import { type ByteRange, type RowGroup, readRowGroup } from "./row-groups.ts";
+import { LONG_LIST, THRIFT, ThriftReader } from "./thrift-reader.ts";
 
 export interface Footer {
   readonly root: SchemaTree;
@@ -28,34 +21,6 @@ export interface Footer {
   readonly list: ByteRange;
 }
 
-export interface RowGroup {
-  readonly index: number;
-  readonly rows: number;
-  /** A split owns the row groups that start inside it. */
-  readonly start: number;
-  /** One for each leaf. It is absent if it is encrypted, or kept in another file. */
-  readonly chunks: readonly (ColumnChunk | undefined)[];
-  /** Where the footer describes it. */
-  readonly description: ByteRange;
-}
-
-export interface ColumnChunk extends ByteRange {
-  readonly codec: CompressionCodec;
-  /** Each value, null or empty list is one entry. */
-  readonly entries: number;
-  readonly expandedBytes: number;
-  readonly statistics: Statistics | undefined;
-}
-
-export interface Statistics {
-  readonly nulls: number | undefined;
-  readonly min: Uint8Array | undefined;
-  readonly max: Uint8Array | undefined;
-  readonly isMaxExact: boolean;
-  /** The bounds are in the fields of old writers, which compared every type as signed. */
-  readonly isLegacy: boolean;
-}
-
 /** Where a footer describes some row groups in a row, so that a split need not fetch or parse the others. */
 export interface FooterPart {
   readonly footerStart: number;
@@ -65,7 +30,8 @@ export interface FooterPart {
   readonly count: number;
 }
 
-type ThriftStruct = ReturnType<typeof deserializeTCompactProtocol>;
+/** The part of a footer that a table's files mostly share. */
+type Heading = Pick<Footer, "root" | "notes" | "createdBy">;
 
 /** Holds the whole footer of most files. */
 const FIRST_FETCH_BYTES = 64 * 1024;
@@ -74,11 +40,13 @@ const LARGEST_SINGLE_FETCH_BYTES = 256 * 1024;
 const TRAILER_BYTES = 8;
 const LARGEST_FOOTER_BYTES = 256 * MB;
 
-const THRIFT = { stop: 0, i32: 5, i64: 6, binary: 8, list: 9, struct: 12 };
-/** A list of this many items or more has its length after its first byte. */
-const LONG_LIST = 15;
+const ROWS_FIELD = 3;
 const ROW_GROUPS_FIELD = 4;
 const COLUMN_ORDERS_FIELD = 7;
+const TYPE_ORDER_FIELD = 1;
+
+/** The keys are the bytes that each was parsed from. */
+const headings = new LRUCache<string, Heading>({ maxSize: MB, sizeCalculation: (_, bytes) => bytes.length + 1 });
 
 export async function readFooter(file: FileBytes, firstFetchBytes: number = FIRST_FETCH_BYTES): Promise<Footer> {
   let tail = await file.read(Math.max(0, file.size - firstFetchBytes), file.size);
@@ -128,103 +96,50 @@ function withRowGroups(head: Buffer, count: number, groups: Buffer, tail: Buffer
 
 function parseFooter(file: FileBytes, bytes: Buffer, firstIndex: number): Footer {
   const start = file.size - bytes.length;
+  const reader = new ThriftReader(bytes);
   const rowGroups: RowGroup[] = [];
   const hasTypeOrder: boolean[] = [];
+  let list: ByteRange | undefined;
+  let headingBytes = "";
   try {
-    const lists = walkLists(bytes, (field, item, range) => {
-      if (field === COLUMN_ORDERS_FIELD) hasTypeOrder.push(item.field_1 !== undefined);
-      if (field !== ROW_GROUPS_FIELD) return;
-      rowGroups.push(rowGroupOf(item, firstIndex + rowGroups.length, shifted(range, start), file.size));
-    });
-    const list = lists.get(ROW_GROUPS_FIELD);
+    for (let field = reader.nextField(0); field !== 0; field = reader.nextField(field)) {
+      const from = reader.offset;
+      if (field === ROW_GROUPS_FIELD) {
+        for (let left = reader.structCount(); left > 0; left--) {
+          rowGroups.push(readRowGroup(reader, firstIndex + rowGroups.length, start, file.size));
+        }
+        list = { start: from, end: reader.offset };
+      } else if (field === COLUMN_ORDERS_FIELD) {
+        for (let left = reader.structCount(); left > 0; left--) hasTypeOrder.push(readIsTypeOrder(reader));
+      } else {
+        reader.skip();
+        if (field !== ROWS_FIELD) headingBytes += `${field}:${bytes.toString("latin1", from, reader.offset)}`;
+      }
+    }
     if (!list) throw new Error("it has no list of row groups");
-    const rest = withRowGroups(bytes.subarray(0, list.start), 0, Buffer.alloc(0), bytes.subarray(list.end));
-    const metadata = parquetMetadata(rest, { geoparquet: false });
-    const notes = new Map(metadata.key_value_metadata?.map(({ key, value }) => [key, value ?? ""]));
-    const createdBy = metadata.created_by ?? "";
-    return {
-      root: parquetSchema(metadata),
-      notes,
-      createdBy,
-      hasTypeOrder,
-      rowGroups,
-      start,
-      list: shifted(list, start),
-    };
+    const heading = headings.get(headingBytes) ?? parseHeading(bytes, list);
+    headings.set(headingBytes, heading);
+    const { root, notes, createdBy } = heading;
+    const listInFile = { start: start + list.start, end: start + list.end };
+    return { root, notes, createdBy, hasTypeOrder, rowGroups, start, list: listInFile };
   } catch (error) {
     throw damaged(file, "its footer", error);
   }
 }
 
-function shifted({ start, end }: ByteRange, by: number): ByteRange {
-  return { start: start + by, end: end + by };
-}
-
-/** Visits the items of the footer's lists one at a time, and gives the range of each list by its field's number. */
-function walkLists(
-  bytes: Buffer,
-  visit: (field: number, item: ThriftStruct, range: ByteRange) => void,
-): Map<number, ByteRange> {
-  const reader: DataReader = { view: viewOf(bytes), offset: 0 };
-  const nextByte = (): number => reader.view.getUint8(reader.offset++);
-  const lists = new Map<number, ByteRange>();
-  for (let field = 0; field < COLUMN_ORDERS_FIELD || !lists.has(ROW_GROUPS_FIELD); ) {
-    const header = nextByte();
-    const type = header & 0x0f;
-    if (type === THRIFT.stop) break;
-    field = header >> 4 === 0 ? readZigZag(reader) : field + (header >> 4);
-    const start = reader.offset;
-    if (type === THRIFT.i32 || type === THRIFT.i64) {
-      readVarInt(reader);
-    } else if (type === THRIFT.binary) {
-      const length = readVarInt(reader) >>> 0;
-      reader.offset += length;
-    } else if (type === THRIFT.list) {
-      const shortCount = nextByte() >> 4;
-      for (let count = shortCount === LONG_LIST ? readVarInt(reader) : shortCount; count > 0; count--) {
-        const itemStart = reader.offset;
-        visit(field, deserializeTCompactProtocol(reader), { start: itemStart, end: reader.offset });
-      }
-      lists.set(field, { start, end: reader.offset });
-    } else {
-      break;
-    }
+function readIsTypeOrder(reader: ThriftReader): boolean {
+  let isTypeOrder = false;
+  for (let field = reader.nextField(0); field !== 0; field = reader.nextField(field)) {
+    isTypeOrder ||= field === TYPE_ORDER_FIELD;
+    reader.skip();
   }
-  return lists;
+  return isTypeOrder;
 }
 
-function rowGroupOf(group: ThriftStruct, index: number, description: ByteRange, fileBytes: number): RowGroup {
-  const chunks = (group.field_1 as ThriftStruct[]).map(({ field_1: otherFile, field_3: column }) =>
-    column && !otherFile?.length ? chunkOf(column) : undefined,
-  );
-  const start = Math.min(chunks[0]?.start ?? 0, fileBytes - 1);
-  return { index, rows: Number(group.field_3), start, chunks, description };
-}
-
-function chunkOf(column: ThriftStruct): ColumnChunk {
-  const { field_4: codec, field_5: entries, field_6: expandedBytes, field_7: storedBytes } = column;
-  const { field_9: dataOffset, field_11: dictionaryOffset, field_12: statistics } = column;
-  // Writers give 0 for a page that is not there.
-  const offsets = [dictionaryOffset, dataOffset].map(Number).filter((offset) => offset > 0);
-  const start = offsets.length > 0 ? Math.min(...offsets) : 0;
-  return {
-    start,
-    end: start + Number(storedBytes),
-    codec: CompressionCodecs[codec],
-    entries: Number(entries),
-    expandedBytes: Number(expandedBytes),
-    statistics: statistics && statisticsOf(statistics),
-  };
-}
-
-function statisticsOf(statistics: ThriftStruct): Statistics {
-  const { field_1: legacyMax, field_2: legacyMin, field_3: nulls, field_5: max, field_6: min } = statistics;
-  const isLegacy = min === undefined && max === undefined;
-  return {
-    nulls: nulls === undefined ? undefined : Number(nulls),
-    min: isLegacy ? legacyMin : min,
-    max: isLegacy ? legacyMax : max,
-    isMaxExact: statistics.field_7 === true,
-    isLegacy,
-  };
+/** hyparquet parses the footer without its row groups. */
+function parseHeading(bytes: Buffer, list: ByteRange): Heading {
+  const rest = withRowGroups(bytes.subarray(0, list.start), 0, Buffer.alloc(0), bytes.subarray(list.end));
+  const metadata = parquetMetadata(rest, { geoparquet: false });
+  const notes = new Map(metadata.key_value_metadata?.map(({ key, value }) => [key, value ?? ""]));
+  return { root: parquetSchema(metadata), notes, createdBy: metadata.created_by ?? "" };
 }

@@ -6,8 +6,8 @@ import { inParallel } from "../../storage/in-parallel.ts";
 import type { SourceFiles } from "../file-format.ts";
 import { FileBytes } from "../read/file-bytes.ts";
 import { badInput, quoted, quotedList } from "../read/input-errors.ts";
-import { damaged, readFooter } from "./footer.ts";
-import { type FieldType, NULL_TYPE, rowTypeOf, type StructType } from "./row-type.ts";
+import { damaged, type Footer, readFooter } from "./footer.ts";
+import { type FieldType, NULL_TYPE, rowTypeKey, rowTypeOf, type StructType } from "./row-type.ts";
 import { fieldsOfGroup } from "./schema.ts";
 import type { ParquetSplit } from "./splits.ts";
 
@@ -86,28 +86,46 @@ async function readSchemas(
   { store, signal }: SourceFiles,
   isRequired: (file: FileSplit) => boolean,
 ): Promise<void> {
-  // Files of one schema share one object, so memory follows the number of schemas.
-  const distinct = new Map<string, FileSchema>();
+  const schemas = new DistinctSchemas(options);
   const unread = files.filter((split) => !fileSchemas.has(split));
   await inParallel(unread, async (split) => {
     signal?.throwIfAborted();
     try {
-      const schema = await readSchema(new FileBytes(store, split, signal), options);
-      const text = JSON.stringify(schema);
-      if (!distinct.has(text)) distinct.set(text, schema);
-      fileSchemas.set(split, distinct.get(text) as FileSchema);
+      const file = new FileBytes(store, split, signal);
+      fileSchemas.set(split, schemas.of(await readFooter(file, FIRST_FETCH_BYTES), file));
     } catch (error) {
       if (isRequired(split) || !hasCode(error, ...UNREADABLE)) throw error;
     }
   });
 }
 
-async function readSchema(file: FileBytes, options: ParquetOptions): Promise<FileSchema> {
-  const footer = await readFooter(file, FIRST_FETCH_BYTES);
-  try {
-    return { rowType: rowTypeOf(footer, file, options), fields: fieldsOfGroup(footer.root) };
-  } catch (error) {
-    throw damaged(file, "its schema", error);
+/** Gives files of one schema one object, so that memory and time follow the number of schemas. */
+class DistinctSchemas {
+  readonly #options: ParquetOptions;
+  readonly #byText = new Map<string, FileSchema>();
+  readonly #byRoot = new WeakMap<Footer["root"], Map<string, FileSchema>>();
+
+  constructor(options: ParquetOptions) {
+    this.#options = options;
+  }
+
+  of(footer: Footer, file: FileBytes): FileSchema {
+    try {
+      const alike = this.#byRoot.get(footer.root) ?? new Map<string, FileSchema>();
+      const key = rowTypeKey(footer, file);
+      const schema = alike.get(key) ?? this.#workOut(footer, file);
+      this.#byRoot.set(footer.root, alike.set(key, schema));
+      return schema;
+    } catch (error) {
+      throw damaged(file, "its schema", error);
+    }
+  }
+
+  #workOut(footer: Footer, file: FileBytes): FileSchema {
+    const schema = { rowType: rowTypeOf(footer, file, this.#options), fields: fieldsOfGroup(footer.root) };
+    const text = JSON.stringify(schema);
+    if (!this.#byText.has(text)) this.#byText.set(text, schema);
+    return this.#byText.get(text) as FileSchema;
   }
 }
 

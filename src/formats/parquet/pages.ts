@@ -5,8 +5,8 @@ import { MB } from "../../core/units.ts";
 import type { ByteStream } from "../read/byte-stream.ts";
 import { RunDecoder, viewOf } from "./bit-packing.ts";
 import { type StoredValues, valueDecoder } from "./encodings.ts";
-import type { ColumnChunk } from "./footer.ts";
 import { type Expander, expanderFor, PageBytes, UNCOMPRESSED } from "./page-bytes.ts";
+import type { ColumnChunk } from "./row-groups.ts";
 
 /** The number of optional or repeated fields on the way down to a field, and of repeated ones alone. */
 export interface Levels {

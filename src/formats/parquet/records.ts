@@ -5,10 +5,11 @@ import type { ReadContext } from "../file-format.ts";
 import type { FileBytes } from "../read/file-bytes.ts";
 import { assemblerFor } from "./assembly.ts";
 import { ChunkFetcher } from "./chunks.ts";
-import { type ColumnChunk, damaged, type RowGroup } from "./footer.ts";
+import { damaged } from "./footer.ts";
 import { LeafReader } from "./leaf-reader.ts";
 import { pagesOf } from "./pages.ts";
 import type { Leaf } from "./projection.ts";
+import type { ColumnChunk, RowGroup } from "./row-groups.ts";
 import { select } from "./selection.ts";
 import type { ParquetSplit } from "./splits.ts";
 

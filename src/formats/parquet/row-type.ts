@@ -20,11 +20,18 @@ export interface StructType {
 
 export const NULL_TYPE: FieldType = { kind: "null" };
 
+/** Files whose footers share their `root` have the same row type if they have the same key. */
+export function rowTypeKey(footer: Footer, file: FileBytes): string {
+  const folders = file.partitionColumns.map(([name, value]) => [name, value === null]);
+  return JSON.stringify([emptyColumns(footer), folders]);
+}
+
 /** The type of the rows that one file gives by itself: its own columns, and those of its folders. */
 export function rowTypeOf(footer: Footer, file: FileBytes, options: ParquetOptions): StructType {
   const { root } = footer;
   const source = { path: file.path, options, calendars: calendarsOf(footer, options) };
-  const emptyLeaves = leavesWithoutValues(footer);
+  const leaves = leavesOf(root);
+  const emptyLeaves = new Set(emptyColumns(footer).map((column) => leaves[column]));
 
   function fieldType(node: SchemaTree): FieldType {
     const content = contentType(node);
@@ -33,7 +40,10 @@ export function rowTypeOf(footer: Footer, file: FileBytes, options: ParquetOptio
 
   function contentType(node: SchemaTree): FieldType {
     const [inner] = node.children;
-    if (!inner) return emptyLeaves.has(node) ? NULL_TYPE : { kind: leafValues(node.element, source).type };
+    if (!inner) {
+      const isEmpty = emptyLeaves.has(node) || node.element.logical_type?.type === "NULL";
+      return isEmpty ? NULL_TYPE : { kind: leafValues(node.element, source).type };
+    }
     const kind = groupKind(node);
     if (kind === "struct")
       return { kind, fields: node.children.map((child) => [child.element.name, fieldType(child)]) };
@@ -52,12 +62,11 @@ export function rowTypeOf(footer: Footer, file: FileBytes, options: ParquetOptio
 }
 
 /** A writer that met only nulls in a column has had to make up its type, so that type says nothing. */
-function leavesWithoutValues({ root, rowGroups }: Footer): Set<SchemaTree> {
-  const isEmpty = (leaf: SchemaTree, index: number): boolean =>
-    leaf.element.logical_type?.type === "NULL" ||
-    rowGroups.every(({ rows, chunks }) => {
-      const chunk = chunks[index];
-      return rows === 0 || (chunk !== undefined && chunk.statistics?.nulls === chunk.entries);
-    });
-  return new Set(leavesOf(root).filter(isEmpty));
+function emptyColumns({ root, rowGroups }: Footer): number[] {
+  let columns = [...leavesOf(root).keys()];
+  for (const { rows, chunks } of rowGroups) {
+    if (rows === 0) continue;
+    columns = columns.filter((column) => chunks[column] && chunks[column].statistics?.nulls === chunks[column].entries);
+  }
+  return columns;
 }

@@ -4,9 +4,10 @@ import { rulesOut } from "../../plan/row-condition.ts";
 import { inParallel } from "../../storage/in-parallel.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
 import { FileBytes } from "../read/file-bytes.ts";
-import { damaged, type RowGroup, readFooter, readFooterPart } from "./footer.ts";
+import { damaged, readFooter, readFooterPart } from "./footer.ts";
 import { leavesOf } from "./nesting.ts";
 import { type Projection, projectionOf } from "./projection.ts";
+import type { RowGroup } from "./row-groups.ts";
 import type { ParquetSplit } from "./splits.ts";
 import { knownOfRows } from "./statistics.ts";
 

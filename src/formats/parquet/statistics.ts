@@ -1,9 +1,10 @@
 import { HibanaError } from "../../core/errors.ts";
 import type { ColumnBounds, KnownOfRows } from "../../plan/row-condition.ts";
 import { StoredValues, widthOf } from "./encodings.ts";
-import type { Footer, RowGroup, Statistics } from "./footer.ts";
+import type { Footer } from "./footer.ts";
 import { bufferOf } from "./page-bytes.ts";
 import type { Leaf, Projection, Shape } from "./projection.ts";
+import type { RowGroup, Statistics } from "./row-groups.ts";
 import { START_OF_1900_MS, type ValueSource } from "./times.ts";
 
 type Bound = NonNullable<ColumnBounds["min"]>;

@@ -2,13 +2,14 @@ import { BATCH_RECORDS } from "../../core/batches.ts";
 import { HibanaError } from "../../core/errors.ts";
 import { MB } from "../../core/units.ts";
 import { RunDecoder } from "./bit-packing.ts";
-import { type StoredValues, valueDecoder } from "./encodings.ts";
+import { type StoredValues, valueDecoder, widthOf } from "./encodings.ts";
 import type { Page } from "./pages.ts";
 import type { Leaf } from "./projection.ts";
+import { type Extremes, integerExtremes } from "./statistics.ts";
 import { convertAll, type LeafValues } from "./values.ts";
 
-/** Puts a page's next `count` values into `output`, from `start` on. */
-type ValueReader = (count: number, output: unknown[], start: number) => void;
+/** Puts a page's next `count` values into `output`, from `start` on. Without `output`, it passes over them. */
+type ValueReader = (count: number, output: unknown[] | undefined, start: number) => void;
 
 /** The most entries that are decoded in one step. */
 const STEP = 4 * BATCH_RECORDS;
@@ -51,9 +52,23 @@ export class LeafReader {
     this.#leftInPage = 0;
   }
 
-  async load(rows: number): Promise<void> {
+  /** Values that bound those of the next rows, where they are plain integers in the open page. */
+  extremesAhead(rows: number): Extremes | undefined {
+    const { element, levels } = this.#leaf;
+    const isInteger = element.type === "INT32" || element.type === "INT64";
+    if (!isInteger || levels.repetition > 0 || this.#page?.encoding !== "PLAIN" || this.#leftInPage < rows)
+      return undefined;
+    const { values } = this.#page;
+    const width = widthOf(element) as number;
+    // Nulls take no room, so this may reach into later rows, which only widens the bounds.
+    const length = Math.min(rows * width, values.remaining);
+    return length < width ? undefined : integerExtremes(values.peek(length).subarray(0, length), width);
+  }
+
+  /** Rows that are not wanted are passed over, and give no `values`. */
+  async load(rows: number, isWanted: boolean): Promise<void> {
     const isRepeated = this.#leaf.levels.repetition > 0;
-    this.values = BLANKS.slice(0, rows);
+    this.values = BLANKS.slice(0, isWanted ? rows : 0);
     this.#valueCount = 0;
     this.#entryCount = 0;
     let begun = 0;
@@ -63,7 +78,7 @@ export class LeafReader {
       const step = isRepeated ? this.#takeRepetitions(rows - begun) : this.#flatStep(rows - begun);
       if (step.entries === 0) break;
       begun += step.rows;
-      this.#decode(step.entries);
+      this.#decode(step.entries, isWanted);
     }
     if (begun < rows) throw new Error("a column has fewer rows than its row group");
     this.repetitions[this.#entryCount] = 0;
@@ -107,7 +122,7 @@ export class LeafReader {
     return { entries, rows };
   }
 
-  #decode(entries: number): void {
+  #decode(entries: number, isWanted: boolean): void {
     const page = this.#page as Page;
     const start = this.#entryCount;
     const present = page.definitions?.read(this.definitions, start, start + entries, this.#leaf.levels.definition);
@@ -117,11 +132,11 @@ export class LeafReader {
     if (count === 0 || this.refusal) return;
     const { values } = this;
     const valueCount = this.#valueCount;
-    while (values.length < valueCount + count) values.push(undefined);
+    while (isWanted && values.length < valueCount + count) values.push(undefined);
     this.#valueCount += count;
     try {
       this.#readValues ??= this.#valueReader(page);
-      this.#readValues(count, values, valueCount);
+      this.#readValues(count, isWanted ? values : undefined, valueCount);
     } catch (error) {
       if (!(error instanceof HibanaError)) throw error;
       this.refusal = { error, row: this.#rowOfValue(values.indexOf(undefined)) };
@@ -132,7 +147,10 @@ export class LeafReader {
     const { element, values: leafValues } = this.#leaf;
     if (!stored) {
       const decode = valueDecoder(bytes, encoding, element, entries);
-      return (count, output, start) => convertAll(leafValues, decode(count), output, start);
+      return (count, output, start) => {
+        const decoded = decode(count);
+        if (output) convertAll(leafValues, decoded, output, start);
+      };
     }
     if (this.#dictionary?.stored !== stored) this.#dictionary = { stored, values: sharedValues(stored, leafValues) };
     const { values } = this.#dictionary;
@@ -140,6 +158,7 @@ export class LeafReader {
     const runs = new RunDecoder(bytes.takeRest(), width, entries);
     return (count, output, start) => {
       runs.read(indexes, 0, count);
+      if (!output) return;
       if (values) lookUp(values, count, output, start);
       else convertIndexed(stored, leafValues, count, output, start);
     };

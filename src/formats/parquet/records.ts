@@ -1,6 +1,7 @@
 import { BATCH_BYTES, BATCH_RECORDS } from "../../core/batches.ts";
 import { HibanaError } from "../../core/errors.ts";
 import type { FileScan } from "../../plan/file-scan.ts";
+import { rulesOut } from "../../plan/row-condition.ts";
 import type { ReadContext } from "../file-format.ts";
 import type { FileBytes } from "../read/file-bytes.ts";
 import { assemblerFor } from "./assembly.ts";
@@ -12,8 +13,9 @@ import type { Leaf } from "./projection.ts";
 import type { ColumnChunk, RowGroup } from "./row-groups.ts";
 import { select } from "./selection.ts";
 import type { ParquetSplit } from "./splits.ts";
+import { knownOfRows } from "./statistics.ts";
 
-/** The rows of the row groups that start in the split, and that the scan's conditions do not rule out. */
+/** The rows of the row groups that start in the split, less some that the scan's conditions rule out. */
 export async function* parquetRecords(
   scan: FileScan,
   split: ParquetSplit,
@@ -21,7 +23,7 @@ export async function* parquetRecords(
   context: ReadContext,
 ): AsyncGenerator<unknown[]> {
   if (file.size === 0) return;
-  const { projection, groups, skippedGroups } = await select(scan, split, file);
+  const { footer, projection, groups, skippedGroups } = await select(scan, split, file);
   context.count("rowGroupsSkipped", skippedGroups);
   if (groups.length === 0) return;
   const { leaves } = projection;
@@ -34,6 +36,14 @@ export async function* parquetRecords(
     const fetcher = new ChunkFetcher(file, chunks);
     const readers = leaves.map((leaf) => new LeafReader(leaf));
     const assemble = assemblerFor(projection);
+    const readerOf = new Map(leaves.map((leaf, position) => [leaf, readers[position]]));
+    // Where the filters rule out row groups, the rows are likely to be in order, so they may rule out batches too.
+    const isRuledOut = (group: RowGroup, rows: number): boolean =>
+      skippedGroups > 0 &&
+      rulesOut(
+        scan.conditions ?? [],
+        knownOfRows(group, footer, projection, (leaf) => readerOf.get(leaf)?.extremesAhead(rows)),
+      );
     for (const [index, group] of groups.entries()) {
       current = group;
       context.count("rowGroupsRead", 1);
@@ -44,10 +54,11 @@ export async function* parquetRecords(
       const batchRows = batchRowsOf(group, chunks[index]);
       for (let done = 0; done < group.rows; done += batchRows) {
         const rows = Math.min(batchRows, group.rows - done);
-        await Promise.all(readers.map((reader) => reader.load(rows)));
+        const isWanted = !isRuledOut(group, rows);
+        await Promise.all(readers.map((reader) => reader.load(rows, isWanted)));
         const [refusal] = readers.flatMap(({ refusal }) => refusal ?? []).sort((a, b) => a.row - b.row);
         // A job that needs only the rows before a refused value, as `take` may, does not fail.
-        if (refusal?.row !== 0) yield assemble(readers, refusal?.row ?? rows);
+        if (isWanted && refusal?.row !== 0) yield assemble(readers, refusal?.row ?? rows);
         if (refusal) throw refusal.error;
         // A job that takes only its first rows has left by now.
         if (done === 0) fetcher.fetchAfter(index);

@@ -4,7 +4,7 @@ import { rulesOut } from "../../plan/row-condition.ts";
 import { inParallel } from "../../storage/in-parallel.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
 import { FileBytes } from "../read/file-bytes.ts";
-import { damaged, readFooter, readFooterPart } from "./footer.ts";
+import { damaged, type Footer, readFooter, readFooterPart } from "./footer.ts";
 import { leavesOf } from "./nesting.ts";
 import { type Projection, projectionOf } from "./projection.ts";
 import type { RowGroup } from "./row-groups.ts";
@@ -13,6 +13,7 @@ import { knownOfRows } from "./statistics.ts";
 
 /** The columns and row groups that a scan reads of one split. */
 export interface Selection {
+  readonly footer: Footer;
   readonly projection: Projection;
   readonly groups: readonly RowGroup[];
   readonly skippedGroups: number;
@@ -30,7 +31,7 @@ export async function select(scan: FileScan, split: ParquetSplit, file: FileByte
       (group) => conditions.length === 0 || !rulesOut(conditions, knownOfRows(group, footer, projection)),
     );
     const columns = leavesOf(footer.root).map(({ path }) => path);
-    return { projection, groups, skippedGroups: own.length - groups.length, columns };
+    return { footer, projection, groups, skippedGroups: own.length - groups.length, columns };
   } catch (error) {
     throw error instanceof HibanaError ? error : damaged(file, "its schema", error);
   }

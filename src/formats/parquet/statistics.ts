@@ -1,5 +1,6 @@
 import { HibanaError } from "../../core/errors.ts";
 import type { ColumnBounds, KnownOfRows } from "../../plan/row-condition.ts";
+import { viewOf } from "./bit-packing.ts";
 import { StoredValues, widthOf } from "./encodings.ts";
 import type { Footer } from "./footer.ts";
 import { bufferOf } from "./page-bytes.ts";
@@ -15,8 +16,16 @@ const TEXT_ANNOTATIONS = ["STRING", "UTF8", "ENUM"];
 /** These compare a decimal's bytes wrongly (PARQUET-1655), or give no bounds of the newer kind. */
 const FAULTY_FOR_DECIMALS = /^parquet-cpp(?!-arrow)|^parquet-cpp-arrow version [0-3]\.|^parquet-mr version 1\.\d\./;
 
-/** What the footer proves of a row group's records. */
-export function knownOfRows(group: RowGroup, footer: Footer, { record, source }: Projection): KnownOfRows {
+/** The stored bytes of a least and a greatest value. */
+export type Extremes = Pick<Statistics, "min" | "max">;
+
+/** What the footer proves of a row group's records. `extremesOf` may narrow that to some of its rows. */
+export function knownOfRows(
+  group: RowGroup,
+  footer: Footer,
+  { record, source }: Projection,
+  extremesOf?: (leaf: Leaf) => Extremes | undefined,
+): KnownOfRows {
   const folders = [...record.fields].flatMap(([name, shape]) =>
     shape.kind === "folder" ? [[name, shape.value] as const] : [],
   );
@@ -33,18 +42,41 @@ export function knownOfRows(group: RowGroup, footer: Footer, { record, source }:
       const content = withoutOptional(shape);
       if (content?.kind === "null") return ALL_NULL;
       if (content?.kind !== "leaf") return undefined;
-      const bounds = leafBounds(content.leaf, group, footer, source);
+      const bounds = leafBounds(content.leaf, group, footer, source, extremesOf?.(content.leaf));
       // Some writers leave null parents out of their count of nulls.
       return bounds && hasOptionalParent ? { ...bounds, mayBeNull: true } : bounds;
     },
   };
 }
 
+/** Orders plain integers as signed. There must be at least one. */
+export function integerExtremes(bytes: Buffer, width: number): Extremes {
+  const view = viewOf(bytes);
+  const isLess = (a: number, b: number): boolean => {
+    const highA = view.getInt32(a + width - 4, true);
+    const highB = view.getInt32(b + width - 4, true);
+    return highA === highB ? view.getUint32(a, true) < view.getUint32(b, true) : highA < highB;
+  };
+  let least = 0;
+  let greatest = 0;
+  for (let at = width; at + width <= bytes.length; at += width) {
+    if (isLess(greatest, at)) greatest = at;
+    else if (isLess(at, least)) least = at;
+  }
+  return { min: bytes.subarray(least, least + width), max: bytes.subarray(greatest, greatest + width) };
+}
+
 function withoutOptional(shape: Shape | undefined): Shape | undefined {
   return shape?.kind === "optional" ? shape.content : shape;
 }
 
-function leafBounds(leaf: Leaf, group: RowGroup, footer: Footer, source: ValueSource): ColumnBounds | undefined {
+function leafBounds(
+  leaf: Leaf,
+  group: RowGroup,
+  footer: Footer,
+  source: ValueSource,
+  extremes: Extremes | undefined,
+): ColumnBounds | undefined {
   const statistics = group.chunks[leaf.column]?.statistics;
   // A JSON column may hold a null, or any other value, that Parquet does not see.
   if (!statistics || ["JSON", "Buffer", "interval"].includes(leaf.values.type)) return undefined;
@@ -52,7 +84,7 @@ function leafBounds(leaf: Leaf, group: RowGroup, footer: Footer, source: ValueSo
   if (statistics.nulls === group.rows) return isOptional && !statistics.min && !statistics.max ? ALL_NULL : undefined;
   const { type, logical_type: logical } = leaf.element;
   return {
-    ...rangeOf(leaf, statistics, footer, source),
+    ...rangeOf(leaf, { ...statistics, ...extremes }, footer, source),
     mayBeNull: isOptional && statistics.nulls !== 0,
     mayBeNaN: type === "FLOAT" || type === "DOUBLE" || logical?.type === "FLOAT16",
     isAllNull: false,

@@ -15,6 +15,9 @@ import { select } from "./selection.ts";
 import type { ParquetSplit } from "./splits.ts";
 import { knownOfRows } from "./statistics.ts";
 
+/** The scan's conditions are tried on this many batches at once. */
+const BATCHES_IN_SPAN = 8;
+
 /** The rows of the row groups that start in the split, less some that the scan's conditions rule out. */
 export async function* parquetRecords(
   scan: FileScan,
@@ -37,7 +40,7 @@ export async function* parquetRecords(
     const readers = leaves.map((leaf) => new LeafReader(leaf));
     const assemble = assemblerFor(projection);
     const readerOf = new Map(leaves.map((leaf, position) => [leaf, readers[position]]));
-    // Where the filters rule out row groups, the rows are likely to be in order, so they may rule out batches too.
+    // Where the filters rule out row groups, the rows are likely to be in order, so they may rule out spans too.
     const isRuledOut = (group: RowGroup, rows: number): boolean =>
       skippedGroups > 0 &&
       rulesOut(
@@ -52,9 +55,12 @@ export async function* parquetRecords(
         readers[position].open(pagesOf(bytes, chunks[index][position], element, levels));
       }
       const batchRows = batchRowsOf(group, chunks[index]);
+      const spanRows = BATCHES_IN_SPAN * batchRows;
+      let isWanted = true;
       for (let done = 0; done < group.rows; done += batchRows) {
         const rows = Math.min(batchRows, group.rows - done);
-        const isWanted = !isRuledOut(group, rows);
+        // The first batch opens the pages that the others are judged by.
+        if (done % spanRows === batchRows) isWanted = !isRuledOut(group, Math.min(spanRows, group.rows - done));
         await Promise.all(readers.map((reader) => reader.load(rows, isWanted)));
         const [refusal] = readers.flatMap(({ refusal }) => refusal ?? []).sort((a, b) => a.row - b.row);
         // A job that needs only the rows before a refused value, as `take` may, does not fail.

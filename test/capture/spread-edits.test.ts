@@ -30,6 +30,24 @@ test.each([
   );
 });
 
+test("a literal that has often met one shape still gives the same for any other", async () => {
+  const text = "(row) => ({ ...row, total: 1, b: 2, 7: 3 })";
+  const [original, shipped] = [compiled(text), await roundTrip(compiled(text))];
+  const usual = () => JSON.parse('{ "a": 1.5, "b": "x", "__proto__": null }');
+  const others = [
+    usual(),
+    Object.assign(usual(), { [Symbol("key")]: 1 }),
+    Object.assign(usual(), { c: 1 }),
+    Object.defineProperty(usual(), "b", { enumerable: false }),
+    Object.defineProperty(usual(), "a", { get: () => 9 }),
+    Object.setPrototypeOf({ a: 1, b: 2 }, JSON.parse('{ "__proto__": 3 }')),
+    { b: "x", a: 1.5 },
+    { a: 1 },
+  ];
+  for (let count = 0; count < 2000; count++) shipped(usual());
+  expect(others.map((row) => contentsOf(shipped(row)))).toEqual(others.map((row) => contentsOf(original(row))));
+});
+
 test("getters and proxies are asked what they would be, even if they spread too", async () => {
   const original = compiled("(row) => ({ ...row, a: 1 })");
   const observe = (extend) => {

@@ -86,6 +86,27 @@ describe("conditions", () => {
     );
   });
 
+  test.each([
+    ["INT32", (n) => n - 70_000, ({ v }) => v >= -10 && v < 10],
+    ["INT64", (n) => BigInt(n - 70_000) * 2n ** 20n, ({ v }) => v > -8_000_000_000n && v <= 8_000_000_000n],
+    ["TIMESTAMP", (n) => new Date(n * 1e6), ({ v }) => v >= 7e10 && v < 7.1e10],
+    ["INT32", (n) => (n % 7 === 0 ? null : n), ({ v }) => v > 69_000 && v < 71_000],
+    ["INT32", (n) => (n === 98_765 ? 70_000 : n), ({ v }) => v === 70_000],
+  ])("pass over the spans of an ordered %s column that they rule out", async (type, valueAt, filter) => {
+    const rows = range(100_000).map((n) => ({ v: valueAt(n), name: `row ${n}`, kind: `kind ${n % 5}`, list: [n, n] }));
+    const cells = (name) => rows.map((row) => row[name]);
+    const columns = [
+      column("v", type, cells("v")),
+      column("name", "STRING", cells("name")),
+      { name: "kind", type: "STRING", data: cells("kind") },
+      { name: "list", type: "JSON", data: cells("list") },
+    ];
+    const path = fileOf("a", written(columns, { rowGroupSize: 50_000 }));
+    const { records } = await scanned(path, { conditions: [conditionOf(filter)], options: { splitBytes: 2 ** 30 } });
+    expect(records.filter(filter)).toEqual(rows.filter(filter));
+    expect(records.length).toBeLessThan(35_000);
+  });
+
   test("meet the merged type, and the nulls of a column that a file lacks", async () => {
     const folder = folderOf({
       a: written([column("v", "INT32", [1])]),

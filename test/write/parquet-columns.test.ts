@@ -126,6 +126,29 @@ test("a dictionary serves repeated values, until there are too many", async () =
   });
 });
 
+test("pages that do not shrink are stored, and later ones are compressed again", async () => {
+  const noise = Array.from({ length: 50_000 }, (_, n) => Math.sin(n));
+  const values = [...noise, ...Array.from({ length: 200_000 }, (_, n) => 1e6 + (n >> 8))];
+  const { path, footer } = written(DOUBLE, values);
+  expect((await query(`FROM '${path}'`)).flat().join()).toBe(values.join());
+  expect((await read("parquet", path)).map(({ v }) => v).join()).toBe(values.join());
+  expect(footer().row_groups[0].columns[0].meta_data.total_compressed_size).toBeLessThan(6 * values.length);
+});
+
+test("rows of other shapes are read by name, and never through their prototype", async () => {
+  const fields = ["a", "toString"].map((name) => ({ name, type: STRING }));
+  const inheriting = Object.assign(Object.create({ toString: "inherited" }), { a: "4" });
+  const rows = [{ a: "1", toString: "x" }, { toString: "y", a: "2" }, { a: "3" }, inheriting];
+  const encoder = new ParquetEncoder(fields, "none", 2 ** 20);
+  const bytes = Buffer.concat([encoder.start(), ...encoder.encode(rows), ...encoder.end()]);
+  expect((await read("parquet", fileOf("a.parquet", bytes))).map(Object.values)).toEqual([
+    ["1", "x"],
+    ["2", "y"],
+    ["3", null],
+    ["4", null],
+  ]);
+});
+
 test("every half-precision number comes back", async () => {
   const finite = Array.from({ length: 0x7c00 }, (_, bits) =>
     bits < 0x400 ? bits * 2 ** -24 : (0x400 + (bits % 0x400)) * 2 ** ((bits >> 10) - 25),

@@ -4,7 +4,7 @@ import type { ClassCodec, ClassRegistry } from "../core/class-registry.ts";
 import { HibanaError } from "../core/errors.ts";
 import type { SharedHandle } from "../core/shared-handle.ts";
 import { debugging } from "../plan/debugging.ts";
-import { combineEffects, type Effects, NO_EFFECTS } from "../plan/effects.ts";
+import { combineEffects, type Effects, mayVary, NO_EFFECTS } from "../plan/effects.ts";
 import type { ShippedClass, ShippedValue } from "../plan/shipped-value.ts";
 import { callSite } from "./call-site.ts";
 import { ClassTable, type UserClass } from "./classes/class-table.ts";
@@ -146,8 +146,9 @@ function analyse(value: unknown, snapshot: Snapshot, operator: string): Partial<
 }
 
 /** The effects on a function of code that it may or may not call. Reuse looks at what such code reads by itself. */
-function possible({ mayWrite }: Effects): Effects {
-  return mayWrite ? { ...NO_EFFECTS, mayWrite } : NO_EFFECTS;
+function possible(effects: Effects): Effects {
+  const [mayWrite, mayReachVaryingCode] = [effects.mayWrite, mayVary(effects)];
+  return mayWrite || mayReachVaryingCode ? { ...NO_EFFECTS, mayWrite, mayReachVaryingCode } : NO_EFFECTS;
 }
 
 function refusing<T>(subject: string, run: () => T): T {

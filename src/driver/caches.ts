@@ -30,7 +30,7 @@ export class Caches {
   }
 
   async unpersist(node: LogicalNode): Promise<void> {
-    if (!this.#decisions.persistence.get(node)) return;
+    if (!this.#scratch.persistedNodes.includes(node.id)) return;
     this.#decisions.persistence.delete(node);
     this.#dispatcher.notify({ type: "unpersisted", dataset: node });
     if (!this.#isClosed) await Promise.all([this.#scratch.unpersist(node), this.#dispatcher.tidyWorkers(false)]);

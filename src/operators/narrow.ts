@@ -46,7 +46,7 @@ export function coalesce(builder: PlanBuilder, input: LogicalNode, atMost: numbe
 }
 
 export function zipWithIndex(builder: PlanBuilder, input: LogicalNode): LogicalNode {
-  return kernel(builder, [readableTwice(builder, input, "sameRecords")], { type: "zipWithIndex" });
+  return kernel(builder, [readableTwice(builder, input, "sameCount")], { type: "zipWithIndex" });
 }
 
 /** Marks an input that an operator reads more than once. The planner decides whether the first reading is stored. */

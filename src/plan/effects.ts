@@ -11,6 +11,7 @@ export const NO_EFFECTS: Effects = {
   mayRead: false,
   mayWrite: false,
   runsUnreadCode: false,
+  mayReachVaryingCode: false,
 };
 
 /** The effects of code that Hibana cannot read. Nothing is known, so anything is possible. */
@@ -34,6 +35,7 @@ export function combineEffects(a: Effects, b: Effects): Effects {
     mayRead: a.mayRead || b.mayRead,
     mayWrite: a.mayWrite || b.mayWrite,
     runsUnreadCode: a.runsUnreadCode || b.runsUnreadCode,
+    mayReachVaryingCode: a.mayReachVaryingCode || b.mayReachVaryingCode,
     cause: a.cause ?? b.cause,
   };
 }
@@ -48,17 +50,19 @@ export function effectsOf(part: Operation | Exchange | Sink): Effects {
   return all.reduce(combineEffects, NO_EFFECTS);
 }
 
-/**
- * Whether a second run is known to repeat calls, or to give other records. The engine then stores the first run's
- * records. That has a price, so code that is merely unread does not count.
- */
+/** Whether a second run is known to repeat calls, or to give other records. `mayVary` says what is merely possible. */
 export function isUnrepeatable({ usesRandom, readsClock, makesCalls }: Effects): boolean {
   return usesRandom || readsClock || makesCalls;
 }
 
-/** `mayWrite` also covers the code that a function reaches without capturing it, such as its records' methods. */
-export function mayRunUnreadCode({ runsUnreadCode, mayWrite }: Effects): boolean {
-  return runsUnreadCode || mayWrite;
+/** False only if it is proven that a second run gives the same records. */
+export function mayVary(effects: Effects): boolean {
+  return effects.usesRandom || effects.runsUnreadCode || effects.mayReachVaryingCode || !dependsOnInputsAlone(effects);
+}
+
+/** The last two also cover the code that a function reaches without capturing it, such as its records' methods. */
+export function mayRunUnreadCode({ runsUnreadCode, mayWrite, mayReachVaryingCode }: Effects): boolean {
+  return runsUnreadCode || mayWrite || mayReachVaryingCode;
 }
 
 /** Whether it is proven that nothing outside could notice a second run. */

@@ -122,10 +122,10 @@ export interface Concat {
 }
 
 /**
- * What two readings of an input require. `sameCalls` repeats no call. `sameRecords` also gives equal records, and
- * `sameRecordsAtOnce` does so even if the readings run at the same time.
+ * What two readings of an input require. `sameCalls` repeats no call. `sameCount` also gives as many records, which its
+ * reader checks. `sameRecords` gives equal ones, and `sameRecordsAtOnce` does so even if the readings run at the same time.
  */
-export type Rereading = "sameCalls" | "sameRecords" | "sameRecordsAtOnce";
+export type Rereading = "sameCalls" | "sameCount" | "sameRecords" | "sameRecordsAtOnce";
 
 /** In a logical plan, asks for records to be moved to the node's partitioning. The planner chooses the shuffles. */
 export interface Exchange {

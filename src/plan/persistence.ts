@@ -15,7 +15,7 @@ export interface Persistence {
   readonly level: StorageLevel;
   readonly cachePolicy?: CachePolicy;
   readonly replicated: boolean;
-  /** The program did not ask for the replica, so records that cannot be stored go without one. */
+  /** The program did not ask for the replica, so records that cannot be stored get a checksum instead. */
   readonly ifStorable?: boolean;
   /** The partition is kept only if computing it turns out to make async calls. */
   readonly onlyAfterCalls?: boolean;

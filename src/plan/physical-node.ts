@@ -1,4 +1,4 @@
-import { effectsOf, isUnrepeatable, mayRunUnreadCode } from "./effects.ts";
+import { effectsOf, isUnrepeatable, mayRunUnreadCode, mayVary } from "./effects.ts";
 import { lineageOf, sliceStart } from "./lineage.ts";
 import type { Dataset, Origin } from "./logical-node.ts";
 import type { Operation } from "./operation.ts";
@@ -29,11 +29,15 @@ export interface PhysicalNode {
   readonly isUnrepeatable: boolean;
   /** Computing a partition, from the last shuffles on, runs code that may make random choices unseen. */
   readonly followsUnreadCode: boolean;
+  /** Nothing proves that a partition comes out the same again, from the last shuffles on. */
+  readonly mayVary: boolean;
 }
 
 export type PartitionRef = readonly [node: PhysicalNode, partition: number];
 
-export function physicalNode(fields: Omit<PhysicalNode, "id" | "isUnrepeatable" | "followsUnreadCode">): PhysicalNode {
+type Derived = "id" | "isUnrepeatable" | "followsUnreadCode" | "mayVary";
+
+export function physicalNode(fields: Omit<PhysicalNode, Derived>): PhysicalNode {
   const { dataset, operation, inputs } = fields;
   const effects = effectsOf(operation);
   const isNarrow = operation.kind !== "shuffle";
@@ -42,7 +46,12 @@ export function physicalNode(fields: Omit<PhysicalNode, "id" | "isUnrepeatable" 
     id: dataset.id,
     isUnrepeatable: isNarrow && (isUnrepeatable(effects) || inputs.some((input) => input.isUnrepeatable)),
     followsUnreadCode: isNarrow && (mayRunUnreadCode(effects) || inputs.some((input) => input.followsUnreadCode)),
+    mayVary: isNarrow && (mayVary(effects) || inputs.some((input) => input.mayVary)),
   });
+}
+
+export function isReplicated({ persistence }: PhysicalNode): boolean {
+  return persistence?.replicated === true && !persistence.onlyAfterCalls;
 }
 
 export function partitionCount(node: PhysicalNode): number {

@@ -33,6 +33,8 @@ export interface Effects {
    * The code reaches a package, a `perWorker` value or other code that may do anything, such as draw random numbers.
    */
   readonly runsUnreadCode: boolean;
+  /** Code that it does not capture, such as its records' methods, may give another result in a second run. */
+  readonly mayReachVaryingCode: boolean;
   /** The first thing that set `readsClock` or `mayRead`, worded to follow "uses": "the package lodash". */
   readonly cause?: string;
 }

@@ -46,6 +46,8 @@ export interface KeptBlock {
   /** Whether the worker holds the block in memory or on its disk. */
   readonly held: boolean;
   readonly copy?: StoredCopy;
+  /** It stands in for a copy, where the records cannot be stored. */
+  readonly checksum?: string;
 }
 
 /** What one operator's functions added to accumulators while they worked through one partition. */

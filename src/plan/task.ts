@@ -22,6 +22,8 @@ export interface Keep {
   /** Asks for a copy too, under the partition's home prefix or in a checkpoint's folder. */
   readonly copy?: { readonly folder?: string; readonly ifStorable?: boolean };
   readonly onlyAfterCalls?: boolean;
+  /** An earlier task could not store the records. If they are computed again, they must have this checksum. */
+  readonly checksum?: string;
 }
 
 /** How to get one partition of one node. */

@@ -15,8 +15,9 @@ export async function withoutRuledOutFolders(
   node: LogicalNode,
   decisions: Decisions,
   statistics: Statistics,
+  forks: ReadonlySet<LogicalNode>,
 ): Promise<LogicalNode> {
-  const [source, ...steps] = chainBehind(node, decisions);
+  const [source, ...steps] = chainBehind(node, decisions, forks);
   const conditions: RowCondition[] = [];
   for (const { operation } of steps) {
     const condition = conditionOf(operation);
@@ -34,11 +35,11 @@ export async function withoutRuledOutFolders(
 }
 
 /** The nodes from a file source up to `last`, if they work record by record and are not stored. Otherwise none. */
-function chainBehind(last: LogicalNode, decisions: Decisions): LogicalNode[] {
+function chainBehind(last: LogicalNode, decisions: Decisions, forks: ReadonlySet<LogicalNode>): LogicalNode[] {
   const chain: LogicalNode[] = [];
   for (let node = last; ; [node] = node.inputs) {
     const { operation } = node;
-    const mayBeStoredByPlanner = operation.kind === "concat" && !isPure(node);
+    const mayBeStoredByPlanner = forks.has(node) || (operation.kind === "concat" && !isPure(node));
     const isStored = decisions.persistence.get(node) || decisions.checkpointRequests.get(node) || mayBeStoredByPlanner;
     // An accumulator counts each partition of each node once, and a copy would be counted again.
     const counts = shippedIn(operation).some(({ handles }) => handles.some(({ kind }) => kind === "accumulator"));

@@ -1,38 +1,24 @@
 import type { Decisions } from "../plan/decisions.ts";
+import { mayVary } from "../plan/effects.ts";
 import { lineageOf } from "../plan/lineage.ts";
 import type { LogicalNode } from "../plan/logical-node.ts";
 
 /**
- * The nodes with random numbers in their lineage whose records an action reads twice and then compares, as
- * `a.join(a.mapValues(f))` does, or pairs with several partitions, as `cartesian` does. Their readings must agree.
- * A union compares nothing, so each of its readings may draw anew.
+ * The nodes that an action reads more than once, and whose lineage may vary. Their readings must agree, as in
+ * `a.join(a.mapValues(f))`, a `cartesian`, or a union of two filters. Only `a.union(a)` may draw twice, as in Spark.
  */
-export function randomForksBehind(root: LogicalNode, decisions: Decisions): Set<LogicalNode> {
-  const forks = new Set<LogicalNode>();
-  if (!isRandom(root)) return forks;
+export function varyingForksBehind(root: LogicalNode, decisions: Decisions): Set<LogicalNode> {
   const inputsOf = (node: LogicalNode): LogicalNode[] =>
-    decisions.checkpoints.get(node) ? [] : node.inputs.filter(isRandom);
-  const nodes = lineageOf(root, inputsOf);
-  const readings = new Map<LogicalNode, number>();
-  for (const input of nodes.flatMap(inputsOf)) readings.set(input, (readings.get(input) ?? 0) + 1);
-
-  // For each node, these are the nodes at or behind it that are read twice.
-  const reached = new Map<LogicalNode, ReadonlySet<LogicalNode>>();
-  for (const node of nodes) {
-    const behind = new Set<LogicalNode>();
+    decisions.checkpoints.get(node) ? [] : node.inputs.filter(({ identity }) => mayVary(identity.effects));
+  const forks = new Set<LogicalNode>();
+  const earlierReadings = new Map<LogicalNode, string | undefined>();
+  for (const node of lineageOf(root, inputsOf)) {
+    const reading = "type" in node.operation ? node.operation.type : undefined;
     for (const input of inputsOf(node)) {
-      if (node.operation.kind === "kernel" && node.operation.type === "cartesian") forks.add(input);
-      for (const shared of reached.get(input) ?? []) {
-        if (behind.has(shared) && node.operation.kind === "kernel") forks.add(shared);
-        behind.add(shared);
-      }
+      const isOnlyRepeated = reading === "union" && earlierReadings.get(input) === "union";
+      if (reading === "cartesian" || (earlierReadings.has(input) && !isOnlyRepeated)) forks.add(input);
+      earlierReadings.set(input, reading);
     }
-    if ((readings.get(node) ?? 0) > 1) behind.add(node);
-    reached.set(node, behind);
   }
   return forks;
-}
-
-function isRandom(node: LogicalNode): boolean {
-  return node.identity.effects.usesRandom;
 }

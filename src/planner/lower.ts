@@ -3,7 +3,6 @@ import type { Decisions, JoinStrategy, ShuffleLevel } from "../plan/decisions.ts
 import type { FieldNeeds } from "../plan/field-needs.ts";
 import { type Dataset, type LogicalNode, newDataset, type Origin } from "../plan/logical-node.ts";
 import type { JoinKernel, Operation } from "../plan/operation.ts";
-import type { Persistence } from "../plan/persistence.ts";
 import { type PhysicalNode, physicalNode } from "../plan/physical-node.ts";
 import type { Volume } from "../plan/size.ts";
 import type { PartitionData } from "../plan/task.ts";
@@ -46,20 +45,9 @@ export function lower(
     name: decisions.names.get(node),
     mayReadLess: node.externalInput?.mayReadLess,
     isPartial,
-    persistence: isPartial ? undefined : persistenceOf(node, decisions),
+    persistence: isPartial ? undefined : decisions.persistence.get(node),
     partsFolder: isPartial ? undefined : decisions.partsFolders.get(node),
   });
-}
-
-/**
- * A lost partition of random records could not be made again, and its readers would disagree. So it gets a replica.
- * Live objects may have parts that cannot be stored, and then go without.
- */
-function persistenceOf(node: LogicalNode, decisions: Decisions): Persistence | undefined {
-  const persistence = decisions.persistence.get(node);
-  const { usesRandom, readsClock } = node.identity.effects;
-  if (!persistence || persistence.replicated || !(usesRandom || readsClock)) return persistence;
-  return { ...persistence, replicated: true, ifStorable: persistence.cachePolicy?.memory === "objects" };
 }
 
 /** Passes `input` through the levels of a shuffle that the call at `origin` asked for. */

@@ -15,7 +15,7 @@ import {
 } from "../plan/partitioning.ts";
 import { type PhysicalNode, partitionCount } from "../plan/physical-node.ts";
 import { withoutRuledOutFolders } from "./folder-pruning.ts";
-import { randomForksBehind } from "./forks.ts";
+import { varyingForksBehind } from "./forks.ts";
 import {
   broadcastLevels,
   isOwnMove,
@@ -36,7 +36,7 @@ import {
   requirementsBehind,
   seesPartitions,
 } from "./requirements.ts";
-import { storageForRereading, withFixedDraws } from "./rereading.ts";
+import { storageForRereading, withFixedRecords } from "./rereading.ts";
 import {
   chooseLevels,
   earlyShuffle,
@@ -72,7 +72,7 @@ export class Planner {
   readonly #hooks?: PlanningHooks;
   readonly #planned = new WeakMap<LogicalNode, Promise<PhysicalNode>>();
   #requirements: Requirements = new Map();
-  #randomForks: ReadonlySet<LogicalNode> = new Set();
+  #forks: ReadonlySet<LogicalNode> = new Set();
 
   constructor(decisions: Decisions, statistics: Statistics, settings: PlannerSettings, hooks?: PlanningHooks) {
     this.#decisions = decisions;
@@ -83,8 +83,8 @@ export class Planner {
 
   /** The plan of an action that asks this of `root`. A planner makes one such plan. */
   async planAction(root: LogicalNode, requirement: Requirement): Promise<PhysicalNode> {
-    this.#requirements = requirementsBehind(root, requirement, this.#decisions);
-    this.#randomForks = randomForksBehind(root, this.#decisions);
+    this.#forks = varyingForksBehind(root, this.#decisions);
+    this.#requirements = requirementsBehind(root, requirement, this.#decisions, this.#forks);
     return this.plan(requirement.seesPartitions ? root : await this.#pruned(root));
   }
 
@@ -100,7 +100,7 @@ export class Planner {
   }
 
   #pruned(node: LogicalNode): Promise<LogicalNode> {
-    return withoutRuledOutFolders(node, this.#decisions, this.#statistics);
+    return withoutRuledOutFolders(node, this.#decisions, this.#statistics, this.#forks);
   }
 
   /** The first action to plan a move decides what it reads, since its map outputs must stay the same. */
@@ -120,7 +120,7 @@ export class Planner {
     await this.#hooks?.beforePlanning(node);
     if (!decisions.checkpoints.get(node)) await this.#decide(node);
     const lowered = lower(node, await this.#planAll(inputsToLower(node, decisions)), decisions, this.#requirements);
-    const planned = this.#randomForks.has(node) ? withFixedDraws(lowered) : lowered;
+    const planned = withFixedRecords(lowered, this.#forks.has(node));
     decisions.partitionCounts.propose(node, partitionCount(planned));
     await this.#hooks?.afterPlanning(node, planned);
     if (mustComputeAhead(planned)) {

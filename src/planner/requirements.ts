@@ -1,5 +1,5 @@
 import type { Decisions } from "../plan/decisions.ts";
-import { dependsOnInputsAlone, isSafeToCopy, isUnrepeatable } from "../plan/effects.ts";
+import { isSafeToCopy, mayVary } from "../plan/effects.ts";
 import { covers, type FieldNeeds, mergeNeeds } from "../plan/field-needs.ts";
 import { lineageOf } from "../plan/lineage.ts";
 import type { LogicalNode } from "../plan/logical-node.ts";
@@ -52,15 +52,20 @@ export function seesPartitions(operation: Operation | Exchange): boolean {
  * What an action asks of each node behind `root`. A move's `fields` are those that its shuffle carries. They are
  * recorded and only ever widened, so that a shuffle that holds enough is used again.
  */
-export function requirementsBehind(root: LogicalNode, requirement: Requirement, decisions: Decisions): Requirements {
+export function requirementsBehind(
+  root: LogicalNode,
+  requirement: Requirement,
+  decisions: Decisions,
+  forks: ReadonlySet<LogicalNode>,
+): Requirements {
   const nodes = lineageOf(root, plannedInputsOf);
   const sources = nodes.filter(({ externalInput }) => externalInput?.mayReadLess);
   if (sources.length === 0) return new Map();
   const readsFiles = new Set(sources);
   for (const node of nodes) if (plannedInputsOf(node).some((input) => readsFiles.has(input))) readsFiles.add(node);
 
-  const whole = flowBackwards(nodes, requirement, decisions, () => false);
-  const cut = flowBackwards(nodes, requirement, decisions, (move) => readsFiles.has(move) && isPure(move));
+  const whole = flowBackwards(nodes, requirement, decisions, forks, () => false);
+  const cut = flowBackwards(nodes, requirement, decisions, forks, (move) => readsFiles.has(move) && isPure(move));
   // A later action may have to shuffle again, which is a fair price only if rows of files get smaller.
   const isWorthCutting = sources.some(
     (source) => whole.get(source)?.fields === true && cut.get(source)?.fields !== true,
@@ -74,12 +79,13 @@ function flowBackwards(
   nodes: readonly LogicalNode[],
   rootRequirement: Requirement,
   decisions: Decisions,
+  forks: ReadonlySet<LogicalNode>,
   mayCut: (move: LogicalNode) => boolean,
 ): Map<LogicalNode, Requirement> {
   const requirements = new Map([[nodes[nodes.length - 1], rootRequirement]]);
   for (const node of nodes.toReversed()) {
     const asked = requirements.get(node) as Requirement;
-    const isStored = decisions.persistence.get(node) || decisions.checkpointRequests.get(node);
+    const isStored = decisions.persistence.get(node) || decisions.checkpointRequests.get(node) || forks.has(node);
     let fields = isStored ? true : asked.fields;
     if (node.isMove) {
       // Smaller records may get fewer partitions, so fields are cut only where nothing can tell partitions apart.
@@ -110,5 +116,5 @@ function needsOfMove({ operation }: LogicalNode, fields: FieldNeeds): FieldNeeds
 
 /** Whether it is proven that running the whole lineage again gives the same records, and that nothing notices. */
 export function isPure({ identity: { effects } }: LogicalNode): boolean {
-  return dependsOnInputsAlone(effects) && isSafeToCopy(effects) && !isUnrepeatable(effects);
+  return !mayVary(effects) && isSafeToCopy(effects);
 }

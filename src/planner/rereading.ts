@@ -1,16 +1,10 @@
-import { type Effects, effectsOf, isUnrepeatable } from "../plan/effects.ts";
+import { effectsOf, isUnrepeatable, mayVary } from "../plan/effects.ts";
 import { lineageOf } from "../plan/lineage.ts";
 import type { Rereading } from "../plan/operation.ts";
 import { type Persistence, persistenceAt } from "../plan/persistence.ts";
-import { type PhysicalNode, physicalNode } from "../plan/physical-node.ts";
+import { isReplicated, type PhysicalNode, physicalNode } from "../plan/physical-node.ts";
 
-/** Whether running an operation twice would break what the readings need. */
-const BREAKS: Record<Rereading, (effects: Effects) => boolean> = {
-  sameCalls: (effects) => effects.makesCalls,
-  sameRecords: isUnrepeatable,
-  // Nothing would notice overlapping splits, so code that cannot be read is not trusted either.
-  sameRecordsAtOnce: (effects) => isUnrepeatable(effects) || effects.runsUnreadCode,
-};
+const EXTERNAL = persistenceAt("EXTERNAL");
 
 /**
  * How to store the first reading of `input` for the next, if computing it again would repeat calls or give other
@@ -21,26 +15,29 @@ export function storageForRereading(input: PhysicalNode, rereading: Rereading): 
     node.operation.kind === "shuffle" || isKeptByUser(node) ? [] : node.inputs,
   );
   const recomputed = behind.filter((node) => !isKeptByUser(node)).map(({ operation }) => effectsOf(operation));
-  if (recomputed.some(BREAKS[rereading])) return persistenceAt("EXTERNAL");
+  if (recomputed.some((effects) => (rereading === "sameCalls" ? effects.makesCalls : isUnrepeatable(effects))))
+    return EXTERNAL;
+  const needsProof = rereading === "sameRecords" || rereading === "sameRecordsAtOnce";
+  if (needsProof && recomputed.some(mayVary)) return { ...EXTERNAL, ifStorable: true };
   // Only a worker can see that a plain function returns promises, and it cannot tell which function made them.
   const mayCall = recomputed.some(({ mayRead }) => mayRead) && !behind.some(isKeptByUser);
-  return mayCall ? { ...persistenceAt("EXTERNAL"), onlyAfterCalls: true } : undefined;
+  return mayCall ? { ...EXTERNAL, onlyAfterCalls: true } : undefined;
 }
 
-/** The node, with storage for its first reading if a second one would draw other random numbers. */
-export function withFixedDraws(node: PhysicalNode): PhysicalNode {
-  if (node.persistence || node.isPartial) return node;
-  const behind = lineageOf(node, (each) => (each.operation.kind === "shuffle" || isStored(each) ? [] : each.inputs));
-  const draws = behind.some((each) => !isStored(each) && effectsOf(each.operation).usesRandom);
-  return draws ? physicalNode({ ...node, persistence: { ...persistenceAt("EXTERNAL"), ifStorable: true } }) : node;
+/** The node with a replica, if it is persisted or is a fork, and computing a partition again might give other records. */
+export function withFixedRecords(node: PhysicalNode, isFork: boolean): PhysicalNode {
+  const { persistence } = node;
+  if (!node.mayVary || persistence?.replicated || !(persistence || (isFork && variesDespiteReplicas(node))))
+    return node;
+  return physicalNode({ ...node, persistence: { ...(persistence ?? EXTERNAL), replicated: true, ifStorable: true } });
 }
 
-function isStored({ persistence }: PhysicalNode): boolean {
-  return persistence?.replicated === true && !persistence.onlyAfterCalls;
+function variesDespiteReplicas(node: PhysicalNode): boolean {
+  const recomputed = lineageOf(node, ({ inputs }) => inputs.filter((input) => input.mayVary && !isReplicated(input)));
+  return recomputed.some(({ operation }) => mayVary(effectsOf(operation)));
 }
 
 /** What is held in memory alone does not count, since it may be evicted. */
 function isKeptByUser({ internal, persistence }: PhysicalNode): boolean {
-  const hasReplica = persistence?.replicated === true && !persistence.ifStorable;
-  return !internal && (hasReplica || persistence?.cachePolicy?.disk === true);
+  return !internal && (persistence?.replicated === true || persistence?.cachePolicy?.disk === true);
 }

@@ -45,8 +45,9 @@ export class AttemptInputs {
   }
 
   /** Takes in the blocks that the attempt stored, those nearest the sources first. */
-  commitBlocks(kept: readonly KeptBlock[], lane: number): void {
-    if (kept.length === 0) return;
+  commitBlocks(kept: readonly KeptBlock[], lane: number): "committed" | "rolledBack" {
+    if (kept.length === 0) return "committed";
+    let rolledBack = false;
     const byPartition = new Map(kept.map((block) => [`${block.node}:${block.partition}`, block]));
     for (const [position, { node, partition, inputs, stored, keep }] of this.#planned.entries()) {
       const block = byPartition.get(`${node.id}:${partition}`);
@@ -62,10 +63,15 @@ export class AttemptInputs {
       const reading = this.#readingOf(inputs);
       if (!isCurrent(reading)) continue;
       blocks.madeFrom(reading);
+      if (block.checksum) blocks.unstorable.set(partition, block.checksum);
       // The first copy stands: a checkpoint's manifest may already name it.
-      if (!blocks.outputs.get(partition)?.copy) blocks.outputs.set(partition, { ...made, ...copied });
+      if (!previous?.copy && (block.held || copied)) {
+        if (node.mayVary && block.copy && blocks.rollsBackFor(partition, block.copy)) rolledBack = true;
+        blocks.outputs.set(partition, { ...made, ...copied });
+      }
       this.#note(position, blocks);
     }
+    return rolledBack ? "rolledBack" : "committed";
   }
 
   commitOutput(stage: Stage, partition: number, pieces: readonly TaskOutput[]): "committed" | "rolledBack" {

@@ -1,4 +1,4 @@
-import type { PhysicalNode } from "../plan/physical-node.ts";
+import { isReplicated, type PhysicalNode } from "../plan/physical-node.ts";
 import { keyOf, type TaskPlan } from "./task-plan.ts";
 import type { Work } from "./work.ts";
 
@@ -43,11 +43,10 @@ export class BlockMakers {
 
 function effectfulBlocksOf({ partitions }: TaskPlan): string[] {
   return partitions
-    .filter(({ node, keep, stored }) => mayDiffer(node) && keep && !stored)
+    .filter(({ node, keep, stored }) => mayDiffer(node) && keep && !keep.checksum && !stored)
     .map(({ node, partition }) => keyOf([node, partition]));
 }
 
-/** Unread code may draw random numbers unseen, and a level with a replica is how a program fixes such records. */
-function mayDiffer({ isUnrepeatable, followsUnreadCode, persistence }: PhysicalNode): boolean {
-  return isUnrepeatable || (followsUnreadCode && persistence?.replicated === true && !persistence.onlyAfterCalls);
+function mayDiffer(node: PhysicalNode): boolean {
+  return node.isUnrepeatable || (node.mayVary && isReplicated(node));
 }

@@ -54,6 +54,30 @@ class Blocks extends OutputSet<StoredBlock> {
   /** The parts of the dataset's checkpoint, which replace its lineage. */
   parts?: readonly StoredCopy[];
   readonly committedFolders = new Set<string>();
+  /** The checksums of the partitions whose records could not be stored. */
+  readonly unstorable = new Map<number, string>();
+  /** The checksums of copies outlive them, so that a lost one can be compared with its successor. */
+  readonly #history = new Map<number, number>();
+
+  /** If a new copy differs from a lost one, all that came from the old blocks is dropped. Says whether there was any. */
+  rollsBackFor(partition: number, { checksum }: StoredCopy): boolean {
+    const differs = (this.#history.get(partition) ?? checksum) !== checksum;
+    const hadReaders = differs && this.recordsChanged();
+    // The other blocks go too, or each further loss would cost a rollback of its own.
+    if (differs) this.rollBack();
+    this.#history.set(partition, checksum);
+    return hadReaders;
+  }
+
+  forgetChecksums(): void {
+    this.unstorable.clear();
+    this.#history.clear();
+  }
+
+  protected override rollBack(): void {
+    super.rollBack();
+    this.forgetChecksums();
+  }
 }
 
 /** Everything that has been committed. It holds datasets weakly, so an RDD that the program drops costs nothing. */
@@ -135,6 +159,7 @@ export class OutputTable implements StoredOutputs {
   setPersisted(dataset: Dataset, isPersisted: boolean): void {
     const blocks = this.blocksOf(dataset);
     blocks.isUnpersisted = !isPersisted;
+    if (!isPersisted) blocks.forgetChecksums();
     for (const [partition, block] of isPersisted ? [] : blocks.outputs) {
       // A part of a checkpoint that is being written is not the cache's to drop.
       const isPart = block.folder !== undefined && !blocks.committedFolders.has(block.folder);

@@ -17,8 +17,8 @@ const MAX_STARTS = 12;
 const NOT_DETERMINISTIC: Failure = {
   code: "TASK_FAILED",
   message:
-    "Part of a shuffle was lost, and computing it again gave other records, because a function before it is not " +
-    "deterministic. Results from before and after cannot be mixed. Run the action again, or checkpoint the RDD first.",
+    "Part of a shuffle or of a stored RDD was lost, and computing it again gave other records, because a function " +
+    "before it is not deterministic. Results from before and after cannot be mixed. Run the action again, or checkpoint the RDD first.",
 };
 
 const STARTED_OVER: Failure = {
@@ -154,7 +154,8 @@ export class Scheduler {
       this.#tryAgain(work);
       return;
     }
-    inputs.commitBlocks(outcome.kept, launch.lane);
+    if (inputs.commitBlocks(outcome.kept, launch.lane) === "rolledBack") this.#rolledBack(owner);
+    if (!work.isWanted) return;
     const { reading } = inputs;
     if (!isCurrent(reading) || (progress && !isCurrent(progress.reading))) {
       this.#tryAgain(work);
@@ -182,7 +183,10 @@ export class Scheduler {
     run.durationsMs.push(this.#nowMs - launch.startedAtMs);
     const rolledBack = inputs.commitOutput(run.stage, partition, pieces) === "rolledBack";
     this.#demand.retire(work);
-    if (!rolledBack) return;
+    if (rolledBack) this.#rolledBack(owner);
+  }
+
+  #rolledBack(owner: Request): void {
     if (++owner.rollbacks > MAX_ROLLBACKS) this.#fail(owner, NOT_DETERMINISTIC);
     for (const request of this.#demand.requests.values()) this.#failIfSpoiled(request);
   }

@@ -106,7 +106,7 @@ class TaskPlanner {
 
   #leave({ ref, stored, part, inputs }: Visit): number {
     const [node, partition] = ref;
-    const keep = this.#table.isKept(node) ? this.#keepFor(node, stored) : undefined;
+    const keep = this.#table.isKept(node) ? this.#keepFor(node, partition, stored) : undefined;
     const skipped = node.operation.kind === "concat" && inputs.length === 1 && !keep;
     const position = skipped ? inputs[0] : this.#partitions.push({ node, partition, inputs, stored, part, keep }) - 1;
     this.#positions.set(keyOf(ref), position);
@@ -131,12 +131,14 @@ class TaskPlanner {
     return block;
   }
 
-  #keepFor(node: PhysicalNode, stored: StoredBlock | undefined): Keep {
+  #keepFor(node: PhysicalNode, partition: number, stored: StoredBlock | undefined): Keep {
     const [persistence, partsFolder] = [this.#table.persistenceOf(node), this.#table.partsFolderOf(node)];
     const askedForCopy = this.#stage.sink.type === "copy" && this.#stage.node === node;
+    const checksum = this.#table.blocksOf(node.dataset).unstorable.get(partition);
     let copy: Keep["copy"];
     if (partsFolder) copy = stored?.folder === partsFolder ? undefined : { folder: partsFolder };
     else if (!stored?.copy && askedForCopy) copy = {};
+    else if (checksum && persistence?.ifStorable) return { cachePolicy: persistence.cachePolicy, checksum };
     else if (!stored?.copy && persistence?.replicated) copy = persistence.ifStorable ? { ifStorable: true } : {};
     const onlyAfterCalls = persistence?.onlyAfterCalls && !partsFolder && !askedForCopy;
     return { cachePolicy: persistence?.cachePolicy, copy, onlyAfterCalls };

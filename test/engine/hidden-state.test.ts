@@ -323,27 +323,6 @@ test("a memo that other calls would find half built is refused", () => {
   expect(() => one(1, 2).map(sizeOfTable)).toThrow(/`table`/);
 });
 
-describe("within one action, both readings of random records agree", () => {
-  const drawn = () => sc.range(0, 100, 1, 4).map((x) => [Math.random(), x]);
-
-  test("in a join", async () => {
-    const rows = drawn();
-    const joined = rows.mapValues((x) => x + 1).join(rows.mapValues((x) => -x));
-    const sums = joined.map(([, [a, b]]) => a + b);
-    expect([await sums.sum(), rows.storageLevel]).toEqual([100, undefined]);
-  });
-
-  test("in cartesian", async () => {
-    const pairs = drawn().cartesian(sc.range(0, 3, 1, 3));
-    expect(await pairs.keys().distinct().count()).toBe(100);
-  });
-
-  test("in subtract", async () => {
-    const rows = drawn();
-    expect(await rows.subtract(rows.filter(([, x]) => x >= 10)).count()).toBe(10);
-  });
-});
-
 test("a sort keeps the other properties of a pair", async () => {
   const matches = sc.parallelize(["b", "a"], 2).map((text) => `-${text}`.match(/(?<letter>\w)/));
   const sorted = await matches.sortByKey().collect();

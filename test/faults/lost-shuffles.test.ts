@@ -117,3 +117,17 @@ describe("when outputs are lost after some of their readers have finished", () =
     expect(again).toEqual(rows);
   });
 });
+
+test("both sides of a self-join still agree after one side and the stored random records are lost", async () => {
+  const { workDir, sc } = await setUp();
+  const rows = sc.range(0, 80_000, 1, 40).map((x) => [Math.random(), x]);
+  const joined = rows.join(
+    rows.mapValues((x) => -x),
+    2,
+  );
+  expect(await joined.count()).toBe(80_000);
+  const copies = readdirSync(workDir, { recursive: true, encoding: "utf8" }).filter((path) => /rdd-/.test(path));
+  expect(copies).toHaveLength(40);
+  for (const path of [...copies.map((copy) => join(workDir, copy)), ...shuffleFiles(workDir)[0]]) rmSync(path);
+  expect(await joined.count()).toBe(80_000);
+});

@@ -1,5 +1,7 @@
 // Persistence as seen in local workers' processes and files.
+import dayjs from "dayjs";
 import type { Context, StorageLevel } from "hibana";
+import _ from "lodash";
 import { describe, expect, test } from "vitest";
 import { lastJob, newContext, newFolder } from "../support/contexts.ts";
 import { eventually, filesIn, newCounter, newGate } from "./observe.ts";
@@ -32,13 +34,21 @@ describe("a worker's death", () => {
 
   test.each(["MEMORY_ONLY", "MEMORY_AND_DISK_SER"] as const)("%s: random records stay the same", async (level) => {
     const sc = await newContext({ speculation: false });
-    const drawn = sc
-      .range(0, 4, 1, 2)
-      .map(() => [process.pid, Math.random()])
-      .persist(level);
-    const before = await drawn.collect();
-    await killWorkers(before.map(([pid]) => pid));
-    expect(await drawn.collect()).toEqual(before);
+    for (const draw of [() => Math.random(), () => _.invoke(Math, "random")]) {
+      const drawn = sc.range(0, 4, 1, 2).map(draw).persist(level);
+      const before = await drawn.map((x) => [process.pid, x]).collect();
+      await killWorkers(before.map(([pid]) => pid));
+      expect(await drawn.collect()).toEqual(before.map(([, x]) => x));
+    }
+  });
+
+  test("records that cannot be stored are computed again, and refused if they differ", async () => {
+    const sc = await newContext({ speculation: false });
+    const cached = (make) => sc.range(0, 4, 1, 2).map(make).persist("MEMORY_ONLY");
+    const [fixed, drawn] = [cached((x) => dayjs(x)), cached(() => dayjs(_.invoke(Math, "random") * 1e12))];
+    for (const dates of [fixed, drawn]) await killWorkers(await dates.map(() => process.pid).collect());
+    expect(await fixed.map((date) => +date).collect()).toEqual([0, 1, 2, 3]);
+    await expect(drawn.count()).rejects.toThrow(/differed the second time.*plain data/);
   });
 });
 
@@ -160,24 +170,4 @@ describe("a checkpoint beside a running job", () => {
     await sc.stop();
     expect(filesIn(dir)).toHaveLength(3);
   });
-});
-
-test("with a replica, both sides of a self-join agree on random numbers that cannot be seen", async () => {
-  const sc = await newContext({ speculation: false, parallelism: 2 });
-  const draw = sc.perWorker(() => () => Math.random());
-  for (let round = 0; round < 10; round++) {
-    const rows = sc
-      .range(0, 20, 1, 1)
-      .map((x) => [draw.value(), x])
-      .persist("MEMORY_AND_DISK_SER_2");
-    const joined = rows.mapValues((x) => x).join(rows.mapValues((x) => -x));
-    expect(await joined.count()).toBe(20);
-    expect(
-      await rows
-        .cartesian(sc.range(0, 4, 1, 4))
-        .keys()
-        .distinct()
-        .count(),
-    ).toBe(20);
-  }
 });

@@ -3,12 +3,13 @@ import type { BlockAddress, HeldBlock } from "../../cache/block-cache.ts";
 import { readContent } from "../../cache/block-content.ts";
 import { encodeBlock, openBlock } from "../../codec/block.ts";
 import type { Batch, Batches, LazyBatch, LoopInput } from "../../core/batches.ts";
-import { hasCode } from "../../core/errors.ts";
+import { HibanaError, hasCode } from "../../core/errors.ts";
 import { CopyWriter, readCopy } from "../../formats/stored-copy.ts";
 import type { CachePolicy } from "../../plan/persistence.ts";
 import type { BlockRef, Keep, Recipe } from "../../plan/task.ts";
 import type { KeptBlock, MissingInput } from "../../plan/task-outcome.ts";
 import { InputMissing } from "../outcome-of-error.ts";
+import { RecordsChecksum } from "./records-checksum.ts";
 import type { TaskRun } from "./task-run.ts";
 
 /** Reads the persisted partitions that a task needs, and stores those that it computes. */
@@ -17,9 +18,9 @@ export class StoredPartitions {
   readonly #run: TaskRun;
   readonly #held = new Map<Recipe, HeldBlock>();
   /** What this task has stored, for when its lineage reaches the same partition twice. */
-  readonly #made = new Map<Recipe, BlockRef>();
-  /** These partitions are being stored, and have not been read to the end. */
-  readonly #unfinished = new Map<Recipe, AsyncGenerator<Batch>>();
+  readonly #made = new Map<Recipe, BlockRef & { readonly checksum?: string }>();
+  /** These partitions are being stored or compared, and have not been read to the end. */
+  readonly #unfinished = new Set<AsyncGenerator<Batch>>();
   readonly #opened = new Set<Recipe>();
   readonly #storedFirst = new Map<Recipe, Promise<void>>();
   #readings?: Map<Recipe, number>;
@@ -46,10 +47,9 @@ export class StoredPartitions {
       const keep = this.#countAndPlanKeep(recipe);
       if (!keep) return yield* records();
       const storing = this.#store(recipe, keep, records());
-      this.#unfinished.set(recipe, storing);
-      if (keep.onlyAfterCalls || !this.#isReadTwice(recipe)) return yield* this.#handOn(recipe, storing);
+      if (keep.onlyAfterCalls || !this.#isReadTwice(recipe)) return yield* this.#handOn(storing);
       // Its readers may go side by side, as in `a.zip(a)`, so it is stored before any of them starts.
-      this.#storedFirst.set(recipe, this.#finish(recipe, storing));
+      this.#storedFirst.set(recipe, this.#finish(storing));
     }
     await this.#storedFirst.get(recipe);
     yield* records();
@@ -73,14 +73,14 @@ export class StoredPartitions {
 
   /** A partition is stored whole even if the action wanted only its first records. */
   async finishUnread(): Promise<void> {
-    for (const [recipe, storing] of this.#unfinished)
-      await (this.#storedFirst.get(recipe) ?? this.#finish(recipe, storing));
+    await Promise.all(this.#storedFirst.values());
+    for (const records of this.#unfinished) await this.#finish(records);
   }
 
   /** Runs when the task ends. What is half stored is given up, and what it read may be evicted again. */
   async abandon(): Promise<void> {
     try {
-      for (const storing of this.#unfinished.values()) await storing.return(undefined);
+      for (const records of this.#unfinished) await records.return(undefined);
     } finally {
       for (const block of this.#held.values()) block.readers--;
       this.#held.clear();
@@ -102,21 +102,46 @@ export class StoredPartitions {
     return (this.#readings.get(recipe) ?? 0) > 1;
   }
 
-  /** `yield*` would close `storing` on an early exit, and `finishUnread` must go on from there. */
-  async *#handOn(recipe: Recipe, storing: AsyncGenerator<Batch>): AsyncGenerator<Batch> {
-    for (let next = await storing.next(); !next.done; next = await storing.next()) yield next.value;
-    this.#unfinished.delete(recipe);
+  /** `yield*` would close `records` on an early exit, and `finishUnread` must go on from there. */
+  async *#handOn(records: AsyncGenerator<Batch>): AsyncGenerator<Batch> {
+    this.#unfinished.add(records);
+    for (let next = await records.next(); !next.done; next = await records.next()) yield next.value;
+    this.#unfinished.delete(records);
   }
 
-  async #finish(recipe: Recipe, storing: AsyncGenerator<Batch>): Promise<void> {
-    for await (const _ of storing) await this.#run.checkCancelled();
-    this.#unfinished.delete(recipe);
+  async #finish(records: AsyncGenerator<Batch>): Promise<void> {
+    for await (const _ of this.#handOn(records)) await this.#run.checkCancelled();
   }
 
   #readOrCompute(recipe: Recipe, compute: () => Batches): Batches {
-    const block = this.#made.get(recipe) ?? recipe.stored;
+    const made = this.#made.get(recipe);
+    const block = made ?? recipe.stored;
     const held = this.#held.get(recipe);
-    return block && (held || block.copy) ? this.#read(recipe, block, held) : compute();
+    if (block && (held || block.copy)) return this.#read(recipe, block, held);
+    const checksum = made?.checksum ?? recipe.keep?.checksum;
+    return checksum ? this.#handOn(this.#compare(recipe, compute(), checksum)) : compute();
+  }
+
+  async *#compare(recipe: Recipe, records: Batches, expected: string): AsyncGenerator<Batch> {
+    const checksum = await this.#beginChecksum();
+    for await (const batch of records) {
+      checksum.add(batch);
+      yield batch;
+    }
+    if (checksum.value === expected) return;
+    throw new HibanaError(
+      "BAD_VALUE",
+      `The records of a ${this.#run.stage.node(recipe.node).operator} were needed twice, and differed the second time, ` +
+        "as they do after random numbers or the clock. They could not be stored instead, because they hold a " +
+        "function or a library's object. Convert that to plain data.",
+    );
+  }
+
+  /** A checksum takes over from a copy once records prove unstorable. It covers what has been written, too. */
+  async #beginChecksum(written?: CopyWriter): Promise<RecordsChecksum> {
+    const checksum = new RecordsChecksum(this.#run.classes, { byValue: true });
+    if (written) for await (const batch of readCopy(await written.finish(), this.#run)) checksum.add(batch);
+    return checksum;
   }
 
   async *#read(recipe: Recipe, block: BlockRef, held: HeldBlock | undefined): AsyncGenerator<Batch> {
@@ -142,6 +167,8 @@ export class StoredPartitions {
     const { node, partition, stored } = recipe;
     const builder = keep.cachePolicy && (await this.#beginBlock(recipe, keep.cachePolicy));
     let writer = keep.copy && new CopyWriter(run.store, this.#copyUrl(recipe, keep.copy.folder));
+    let checksum: RecordsChecksum | undefined;
+    let isBegun = false;
     let wanted: boolean | undefined;
     const isWanted = (): boolean => {
       wanted ??= !keep.onlyAfterCalls || run.madeCalls;
@@ -157,9 +184,12 @@ export class StoredPartitions {
           return block;
         };
         if (writer && keep.copy?.ifStorable && !succeeds(encoded)) {
+          checksum = await this.#beginChecksum(isBegun ? writer : undefined);
           await writer.abandon();
           writer = undefined;
         }
+        isBegun = true;
+        checksum?.add(batch);
         if (isWanted()) {
           await writer?.add(encoded());
           await builder?.add(batch, encoded);
@@ -171,8 +201,8 @@ export class StoredPartitions {
       const copy = await writer?.finish();
       await builder?.finish(id);
       const held = this.#findHeld(recipe, id);
-      this.#made.set(recipe, { id, copy: copy ?? stored?.copy });
-      if (held || copy) this.kept.push({ node, partition, id, held, copy });
+      this.#made.set(recipe, { id, copy: copy ?? stored?.copy, checksum: checksum?.value });
+      if (held || copy || checksum) this.kept.push({ node, partition, id, held, copy, checksum: checksum?.value });
     } finally {
       await Promise.allSettled([builder?.abandon(), writer?.abandon()]);
     }

@@ -14,7 +14,7 @@ export interface Mutant {
 const mutant = (name: string, file: string, from: string, to: string): Mutant => ({ name, file, from, to });
 
 export const MUTANTS: readonly Mutant[] = [
-  mutant("ignores a changed map output", "output-table", "differs && this.recordsChanged()", "false"),
+  mutant("ignores a changed map output", "output-table", "return differs && this.recordsChanged()", "return false"),
   mutant("rolls back only one stage", "output-set", "if (reader) changed.add(reader);", "reader?.rollBack();"),
   mutant("commits an attempt that read old records", "scheduler", "!isCurrent(reading) || ", ""),
   mutant("adds to delivered results after a change", "output-table", "||= this.delivered", "= false"),

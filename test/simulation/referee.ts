@@ -115,10 +115,10 @@ export class Referee {
   }
 
   #isJustified({ code, task, message }: Failure) {
-    const { settings, clock, mapOutputsDiffered } = this.#world;
+    const { settings, clock, outputsDiffered } = this.#world;
     if (code === "BUDGET") return this.#moneyLeftUsd() < ROUNDING_USD;
     if (code === "DEPLOYMENT") return clock.nowMs - this.#lastAcceptedMs >= STARVED_MS;
-    if (!task) return mapOutputsDiffered && message.includes("not deterministic");
+    if (!task) return outputsDiffered && message.includes("not deterministic");
     const kind = kindOf(task.outcome);
     const times = [...this.#failuresOf(task.stage, task.partition).values()].filter((each) => each === kind).length;
     const needed: Record<string, number> = {

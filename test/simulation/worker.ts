@@ -143,6 +143,7 @@ export class SimulatedTask {
     if (held) this.#held.set(key, { id, rows });
     const url = `${keep.copy?.folder ?? "copies"}/${key}-${this.#task.id}`;
     const copy = keep.copy && { url, bytes: rows.length * ROW_BYTES, checksum: checksumOf([rows]) };
+    if (copy) world.noteWritten({ ...seal, version: copy.checksum });
     if (copy) world.objects.set(url, world.codec.encode(rows));
     if (copy || (held && !wasHeld)) this.#kept.push({ node, partition, id, held, copy });
     else if (!stored) world.disturbed.add(node);

@@ -24,8 +24,8 @@ export class World {
   readonly settings;
   readonly weather;
   readonly graph;
-  /** Two attempts at one map task wrote different outputs. */
-  mapOutputsDiffered = false;
+  /** Two attempts at one map output or stored block wrote different records. */
+  outputsDiffered = false;
   readonly #nodes: Map<number, PhysicalNode>;
   readonly #written = new Map<string, number>();
 
@@ -53,7 +53,7 @@ export class World {
 
   noteWritten({ node, place, version }: Seal) {
     const key = `${node}:${place}`;
-    this.mapOutputsDiffered ||= (this.#written.get(key) ?? version) !== version;
+    this.outputsDiffered ||= (this.#written.get(key) ?? version) !== version;
     this.#written.set(key, version);
   }
 }

@@ -1,8 +1,8 @@
-import { S3Client } from "@aws-sdk/client-s3";
+import { S3Client, type S3ClientConfig } from "@aws-sdk/client-s3";
 import { HibanaError } from "../core/errors.ts";
 import { awsAgents } from "./aws-agents.ts";
 import type { S3Terms } from "./object-store.ts";
-import { silenceSdkNotice } from "./sdk-notice.ts";
+import { withoutSdkNotice } from "./sdk-notice.ts";
 
 /** A quarter of a Lambda environment's file descriptors. */
 const MAX_SOCKETS = 256;
@@ -63,8 +63,7 @@ export class S3Clients {
   }
 
   async #create(region: string | undefined): Promise<RegionalClient> {
-    silenceSdkNotice();
-    const client = new S3Client({
+    const config: S3ClientConfig = {
       region,
       // The SDK's retries go uncounted, skip 409 and cut bodies, and switch off when their budget is spent.
       maxAttempts: 1,
@@ -75,7 +74,8 @@ export class S3Clients {
       requestChecksumCalculation: "WHEN_REQUIRED",
       responseChecksumValidation: "WHEN_REQUIRED",
       requestHandler: { ...this.#agents, socketTimeout: this.#stallMs },
-    });
+    };
+    const client = withoutSdkNotice(() => new S3Client(config));
     const ownRegion = await client.config.region().catch((cause: unknown) => {
       const message = "S3 needs an AWS region. Set AWS_REGION, such as us-east-1, or put one in your AWS profile.";
       throw new HibanaError("BAD_ARGUMENT", message, { cause });

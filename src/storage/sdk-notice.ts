@@ -1,7 +1,15 @@
+const VARIABLE = "AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED";
+
 /**
- * Call before making an AWS client. On Node 20 the SDK warns that its later releases need Node 22, and every
- * worker would repeat it.
+ * Makes an AWS client. On Node 20 the SDK warns that its later releases need Node 22, and every worker would repeat it.
+ * The process may be the user's, so the variable that silences it is set only for the call.
  */
-export function silenceSdkNotice(): void {
-  process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
+export function withoutSdkNotice<Client>(make: () => Client): Client {
+  if (Object.hasOwn(process.env, VARIABLE)) return make();
+  process.env[VARIABLE] = "true";
+  try {
+    return make();
+  } finally {
+    delete process.env[VARIABLE];
+  }
 }

@@ -7,6 +7,7 @@ import { debugging } from "../plan/debugging.ts";
 import { combineEffects, type Effects, mayVary, NO_EFFECTS } from "../plan/effects.ts";
 import type { ShippedClass, ShippedValue } from "../plan/shipped-value.ts";
 import { callSite } from "./call-site.ts";
+import { refuseIndexArgument } from "./checks/index-argument.ts";
 import { ClassTable, type UserClass } from "./classes/class-table.ts";
 import { dataflowOf } from "./dataflow/argument-flow.ts";
 import { conditionOf } from "./dataflow/filter-condition.ts";
@@ -53,6 +54,7 @@ export class Shipper {
     const ship = (): ShippedValue => {
       const subject = `the ${typeof value === "function" ? "function" : "value"} given to ${operator}`;
       const { shipped, builder } = refusing(subject, () => snapshotValue(this.#shipment(operator), value));
+      refuseIndexArgument(value, operator);
       const { findings, graph, origins } = builder;
       refusing(subject, () => this.#recheckClasses(findings.propertyNames, shipped));
       for (const [object, handle] of findings.handles) onHandle?.(handle, object);

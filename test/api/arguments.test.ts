@@ -35,6 +35,7 @@ test.each<[RegExp, () => unknown]>([
   [/withReplacement must be true or false/, () => numbers().sample(wrong(0.5), 1)],
   [/weights must be more than 0 in sum/, () => numbers().randomSplit([0])],
   [/not a comparator/, () => numbers().sortBy(wrong((a: number, b: number) => a - b))],
+  [/no index.*zipWithIndex/, () => numbers().filter((_n, index?: number) => index !== 0)],
   [/join's argument must be an RDD/, () => pairs().join(wrong([["a", 1]]))],
   [/a number of partitions or a partitioner/, () => pairs().partitionBy(wrong({ numPartitions: 2 }))],
   [/take's count must be a whole number/, () => numbers().take(-1)],
@@ -61,4 +62,9 @@ test("a stopped context refuses actions, and may be stopped again", async () => 
 test("a context and an RDD print as what they are", () => {
   expect(inspect(sc)).toBe("Context (local)");
   expect(inspect(numbers().setName("ids"))).toMatch(/^Rdd ids \(range at arguments\.test\.ts:\d+\)$/);
+});
+
+test("a helper may have a second parameter, which it does not get", async () => {
+  const scalerBy = (factor: number) => (n: number, offset?: number) => n * factor + (offset ?? 0);
+  expect(await sc.range(1, 3).map(scalerBy(2)).collect()).toEqual([2, 4]);
 });

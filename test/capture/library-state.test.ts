@@ -18,6 +18,13 @@ const SAMPLE = `
   export const keep = (value) => ({ get() { return value; } });
   export const setting = (name) => { try { return process.env["SAMPLE_" + name] ?? "default"; } catch { return "default"; } };
   export const mode = process.env.NODE_ENV;
+  export function envTraits() {
+    const { env } = process, inherited = [];
+    for (const name in env) inherited.push(name);
+    const child = process.getBuiltinModule("child_process").execSync("printf %s $NODE_ENV");
+    const listsAlike = [inherited, Object.keys({ ...env })].map((names) => names.join() === Object.keys(env).join());
+    return [env.hasOwnProperty("PATH"), "PATH" in env, "NO_SUCH" in env, env instanceof Object, listsAlike, env, child].join();
+  }
   export const terminal = process.env.TERM ?? "none";
   export class Table {
     words = {};
@@ -197,7 +204,71 @@ describe.concurrent("a variable that only the driver has", () => {
     ["{}", "(n) => sample.setting(n + 1)", "default"],
     ["{}", "() => sample.mode", "production"],
     ["{}", "() => sample.terminal", "none"],
+    ["{}", "() => sample.envTraits()", "true,true,false,true,true,true,[object Object],production"],
   ])("with %s, %s gives %s", async (options, fn, expected) => {
     expect(await outcomeOf({ fn, options, env })).toBe(expected);
   });
+});
+
+describe.concurrent("options that another file changes", () => {
+  const files = {
+    "other.mjs": `export const options = { maximumFractionDigits: 1 }, settings = { digits: 1, runs: 0 };
+      export const plain = { maximumFractionDigits: 1 }, early = new Intl.NumberFormat("en", plain);
+      const setDigits = (target) => { target.maximumFractionDigits = 3; };
+      export function refine() { setDigits(options); }
+      export function countRun() { settings.runs++; }`,
+  };
+  const imports = 'import { options, settings, plain, early, refine, countRun } from "./other.mjs"';
+  const declare = 'const format = new Intl.NumberFormat("en", options)';
+  const outcomeAfter = (code: string) =>
+    outcomeOf({ files, first: `${imports}; ${code}`, fn: "() => format.format(1.2346)" });
+
+  test("are refused if the object was made before the change", async () => {
+    expect(await outcomeAfter(`${declare}; refine()`)).toMatch(/^CANNOT_SHIP.*changed at other\.mjs:3.*perWorker/);
+  });
+
+  test("are refused if the object's own file is the other one", async () => {
+    const first = `${imports}; plain.maximumFractionDigits = 3`;
+    expect(await outcomeOf({ files, first, fn: "() => early.format(1.2346)" })).toMatch(
+      /^CANNOT_SHIP.*changed at main/,
+    );
+  });
+
+  test.each([
+    [`refine(); ${declare}`, "1.235"],
+    [declare, "1.2"],
+    ['const format = new Intl.NumberFormat("en", { maximumFractionDigits: settings.digits }); countRun()', "1.2"],
+  ])("are fine in: %s", async (code, expected) => {
+    expect(await outcomeAfter(code)).toBe(expected);
+  });
+});
+
+test("a job leaves the driver's built-ins, module loader and variables as they were", async () => {
+  const main = `
+    import { Module } from "node:module";
+    // Node itself wraps process.chdir when this module loads.
+    import "node:worker_threads";
+    import * as sample from "sample";
+    const holders = { Module, process, console, Error, JSON, env: process.env, loader: Module._extensions };
+    for (const type of [Module, Object, Array, String, Function, Date, Promise]) holders[type.name + "#"] = type.prototype;
+    const read = () => new Map(Object.entries(holders).flatMap(([name, holder]) => [
+      [name, Object.getPrototypeOf(holder)],
+      ...Object.entries(Object.getOwnPropertyDescriptors(holder))
+        .filter(([key, { value }]) => name === "env" || typeof value === "function")
+        .map(([key, { value }]) => [name + "." + key, value]),
+    ]));
+    const before = read();
+    await sc.range(0, 2).map((n) => sample.show(n)).count();
+    // This makes an S3 client, and fails before any request, for lack of a region.
+    const { code } = await sc.textFile("s3://bucket/key").count().catch((error) => error);
+    const changed = [...read()].filter(([name, value]) => before.get(name) !== value).map(([name]) => name);
+    console.log(JSON.stringify([code, changed]))`;
+  const files = {
+    "main.mjs": main,
+    "node_modules/sample/package.json": '{ "type": "module", "main": "index.js" }',
+    "node_modules/sample/index.js": SAMPLE,
+  };
+  const aws = { AWS_ENDPOINT_URL: "http://127.0.0.1:9", AWS_ACCESS_KEY_ID: "test", AWS_SECRET_ACCESS_KEY: "test" };
+  const noRegion = { AWS_REGION: "", AWS_DEFAULT_REGION: "", AWS_CONFIG_FILE: "none", AWS_PROFILE: "" };
+  expect(await runProgram(files, { ...aws, ...noRegion })).toEqual(["BAD_ARGUMENT", []]);
 });

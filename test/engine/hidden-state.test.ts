@@ -61,6 +61,35 @@ describe("each task starts with its own library object", () => {
       const tests = [fromThird];
       return () => !!fromThird && !_.first(tests)();
     },
+    "in a Map": () => {
+      const fromThird = _.after(3, () => true);
+      const tests = new Map([["a", fromThird]]);
+      return () => !!fromThird && !tests.get("a")();
+    },
+    "in a Set": () => {
+      const fromThird = _.after(3, () => true);
+      const tests = new Set([fromThird]);
+      return () => !!fromThird && ![...tests][0]();
+    },
+    "in a #field": () => {
+      const fromThird = _.after(3, () => true);
+      class Gate {
+        #test;
+        constructor(test) {
+          this.#test = test;
+        }
+        isOpen() {
+          return !this.#test();
+        }
+      }
+      const gate = new Gate(fromThird);
+      return () => !!fromThird && gate.isOpen();
+    },
+    "in a bound argument": () => {
+      const fromThird = _.after(3, () => true);
+      const isEarly = ((test) => !test()).bind(null, fromThird);
+      return () => !!fromThird && isEarly();
+    },
     "in a memo of lodash's": () => {
       const gateOf = _.memoize((calls) => _.after(calls, () => true));
       return () => !gateOf(3)();

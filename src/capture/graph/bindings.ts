@@ -109,7 +109,8 @@ function encodeName(builder: GraphBuilder, code: Located, uses: readonly Use[], 
     checkEnvironment(builder, code, uses, trail);
     return encodeImport(builder, imported, code, trail, uses);
   }
-  if (builder.options.rebuilding) checkUnchanged(code, trail);
+  const made = builder.options.rebuilding?.at(-1);
+  if (made) checkUnchanged(code, uses, trail, made);
   if (!found) return builder.add(encodeRebuilt(builder, declarationOf(code, name), trail));
 
   const fillsIt = uses.some(({ kind, path }) => kind === "write" && path.length === 0);

@@ -11,11 +11,20 @@ import { isPlugInCall } from "../packages/suspects.ts";
 import { linksOf, Refusal, type Trail, USE_PER_WORKER } from "../refusal.ts";
 import { dataAt } from "../runtime/built-ins.ts";
 import type { Located } from "../runtime/closure.ts";
-import { type Declaration, findLaterChange, Initializer, setUpAfter } from "../runtime/declarations.ts";
-import { findDistantChange, findUnreadablePlugIn, neighboursOf } from "../runtime/distant-changes.ts";
+import {
+  type Declaration,
+  declarationOf,
+  declarationOfMember,
+  findLaterChange,
+  Initializer,
+  setUpAfter,
+} from "../runtime/declarations.ts";
+import { type Found, findDistantChange, findUnreadablePlugIn, neighboursOf } from "../runtime/distant-changes.ts";
+import { findLaterInputChange } from "../runtime/input-changes.ts";
 import type { Script } from "../runtime/scripts.ts";
 import { shortPlace, sourcePlace } from "../runtime/source-maps.ts";
 import { descendants, isCall, isFunction, splitPath } from "../syntax/syntax-tree.ts";
+import type { Use } from "../syntax/uses.ts";
 import { encodeCode } from "./encode-function.ts";
 import { digest, fingerprint } from "./fingerprint.ts";
 import { buildGraph, type GraphBuilder, type Shipment } from "./graph-builder.ts";
@@ -90,15 +99,26 @@ function setUpToRepeat(declaration: Declaration, value: unknown): AnyNode[] {
   });
 }
 
-/** While a constant is rebuilt, what it was made from must still be as it was. */
-export function checkUnchanged(code: Located, trail: Trail): void {
+/** While the constant `made` is rebuilt, what it was made from must still be as it was. */
+export function checkUnchanged(code: Located, uses: readonly Use[], trail: Trail, made: Declaration): void {
   const variable = code.variable(trail.label);
-  const change =
-    variable &&
-    findLaterChange({ script: code.script, variable, path: [] }, code instanceof Initializer ? code.start : 0);
+  const isInitializer = code instanceof Initializer;
+  const node = variable && findLaterChange({ script: code.script, variable, path: [] }, isInitializer ? code.start : 0);
+  const change = node ? { script: code.script, node } : isInitializer && changeByOtherFile(code, uses, trail, made);
   if (!change) return;
-  const reason = `is changed at ${placeIn(code.script, change)}, so what was made from it cannot be made again`;
+  const reason = `is changed at ${placeIn(change.script, change.node)}, so what was made from it cannot be made again`;
   throw new Refusal(trail, reason, USE_PER_WORKER);
+}
+
+/** A compiler turns an imported constant into a member of its module. */
+function changeByOtherFile(code: Located, uses: readonly Use[], trail: Trail, made: Declaration): Found | undefined {
+  for (const { path } of isObject(trail.value) ? uses : []) {
+    const member = path[0] === undefined ? undefined : declarationOfMember(code, trail.label, path[0]);
+    const input = member ?? declarationOf(code, trail.label);
+    const change = input && findLaterInputChange(input, member ? path.slice(1) : path, made);
+    if (change) return change;
+  }
+  return undefined;
 }
 
 function objectionTo({ script, initializer, aliases }: Declaration): string | undefined {

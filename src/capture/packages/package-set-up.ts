@@ -103,7 +103,7 @@ export function isConditional({ script, node }: SetUp, user: Located | undefined
 }
 
 /** The places that run a function: calls by its name, here or where it is imported, or the call that it is written in. */
-function callsOf(script: Script, fn: AnyNode): Place[] {
+export function callsOf(script: Script, fn: AnyNode): Place[] {
   const { tree } = script;
   const parent = tree.parentOf(fn);
   if (parent.type === "CallExpression") {
@@ -224,7 +224,7 @@ function loadedBy(script: Script, node: AnyNode): Import | undefined {
   return loaded?.path.length === 0 ? loaded : undefined;
 }
 
-function enclosingFunction(tree: SyntaxTree, node: AnyNode): AnyNode | undefined {
+export function enclosingFunction(tree: SyntaxTree, node: AnyNode): AnyNode | undefined {
   const fn = [...tree.ancestorsOf(node)].find(isFunction);
   if (!fn) return undefined;
   // tsx and vitest wrap a whole file in a function.

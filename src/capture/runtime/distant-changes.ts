@@ -20,7 +20,7 @@ import type { Located } from "./closure.ts";
 import { type Declaration, declarationOfExport, mayChange, setUpAfter } from "./declarations.ts";
 import type { Script } from "./scripts.ts";
 
-interface Found<Node = AnyNode> {
+export interface Found<Node = AnyNode> {
   readonly script: Script;
   readonly node: Node;
 }
@@ -29,31 +29,47 @@ interface Found<Node = AnyNode> {
 export function findDistantChange(declaration: Declaration): Found | undefined {
   const own = declaration.aliases.find(({ script }) => script === declaration.script);
   const setUp = own ? setUpAfter(own) : [];
+  for (const { script, use } of distantUsesOf(declaration, { all: false })) {
+    const { kind, node, path } = use;
+    if (mayChange(script.tree, use, path.length > 0) && (kind !== "write" || path.length > 0)) return { script, node };
+    if (kind !== "argument") continue;
+    const call = script.tree.parentOf(node) as CallSyntax;
+    const isRepeated = script === declaration.script && setUp.some((statement) => contains(statement, node));
+    const isFirst = call.arguments[0] === node && path.length === 0;
+    if (isFirst && !isRepeated && isPlugInCall(script, call, neighboursOf(declaration))) return { script, node };
+  }
+  return undefined;
+}
+
+/** The uses in files that import the constant and in functions that are given it. With `all`, those in its own file too. */
+export function* distantUsesOf(
+  declaration: Declaration,
+  { all }: { all: boolean },
+): Generator<{ script: Script; use: Use }> {
+  const own = declaration.aliases.find(({ script }) => script === declaration.script);
   const ownUses = own ? usesOf(own.script.tree, mentionsOf(own.variable)) : [];
-  const isSetUp = ({ node }: Use): boolean => setUp.some((statement) => contains(statement, node));
   const waiting = [
-    ...ownUses.filter((use) => use.kind === "argument").map((use) => ({ script: declaration.script, use })),
+    ...ownUses.filter((use) => all || use.kind === "argument").map((use) => ({ script: declaration.script, use })),
     ...usesByImporters(declaration),
   ];
   const visited = new Set<AnyNode>();
   for (const { script, use } of waiting) {
-    const { kind, node, path } = use;
-    if (path.includes(RESULT)) continue;
-    if (mayChange(script.tree, use, path.length > 0) && (kind !== "write" || path.length > 0)) return { script, node };
-    if (kind !== "argument") continue;
-    const call = script.tree.parentOf(node) as CallSyntax;
-    const position = call.arguments.indexOf(node as never);
-    const isRepeated = script === declaration.script && isSetUp(use);
-    if (position === 0 && path.length === 0 && !isRepeated && isPlugInCall(script, call, neighboursOf(declaration)))
-      return { script, node };
+    if (use.path.includes(RESULT)) continue;
+    yield { script, use };
+    if (use.kind !== "argument") continue;
+    const call = script.tree.parentOf(use.node) as CallSyntax;
     for (const callee of calleesOf(script, call)) {
-      const parameter = callee.node.params[position];
+      const parameter = callee.node.params[call.arguments.indexOf(use.node as never)];
       if (!parameter || visited.has(parameter)) continue;
       visited.add(parameter);
-      waiting.push(...usesOfPattern(callee.script.tree, parameter).map((use) => ({ script: callee.script, use })));
+      for (const inner of usesOfPattern(callee.script.tree, parameter)) {
+        waiting.push({
+          script: callee.script,
+          use: { ...inner, path: all ? [...use.path, ...inner.path] : inner.path },
+        });
+      }
     }
   }
-  return undefined;
 }
 
 /** A statement that gives the constant to a package which was bundled into the script, and whose code is out of reach. */

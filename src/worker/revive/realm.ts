@@ -76,7 +76,7 @@ export class Realm {
   reuse(shipped: ShippedValue): boolean {
     const revival = this.#revivals.get(shipped);
     const watch = revival?.watch;
-    if (!revival || !watch || watch.holdsFailure) return false;
+    if (!revival || !watch || watch.holdsFailure || revival.isOutdated) return false;
     if (this.#unchecked.has(shipped) && watch.findChange()) return false;
     const mayHoldState = watch.holdsLibraryObject && shipped.packages.length > 0;
     if (mayHoldState && !shipped.effects.makesCalls && !mayHoldResources(revival.graph, this.#state)) return false;

@@ -29,6 +29,8 @@ export class Revival {
   readonly #classId: string;
   readonly #values = new Map<Ref, unknown>();
   readonly #renewals: (() => void)[] = [];
+  /** The library objects that it holds where `renew` cannot replace them, as in a `Map` or a `#field`. */
+  readonly #fixedObjects = new Map<RebuiltNode, unknown>();
   #generation: number;
   #makesLibraryObject = false;
   /** This copy serves many tasks, and `renew` gives it each task's library objects. */
@@ -81,6 +83,11 @@ export class Revival {
 
   onRenewal(renewal: () => void): void {
     this.#renewals.push(renewal);
+  }
+
+  /** Whether it holds an earlier task's library object, which `renew` cannot replace. */
+  get isOutdated(): boolean {
+    return [...this.#fixedObjects].some(([node, object]) => this.#libraryObject(node) !== object);
   }
 
   /** Puts the current library objects into the code's variables. */
@@ -159,10 +166,16 @@ export class Revival {
     return Object.defineProperty({}, "value", { get: read, enumerable: true });
   }
 
-  /** Whatever holds the object this way cannot be given a new one. A library object that is made from it needs none. */
+  /**
+   * Whatever holds the object this way cannot be given a new one. A function is copied again instead, and so is a library
+   * object that is made from it. Any other holder, such as a class, keeps the object.
+   */
   #rebuilt(node: RebuiltNode): unknown {
-    if (!this.#makesLibraryObject) this.realm.libraryObjects.keep(node);
-    return this.#libraryObject(node);
+    const isCopiedAgain = this.#makesLibraryObject || (this.isRenewed && !this.#classId);
+    if (!isCopiedAgain) this.realm.libraryObjects.keep(node);
+    const object = this.#libraryObject(node);
+    this.#fixedObjects.set(node, object);
+    return object;
   }
 
   #libraryObject(node: RebuiltNode): unknown {

@@ -184,6 +184,23 @@ describe("files as people save them", () => {
     expect(await read("text", fileOf("part-00000", "a\rb\r"))).toEqual(["a", "b"]);
   });
 
+  test.each([
+    ["1,a\n2,\nid,name\n", { id: "integer" }, []],
+    ["1,a\n2,b\nid,name\nx,c\n", { id: "string" }, [{ id: "x", name: "c" }]],
+    ["Report\n01/02/2026,\nid,name\n", { id: "day" }, []],
+  ])("rows above the header are not taken for a title: %j", async (content, schema, below) => {
+    await expect(csv(content, { schema, onBadRecord: "skip" })).rejects.toThrow(/looks like a row.*skipLines: 2/);
+    expect(await csv(content, { schema, skipLines: 2 })).toEqual(below);
+  });
+
+  test.each(["Report,", "Export, March 2026", "Owner,Li", "Person,Person"])(
+    "under a schema, %j is a title as wide as the table",
+    async (title) => {
+      const schema = { name: "string", age: "integer" };
+      expect(await csv(`${title}\nname,age\nLi,1\n`, { schema })).toEqual([{ name: "Li", age: 1 }]);
+    },
+  );
+
   test("a title is noticed when its commas make it as wide as the table", async () => {
     await expect(csv("Export, March 2026\nname,age\nLi,1\n")).rejects.toThrow(/title.*skipLines: 1/);
     expect(await csv("name, age\nLi,1\nJo,2\n")).toHaveLength(2);

@@ -7,7 +7,7 @@ import { decoderFor } from "../read/text-decoding.ts";
 import { absentColumnsOf, type CsvColumn, columnsOf } from "./columns.ts";
 import { dateOrderOf } from "./dates.ts";
 import { fieldsLineOf } from "./fields-line.ts";
-import { headerBelowTitle, sampleFromNames } from "./header.ts";
+import { headerBelowTitle, rowAboveHeader, sampleFromNames } from "./header.ts";
 import { decimalMarkOf } from "./numbers.ts";
 import { type CsvRecord, endsWithBackslash, filledWidth } from "./parser.ts";
 import { OPEN_QUOTE_ADVICE, quoteChecker } from "./quote-faults.ts";
@@ -189,6 +189,7 @@ function chooseSample(
   const samples = candidateSamples(head, delimiter);
   const names = header ? Object.keys(schema) : [];
   const named = names.length > 0 ? sampleFromNames(samples, names) : undefined;
+  if (named && skipLines === undefined) refuseRowAbove(head, named, schema, lineOf);
   if (named) return named;
   const chosen = bestSample(head, samples);
   const mayHaveTitle = header && skipLines === undefined && !head.isSavedPart && chosen.records.length > 0;
@@ -201,6 +202,20 @@ function chooseSample(
     head.path,
     `line ${lineOf(start) + 1}, ${quoted(head.text.slice(start, end).trim())}, looks like a title or group names above a header on ` +
       `line ${above + 1}. Set skipLines: ${above}; or skipLines: 0, if it is the header.`,
+  );
+}
+
+/** What lies above the header is passed over, so it must not be data. */
+function refuseRowAbove(head: CsvHead, table: CsvSample, schema: CsvSchema, lineOf: (index: number) => number): void {
+  const [header] = table.records;
+  const { records } = sampleWith({ ...head, text: head.text.slice(0, header.start) }, table.syntax);
+  const row = rowAboveHeader(records, table.records, schema, head.options.nullValues);
+  if (row === undefined) return;
+  const above = lineOf(header.start);
+  throw badInput(
+    head.path,
+    `line ${lineOf(row.start) + 1}, ${quoted(head.text.slice(row.start, row.end).trim())}, looks like a row, but the ` +
+      `header is on line ${above + 1}. Move the header to the top; or set skipLines: ${above}, if what is above it is not data.`,
   );
 }
 

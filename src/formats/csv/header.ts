@@ -1,5 +1,7 @@
+import type { CsvSchema } from "../../plan/csv-options.ts";
 import { type CsvRecord, filledWidth, isEmptyCell } from "./parser.ts";
 import { type CsvSample, evenness, isSpaced } from "./sample.ts";
+import { cellConverter, Misfit } from "./values.ts";
 
 const MOST_TITLE_RECORDS = 20;
 const NUMERIC = /^[-+]?\d[\d.,]*$/;
@@ -26,6 +28,31 @@ export function sampleFromNames(samples: readonly CsvSample[], names: readonly s
   const found =
     tables.length > 0 ? tables : samples.filter(({ records }) => records.length > 0 && holdsNames(records[0]));
   return found.sort((a, b) => evenness(b.records) - evenness(a.records))[0];
+}
+
+/** A record above the header that would be a sound row, as in a file that was sorted with its header. */
+export function rowAboveHeader(
+  above: readonly CsvRecord[],
+  table: readonly CsvRecord[],
+  schema: CsvSchema,
+  nullValues?: readonly string[],
+): CsvRecord | undefined {
+  const [header] = table;
+  const types = new Map(Object.entries(schema).map(([name, type]) => [comparableName(name), type]));
+  const typedValuesOf = ({ cells }: CsvRecord): unknown[] =>
+    header.cells.flatMap((name, index) => {
+      const type = types.get(comparableName(name)) ?? "string";
+      return type === "string" ? [] : (cellConverter(type, { pointIsUsual: true }, { nullValues })(cells[index]) ?? []);
+    });
+  return above.find((record) => {
+    if (record.cells.length !== header.cells.length) return false;
+    const values = typedValuesOf(record);
+    // A fatal misfit is a value that another option would read.
+    if (values.length > 0) return values.every((value) => !(value instanceof Misfit) || value.isFatal);
+    const isFull = !record.cells.slice(0, filledWidth(header.cells)).some(isEmptyCell);
+    const repeats = record.cells.some((cell, index) => cell !== "" && cell === record.cells[index - 1]);
+    return isFull && isSpaced(record) === isSpaced(header) && !(repeats && startsWithGroups([record, ...table]));
+  });
 }
 
 /** A later record that looks like the real header, when the first does not suit the rows below it. */

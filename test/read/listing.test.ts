@@ -108,6 +108,25 @@ describe("half-copied files", () => {
   });
 });
 
+test("the parts of a Databricks job are refused until it commits", async () => {
+  const files = {
+    "part-00000-tid-1-a.txt": "a",
+    _started_1: "",
+    _committed_1: "",
+    "part-00000-tid-2-b.txt": "b",
+    _started_2: "",
+  };
+  const folder = folderOf(files);
+  for (const path of [folder, `${folder}/part-*`]) {
+    await expect(read("text", path)).rejects.toThrow(/tid-2-b.txt.*has not committed.*rawFiles: true/);
+  }
+  expect(await read("text", folder, { rawFiles: true })).toEqual(["a", "b"]);
+  expect((await listArrivals(new WatchedStore(), [folder])).files).toMatchObject([
+    { path: `${folder}/part-00000-tid-1-a.txt` },
+  ]);
+  expect(await read("text", folderOf({ ...files, _committed_2: "" }))).toEqual(["a", "b"]);
+});
+
 test("an empty object that marks a folder on S3 does not hide the folder's files", async () => {
   const [marker, file] = [
     { url: "s3://b/t", bytes: 0 },

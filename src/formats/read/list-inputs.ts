@@ -22,6 +22,8 @@ export interface InputFile extends ObjectInfo {
   readonly origin?: FileOrigin;
   /** A folder or a glob found it under a name such as `a.csv.tmp`, which the path did not ask for and no save listed. */
   readonly mayBeHalfCopied?: boolean;
+  /** A folder or a glob found it, and the Databricks job that wrote it has not committed. */
+  readonly isUncommitted?: boolean;
 }
 
 export function wholeSplit({ path, url, version, bytes, partitionColumns, origin }: InputFile): FileSplit {
@@ -86,7 +88,7 @@ export async function listArrivals(
   const pending = new Set<string>();
   const { files } = await listInputs(store, paths, { mayBeEmpty: true, onPending: (folder) => pending.add(folder) });
   return {
-    files: files.filter((file) => !file.mayBeHalfCopied),
+    files: files.filter((file) => !file.mayBeHalfCopied && !file.isUncommitted),
     pendingFolders: [...pending].sort(),
     halfCopied: files.filter((file) => file.mayBeHalfCopied).map(({ path }) => path),
   };
@@ -107,9 +109,10 @@ async function listPath(path: string, context: ListContext): Promise<ListedInput
     const isNamed = found.files[0]?.url === path;
     tables.learn(found);
     saves.learn(found);
-    const [inTables, areSaved, pendingFolders] = await Promise.all([
+    const [inTables, areSaved, areUncommitted, pendingFolders] = await Promise.all([
       Promise.all(found.files.map(({ url }) => (isNamed ? undefined : tables.tableOf(parentUrl(url))))),
       Promise.all(found.files.map(({ url }) => saves.isSavedPart(url))),
+      Promise.all(found.files.map(({ url }) => !isNamed && saves.isUncommitted(url))),
       isNamed ? [] : saves.pendingFolders(isFile ? parentUrl(base) : base, found),
     ]);
     for (const folder of pendingFolders) onPending(folder);
@@ -130,6 +133,7 @@ async function listPath(path: string, context: ListContext): Promise<ListedInput
         table: inTables[index],
         origin,
         mayBeHalfCopied,
+        isUncommitted: areUncommitted[index],
       });
     }
   };

@@ -30,6 +30,9 @@ const MOST_PARTITIONS = 1_000_000;
 const HALF_COPIED_ADVICE =
   "programs name a file so while they are still writing it. Wait for that, or leave it out with a glob such as " +
   "*.csv. If it is whole, rename it or set rawFiles: true.";
+const UNCOMMITTED_ADVICE =
+  "the Databricks job that wrote it has not committed, so its rows may be incomplete or doubled. Wait for that job, " +
+  "or remove the files of one that failed with VACUUM. To read every file as it is, set rawFiles: true.";
 
 /** The files lie end to end on one line, which is divided into equal shares: one a partition. */
 interface Shares {
@@ -50,6 +53,8 @@ export async function planSplits(
   if (table && !givesWholeFiles && !scan.options.rawFiles) throw tableRefusal(table);
   const doubted = files.find((file) => file.mayBeHalfCopied);
   if (doubted && !scan.options.rawFiles) throw badInput(doubted.path, HALF_COPIED_ADVICE);
+  const uncommitted = files.find((file) => file.isUncommitted);
+  if (uncommitted && !scan.options.rawFiles) throw badInput(uncommitted.path, UNCOMMITTED_ADVICE);
   const shares = sharesOf(files, scan.options, defaults);
   const limit = pLimit(REQUESTS_IN_FLIGHT);
   const wholeFiles = files.map(wholeSplit);

@@ -5,6 +5,8 @@ import type { Lister } from "./folder-cache.ts";
 import { type GlobMatches, isHiddenFolder } from "./globs.ts";
 import type { MarkerLister } from "./marker-lister.ts";
 
+const DATABRICKS_PART = /^part-\d+-tid-(\d+)-/;
+
 /** Finds what saves have left in folders. It asks the store only about folders that the walk did not list in full. */
 export class SaveMarkers {
   readonly #store: Lister;
@@ -62,6 +64,14 @@ export class SaveMarkers {
   /** Anyone may name a file `part-00000`, so only a `_SUCCESS` shows that a save wrote it. */
   async isSavedPart(url: string): Promise<boolean> {
     return isPartName(baseName(url)) && this.#isSaved(parentUrl(url));
+  }
+
+  /** Databricks writes parts in plain sight, between a `_started_<id>` and a `_committed_<id>` beside them. */
+  async isUncommitted(url: string): Promise<boolean> {
+    const id = DATABRICKS_PART.exec(baseName(url))?.[1];
+    if (id === undefined) return false;
+    const markers = await this.#markersIn(parentUrl(url));
+    return markers.includes(`_started_${id}`) && !markers.includes(`_committed_${id}`);
   }
 
   /** Whether the list of a `saveAsBinaryFiles`, in the file's folder or in one above, names the file. */

@@ -1,6 +1,7 @@
-import { describe, vi } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { appendContract } from "./append-contract.ts";
-import { store } from "./saving.ts";
+import { PausingDriver } from "./pausing-driver.ts";
+import { begin, save, store } from "./saving.ts";
 import { takeoverContract } from "./takeover-contract.ts";
 import { transactionContract } from "./transaction-contract.ts";
 
@@ -15,3 +16,19 @@ async function newFolder() {
 describe("saves", () => takeoverContract(newFolder));
 describe("appends", () => appendContract(newFolder));
 describe("appends and transactions", () => transactionContract(newFolder));
+
+test("an append that cannot tell whether it was rolled back says so", async () => {
+  const dir = await newFolder();
+  const now = Date.now;
+  const clock = vi.spyOn(Date, "now").mockImplementation(() => now() + 90_000);
+  onTestFinished(() => clock.mockRestore());
+  const a = new PausingDriver((method, url) => method === "delete" && url.endsWith("/_PENDING"));
+  expect(await a.run((ownStore) => save("text", dir, [["a"]], { append: true }, { store: ownStore }))).toBe("paused");
+  const b = new PausingDriver((method, url) => method === "read" && url.endsWith("/_PENDING"));
+  expect(
+    await b.run(async (ownStore) => (await begin("text", dir, { append: true }, { store: ownStore })).abort()),
+  ).toBe("paused");
+  expect(await a.wake()).toMatch(/taken over.*look for its rows/);
+  await b.wake();
+  expect((await store.listLevel(dir, "part-")).objects).toHaveLength(1);
+});

@@ -125,11 +125,11 @@ export class Fence {
   }
 }
 
-export function takenOver(folder: string): HibanaError {
+export function takenOver(folder: string, outcome: string = "The folder holds what that save left."): HibanaError {
   return new HibanaError(
     "OUTPUT_EXISTS",
     `Another save has taken over ${folder}, because this one seemed to have died. ` +
-      "The folder holds what that save left. Run one save to a folder at a time.",
+      `${outcome} Run one save to a folder at a time.`,
   );
 }
 

@@ -17,6 +17,9 @@ import { readPending } from "./pending-marker.ts";
 import { brokenFolder, type Publication } from "./publication.ts";
 import { refuseEarlierOutput, refuseMisfits, replacesEverything, survivorsOf } from "./save-modes.ts";
 
+const MAY_HAVE_APPENDED =
+  "This append had begun to publish, so look for its rows in the folder before you run it again.";
+
 /**
  * One change to a folder, which it holds from `open` until `close`. It has one save's files, or those of a
  * transaction's appends. Nothing old is touched until `_PENDING` lists all the new data.
@@ -133,7 +136,9 @@ export class FolderChange {
   }
 
   explain(error: unknown): Promise<never> {
-    return this.#folder.explain(error);
+    const mayHaveAppended =
+      this.mode.append && !this.#transaction && this.#state === "mayBePending" && isS3Url(this.url);
+    return this.#folder.explain(error, mayHaveAppended ? MAY_HAVE_APPENDED : undefined);
   }
 
   close(): Promise<void> {

@@ -60,10 +60,10 @@ export class HeldFolder {
   }
 
   /** A takeover can show as almost any failure, such as a staged file that has gone. */
-  async explain(error: unknown): Promise<never> {
+  async explain(error: unknown, outcome?: string): Promise<never> {
     if (await this.fence.isHeld().catch(() => true)) throw error;
     await this.#claimant?.confirm();
-    throw takenOver(this.url);
+    throw takenOver(this.url, outcome);
   }
 
   /**

@@ -1,20 +1,15 @@
-import { typeRefusal } from "../../codec/refusal.ts";
 import type { ClassRegistry } from "../../core/class-registry.ts";
-import { isObject } from "../../core/value-kind.ts";
-import { textOfValue } from "../../plan/library-state.ts";
-import { FIELDS, readersOf } from "./contents.ts";
+import { readersOf } from "./contents.ts";
 
 /**
  * Words that tell any two values apart if their data differs, and are the same in every process. Any value will
  * do, also one that cannot be stored. None of the user's code runs.
- *
- * With `byValue`, a library's object counts only by the value that it shows, since its caches differ between workers.
  */
-export function* describeValue(root: unknown, classes: ClassRegistry, byValue = false): Generator<string> {
+export function* describeValue(root: unknown, classes: ClassRegistry): Generator<string> {
   if (typeof root !== "object" || root === null) return yield describePrimitive(root);
   const positions = new Map<object, number>([[root, 0]]);
   for (const object of positions.keys()) {
-    const parts = byValue && typeRefusal(object, classes) ? shownValueOf(object) : partsOf(object, classes);
+    const parts = partsOf(object, classes);
     yield `${Array.isArray(object) ? "[" : "{"}${parts.length},`;
     for (const part of parts) {
       if (typeof part !== "object" || part === null) {
@@ -27,17 +22,12 @@ export function* describeValue(root: unknown, classes: ClassRegistry, byValue = 
   }
 }
 
-function partsOf(object: object, classes: ClassRegistry): unknown[] {
+export function partsOf(object: object, classes: ClassRegistry): unknown[] {
   const lists = readersOf(object, false).map((reader) => reader.read(object as never));
   const prototype = Object.getPrototypeOf(object);
   const codec = prototype && classes.codecOf(prototype);
   if (codec) lists.push([codec.name], codec.privateFields?.read(object) ?? []);
   return lists.reduce((all, list) => all.concat(list));
-}
-
-function shownValueOf(object: object): unknown[] {
-  const text = textOfValue(object);
-  return text === undefined ? FIELDS.read(object as never).filter((part) => !isObject(part)) : [text];
 }
 
 function describePrimitive(value: unknown): string {

@@ -14,15 +14,12 @@ const CHARACTERS_PER_UPDATE = 16_384;
 export class RecordsChecksum {
   readonly #hash = createHash("sha256");
   readonly #classes: ClassRegistry;
-  readonly #byValue: boolean;
   readonly #startedAtMs = performance.now();
   #characters = 0;
   #isGivenUp = false;
 
-  /** `describeValue` explains `byValue`. */
-  constructor(classes: ClassRegistry, { byValue = false } = {}) {
+  constructor(classes: ClassRegistry) {
     this.#classes = classes;
-    this.#byValue = byValue;
   }
 
   get isGivenUp(): boolean {
@@ -34,11 +31,11 @@ export class RecordsChecksum {
   }
 
   /** With `mayGiveUp`, the checksum ends once it takes a noticeable share of the time, even within a record. */
-  add(records: Batch, mayGiveUp = false): void {
+  add(records: Batch, mayGiveUp: boolean): void {
     const allowed = CHEAP_CHARACTERS.atFirst + (performance.now() - this.#startedAtMs) * CHEAP_CHARACTERS.perMs;
     let text = "";
     for (const record of records) {
-      for (const word of describeValue(record, this.#classes, this.#byValue)) {
+      for (const word of describeValue(record, this.#classes)) {
         this.#characters += word.length + CHARACTERS_PER_WORD;
         this.#isGivenUp ||= mayGiveUp && this.#characters > allowed;
         if (this.#isGivenUp) return;

@@ -9,8 +9,8 @@ import type { CachePolicy } from "../../plan/persistence.ts";
 import type { BlockRef, Keep, Recipe } from "../../plan/task.ts";
 import type { KeptBlock, MissingInput } from "../../plan/task-outcome.ts";
 import { InputMissing } from "../outcome-of-error.ts";
-import { RecordsChecksum } from "./records-checksum.ts";
 import type { TaskRun } from "./task-run.ts";
+import { UnstorableChecksum } from "./unstorable-checksum.ts";
 
 /** Reads the persisted partitions that a task needs, and stores those that it computes. */
 export class StoredPartitions {
@@ -138,8 +138,8 @@ export class StoredPartitions {
   }
 
   /** A checksum takes over from a copy once records prove unstorable. It covers what has been written, too. */
-  async #beginChecksum(written?: CopyWriter): Promise<RecordsChecksum> {
-    const checksum = new RecordsChecksum(this.#run.classes, { byValue: true });
+  async #beginChecksum(written?: CopyWriter): Promise<UnstorableChecksum> {
+    const checksum = new UnstorableChecksum(this.#run.classes);
     if (written) for await (const batch of readCopy(await written.finish(), this.#run)) checksum.add(batch);
     return checksum;
   }
@@ -167,7 +167,7 @@ export class StoredPartitions {
     const { node, partition, stored } = recipe;
     const builder = keep.cachePolicy && (await this.#beginBlock(recipe, keep.cachePolicy));
     let writer = keep.copy && new CopyWriter(run.store, this.#copyUrl(recipe, keep.copy.folder));
-    let checksum: RecordsChecksum | undefined;
+    let checksum: UnstorableChecksum | undefined;
     let isBegun = false;
     let wanted: boolean | undefined;
     const isWanted = (): boolean => {

@@ -44,8 +44,8 @@ export class UnstorableChecksum {
     if (prototype === Array.prototype) return Object.values(object);
     const isLibrarys = remembered(this.#isLibraryType, prototype, () => !!typeRefusal(object, this.#classes));
     if (!isLibrarys) return partsOf(object, this.#classes);
-    const text = textOfValue(object);
-    return text === undefined ? Object.values(object).filter((part) => !isObject(part)) : [text];
+    const shown = primitiveOf(object) ?? textOfValue(object);
+    return shown === undefined ? Object.values(object).filter((part) => !isObject(part)) : [shown];
   }
 
   #addPart(part: unknown, objects: Set<object>): void {
@@ -70,5 +70,15 @@ export class UnstorableChecksum {
     const second = Math.imul(state[1] + word, 0xc2b2ae35);
     state[0] = first ^ (first >>> 15);
     state[1] = second ^ (second >>> 13);
+  }
+}
+
+/** A date's time is many times quicker to get than its text. Some classes throw, to keep `<` from being used on them. */
+function primitiveOf(object: object): unknown {
+  try {
+    const value: unknown = object.valueOf();
+    return isObject(value) ? undefined : value;
+  } catch {
+    return undefined;
   }
 }

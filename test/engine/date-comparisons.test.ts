@@ -96,3 +96,15 @@ test("a comparison keeps its meaning beside other rewritten code", async () => {
   const lines = ["a,b", "b,a", "a,a"];
   expect(await sc.parallelize(lines, 1).map(compare).collect()).toEqual(lines.map(compare));
 });
+
+test("the text of a function that compares still runs outside the worker's code", async () => {
+  const compareElsewhere = ([a, b]) => {
+    const isLess = (left, right) => left < right;
+    return new Function(`return ${isLess}`)()(a, b);
+  };
+  const pairs = [
+    [1, 2],
+    [2, 1],
+  ];
+  expect(await sc.parallelize(pairs, 1).map(compareElsewhere).collect()).toEqual([true, false]);
+});

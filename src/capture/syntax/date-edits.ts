@@ -19,7 +19,7 @@ export function mayCompareDates(tree: SyntaxTree, node: AnyNode): node is Compar
 }
 
 /**
- * Turns `a.at < b.at` into `$hibanaDate0(a.at , b.at)`, and gives that function's declaration. Each comparison has a
+ * Turns `a.at < b.at` into a call of `$hibanaDate0(a.at , b.at)`, and gives that function's declaration. Each comparison has a
  * function of its own, so that V8 compiles it for the types that it sees there, as it would the bare operator.
  */
 export function dateEdits(
@@ -34,8 +34,12 @@ export function dateEdits(
     .filter(({ left, right }) => !isPrimitive(left) && !isPrimitive(right));
   const edits = comparisons.flatMap(({ start, end, left, right, operator }, index) => {
     const at = left.end + (BEFORE_OPERATOR.exec(tree.source.slice(left.end, right.start))?.[0].length ?? 0);
+    const name = `${DATE_HOOK}${index}`;
+    // A program may send a function's text elsewhere, as to a browser, where the name is unknown. After a line with no
+    // semicolon, a parenthesis would begin a call, and `!` does not.
+    const opening = ` !!(typeof ${name}==="function"?${name}:(a,b)=>a${operator}b)(`;
     return [
-      { start, end: start, text: ` ${DATE_HOOK}${index}(` },
+      { start, end: start, text: opening },
       { start: at, end: at + operator.length, text: "," },
       { start: end, end, text: ")" },
     ];

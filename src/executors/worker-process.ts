@@ -20,6 +20,7 @@ const GRACE_MS = 2000;
 const START_TIMEOUT_MS = 60_000;
 /** A program that a task started can hold stderr open for ever. */
 const LAST_WORDS_MS = 500;
+const FIRST_SEMI_SPACE_MB = 8;
 const STDERR_CHARS = 4000;
 const OUT_OF_MEMORY = new RegExp(`out of memory|Allocation failed|JavaScript invalid \\w+|${OVER_MEMORY_NOTICE}`, "i");
 const HAS_PROCESS_GROUPS = process.platform !== "win32";
@@ -184,10 +185,11 @@ export class WorkerProcess {
 
 /** How V8 sizes the heap of a local worker with this much memory. */
 function heapFlags(memoryMb: number): string[] {
-  // Batches should die young, so the young generation is large from the start. V8 uses three semi-spaces for it.
+  // Batches should die young, so the young generation may grow large. V8 uses three semi-spaces for it. It starts
+  // smaller, because the first touch of each page is slow, and many jobs keep too little alive to need more.
   const semiSpaceMb = Math.min(64, Math.max(4, Math.round(memoryMb / 16)));
   return [
-    `--min-semi-space-size=${semiSpaceMb}`,
+    `--min-semi-space-size=${Math.min(FIRST_SEMI_SPACE_MB, semiSpaceMb)}`,
     `--max-semi-space-size=${semiSpaceMb}`,
     `--initial-old-space-size=${8 * semiSpaceMb}`,
     `--max-old-space-size=${memoryMb - 3 * semiSpaceMb}`,

@@ -37,7 +37,11 @@ export function wrapCode(
   };
   const dates = dateEdits(code.facts.tree, nodes, isCapturedPrimitive);
   // Where two edits meet, the comparison is outside a call and inside a spread.
-  const rewrites = [...dates.edits, ...splitEdits(code.facts.tree, nodes, names), ...spreadEdits(nodes)];
+  const rewrites = [
+    ...dates.edits,
+    ...splitEdits(code.facts.tree, nodes, names),
+    ...spreadEdits(code.facts.tree, nodes),
+  ];
   if (rewrites.length === 0) return plain;
   const rewritten = wrapEdited(code, names, [...needed, ...rewrites], renewedNames, dates.declarations);
   return { ...rewritten, plainSource: plain.source };

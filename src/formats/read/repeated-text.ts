@@ -4,7 +4,8 @@ import { isUtf8Window, utf8Between, words } from "./scan-window.ts";
 
 const LONGEST_BYTES = 128;
 const SLOT_BITS = 15;
-const MOST_TEXTS = 2 ** (SLOT_BITS - 1);
+const SLOTS = 1 << SLOT_BITS;
+const MOST_TEXTS = SLOTS / 2;
 /** A text that finds no slot this near to its own is not kept, so no input can make a search long. */
 const MOST_PROBES = 8;
 const STORED_WORDS = 2 ** 18;
@@ -17,7 +18,7 @@ const CREDIT = 4096;
 const REST = 64 * CREDIT;
 
 /** A hash table with linear probing, for all fields. A slot holds where an entry starts in `stored`, or 0. */
-const slots = new Int32Array(2 ** SLOT_BITS);
+const slots = new Int32Array(SLOTS);
 const stored = new Int32Array(STORED_WORDS);
 let storedEnd = 1;
 let texts: string[] = [];
@@ -43,7 +44,7 @@ export class RepeatedText {
       hash = Math.imul(hash ^ (hash >>> 15) ^ words.getInt32(at, true), MULTIPLIER);
     }
     for (let probe = 0; probe < MOST_PROBES; probe++) {
-      const slot = ((hash >>> (32 - SLOT_BITS)) + probe) & (2 ** SLOT_BITS - 1);
+      const slot = ((hash >>> (32 - SLOT_BITS)) + probe) & (SLOTS - 1);
       const entry = slots[slot];
       if (entry === 0) return keep(this.#missed(start, end), slot, start, length, tail);
       if (stored[entry + 1] !== length || stored[entry + 2] !== tail) continue;

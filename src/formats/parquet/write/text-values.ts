@@ -13,6 +13,7 @@ export class TextValues implements PageEncoder {
   readonly entries: ByteValues;
   readonly #plain: ByteValues;
   #waiting: string[] = [];
+  #waitingCount = 0;
   #waitingCharacters = 0;
   /** The position of each entry. It is absent once the chunk is PLAIN. */
   #known: Map<string, number> | undefined = new Map();
@@ -38,7 +39,7 @@ export class TextValues implements PageEncoder {
 
   addText(text: string): void {
     this.count++;
-    this.#waiting.push(text);
+    this.#waiting[this.#waitingCount++] = text;
     this.#waitingCharacters += text.length;
     if (this.#waitingCharacters > MOST_WAITING_CHARACTERS) this.takeWaiting();
   }
@@ -46,6 +47,7 @@ export class TextValues implements PageEncoder {
   /** It must be called between `addText` and any other method. */
   takeWaiting(): void {
     const texts = this.#waiting;
+    texts.length = this.#waitingCount;
     if (this.#known) {
       this.#lookUp(texts, this.#known);
       this.#lookedUpBytes += this.#waitingCharacters + texts.length * this.#plain.lengthBytes;
@@ -55,7 +57,9 @@ export class TextValues implements PageEncoder {
     } else {
       this.#plain.addTexts(texts);
     }
-    this.#waiting = [];
+    // The next batch is likely to be as long, so its list need not grow.
+    this.#waiting = new Array(texts.length);
+    this.#waitingCount = 0;
     this.#waitingCharacters = 0;
   }
 

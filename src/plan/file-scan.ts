@@ -15,6 +15,11 @@ export interface FileScan {
   readonly fields?: FieldNeeds;
   /** The filters that every record meets next, in order. A reader may skip rows that they rule out. */
   readonly conditions?: readonly RowCondition[];
+  /**
+   * It is set if the records meet only filters, which read these fields, and then a save that takes carried rows.
+   * A reader may then give records that carry their rows.
+   */
+  readonly fieldsBeforeSave?: FieldNeeds;
 }
 
 /** The fields that the `name=value` folders above a file give, outermost first. */

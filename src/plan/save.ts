@@ -193,6 +193,11 @@ export interface SaveSpec extends SaveTarget {
   readonly csv?: { readonly delimiter: string; readonly header: boolean; readonly forSpreadsheet: boolean };
 }
 
+/** Whether the save can take its rows as a Parquet input stores them. Where inputs differ, the values choose the types. */
+export function takesCarriedRows({ format, partitionBy, inference }: SaveSpec): boolean {
+  return format === "parquet" && partitionBy.length === 0 && (inference?.known.inputs.length ?? 1) === 1;
+}
+
 export interface StagedFile {
   /** The file's path below the output folder, with `/` between names. */
   readonly path: string;

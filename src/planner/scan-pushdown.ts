@@ -1,9 +1,11 @@
 import { remembered } from "../core/remembered.ts";
 import type { ArgumentNeeds, PlaceFinder } from "../plan/dataflow.ts";
-import { covers, type FieldNeeds, needsOf } from "../plan/field-needs.ts";
+import { covers, type FieldNeeds, NO_FIELDS, needsOf } from "../plan/field-needs.ts";
 import type { FileScan } from "../plan/file-scan.ts";
 import { narrowLineageOf, type PhysicalNode } from "../plan/physical-node.ts";
 import type { RowCondition } from "../plan/row-condition.ts";
+import { takesCarriedRows } from "../plan/save.ts";
+import type { Sink } from "../plan/sink.ts";
 import type { Stage } from "../plan/stage.ts";
 import { needsOfInput, needsOfSink, together, WHOLE } from "./field-flow.ts";
 
@@ -63,7 +65,9 @@ function pushDown(nodes: readonly PhysicalNode[], stage: Pick<Stage, "node" | "s
       const { withPath } = operation.scan.options;
       const ofRecord = withPath ? needsOf(own.needs, "1") : own.needs;
       const fields = ofRecord === true ? undefined : ofRecord;
-      const scan = { ...operation.scan, fields, conditions: withPath ? undefined : conditionsAfter(node, readers) };
+      const conditions = withPath ? undefined : conditionsAfter(node, readers);
+      const fieldsBeforeSave = withPath ? undefined : fieldsOfOnlyFilters(nodes, node, stage.sink);
+      const scan = { ...operation.scan, fields, conditions, fieldsBeforeSave };
       scans.set(node, { scan, wholeAt: fields ? undefined : own.wholeAt });
     } else {
       for (const [position, input] of node.inputs.entries()) {
@@ -73,6 +77,20 @@ function pushDown(nodes: readonly PhysicalNode[], stage: Pick<Stage, "node" | "s
     }
   }
   return scans;
+}
+
+/** What the filters read, in a stage that does nothing else between its one source and a save that takes carried rows. */
+function fieldsOfOnlyFilters(nodes: readonly PhysicalNode[], source: PhysicalNode, sink: Sink): FieldNeeds | undefined {
+  if (sink.type !== "save" || !takesCarriedRows(sink.spec)) return undefined;
+  let needs = NO_FIELDS;
+  for (const node of nodes) {
+    if (isStored(node) || node.followsUnreadCode) return undefined;
+    if (node === source) continue;
+    const { operation } = node;
+    if (operation.kind !== "step" || operation.type !== "filter" || !operation.fn.isReadOnly) return undefined;
+    needs = needsOfInput(operation, 0, { needs }).needs;
+  }
+  return needs === true ? undefined : needs;
 }
 
 /** The filters that every row of the source passes through before anything else sees it. */

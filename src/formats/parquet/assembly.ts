@@ -1,18 +1,28 @@
 import { objectLiteral } from "../../codec/generated-code.ts";
 import { compiledReader, partialConstructor } from "../read/row-maker.ts";
-import { type LeafReader, missingValue } from "./leaf-reader.ts";
 import type { Leaf, Projection, Shape, StructShape } from "./projection.ts";
+import { missingValue } from "./value-runs.ts";
 
-/** Builds the first `rows` records of the batch that the readers hold, one reader for each leaf of the projection. */
-export type Assembler = (readers: readonly LeafReader[], rows: number) => unknown[];
+/** One batch of one leaf column. */
+export interface LeafBatch {
+  /** For each entry, how many of the optional and repeated fields above it are present. */
+  readonly definitions: Int32Array;
+  /** For each entry, the level at which it continues a list, or 0 if it starts a row. A 0 follows the last. */
+  readonly repetitions: Int32Array;
+  /** The values that are not null, as records hold them. */
+  readonly values: readonly unknown[];
+}
 
-type Loop = (readers: readonly LeafReader[], rows: number, folderValues: readonly unknown[]) => unknown[];
+/** Builds the first `rows` records of a batch, from one `LeafBatch` for each leaf of the projection. */
+export type Assembler = (leaves: readonly LeafBatch[], rows: number) => unknown[];
+
+type Loop = (leaves: readonly LeafBatch[], rows: number, folderValues: readonly unknown[]) => unknown[];
 
 /** Generates one loop for the records' shape. Names enter its source only as JSON strings. */
 export function assemblerFor({ record, leaves }: Projection): Assembler {
   const writer = new LoopWriter(leaves);
   const loop = compiledReader<Loop>(writer.source(record), { missingValue });
-  return (readers, rows) => loop(readers, rows, writer.folderValues);
+  return (batches, rows) => loop(batches, rows, writer.folderValues);
 }
 
 /** Each method adds the statements that make a value, and gives an expression for it. */
@@ -31,11 +41,11 @@ class LoopWriter {
     const made = this.#value(record);
     const positions = [...this.#positions.values()];
     const cursors = positions.map(
-      (n) => `const { values: values${n}, definitions: definitions${n}, repetitions: repetitions${n} } = readers[${n}];
+      (n) => `const { values: values${n}, definitions: definitions${n}, repetitions: repetitions${n} } = leaves[${n}];
         let value${n} = 0, entry${n} = 0;`,
     );
     return `${this.#constructors.join("\n")}
-      return (readers, rows, folderValues) => {
+      return (leaves, rows, folderValues) => {
         ${cursors.join("\n")}
         const records = new Array(rows);
         for (let row = 0; row < rows; row++) {

@@ -1,9 +1,13 @@
+import { isDeepStrictEqual } from "node:util";
 import type { SchemaElement } from "hyparquet";
 import { BATCH_RECORDS, type Batch } from "../../core/batches.ts";
 import type { Field, ParquetCompression } from "../../plan/save.ts";
+import type { CarriedRows } from "../carried-rows.ts";
 import type { FileEncoder } from "../write/file-encoder.ts";
 import { schemaElements } from "./schema.ts";
+import { StoredBatch } from "./stored-batch.ts";
 import { ColumnWriter } from "./write/column-writer.ts";
+import { copyColumn } from "./write/copy-column.ts";
 import { footer, MAGIC, rowGroup } from "./write/metadata.ts";
 import { type Shredder, shredderFor } from "./write/shredder.ts";
 import type { Thrift } from "./write/thrift.ts";
@@ -12,6 +16,9 @@ const ROW_GROUP_ROWS = 250_000;
 
 /** Holds one row group at a time, as compressed pages. It takes about `rowGroupBytes` of memory at most. */
 export class ParquetEncoder implements FileEncoder {
+  readonly #fields: readonly Field[];
+  /** The fields of the last input that was found to have the same. */
+  #copiedFields: readonly Field[] | undefined;
   readonly #schema: SchemaElement[];
   readonly #shredder: Shredder;
   readonly #compression: ParquetCompression;
@@ -23,6 +30,7 @@ export class ParquetEncoder implements FileEncoder {
   #fileBytes = MAGIC.length;
 
   constructor(fields: readonly Field[], compression: ParquetCompression, rowGroupBytes: number) {
+    this.#fields = fields;
     this.#schema = schemaElements(fields);
     this.#shredder = shredderFor(fields);
     this.#compression = compression;
@@ -36,12 +44,19 @@ export class ParquetEncoder implements FileEncoder {
   encode(records: Batch): Uint8Array[] {
     const finished: Uint8Array[][] = [];
     for (let start = 0; start < records.length; start += BATCH_RECORDS) {
-      const heldBytes = this.#add(records.slice(start, start + BATCH_RECORDS));
-      // A store may copy a finished row group, so for a moment it is held twice.
-      const isFull = this.#groupRows >= ROW_GROUP_ROWS || 2 * heldBytes >= this.#rowGroupBytes;
-      if (isFull) finished.push(this.#finishRowGroup());
+      const batch = records.slice(start, start + BATCH_RECORDS);
+      this.#shredder.shred(batch, this.#openColumns());
+      finished.push(this.#endBatch(batch.length));
     }
     return finished.flat();
+  }
+
+  copy({ source, rows }: CarriedRows): Uint8Array[] | undefined {
+    if (!(source instanceof StoredBatch)) return undefined;
+    if (source.fields !== this.#copiedFields && !isDeepStrictEqual(source.fields, this.#fields)) return undefined;
+    this.#copiedFields = source.fields;
+    for (const [index, writer] of this.#openColumns().entries()) copyColumn(source.columns[index], rows, writer);
+    return this.#endBatch(rows.length);
   }
 
   end(): Uint8Array[] {
@@ -49,19 +64,24 @@ export class ParquetEncoder implements FileEncoder {
     return [...lastGroup, footer(this.#schema, this.#fileRows, this.#rowGroups)];
   }
 
-  /** Gives the memory that the row group now takes. */
-  #add(records: Batch): number {
+  #openColumns(): ColumnWriter[] {
     if (this.#groupRows === 0) {
       this.#columns = this.#shredder.leaves.map((leaf) => new ColumnWriter(leaf, this.#compression));
     }
-    this.#shredder.shred(records, this.#columns);
-    this.#groupRows += records.length;
+    return this.#columns;
+  }
+
+  /** Gives the row group, if these rows have filled it. */
+  #endBatch(rows: number): Uint8Array[] {
+    this.#groupRows += rows;
     let heldBytes = 0;
     for (const column of this.#columns) {
       column.endBatch();
       heldBytes += column.heldBytes;
     }
-    return heldBytes;
+    // A store may copy a finished row group, so for a moment it is held twice.
+    const isFull = this.#groupRows >= ROW_GROUP_ROWS || 2 * heldBytes >= this.#rowGroupBytes;
+    return isFull ? this.#finishRowGroup() : [];
   }
 
   #finishRowGroup(): Uint8Array[] {

@@ -1,32 +1,30 @@
 import { BATCH_RECORDS } from "../../core/batches.ts";
 import { HibanaError } from "../../core/errors.ts";
-import { MB } from "../../core/units.ts";
+import type { LeafBatch } from "./assembly.ts";
 import { RunDecoder } from "./bit-packing.ts";
 import { type StoredValues, valueDecoder, widthOf } from "./encodings.ts";
 import type { Page } from "./pages.ts";
 import type { Leaf } from "./projection.ts";
 import { type Extremes, integerExtremes } from "./statistics.ts";
-import { convertAll, type LeafValues } from "./values.ts";
+import type { StoredColumn } from "./stored-batch.ts";
+import { blanks, checkIndexes, convertRun, sharedValues, type ValueRun } from "./value-runs.ts";
 
-/** Puts a page's next `count` values into `output`, from `start` on. Without `output`, it passes over them. */
-type ValueReader = (count: number, output: unknown[] | undefined, start: number) => void;
+/** A batch is loaded as `values`, or for `stored()`, or is only passed over. */
+export type BatchForm = "values" | "stored" | "nothing";
+
+/** Gives a page's next `count` values. Their indexes last only until any reader is next called. */
+type RunReader = (count: number) => ValueRun;
 
 /** The most entries that are decoded in one step. */
 const STEP = 4 * BATCH_RECORDS;
-/** Copies of this start in the form that V8 uses for any values, so the loops that fill them meet only one form. */
-const BLANKS: unknown[] = Array.from({ length: BATCH_RECORDS });
-/** A larger dictionary stays in its bytes, since its converted values could fill the heap. */
-const LARGEST_CONVERTED_DICTIONARY = { count: 2 ** 18, bytes: 8 * MB };
+const NO_NULLS = new Int32Array(BATCH_RECORDS).fill(1);
 
 const indexes = new Int32Array(STEP);
 
 /** Decodes one leaf column, a batch of rows at a time. The public fields describe the batch that was loaded last. */
-export class LeafReader {
-  /** For each entry, how many of the optional and repeated fields above it are present. */
+export class LeafReader implements LeafBatch {
   definitions: Int32Array = new Int32Array(BATCH_RECORDS + 1);
-  /** For each entry, the level at which it continues a list, or 0 if it starts a row. A 0 follows the last. */
   repetitions: Int32Array = new Int32Array(BATCH_RECORDS + 1);
-  /** The values that are not null, as records hold them. */
   values: unknown[] = [];
   /** The first value that could not be converted. The rows before it are whole. */
   refusal: { readonly error: HibanaError; readonly row: number } | undefined;
@@ -35,7 +33,8 @@ export class LeafReader {
   #pages: AsyncIterator<Page> | undefined;
   #page: Page | undefined;
   #leftInPage = 0;
-  #readValues: ValueReader | undefined;
+  #readRun: RunReader | undefined;
+  #runs: ValueRun[] = [];
   #dictionary: { readonly stored: StoredValues; readonly values: unknown[] | undefined } | undefined;
   /** The repetition levels of the page's next entries, which show where a row ends. */
   #repetitionsAhead: Int32Array = new Int32Array(0);
@@ -65,10 +64,17 @@ export class LeafReader {
     return length < width ? undefined : integerExtremes(values.peek(length).subarray(0, length), width);
   }
 
-  /** Rows that are not wanted are passed over, and give no `values`. */
-  async load(rows: number, isWanted: boolean): Promise<void> {
+  /** The last batch, of a column that is in no list or struct. It stays as it is when the next is loaded. */
+  stored(): StoredColumn {
+    const hasNulls = this.#valueCount < this.#entryCount;
+    const definitions = hasNulls ? this.definitions.slice(0, this.#entryCount) : NO_NULLS;
+    return { leaf: this.#leaf, definitions, hasNulls, runs: this.#runs };
+  }
+
+  async load(rows: number, form: BatchForm): Promise<void> {
     const isRepeated = this.#leaf.levels.repetition > 0;
-    this.values = BLANKS.slice(0, isWanted ? rows : 0);
+    this.values = blanks(form === "values" ? rows : 0);
+    this.#runs = [];
     this.#valueCount = 0;
     this.#entryCount = 0;
     let begun = 0;
@@ -78,7 +84,7 @@ export class LeafReader {
       const step = isRepeated ? this.#takeRepetitions(rows - begun) : this.#flatStep(rows - begun);
       if (step.entries === 0) break;
       begun += step.rows;
-      this.#decode(step.entries, isWanted);
+      this.#decode(step.entries, form);
     }
     if (begun < rows) throw new Error("a column has fewer rows than its row group");
     this.repetitions[this.#entryCount] = 0;
@@ -89,7 +95,7 @@ export class LeafReader {
     if (!next || next.done) return false;
     this.#page = next.value;
     this.#leftInPage = next.value.entries;
-    this.#readValues = undefined;
+    this.#readRun = undefined;
     this.#repetitionsAhead = this.#repetitionsAhead.subarray(0, 0);
     return true;
   }
@@ -122,7 +128,7 @@ export class LeafReader {
     return { entries, rows };
   }
 
-  #decode(entries: number, isWanted: boolean): void {
+  #decode(entries: number, form: BatchForm): void {
     const page = this.#page as Page;
     const start = this.#entryCount;
     const present = page.definitions?.read(this.definitions, start, start + entries, this.#leaf.levels.definition);
@@ -130,37 +136,40 @@ export class LeafReader {
     this.#entryCount += entries;
     this.#leftInPage -= entries;
     if (count === 0 || this.refusal) return;
-    const { values } = this;
-    const valueCount = this.#valueCount;
-    while (isWanted && values.length < valueCount + count) values.push(undefined);
+    this.#readRun ??= this.#runReader(page);
+    const run = this.#readRun(count);
+    if (form === "values") this.#convert(run);
+    if (form === "stored") {
+      checkIndexes(run);
+      this.#runs.push({ count, stored: run.stored, indexes: run.indexes?.slice(0, count), shared: run.shared });
+    }
     this.#valueCount += count;
+  }
+
+  #convert(run: ValueRun): void {
+    const { values } = this;
+    while (values.length < this.#valueCount + run.count) values.push(undefined);
     try {
-      this.#readValues ??= this.#valueReader(page);
-      this.#readValues(count, isWanted ? values : undefined, valueCount);
+      convertRun(run, this.#leaf.values, values, this.#valueCount);
     } catch (error) {
       if (!(error instanceof HibanaError)) throw error;
       this.refusal = { error, row: this.#rowOfValue(values.indexOf(undefined)) };
     }
   }
 
-  #valueReader({ values: bytes, encoding, entries, dictionary: stored }: Page): ValueReader {
+  #runReader({ values: bytes, encoding, entries, dictionary: stored }: Page): RunReader {
     const { element, values: leafValues } = this.#leaf;
     if (!stored) {
       const decode = valueDecoder(bytes, encoding, element, entries);
-      return (count, output, start) => {
-        const decoded = decode(count);
-        if (output) convertAll(leafValues, decoded, output, start);
-      };
+      return (count) => ({ count, stored: decode(count), indexes: undefined, shared: undefined });
     }
     if (this.#dictionary?.stored !== stored) this.#dictionary = { stored, values: sharedValues(stored, leafValues) };
-    const { values } = this.#dictionary;
+    const shared = this.#dictionary.values;
     const [width] = bytes.take(1);
-    const runs = new RunDecoder(bytes.takeRest(), width, entries);
-    return (count, output, start) => {
-      runs.read(indexes, 0, count);
-      if (!output) return;
-      if (values) lookUp(values, count, output, start);
-      else convertIndexed(stored, leafValues, count, output, start);
+    const decoder = new RunDecoder(bytes.takeRest(), width, entries);
+    return (count) => {
+      decoder.read(indexes, 0, count);
+      return { count, stored, indexes, shared };
     };
   }
 
@@ -173,47 +182,6 @@ export class LeafReader {
     }
     return row;
   }
-}
-
-/** A dictionary's values, if records can share them. */
-function sharedValues(dictionary: StoredValues, leafValues: LeafValues): unknown[] | undefined {
-  const { count, bytes } = LARGEST_CONVERTED_DICTIONARY;
-  if (leafValues.isMutable || dictionary.count > count || dictionary.bytes.length > bytes) return undefined;
-  const values = BLANKS.slice(0, dictionary.count);
-  while (values.length < dictionary.count) values.push(undefined);
-  try {
-    convertAll(leafValues, dictionary, values, 0);
-    return values;
-  } catch (error) {
-    // A value is refused only when a row holds it.
-    if (error instanceof HibanaError) return undefined;
-    throw error;
-  }
-}
-
-function lookUp(dictionary: unknown[], count: number, output: unknown[], start: number): void {
-  for (let index = 0; index < count; index++) {
-    const value = dictionary[indexes[index]];
-    if (value === undefined) throw missingValue();
-    output[start + index] = value;
-  }
-}
-
-function convertIndexed(
-  dictionary: StoredValues,
-  { valueAt }: LeafValues,
-  count: number,
-  output: unknown[],
-  start: number,
-): void {
-  for (let index = 0; index < count; index++) {
-    if (indexes[index] < 0 || indexes[index] >= dictionary.count) throw missingValue();
-    output[start + index] = valueAt(dictionary, indexes[index]);
-  }
-}
-
-export function missingValue(): Error {
-  return new Error("a value is missing");
 }
 
 function grown(levels: Int32Array, count: number): Int32Array {

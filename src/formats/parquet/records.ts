@@ -14,6 +14,7 @@ import type { ColumnChunk, RowGroup } from "./row-groups.ts";
 import { select } from "./selection.ts";
 import type { ParquetSplit } from "./splits.ts";
 import { knownOfRows } from "./statistics.ts";
+import { carrierMaker } from "./stored-batch.ts";
 
 /** The scan's conditions are tried on this many batches at once. */
 const BATCHES_IN_SPAN = 8;
@@ -39,6 +40,8 @@ export async function* parquetRecords(
     const fetcher = new ChunkFetcher(file, chunks);
     const readers = leaves.map((leaf) => new LeafReader(leaf));
     const assemble = assemblerFor(projection);
+    const makeCarriers = split.mergedType ? undefined : carrierMaker(scan, footer, file, projection);
+    const wantedForm = makeCarriers ? "stored" : "values";
     const readerOf = new Map(leaves.map((leaf, position) => [leaf, readers[position]]));
     // Where the filters rule out row groups, the rows are likely to be in order, so they may rule out spans too.
     const isRuledOut = (group: RowGroup, rows: number): boolean =>
@@ -61,10 +64,15 @@ export async function* parquetRecords(
         const rows = Math.min(batchRows, group.rows - done);
         // The first batch opens the pages that the others are judged by.
         if (done % spanRows === batchRows) isWanted = !isRuledOut(group, Math.min(spanRows, group.rows - done));
-        await Promise.all(readers.map((reader) => reader.load(rows, isWanted)));
+        await Promise.all(readers.map((reader) => reader.load(rows, isWanted ? wantedForm : "nothing")));
         const [refusal] = readers.flatMap(({ refusal }) => refusal ?? []).sort((a, b) => a.row - b.row);
         // A job that needs only the rows before a refused value, as `take` may, does not fail.
-        if (isWanted && refusal?.row !== 0) yield assemble(readers, refusal?.row ?? rows);
+        const wholeRows = isWanted ? (refusal?.row ?? rows) : 0;
+        if (wholeRows > 0)
+          yield makeCarriers?.(
+            readers.map((reader) => reader.stored()),
+            rows,
+          ) ?? assemble(readers, wholeRows);
         if (refusal) throw refusal.error;
         // A job that takes only its first rows has left by now.
         if (done === 0) fetcher.fetchAfter(index);

@@ -145,7 +145,7 @@ function contentType(node: SchemaTree): FieldType {
   return { kind: "struct", fields: fieldsOfGroup(node) };
 }
 
-function leafType(element: SchemaTree["element"]): LeafType {
+export function leafType(element: SchemaTree["element"]): LeafType {
   const { logical_type: logical, converted_type: converted } = element;
   switch (logical?.type) {
     case "INTEGER":

@@ -5,6 +5,7 @@ import { HibanaError } from "../../core/errors.ts";
 import type { Draft, DraftColumns, DraftReport, Inference, SaveSpec, WrittenFile } from "../../plan/save.ts";
 import type { ObjectStore, ObjectWriter } from "../../storage/object-store.ts";
 import { isS3Url, joinUrl } from "../../storage/urls.ts";
+import type { CarriedRows } from "../carried-rows.ts";
 import type { DraftFormat } from "../file-format.ts";
 import { writerOf } from "../formats.ts";
 import { type Encoded, type FileEncoder, NO_BYTES, piecesOf } from "./file-encoder.ts";
@@ -55,7 +56,7 @@ export class Drafts {
     this.#sketcher = new Sketcher(inference.known);
   }
 
-  /** Every record must come here before it goes to an encoder. */
+  /** Every record must come here before an encoder's `encode` gets it. */
   async observe(records: Batch): Promise<void> {
     this.#sketcher.addRecords(records);
     if (this.#sketcher.revision === this.#guessedRevision) return;
@@ -153,6 +154,14 @@ class DraftEncoder implements FileEncoder {
       // No format takes a value that blocks do not, and the refusal says so in the save's own terms.
       throw refusal ?? error;
     }
+  }
+
+  /** These rows need no sketch: they have the types of the save's only input schema, and so do the columns. */
+  copy(carried: CarriedRows): Encoded | undefined {
+    const bytes = this.#drafts.guess?.columns === this.columns ? this.#encoder?.copy?.(carried) : undefined;
+    if (bytes === undefined) return undefined;
+    this.fileRecords += carried.rows.length;
+    return this.#counted(bytes);
   }
 
   end(): Encoded {

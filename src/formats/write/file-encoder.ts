@@ -1,4 +1,5 @@
 import type { Batch } from "../../core/batches.ts";
+import type { CarriedRows } from "../carried-rows.ts";
 
 /** Some of a file's bytes. Many of them may come in pieces, which saves copying them. */
 export type Encoded = Uint8Array | readonly Uint8Array[];
@@ -11,6 +12,8 @@ export function piecesOf(encoded: Encoded): readonly Uint8Array[] {
 export interface FileEncoder {
   start(): Uint8Array;
   encode(records: Batch): Encoded;
+  /** Takes rows as their input stores them. It gives nothing, and takes none, unless this file stores them alike. */
+  copy?(rows: CarriedRows): Encoded | undefined;
   end(): Encoded;
   /** For a format of lines: takes all that another file's encoder gave from `encode`, and gives it as it goes here. */
   adopt?(lines: Uint8Array): Uint8Array;

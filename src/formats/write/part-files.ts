@@ -4,6 +4,7 @@ import type { ClassRegistry } from "../../core/class-registry.ts";
 import type { HeldOutput, SaveSpec, WrittenFile } from "../../plan/save.ts";
 import type { ObjectStore, ObjectWriter } from "../../storage/object-store.ts";
 import { joinUrl } from "../../storage/urls.ts";
+import { carriedRowsOf, wholeRecords } from "../carried-rows.ts";
 import { type Encoded, type FileEncoder, piecesOf } from "./file-encoder.ts";
 import { GzipWriter } from "./gzip-writer.ts";
 import { HeldOutputs } from "./held-outputs.ts";
@@ -76,7 +77,7 @@ export class PartFiles {
     for await (const batch of input) {
       waiting.push(batch);
       if (isLooking && batch.length > 0) {
-        const sample = batch.slice(0, SAMPLED_RECORDS);
+        const sample = wholeRecords(batch.slice(0, SAMPLED_RECORDS));
         bytes += ((this.#blocksOf(sample)?.length ?? 0) * batch.length) / sample.length;
         this.#isLarge = bytes >= smallBytes;
       }
@@ -93,6 +94,15 @@ export class PartFiles {
     if (isHeld && output.heldBytes < (this.#spec.gathering?.smallBytes ?? 0)) return;
     const { writer } = output.file ?? (await this.#open(folder, output));
     if (!isHeld) await writeAll(writer, output.encoder.encode(records));
+  }
+
+  /** Writes the rows that these records carry to the open file of the folder `""`. Gives false if it cannot. */
+  async copy(records: Batch): Promise<boolean> {
+    const { file, encoder } = this.#outputs.get("") ?? {};
+    const carried = file && carriedRowsOf(records);
+    const bytes = carried && encoder?.copy?.(carried);
+    if (file && bytes) await writeAll(file.writer, bytes);
+    return bytes !== undefined;
   }
 
   /** Adds the whole of what another attempt held back. */

@@ -1,8 +1,9 @@
 import type { Batches } from "../../core/batches.ts";
 import type { ClassRegistry } from "../../core/class-registry.ts";
 import { checkExpansion } from "../../core/shared-references.ts";
-import type { SaveSpec, WrittenPart } from "../../plan/save.ts";
+import { type SaveSpec, takesCarriedRows, type WrittenPart } from "../../plan/save.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
+import { wholeRecords } from "../carried-rows.ts";
 import { writerOf } from "../formats.ts";
 import { Drafts } from "./drafts.ts";
 import { CANNOT_SAVE_RECORD } from "./field-errors.ts";
@@ -31,11 +32,14 @@ export async function writePart(
   const partitioned = spec.partitionBy.length > 0 ? new PartitionedFiles(spec, files, classes) : undefined;
   const typedFields = new TypedFields(spec.typedFields);
   const mayExpand = hasCollections([...(spec.fields ?? []), ...spec.typedFields]);
+  const mayCarry = takesCarriedRows(spec);
   try {
     let records = 0;
-    for await (const batch of partitioned ? input : files.lookingAhead(input)) {
+    for await (const given of partitioned ? input : files.lookingAhead(input)) {
       signal.throwIfAborted();
-      records += batch.length;
+      records += given.length;
+      if (mayCarry && (await files.copy(given))) continue;
+      const batch = mayCarry ? wholeRecords(given) : given;
       await drafts?.observe(batch);
       if (mayExpand || drafts?.guess?.hasCollections) {
         for (const record of batch) checkExpansion(record, CANNOT_SAVE_RECORD);

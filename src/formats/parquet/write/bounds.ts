@@ -126,19 +126,25 @@ function int32Extremes({ words, count }: NumberValues, flip: number): Extremes {
 
 function int64Extremes({ words, count }: NumberValues, flip: number): Extremes {
   let least = 0;
+  let leastHigh = words[1] ^ flip;
+  let leastLow = words[0] ^ SIGN_BIT;
   let greatest = 0;
+  let greatestHigh = leastHigh;
+  let greatestLow = leastLow;
   for (let index = 1; index < count; index++) {
-    if (isInt64Less(words, greatest, index, flip)) greatest = index;
-    else if (isInt64Less(words, index, least, flip)) least = index;
+    const high = words[2 * index + 1] ^ flip;
+    const low = words[2 * index] ^ SIGN_BIT;
+    if (high > greatestHigh || (high === greatestHigh && low > greatestLow)) {
+      greatest = index;
+      greatestHigh = high;
+      greatestLow = low;
+    } else if (high < leastHigh || (high === leastHigh && low < leastLow)) {
+      least = index;
+      leastHigh = high;
+      leastLow = low;
+    }
   }
   return [least, greatest];
-}
-
-function isInt64Less(words: Int32Array, a: number, b: number, flip: number): boolean {
-  const highA = words[2 * a + 1] ^ flip;
-  const highB = words[2 * b + 1] ^ flip;
-  const isLowLess = (words[2 * a] ^ SIGN_BIT) < (words[2 * b] ^ SIGN_BIT);
-  return highA < highB || (highA === highB && isLowLess);
 }
 
 /** `flip` applies to each value's first byte, where a decimal has its sign. */

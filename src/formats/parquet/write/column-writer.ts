@@ -66,8 +66,9 @@ export class ColumnWriter {
     this.#repetitions[index] = level;
   }
 
-  addNull(definition: number): void {
-    const index = this.values.count + this.#pageNulls++;
+  /** The null follows `laterValues` values that are still to be added. */
+  addNull(definition: number, laterValues: number = 0): void {
+    const index = this.values.count + laterValues + this.#pageNulls++;
     this.#shortfalls = withRoomAt(this.#shortfalls, index);
     this.#shortfalls[index] = this.#leaf.maxDefinition - definition;
   }

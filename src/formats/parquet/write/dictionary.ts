@@ -7,6 +7,7 @@ export const MAX_DICTIONARY_BYTES: number = MB;
 /** A column whose first values are all different, as ids and times are, is not worth searching further. */
 export const MOST_VALUES_WITHOUT_REPEAT = 4096;
 const INITIAL_SLOTS = 16;
+const MOST_SPARSE_SLOTS = 1024;
 
 /** Chooses between a dictionary and PLAIN for each page of one column chunk. */
 export interface PageEncoder {
@@ -87,7 +88,9 @@ export class Dictionary implements PageEncoder {
       entries.addFrom(page, index);
       if (entries.byteLength > MAX_DICTIONARY_BYTES) return false;
       if (index === MOST_VALUES_WITHOUT_REPEAT && entries.count - earlierCount > index) return false;
-      if (2 * entries.count < this.#slots.length) this.#place(entries.count - 1);
+      // A small table is kept sparse, because each second probe is a branch that the processor guesses wrong.
+      const slotsEach = this.#slots.length < MOST_SPARSE_SLOTS ? 8 : 2;
+      if (slotsEach * entries.count < this.#slots.length) this.#place(entries.count - 1);
       else this.#grow();
     }
   }

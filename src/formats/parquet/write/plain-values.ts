@@ -1,6 +1,8 @@
 // A column's values in the PLAIN encoding, outside the heap. Typed arrays give Parquet's byte order on every
 // platform that Hibana runs on.
 import { checkedText } from "../../write/field-errors.ts";
+import { viewOf } from "../bit-packing.ts";
+import type { StoredValues } from "../encodings.ts";
 
 export interface PlainValues {
   readonly count: number;
@@ -27,6 +29,7 @@ const INITIAL_BYTES = 64;
 const GOLDEN_RATIO = 0x9e3779b1 | 0;
 const FNV_PRIME = 0x01000193;
 const LENGTH_BYTES = 4;
+const LONGEST_LOOPED_BYTES = 256;
 const ROOM_FOR_LENGTH = "\0".repeat(LENGTH_BYTES);
 
 /** Gives an array that has a place at `index`, and the same content. */
@@ -82,6 +85,24 @@ export class NumberValues implements PlainValues {
     this.doubles[this.count++] = value;
   }
 
+  /** Adds the stored values at `picks`. */
+  addPicked({ view }: StoredValues, picks: Int32Array): void {
+    const count = picks.length;
+    while ((this.count + count) * this.wordsEach > this.words.length) this.#grow();
+    const { words } = this;
+    const first = this.count;
+    this.count += count;
+    if (this.wordsEach === 1) {
+      for (let index = 0; index < count; index++) words[first + index] = view.getInt32(4 * picks[index], true);
+      return;
+    }
+    for (let index = 0; index < count; index++) {
+      const offset = 8 * picks[index];
+      words[2 * (first + index)] = view.getInt32(offset, true);
+      words[2 * (first + index) + 1] = view.getInt32(offset + 4, true);
+    }
+  }
+
   encoded(): Uint8Array {
     return new Uint8Array(this.words.buffer, 0, this.byteLength);
   }
@@ -96,16 +117,19 @@ export class NumberValues implements PlainValues {
 
   /** Compares bits, so -0 differs from 0. */
   lookUp(start: number, { words: known }: this, slots: Int32Array, positions: Int32Array): number {
-    const { words, wordsEach, count } = this;
+    const { words, count } = this;
+    // This is 0 for values of one word, and 1 for those of two.
+    const wide = (this.wordsEach - 1) | 0;
     const mask = slots.length - 1;
+    const shift = Math.clz32(mask);
     for (let index = start; index < count; index++) {
-      const first = words[index * wordsEach];
-      const last = words[(index + 1) * wordsEach - 1];
-      for (let slot = hashOfWords(first, last) >>> Math.clz32(mask); ; slot = (slot + 1) & mask) {
+      const first = words[index << wide];
+      const last = words[(index << wide) + wide];
+      for (let slot = hashOfWords(first, last) >>> shift; ; slot = (slot + 1) & mask) {
         const position = slots[slot] - 1;
         if (position < 0) return index;
         positions[index] = position;
-        if (known[position * wordsEach] === first && known[(position + 1) * wordsEach - 1] === last) break;
+        if (known[position << wide] === first && known[(position << wide) + wide] === last) break;
       }
     }
     return count;
@@ -182,6 +206,38 @@ export class ByteValues implements PlainValues {
     if (this.lengthBytes > 0) writeLength(this.bytes, offset, value.length);
     this.bytes.set(value, offset + this.lengthBytes);
     this.offsets[++this.count] = end;
+  }
+
+  /** Adds the stored values at `picks`. */
+  addPicked({ bytes: stored, view: source, starts, ends }: StoredValues, picks: Int32Array): void {
+    const count = picks.length;
+    const { lengthBytes } = this;
+    let offset = this.byteLength;
+    let end = offset;
+    for (let index = 0; index < count; index++) end += lengthBytes + ends[picks[index]] - starts[picks[index]];
+    this.#reserve(end, this.count + count);
+    const { bytes, offsets } = this;
+    const target = viewOf(bytes);
+    const first = this.count;
+    this.count += count;
+    for (let index = 0; index < count; index++) {
+      const start = starts[picks[index]];
+      const length = ends[picks[index]] - start;
+      if (lengthBytes > 0) target.setInt32(offset, length, true);
+      offset += lengthBytes;
+      // A loop copies a short value faster than a call does.
+      if (length > LONGEST_LOOPED_BYTES) {
+        stored.copy(bytes, offset, start, start + length);
+      } else if (length < 4) {
+        for (let at = 0; at < length; at++) bytes[offset + at] = stored[start + at];
+      } else {
+        const last = length - 4;
+        for (let at = 0; at < last; at += 4) target.setInt32(offset + at, source.getInt32(start + at, true), true);
+        target.setInt32(offset + last, source.getInt32(start + last, true), true);
+      }
+      offset += length;
+      offsets[first + index + 1] = offset;
+    }
   }
 
   encoded(): Uint8Array {

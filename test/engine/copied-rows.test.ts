@@ -1,0 +1,115 @@
+// A save of filtered Parquet copies values as they are stored. It must write what a save of whole records writes.
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { DuckDBInstance } from "@duckdb/node-api";
+import type { Context } from "hibana";
+import { afterAll, expect, test } from "vitest";
+import { newFolder, shareContext } from "../support/contexts.ts";
+
+let sc: Context;
+let unoptimized: Context;
+shareContext((context) => (sc = context));
+shareContext((context) => (unoptimized = context), { optimize: false });
+
+const database = await DuckDBInstance.create(":memory:", { autoinstall_known_extensions: "false", threads: "1" });
+const connection = await database.connect();
+const query = async (sql: string) => (await connection.runAndReadAll(sql)).getRowsJson();
+afterAll(() => database.closeSync());
+
+const COLUMNS = `
+  n::INTEGER AS n,
+  CASE WHEN n % 3 > 0 THEN n * 1000003 * 1000003 - 7 END AS big,
+  (n % 200)::UTINYINT AS small,
+  CASE WHEN n // 3000 % 2 = 0 THEN n % 5 = 0 END AS flag,
+  CASE n % 50 WHEN 0 THEN 'NaN'::DOUBLE WHEN 1 THEN NULL ELSE n / 7 END AS ratio,
+  (n % 9 / 8)::FLOAT AS share,
+  (n * 1.01)::DECIMAL(12, 2) AS price,
+  (n * 1.5)::DECIMAL(30, 4) AS wide,
+  DATE '2026-01-01' + (n % 400)::INTEGER AS day,
+  TIMESTAMP '2026-01-01' + to_microseconds(n * 1001) AS moment,
+  CASE WHEN n % 7 > 0 THEN ['', 'a', 'Zoë', 'a longer name of a kind'][1 + n % 4] END AS kind,
+  CASE WHEN n < 9000 THEN 'same' ELSE 'key ' || n // 2 END AS late,
+  CASE WHEN n % 11 > 0 THEN md5(n::VARCHAR) || repeat('é', CASE WHEN n % 1000 = 1 THEN 200 ELSE 0 END) END AS note,
+  encode(repeat('b', n % 6)) AS bytes,
+  md5(n::VARCHAR)::UUID AS id,
+  NULL::INTEGER AS nothing`;
+
+async function inputOf(columns: string, options = "", rows = 25_000) {
+  const path = join(newFolder(), "in.parquet");
+  await query(`COPY (SELECT ${columns} FROM range(${rows}) t(n)) TO '${path}' (ROW_GROUP_SIZE 10240 ${options})`);
+  return path;
+}
+
+/** The saved columns and rows, as DuckDB sees them. */
+async function saved(rdd, options) {
+  const folder = join(newFolder(), "out");
+  await rdd.saveAsParquetFile(folder, options);
+  const files = `'${folder}/*.parquet'`;
+  return {
+    columns: await query(`DESCRIBE FROM ${files}`),
+    rows: await query(`SELECT count(*), md5(string_agg(row::VARCHAR, '' ORDER BY n)) FROM ${files} row`),
+  };
+}
+
+async function expectSame(program, options = { targetFileBytes: 0 }) {
+  const copied = await saved(program(sc), options);
+  expect(copied).toEqual(await saved(program(unoptimized), options));
+  return Number(copied.rows[0][0]);
+}
+
+test.each(["", ", PARQUET_VERSION v2"])("every type is saved alike%s", async (options) => {
+  const path = await inputOf(COLUMNS, options);
+  const counts = [
+    await expectSame((context) => context.parquetFile(path)),
+    await expectSame((context) => context.parquetFile(path).filter((row) => row.kind !== "a" && row.n % 10 !== 3)),
+    await expectSame((context) => context.parquetFile(path).filter((row) => row.n % 997 === 0), {}),
+  ];
+  expect(counts).toEqual([25_000, 18_215, 26]);
+});
+
+test("copying skips the conversion that would refuse a decimal, and keeps its digits", async () => {
+  const path = await inputOf(
+    "n, (n + CASE WHEN n < 20000 THEN 0 ELSE 0.12345678901234567891 END)::DECIMAL(38, 20) AS v",
+  );
+  const folder = join(newFolder(), "out");
+  const rowsIn = (context) => context.parquetFile(path, { splitBytes: 2 ** 30 }).filter((row) => row.n % 2n === 0n);
+  await expect(saved(rowsIn(unoptimized), {})).rejects.toThrow(/more digits than a number holds/);
+  await rowsIn(sc).saveAsParquetFile(folder);
+  expect(await query(`SELECT count(*), max(v) FROM '${folder}/*.parquet'`)).toEqual([
+    ["12500", "24998.12345678901234567891"],
+  ]);
+});
+
+test("a filter that changes its row, other types and chosen columns are all heeded", async () => {
+  const path = await inputOf(COLUMNS);
+  await expectSame((context) => context.parquetFile(path).filter((row) => row.day.setUTCDate(1) > 0));
+  await expectSame((context) => context.parquetFile(path, { columns: ["note", "n"] }).filter((row) => row.n > 5));
+  await expectSame((context) => context.parquetFile(path, { timestamps: "date" }).filter((row) => row.n > 5));
+  await expectSame((context) => context.parquetFile(path).filter((row) => row.n > 5), {
+    types: { small: "number" },
+    targetFileBytes: 0,
+  });
+});
+
+test("files with the same columns in other encodings share a part", async () => {
+  const folder = newFolder();
+  for (const [index, options] of ["", ", PARQUET_VERSION v2", ", DICTIONARY_SIZE_LIMIT 1"].entries()) {
+    const rows = `SELECT ${COLUMNS} FROM range(${index * 6000}, ${index * 6000 + 6000}) t(n)`;
+    await query(`COPY (${rows}) TO '${join(folder, `${index}.parquet`)}' (FORMAT parquet ${options})`);
+  }
+  const program = (context) => context.parquetFile(folder, { splitBytes: 2 ** 30 }).filter((row) => row.flag !== true);
+  expect(await expectSame(program)).toBe(16_200);
+});
+
+test("text that is not UTF-8 is refused, however late it comes", async () => {
+  const path = await inputOf(
+    "n, md5(n::VARCHAR) || CASE n WHEN 24000 THEN 'BROKEN' ELSE '' END AS v",
+    ", COMPRESSION uncompressed",
+  );
+  const bytes = readFileSync(path);
+  bytes[bytes.indexOf("BROKEN")] = 0xff;
+  const folder = join(newFolder(), "damaged");
+  mkdirSync(folder);
+  writeFileSync(join(folder, "a.parquet"), bytes);
+  await expect(saved(sc.parquetFile(folder, { splitBytes: 2 ** 30 }), {})).rejects.toThrow(/not valid UTF-8/);
+});

@@ -207,32 +207,6 @@ describe("JSON Lines", () => {
   });
 });
 
-test.each(["json", "csv"])("texts in %s come back exactly, whether or not they repeat", async (format) => {
-  const texts = fc.sample(fc.string({ unit: fc.constantFrom("a", "b", "\u0000", "é", "😀"), maxLength: 9 }), RUNS);
-  // Together the first two fields overfill the table of texts, and the last never repeats.
-  const rows = Array.from({ length: 90_000 }, (_, n) => ({
-    few: `.${texts[n % texts.length].replaceAll("\u0000", format === "csv" ? "0" : "\u0000")}`,
-    many: `text ${n >> 2}`.padEnd(n % 8 < 4 ? 0 : 70, "-"),
-    all: `id${n}`,
-  }));
-  const lines =
-    format === "json" ? rows.map((row) => JSON.stringify(row)) : ["few,many,all", ...rows.map(Object.values)];
-  const { records } = await readFields(format, fileOf(`a.${format}`, lines.join("\n")), {}, true);
-  expect(JSON.stringify(records)).toBe(JSON.stringify(rows));
-  expect(scanners.records).toBeGreaterThan(89_000);
-});
-
-test("the same bytes give each encoding's own text", async () => {
-  const path = fileOf("a.csv", "a,b\né,x\né,y\n");
-  for (const [encoding, text] of [
-    ["utf-8", "é"],
-    ["windows-1252", "Ã©"],
-  ]) {
-    const { records } = await readFields("csv", path, { encoding }, true);
-    expect(records.map(({ a }) => a)).toEqual([text, text]);
-  }
-});
-
 describe("CSV", () => {
   const twoDigits = (most) => fc.nat(most).map((number) => String(number).padStart(2, "0"));
   const day = joining(

@@ -2,7 +2,6 @@
 // spellings, and give NaN for any other. They stop where the value does: the caller checks that the cell ends there.
 import { dateAt } from "../../core/precise-date.ts";
 import { CR, LF } from "../read/line-blocks.ts";
-import type { RepeatedText } from "../read/repeated-text.ts";
 import {
   bytes,
   cursor,
@@ -93,9 +92,9 @@ function mayHoldRows(start: number, closingQuote: number, delimiter: number): bo
 }
 
 /** The text of a cell whose end `skipCell` gave. */
-export function cellText(start: number, end: number, quote: number, repeated?: RepeatedText): string {
-  if (bytes[start] !== quote) return repeated?.between(start, end) ?? textBetween(start, end);
-  const inside = repeated?.between(start + 1, end - 1) ?? textBetween(start + 1, end - 1);
+export function cellText(start: number, end: number, quote: number): string {
+  if (bytes[start] !== quote) return textBetween(start, end);
+  const inside = textBetween(start + 1, end - 1);
   const mark = String.fromCharCode(quote);
   return inside.includes(mark) ? inside.replaceAll(mark + mark, mark) : inside;
 }

@@ -3,7 +3,6 @@
 import type { CsvOptions, CsvType } from "../../plan/csv-options.ts";
 import type { FieldNeeds } from "../../plan/field-needs.ts";
 import { CR, LF } from "../read/line-blocks.ts";
-import { RepeatedText } from "../read/repeated-text.ts";
 import { compiledReader, inGroups, omittedFields, partialConstructor } from "../read/row-maker.ts";
 import { bytes, cursor } from "../read/scan-window.ts";
 import {
@@ -42,7 +41,7 @@ interface QuickReading {
 }
 
 const HELPERS = {
-  ...{ bytes, cursor, Misfit, RepeatedText },
+  ...{ bytes, cursor, Misfit },
   ...{ cellText, dateOfTime, mayBeBlank, readDay, readDecimal, readInteger, readTime, skipCell, skipNumber },
 };
 /** V8 keeps a wider row as a hash table, and a scanner then saves little. */
@@ -88,9 +87,6 @@ function scannerSource(
     const quick = quickReading(field.type, dialect, options);
     return `${index > 0 ? nextCell : ""} ${cellSource(field, index, store, quick)}`;
   });
-  const textCells = fields.map(({ type }, index) =>
-    type === "string" ? `const texts${index} = new RepeatedText();` : "",
-  );
   const groups = inGroups(steps).map(
     (group, index) => `const cells${index} = (at, row, fields) => {
       let from = 0, end = 0, number = 0, value;
@@ -106,7 +102,6 @@ function scannerSource(
     const QUOTE = ${syntax.quote === false ? -1 : syntax.quote.charCodeAt(0)};
     const SPANS_LINES = ${syntax.multiLine && !syntax.skipsSpace && !mayHaveLiteralQuotes(syntax, options)};
     ${partialConstructor("Row", omitted, kept)}
-    ${textCells.join("\n")}
     ${groups.join("\n")}
     return function scanRows(start, stop, rows, fields) {
       let rowStart = start;
@@ -133,7 +128,7 @@ function addedValue({ added, convert }: RowField, index: number): string {
 /** Moves `at` past the cell and stores its value, or returns -1. */
 function cellSource({ type, convert }: RowField, index: number, store: Store, quick?: QuickReading): string {
   const skip = "end = skipCell(at, DELIMITER, QUOTE, SPANS_LINES); if (end < 0) return -1;";
-  const text = `cellText(at, end, QUOTE, ${type === "string" ? `texts${index}` : "undefined"})`;
+  const text = "cellText(at, end, QUOTE)";
   const converted = `fields[${index}].convert(${text})`;
   if (type === "string") return `${skip} ${store(convert ? converted : text)} at = end;`;
   const general = `${skip} value = ${converted}; if (value instanceof Misfit) return -1; ${store("value")}`;

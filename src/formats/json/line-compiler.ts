@@ -3,7 +3,6 @@
 import type { FieldNeeds } from "../../plan/field-needs.ts";
 import type { JsonOptions } from "../../plan/file-options.ts";
 import { CR } from "../read/line-blocks.ts";
-import { RepeatedText } from "../read/repeated-text.ts";
 import { compiledReader, inGroups, omittedFields, partialConstructor } from "../read/row-maker.ts";
 import { bytes, cursor, words } from "../read/scan-window.ts";
 import { CLOSE_ARRAY, CLOSE_OBJECT, COMMA, OPEN_ARRAY, OPEN_OBJECT, QUOTE } from "./scanner.ts";
@@ -26,7 +25,7 @@ function closeObject(at: number): number {
   return bytes[at] === CLOSE_OBJECT ? CLOSED : MISSED;
 }
 
-const HELPERS = { bytes, words, cursor, closeObject, readString, readValue, skipString, skipValue, RepeatedText };
+const HELPERS = { bytes, words, cursor, closeObject, readString, readValue, skipString, skipValue };
 const SKIP_SPACE = "if (bytes[at] === 32) at++;";
 
 export function compileLineScanner(shape: Shape, needs: FieldNeeds): LineScanner {
@@ -57,9 +56,7 @@ class ReaderFunctions {
 
   /** An expression that reads the value at `at`. */
   valueAt(shape: Shape, needs: FieldNeeds): string {
-    const texts = `texts${this.declarations.length}`;
-    this.declarations.push(`const ${texts} = new RepeatedText();`);
-    let expression = `bytes[at] === ${QUOTE} ? readString(at, ${texts}) : readValue(at, decimals)`;
+    let expression = `bytes[at] === ${QUOTE} ? readString(at) : readValue(at, decimals)`;
     if (shape.element) {
       expression = `bytes[at] === ${OPEN_ARRAY} ? ${this.#array(shape.element)}(at, decimals) : ${expression}`;
     }

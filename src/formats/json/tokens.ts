@@ -2,7 +2,6 @@
 // never more. For anything else a skipper gives MISS and a reader `undefined`, and the general parser takes the line.
 import { detachString } from "../../core/detach-string.ts";
 import type { JsonOptions } from "../../plan/file-options.ts";
-import type { RepeatedText } from "../read/repeated-text.ts";
 import {
   bytes,
   cursor,
@@ -72,11 +71,11 @@ function isHexPair(at: number): boolean {
 }
 
 /** Like those of `JSON.parse`, the string keeps no other text alive. */
-export function readString(start: number, repeated?: RepeatedText): string | undefined {
+export function readString(start: number): string | undefined {
   const at = plainTextEnd(start + 1);
   if (bytes[at] === QUOTE) {
     cursor.end = at + 1;
-    return repeated?.between(start + 1, at) ?? detachString(textBetween(start + 1, at));
+    return detachString(textBetween(start + 1, at));
   }
   cursor.end = skipEscapedText(at);
   return cursor.end === MISS ? undefined : JSON.parse(textBetween(start, cursor.end));

@@ -20,42 +20,25 @@ export const cursor: { end: number; blockEnd: number } = { end: 0, blockEnd: 0 }
 export const EXACT_DIGITS = 15;
 export const POWERS_OF_TEN: readonly number[] = Array.from({ length: EXACT_DIGITS + 1 }, (_, n) => Number(`1e${n}`));
 
-/** One character for each byte. A UTF-8 block is decoded only if a text is asked for. */
-let characters: string | undefined;
+/** One character for each byte. */
+let characters = "";
 let hasOnlySingleBytes = true;
-let isUtf8 = true;
 
 /** The block is UTF-8, unless its text in an encoding of one byte a character is given. */
 export function loadWindow(block: Buffer, newline: number, singleByteText?: string): void {
   bytes.set(block);
   bytes[block.length] = newline;
   cursor.blockEnd = block.length;
-  characters = singleByteText;
-  hasOnlySingleBytes = true;
-  isUtf8 = singleByteText === undefined;
-}
-
-export function isUtf8Window(): boolean {
-  return isUtf8;
+  characters = singleByteText ?? block.toString("latin1");
+  hasOnlySingleBytes = singleByteText !== undefined || isAscii(block);
 }
 
 /** The result may be a slice that keeps the whole block's text alive. */
 export function textBetween(start: number, end: number): string {
-  characters ??= decodeWindow();
   if (!hasOnlySingleBytes) {
-    for (let at = start; at < end; at++) if (bytes[at] >= 0x80) return utf8Between(start, end);
+    for (let at = start; at < end; at++) if (bytes[at] >= 0x80) return memory.toString("utf8", start, end);
   }
   return characters.slice(start, end);
-}
-
-export function utf8Between(start: number, end: number): string {
-  return memory.toString("utf8", start, end);
-}
-
-function decodeWindow(): string {
-  const block = memory.subarray(0, cursor.blockEnd);
-  hasOnlySingleBytes = isAscii(block);
-  return block.toString("latin1");
 }
 
 /** Which of a little-endian word's four bytes is the first to have its top bit set. */

@@ -6,9 +6,9 @@ export interface FileOptions {
   /** Gives `[path, record]` in place of each record. */
   readonly withPath?: boolean;
   /**
-   * Reads the files that are refused when a folder or a glob finds them: manifests, names such as `a.csv.tmp`, parts
-   * that Databricks has not committed, and the files of Delta Lake, Iceberg, Hudi and Spark streaming tables, with
-   * their deleted and uncommitted rows.
+   * Reads the files that are refused when a folder or a glob finds them: manifests, names such as `a.csv.tmp`, a file
+   * that a link gives twice, parts that Databricks has not committed, and the files of Delta Lake, Iceberg, Hudi and
+   * Spark streaming tables, with their deleted and uncommitted rows.
    */
   readonly rawFiles?: boolean;
 }

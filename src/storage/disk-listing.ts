@@ -1,7 +1,7 @@
 import { type BigIntStats, lstatSync, statSync } from "node:fs";
-import { readdir } from "node:fs/promises";
+import { readdir, realpath } from "node:fs/promises";
 import path from "node:path";
-import { briefly, unlessMissing } from "./disk-errors.ts";
+import { briefly, onDisk, unlessMissing } from "./disk-errors.ts";
 import { inParallel } from "./in-parallel.ts";
 import type { FolderListing, ObjectInfo } from "./object-store.ts";
 
@@ -26,6 +26,11 @@ export function statIfPresent(url: string): BigIntStats | undefined {
   } catch (error) {
     return unlessMissing(error);
   }
+}
+
+/** The path with its links followed. One that leads nowhere stays as it is, for its reader to report. */
+export async function realPathOf(url: string): Promise<string> {
+  return (await onDisk("read", url, () => realpath(url).catch(unlessMissing))) ?? url;
 }
 
 /**

@@ -1,9 +1,11 @@
+import { symlinkSync } from "node:fs";
+import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { fileScan } from "../../src/formats/formats.ts";
 import { planSplits } from "../../src/formats/read/plan-splits.ts";
-import { failure, fileOf, folderOf, plan } from "./reading.ts";
+import { failure, fileOf, folderOf, plan, read } from "./reading.ts";
 
 const MIB = 1024 * 1024;
 
@@ -114,4 +116,16 @@ describe("options", () => {
     columns.push("b");
     expect(scan).toStrictEqual({ format: "parquet", options: { columns: ["a"] } });
   });
+});
+
+test.each([
+  ["latest.log", "2026/a.log"],
+  ["latest", "2026"],
+])("a file that the link %s gives twice is refused, and each remedy works", async (link, target) => {
+  const folder = folderOf({ "2026/a.log": "a\n", "2026/b.log": "b\n" });
+  symlinkSync(target, join(folder, link));
+  await expect(read("text", folder)).rejects.toThrow(/a link makes it the same file as .*2026.a\.log/);
+  expect(await read("text", join(folder, "2*"))).toEqual(["a", "b"]);
+  expect((await read("text", folder, { rawFiles: true })).slice(0, 3)).toEqual(["a", "b", "a"]);
+  expect((await read("text", join(folder, link)))[0]).toBe("a");
 });

@@ -8,6 +8,7 @@ import type { SourceFiles } from "../file-format.ts";
 import { formatOf } from "../formats.ts";
 import { FileBytes } from "./file-bytes.ts";
 import { badInput } from "./input-errors.ts";
+import { refuseLinkedTwins } from "./linked-files.ts";
 import { type InputFile, wholeSplit } from "./list-inputs.ts";
 import { tableRefusal } from "./table-folders.ts";
 
@@ -55,6 +56,7 @@ export async function planSplits(
   if (doubted && !scan.options.rawFiles) throw badInput(doubted.path, HALF_COPIED_ADVICE);
   const uncommitted = files.find((file) => file.isUncommitted);
   if (uncommitted && !scan.options.rawFiles) throw badInput(uncommitted.path, UNCOMMITTED_ADVICE);
+  if (!givesWholeFiles && !scan.options.rawFiles) await refuseLinkedTwins(files);
   const shares = sharesOf(files, scan.options, defaults);
   const limit = pLimit(REQUESTS_IN_FLIGHT);
   const wholeFiles = files.map(wholeSplit);

@@ -1,4 +1,4 @@
-import { type BigIntStats, lstatSync, statSync } from "node:fs";
+import { type BigIntStats, type Dirent, lstatSync, statSync } from "node:fs";
 import { readdir, realpath } from "node:fs/promises";
 import path from "node:path";
 import { briefly, onDisk, unlessMissing } from "./disk-errors.ts";
@@ -38,7 +38,7 @@ export async function realPathOf(url: string): Promise<string> {
  * meanwhile are left out.
  */
 export async function readLevel(folder: string, namePrefix: string): Promise<FolderListing> {
-  const entries = (await readdir(folder, { withFileTypes: true }).catch(unlessMissing)) ?? [];
+  const entries = await entriesOf(folder);
   const listing: FolderListing = { objects: [], folders: [] };
   const urls: string[] = [];
   for (const entry of entries.filter(({ name }) => name.startsWith(namePrefix))) {
@@ -52,6 +52,15 @@ export async function readLevel(folder: string, namePrefix: string): Promise<Fol
     }
   }
   return listing;
+}
+
+/** An entry that is not known to be a folder may still be one. */
+async function entriesOf(folder: string): Promise<Pick<Dirent, "name" | "isDirectory">[]> {
+  const entries = await readdir(folder, { withFileTypes: true }).catch(unlessMissing);
+  if (entries) return entries;
+  // Where a file system gives no types, Node asks for each entry's, and fails as a whole if one has vanished.
+  const names = (await readdir(folder).catch(unlessMissing)) ?? [];
+  return names.map((name) => ({ name, isDirectory: () => false }));
 }
 
 /** Every file at any depth, unsorted. */

@@ -11,6 +11,11 @@ vi.mock("node:fs", async (original) => {
   return { ...fs, mkdirSync: vi.fn(fs.mkdirSync), writeFileSync: vi.fn(fs.writeFileSync) };
 });
 
+vi.mock("node:fs/promises", async (original) => {
+  const fs = await original<typeof import("node:fs/promises")>();
+  return { ...fs, readdir: vi.fn(fs.readdir) };
+});
+
 const errno = (code: string) => Object.assign(new Error(code), { code });
 /** Gives what a worker reports when its write fails. */
 const outcomeOfWriting = (url: string) => new DiskStore().write(url, Buffer.from("x")).catch(outcomeOfError);
@@ -49,6 +54,14 @@ test("a path that leads through a file is not tried again", async () => {
   const root = await scratchFolder();
   writeFileSync(`${root}/file`, "");
   expect(await outcomeOfWriting(`${root}/file/a`)).toMatchObject({ status: "threw", error: { code: "STORAGE" } });
+});
+
+test("a folder is listed although an entry vanishes while Node asks for its type", async () => {
+  const root = await scratchFolder();
+  mkdirSync(`${root}/inner`);
+  for (const name of ["a", "inner/b"]) writeFileSync(`${root}/${name}`, "");
+  vi.mocked(readdir).mockRejectedValueOnce(Object.assign(errno("ENOENT"), { syscall: "lstat" }));
+  expect((await new DiskStore().list(root)).map(({ url }) => url)).toEqual([`${root}/a`, `${root}/inner/b`]);
 });
 
 test("other faults of a store are still tried again", () => {

@@ -328,6 +328,13 @@ describe("reading", () => {
     );
   });
 
+  test("refuses a row group whose count of rows is damaged, and does not pass over it", async () => {
+    const bytes = written([{ name: "n", type: "INT32", data: range(37) }], { statistics: false });
+    // The count is the footer's last 64-bit field with this value. An odd byte makes it negative.
+    bytes[bytes.lastIndexOf(Buffer.of(0x16, 2 * 37)) + 1] |= 1;
+    await expect(read("parquet", fileOf("bad", bytes))).rejects.toMatchObject(failure("BAD_INPUT", /count of rows/));
+  });
+
   test("refuses a run that is longer than its page", async () => {
     const data = range(64).map((index) => index % 2);
     const bytes = written([{ name: "n", type: "INT32", data, encoding: "RLE_DICTIONARY" }], { codec: "UNCOMPRESSED" });

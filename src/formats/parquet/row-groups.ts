@@ -58,6 +58,7 @@ export function readRowGroup(reader: ThriftReader, index: number, footerStart: n
     }
   }
   if (!chunks) throw new Error("a row group has no list of columns");
+  if (!(rows >= 0)) throw new Error("a row group has no count of rows");
   const start = Math.min(chunks[0]?.start ?? 0, fileBytes - 1);
   return { index, rows, start, chunks, description: { start: descriptionStart, end: footerStart + reader.offset } };
 }

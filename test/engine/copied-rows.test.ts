@@ -1,10 +1,11 @@
 // A save of filtered Parquet copies values as they are stored. It must write what a save of whole records writes.
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { gzipSync } from "node:zlib";
 import { DuckDBInstance } from "@duckdb/node-api";
 import type { Context } from "hibana";
-import { afterAll, expect, test } from "vitest";
-import { newFolder, shareContext } from "../support/contexts.ts";
+import { afterAll, describe, expect, test } from "vitest";
+import { newContext, newFolder, onLambda, shareContext } from "../support/contexts.ts";
 
 let sc: Context;
 let unoptimized: Context;
@@ -99,6 +100,43 @@ test("files with the same columns in other encodings share a part", async () => 
   }
   const program = (context) => context.parquetFile(folder, { splitBytes: 2 ** 30 }).filter((row) => row.flag !== true);
   expect(await expectSame(program)).toBe(16_200);
+});
+
+test("long values from a dictionary are saved a few at a time", async () => {
+  const text = "repeat((n % 8)::VARCHAR, CASE WHEN n < 8192 THEN 1 ELSE 150000 END)";
+  const path = await inputOf(`n, ${text} AS v`, ", STRING_DICTIONARY_PAGE_SIZE_LIMIT 9000000", 9000);
+  const folder = join(newFolder(), "out");
+  await sc
+    .parquetFile(path, { splitBytes: 2 ** 30 })
+    .filter((row) => row.n > 0n)
+    .saveAsParquetFile(folder, { compression: "none" });
+  const files = `'${folder}/*.parquet'`;
+  expect(await query(`SELECT count(*) FROM ${files} WHERE v = ${text}`)).toEqual([["8999"]]);
+  // A row group is held whole, and ends with the batch that takes it past 32 MiB.
+  const [[largest]] = await query(`SELECT max(total_uncompressed_size) FROM parquet_metadata(${files})`);
+  expect(Number(largest)).toBeLessThan(42 * 2 ** 20);
+});
+
+// Only local workers take a limit on their memory from the context.
+describe.skipIf(onLambda)("a save in small workers does not keep alive", () => {
+  const gathering = { targetFileBytes: 4 * 2 ** 20 };
+
+  test("the rows that a filter dropped", async () => {
+    const days = Array.from({ length: 100 }, (_, index) => `DATE '2026-01-01' + (n % 9)::INTEGER AS day${index}`);
+    const path = await inputOf(`n::INTEGER AS n, ${days}`, "", 80_000);
+    const small = await newContext({ workerMemoryMb: 256 });
+    const rows = small.parquetFile(path, { minPartitions: 2 }).filter((row) => row.n % 1000 === 0);
+    expect((await saved(rows, gathering)).rows[0][0]).toBe("80");
+  });
+
+  test("the texts that its records are slices of", async () => {
+    const folder = newFolder();
+    const text = gzipSync("abcdefghij".repeat(1_000_000));
+    for (let index = 0; index < 80; index++) writeFileSync(join(folder, `${index}.txt.gz`), text);
+    const small = await newContext({ workerMemoryMb: 256 });
+    const rows = small.wholeTextFiles(folder, { minPartitions: 2 }).map(([, text]) => ({ n: text.slice(0, 40) }));
+    expect((await saved(rows, gathering)).rows[0][0]).toBe("80");
+  });
 });
 
 test("text that is not UTF-8 is refused, however late it comes", async () => {

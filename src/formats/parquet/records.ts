@@ -68,11 +68,12 @@ export async function* parquetRecords(
         const [refusal] = readers.flatMap(({ refusal }) => refusal ?? []).sort((a, b) => a.row - b.row);
         // A job that needs only the rows before a refused value, as `take` may, does not fail.
         const wholeRows = isWanted ? (refusal?.row ?? rows) : 0;
-        if (wholeRows > 0)
-          yield makeCarriers?.(
-            readers.map((reader) => reader.stored()),
-            rows,
-          ) ?? assemble(readers, wholeRows);
+        if (wholeRows > 0 && makeCarriers) {
+          const columns = readers.map((reader) => reader.stored());
+          yield* makeCarriers(columns, rows);
+        } else if (wholeRows > 0) {
+          yield assemble(readers, wholeRows);
+        }
         if (refusal) throw refusal.error;
         // A job that takes only its first rows has left by now.
         if (done === 0) fetcher.fetchAfter(index);

@@ -1,9 +1,12 @@
-import type { Batch } from "../../core/batches.ts";
+import { type Batch, type Batches, inBatches } from "../../core/batches.ts";
+import { remembered } from "../../core/remembered.ts";
+import { MB } from "../../core/units.ts";
 import type { FileScan } from "../../plan/file-scan.ts";
 import type { Field, LeafType } from "../../plan/save.ts";
 import { carrying, type StoredRows } from "../carried-rows.ts";
 import type { FileBytes } from "../read/file-bytes.ts";
 import { type Assembler, assemblerFor, type LeafBatch } from "./assembly.ts";
+import type { StoredValues } from "./encodings.ts";
 import type { Footer } from "./footer.ts";
 import { type Leaf, type Projection, projectionOf } from "./projection.ts";
 import { leafElement, leafType } from "./schema.ts";
@@ -19,6 +22,9 @@ export interface StoredColumn {
 }
 
 const NO_LEVELS = new Int32Array(0);
+const MOST_CARRIED_BYTES = 8 * MB;
+
+const longestEntries = new WeakMap<StoredValues, number>();
 
 /** A batch of rows whose values a Parquet file with these `fields` stores as the same bytes. */
 export class StoredBatch implements StoredRows {
@@ -42,7 +48,7 @@ export class StoredBatch implements StoredRows {
 }
 
 /** Makes the records that carry a batch's rows through the filters. It takes one column for each leaf of the file. */
-export type CarrierMaker = (columns: readonly StoredColumn[], rows: number) => Batch;
+export type CarrierMaker = (columns: readonly StoredColumn[], rows: number) => Batches;
 
 /** Gives nothing unless a save could copy every value of `whole` as it is stored. */
 export function carrierMaker(
@@ -60,8 +66,23 @@ export function carrierMaker(
   const [assembleFiltered, assembleWhole] = [assemblerFor(filtered), assemblerFor(whole)];
   return (columns, rows) => {
     const read = positions.map((position) => converted(columns[position]));
-    return carrying(assembleFiltered(read, rows), new StoredBatch(fields, columns, rows, assembleWhole));
+    const carriers = carrying(assembleFiltered(read, rows), new StoredBatch(fields, columns, rows, assembleWhole));
+    return inBatches(carriers, mostCarriedRows(columns));
   };
+}
+
+/** A long value in a dictionary takes room again for each row that is saved, which a carrier's size does not show. */
+function mostCarriedRows(columns: readonly StoredColumn[]): number {
+  let rowBytes = 1;
+  for (const { runs } of columns) {
+    const dictionary = runs.find(({ indexes }) => indexes)?.stored;
+    if (dictionary) rowBytes += remembered(longestEntries, dictionary, () => longestOf(dictionary));
+  }
+  return Math.ceil(MOST_CARRIED_BYTES / rowBytes);
+}
+
+function longestOf({ starts, ends }: StoredValues): number {
+  return ends.reduce((longest, end, index) => Math.max(longest, end - starts[index]), 0);
 }
 
 function copiedFields({ record, source: { calendars } }: Projection): Field[] | undefined {

@@ -1,3 +1,4 @@
+import { getHeapStatistics } from "node:v8";
 import { decodeBlocks, encodeBlocks } from "../../codec/block-stream.ts";
 import { BATCH_RECORDS, type Batch, type Batches } from "../../core/batches.ts";
 import type { ClassRegistry } from "../../core/class-registry.ts";
@@ -11,8 +12,9 @@ import { HeldOutputs } from "./held-outputs.ts";
 import { isGzipped, partName } from "./part-names.ts";
 
 const SAMPLED_RECORDS = 32;
-/** A batch's strings may keep a whole block of its input alive. */
 const MOST_BATCHES_AHEAD = 48;
+/** No batch waits once this share of the heap's limit is in use. */
+const MOST_MEMORY_SHARE = 1 / 4;
 
 export interface PartId {
   readonly partition: number;
@@ -81,7 +83,7 @@ export class PartFiles {
         bytes += ((this.#blocksOf(sample)?.length ?? 0) * batch.length) / sample.length;
         this.#isLarge = bytes >= smallBytes;
       }
-      isLooking &&= !this.#isLarge && waiting.length < MOST_BATCHES_AHEAD;
+      isLooking &&= !this.#isLarge && waiting.length < MOST_BATCHES_AHEAD && hasRoomToWait();
       if (!isLooking) yield* waiting.splice(0);
     }
     yield* waiting;
@@ -193,6 +195,12 @@ export class PartFiles {
     }
     return output.file;
   }
+}
+
+/** Small records may keep far more alive: the text that they are slices of, or all the rows that a filter dropped. */
+function hasRoomToWait(): boolean {
+  const { used_heap_size: heap, external_memory: buffers, heap_size_limit: limit } = getHeapStatistics();
+  return heap + buffers < limit * MOST_MEMORY_SHARE;
 }
 
 async function writeAll(writer: ObjectWriter, encoded: Encoded): Promise<void> {

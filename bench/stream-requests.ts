@@ -7,7 +7,6 @@ import { basename, relative } from "node:path";
 import { CreateBucketCommand, S3Client } from "@aws-sdk/client-s3";
 import { copyObject } from "../src/driver/relay.ts";
 import { AnyStore } from "../src/storage/any-store.ts";
-import { silenceSdkNotice } from "../src/storage/sdk-notice.ts";
 import { countUsers, withContext } from "./stream.ts";
 
 const BUCKET = "stream-benchmark";
@@ -44,7 +43,6 @@ async function requestsPerBatch(localDir: string): Promise<number> {
   return (counts[counts.length - 1] - counts[1]) / (counts.length - 2);
 }
 
-silenceSdkNotice();
 await new S3Client({ forcePathStyle: true }).send(new CreateBucketCommand({ Bucket: BUCKET }));
 const figures: number[] = [];
 for (const dir of dirs) figures.push(await requestsPerBatch(dir));

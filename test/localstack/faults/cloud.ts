@@ -10,15 +10,14 @@ import {
 import { CreateBucketCommand, ListMultipartUploadsCommand, paginateListObjectsV2, S3Client } from "@aws-sdk/client-s3";
 import { expect, onTestFinished } from "vitest";
 import { DEPLOYMENT_VARIABLES, workerFunctionName } from "../../../src/plan/deployment.ts";
-import { silenceSdkNotice } from "../../../src/storage/sdk-notice.ts";
+import { withoutSdkNotice } from "../../../src/storage/sdk-notice.ts";
 import { watchRequests } from "../support/request-log.ts";
 
 // First, because it refuses to go on outside `npm run localstack`, where the clients would reach AWS.
 watchRequests();
-silenceSdkNotice();
 export const endpoint = process.env.AWS_ENDPOINT_URL as string;
-export const s3 = new S3Client({ endpoint, forcePathStyle: true });
-const lambda = new LambdaClient({ endpoint });
+export const s3 = withoutSdkNotice(() => new S3Client({ endpoint, forcePathStyle: true }));
+const lambda = withoutSdkNotice(() => new LambdaClient({ endpoint }));
 
 interface Settings {
   readonly timeoutSeconds?: number;

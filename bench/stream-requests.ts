@@ -7,6 +7,7 @@ import { basename, relative } from "node:path";
 import { CreateBucketCommand, S3Client } from "@aws-sdk/client-s3";
 import { copyObject } from "../src/driver/relay.ts";
 import { AnyStore } from "../src/storage/any-store.ts";
+import { withoutSdkNotice } from "../src/storage/sdk-notice.ts";
 import { countUsers, withContext } from "./stream.ts";
 
 const BUCKET = "stream-benchmark";
@@ -43,7 +44,7 @@ async function requestsPerBatch(localDir: string): Promise<number> {
   return (counts[counts.length - 1] - counts[1]) / (counts.length - 2);
 }
 
-await new S3Client({ forcePathStyle: true }).send(new CreateBucketCommand({ Bucket: BUCKET }));
+await withoutSdkNotice(() => new S3Client({ forcePathStyle: true })).send(new CreateBucketCommand({ Bucket: BUCKET }));
 const figures: number[] = [];
 for (const dir of dirs) figures.push(await requestsPerBatch(dir));
 console.log(JSON.stringify(figures));

@@ -3,14 +3,13 @@
 import type { AnyNode } from "acorn";
 import { DATE_HOOK } from "../../plan/shipped-graph.ts";
 import type { Edit } from "../classes/class-source.ts";
-import type { SyntaxTree } from "./syntax-tree.ts";
+import { type SyntaxTree, tokenAfter } from "./syntax-tree.ts";
 
 type Comparison = AnyNode & { type: "BinaryExpression" };
 
 const ORDER_OPERATORS = new Set(["<", "<=", ">", ">="]);
 const ALWAYS_PRIMITIVE = /^(Literal|TemplateLiteral|(Unary|Update|Binary)Expression)$/;
 const ASSIGNS_AS_IS = new Set(["=", "&&=", "||=", "??="]);
-const BEFORE_OPERATOR = /^(?:[\s)]|\/\*[\s\S]*?\*\/|\/\/.*)*/;
 
 /** Whether the node compares the order of two values, neither of which the text shows to be a primitive. */
 export function mayCompareDates(tree: SyntaxTree, node: AnyNode): node is Comparison {
@@ -32,8 +31,8 @@ export function dateEdits(
   const comparisons = nodes
     .filter((node) => mayCompareDates(tree, node))
     .filter(({ left, right }) => !isPrimitive(left) && !isPrimitive(right));
-  const edits = comparisons.flatMap(({ start, end, left, right, operator }, index) => {
-    const at = left.end + (BEFORE_OPERATOR.exec(tree.source.slice(left.end, right.start))?.[0].length ?? 0);
+  const edits = comparisons.flatMap(({ start, end, left, operator }, index) => {
+    const at = tokenAfter(tree, left);
     const name = `${DATE_HOOK}${index}`;
     // A program may send a function's text elsewhere, as to a browser, where the name is unknown. After a line with no
     // semicolon, a parenthesis would begin a call, and `!` does not.

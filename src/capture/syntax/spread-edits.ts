@@ -3,12 +3,11 @@
 import type { AnyNode } from "acorn";
 import { SPREAD_HOOK } from "../../plan/shipped-graph.ts";
 import type { Edit } from "../classes/class-source.ts";
-import { keyOf, type SyntaxTree } from "./syntax-tree.ts";
+import { keyOf, type SyntaxTree, tokenAfter } from "./syntax-tree.ts";
 
 type Literal = AnyNode & { type: "ObjectExpression" };
 
 const PLAIN_NAME = /^[\p{ID_Continue}$ -]+$/u;
-const BEFORE_COMMA = /^(?:\s|\/\*[\s\S]*?\*\/|\/\/.*)*/;
 
 export function extendsSpread(node: AnyNode): node is Literal {
   return node.type === "ObjectExpression" && node.properties.length > 1 && node.properties[0].type === "SpreadElement";
@@ -29,9 +28,9 @@ function plainFieldOf(part: Literal["properties"][number]): string | undefined {
 }
 
 /** Turns `{ ...row, total }` into `extension.set(extension.copy(row), { total })`. */
-function extendingEdits({ source }: SyntaxTree, { start, end, properties: [spread] }: Literal, names: string): Edit[] {
+function extendingEdits(tree: SyntaxTree, { start, end, properties: [spread] }: Literal, names: string): Edit[] {
   const extension = `${SPREAD_HOOK}.adding("${names}")`;
-  const comma = spread.end + (BEFORE_COMMA.exec(source.slice(spread.end, end))?.[0].length ?? 0);
+  const comma = tokenAfter(tree, spread);
   return [
     { start, end: start + 1, text: ` ${extension}.set(` },
     { start: spread.start, end: spread.start + "...".length, text: `${extension}.copy(` },

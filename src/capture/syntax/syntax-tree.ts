@@ -160,6 +160,13 @@ export function keyOf(key: AnyNode, isComputed: boolean): string | undefined {
   return key.type === "Literal" ? String(key.value) : stringOf(key);
 }
 
+const BEFORE_TOKEN = /^(?:[\s)]|\/\*[\s\S]*?\*\/|\/\/.*)*/;
+
+/** Where the operator or comma after a node starts, past spaces, comments and the parentheses around the node. */
+export function tokenAfter({ source }: SyntaxTree, { end }: AnyNode): number {
+  return end + (BEFORE_TOKEN.exec(source.slice(end))?.[0].length ?? 0);
+}
+
 /** The name that a member expression reads. The result is undefined for a computed one, and for any other node. */
 export function memberNameOf(node: AnyNode): string | undefined {
   return node.type === "MemberExpression" ? keyOf(node.property, node.computed) : undefined;

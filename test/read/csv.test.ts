@@ -96,8 +96,6 @@ describe("files as people save them", () => {
     ["CR alone", "name,city\rZoë,Köln\rLi,\r", {}],
     ["a doubled CR", "name,city\r\r\nZoë,Köln\r\r\nLi,\r\r\n", {}],
     ["blank rows", "\n,\nname,city\n \nZoë,Köln\n\nLi,\n\n", {}],
-    ["empty rows below Excel's table", "\ufeffname,city\r\nZoë,Köln\r\nLi,\r\n,\r\n\r\n,\r\n,", {}],
-    ["the same in UTF-16", Buffer.from("\ufeffname\tcity\r\nZoë\tKöln\r\nLi\t\r\n\t\r\n", "utf16le"), {}],
     ["empty rows, skipped", "name,city\nZoë,Köln\n,\nLi,\n,\n", { emptyRows: "skip" }],
     ["a delimiter after every line", "name,city,\nZoë,Köln,\nLi,,\n", {}],
     ["a delimiter after every row", "name,city\nZoë,Köln,\nLi,,\n", {}],
@@ -156,6 +154,9 @@ describe("files as people save them", () => {
     ["at the end of pandas' file", "a,b\n1,2\n,\n", ["1|2", "|"]],
     ["at the end of Python's CRLF file", "a,b\r\n1,2\r\n,\r\n", ["1|2", "|"]],
     ["at the end of DuckDB's lone column", "a\n1\n\n", ["1", ""]],
+    ["at the end of a file with Excel's mark", "\ufeffa,b\r\n1,2\r\n,\r\n", ["1|2", "|"]],
+    ["at the end of a UTF-16 file", Buffer.from("\ufeffa\tb\r\n1\t2\r\n\t\r\n", "utf16le"), ["1|2", "|"]],
+    ["at the end of a file with CR alone", "a,b\r1,2\r,\r", ["1|2", "|"]],
     ["between Excel's rows", "\ufeffa;b\r\n1;2\r\n;\r\n;\r\n3;4\r\n", ["1|2", "|", "|", "3|4"]],
     ["before a cell of two lines", '\ufeffa,b\r\n1,2\r\n,\r\n3,"x\ny"\r\n', ["1|2", "|", "3|x\ny"]],
     ["in a lone column", "a\n1\n\n2\n", ["1", "", "2"]],
@@ -188,12 +189,27 @@ describe("files as people save them", () => {
     ["1,a\n2,\nid,name\n", { id: "integer" }, []],
     ["1,a\n2,b\nid,name\nx,c\n", { id: "string" }, [{ id: "x", name: "c" }]],
     ["Report\n01/02/2026,\nid,name\n", { id: "day" }, []],
+    ["a,\n,b\nid,name\nx,c\n", { id: "string" }, [{ id: "x", name: "c" }]],
+    ["a, b\nc, d\nid,name\nx,c\n", { id: "string" }, [{ id: "x", name: "c" }]],
+    ["Al,\nBo,\nname,age\nzoe,1\n", { age: "integer" }, [{ name: "zoe", age: 1 }]],
+    ["1,a,\n2,b,\nid,name\n3,c,\n", { id: "integer" }, [{ id: 3, name: "c" }]],
   ])("rows above the header are not taken for a title: %j", async (content, schema, below) => {
-    await expect(csv(content, { schema, onBadRecord: "skip" })).rejects.toThrow(/looks like a row.*skipLines: 2/);
+    await expect(csv(content, { schema, onBadRecord: "skip" })).rejects.toThrow(/a title or a row.*skipLines: 2/);
     expect(await csv(content, { schema, skipLines: 2 })).toEqual(below);
   });
 
-  test.each(["Report,", "Export, March 2026", "Owner,Li", "Person,Person"])(
+  test("a short line above the header is a title, unless short rows are padded", async () => {
+    const [content, schema] = ["Al\nname,age\nzoe,1\n", { age: "integer" }];
+    expect(await csv(content, { schema })).toEqual([{ name: "zoe", age: 1 }]);
+    await expect(csv(content, { schema, onShortRow: "pad" })).rejects.toThrow(/a title or a row.*skipLines: 1/);
+  });
+
+  test("a padded title is passed over if its column could not hold it", async () => {
+    const schema = { id: "integer" };
+    expect(await csv("Report,\n,\nid,name\n1,Li\n", { schema })).toEqual([{ id: 1, name: "Li" }]);
+  });
+
+  test.each(["Export, March 2026", "Owner,Li", "Person,Person"])(
     "under a schema, %j is a title as wide as the table",
     async (title) => {
       const schema = { name: "string", age: "integer" };

@@ -48,8 +48,7 @@ export interface CsvDialect extends CsvShape {
   readonly loggedFields?: readonly string[];
   /** Only the file's name suggests that a backslash escapes, so a cell whose value depends on that is refused. */
   readonly doubtsBackslashes: boolean;
-  /** With `"skipAtEnd"`, an empty row is refused only if a row that is not empty follows it. */
-  readonly emptyRows: "skip" | "keep" | "skipAtEnd" | "refuse";
+  readonly emptyRows: "skip" | "keep" | "refuse";
   readonly spelling: Spelling;
 }
 
@@ -75,7 +74,7 @@ export async function detectCsvLayout(content: TextContent, options: CsvOptions,
 function layoutOf(
   top: Buffer,
   isWholeFile: boolean,
-  { encoding, hasBom, bomBytes }: TextContent,
+  { encoding, bomBytes }: TextContent,
   options: CsvOptions,
   file: FileBytes,
 ): CsvLayout | undefined {
@@ -133,7 +132,7 @@ function layoutOf(
     hasHeader: names !== undefined,
     loggedFields: log?.names,
     doubtsBackslashes,
-    emptyRows: options.emptyRows ?? usualEmptyRows(syntax, head, hasBom, header ?? records[0]),
+    emptyRows: options.emptyRows ?? usualEmptyRows(syntax, isSavedPart),
     spelling: spellingOf(rows, shape, syntax, options),
   };
   return { newline, bodyStart: offsetOf(header?.end ?? log?.end ?? 0), csv };
@@ -147,17 +146,10 @@ function separatorOf(top: string): string | undefined {
 
 /**
  * A spreadsheet writes rows of only delimiters where nothing was typed, and a program where every value is null.
- * Excel leaves them below the table. CRLF alone is no sign of Excel, since Python's `csv` writes it too.
+ * Programs also write Excel's byte order mark and line ends, so only a save or a database's dump can be told apart.
  */
-function usualEmptyRows(
-  { delimiter, escapes }: CsvSyntax,
-  { isSavedPart, text, newline }: CsvHead,
-  hasBom: boolean,
-  first: CsvRecord | undefined,
-): CsvDialect["emptyRows"] {
-  if (isSavedPart || delimiter === CTRL_A || escapes === "everywhere") return "keep";
-  const hasCrLf = first !== undefined && text[first.end - 2] === "\r";
-  return newline === "\r" || (hasBom && hasCrLf) ? "skipAtEnd" : "refuse";
+function usualEmptyRows({ delimiter, escapes }: CsvSyntax, isSavedPart: boolean): CsvDialect["emptyRows"] {
+  return isSavedPart || delimiter === CTRL_A || escapes === "everywhere" ? "keep" : "refuse";
 }
 
 /** Excel for Mac ends lines with CR, and breaks them inside cells with LF. */
@@ -209,13 +201,13 @@ function chooseSample(
 function refuseRowAbove(head: CsvHead, table: CsvSample, schema: CsvSchema, lineOf: (index: number) => number): void {
   const [header] = table.records;
   const { records } = sampleWith({ ...head, text: head.text.slice(0, header.start) }, table.syntax);
-  const row = rowAboveHeader(records, table.records, schema, head.options.nullValues);
+  const row = rowAboveHeader(records, header, schema, head.options);
   if (row === undefined) return;
   const above = lineOf(header.start);
   throw badInput(
     head.path,
-    `line ${lineOf(row.start) + 1}, ${quoted(head.text.slice(row.start, row.end).trim())}, looks like a row, but the ` +
-      `header is on line ${above + 1}. Move the header to the top; or set skipLines: ${above}, if what is above it is not data.`,
+    `line ${lineOf(row.start) + 1}, ${quoted(head.text.slice(row.start, row.end).trim())}, could be a title or a row, and ` +
+      `the header is on line ${above + 1}. If what is above the header is not data, set skipLines: ${above}. Otherwise move the header to the top.`,
   );
 }
 

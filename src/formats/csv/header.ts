@@ -1,4 +1,4 @@
-import type { CsvSchema } from "../../plan/csv-options.ts";
+import type { CsvOptions, CsvSchema } from "../../plan/csv-options.ts";
 import { type CsvRecord, filledWidth, isEmptyCell } from "./parser.ts";
 import { type CsvSample, evenness, isSpaced } from "./sample.ts";
 import { cellConverter, Misfit } from "./values.ts";
@@ -30,29 +30,29 @@ export function sampleFromNames(samples: readonly CsvSample[], names: readonly s
   return found.sort((a, b) => evenness(b.records) - evenness(a.records))[0];
 }
 
-/** A record above the header that would be a sound row, as in a file that was sorted with its header. */
+/**
+ * A record above the header that would be a sound row, as in a file that was sorted with its header. A title that a
+ * spreadsheet padded, such as "Report,,", may be one, since a row with missing values has the same text.
+ */
 export function rowAboveHeader(
   above: readonly CsvRecord[],
-  table: readonly CsvRecord[],
+  header: CsvRecord,
   schema: CsvSchema,
-  nullValues?: readonly string[],
+  { nullValues, onShortRow }: CsvOptions,
 ): CsvRecord | undefined {
-  const [header] = table;
   const types = new Map(Object.entries(schema).map(([name, type]) => [comparableName(name), type]));
-  const typedValuesOf = ({ cells }: CsvRecord): unknown[] =>
-    header.cells.flatMap((name, index) => {
-      const type = types.get(comparableName(name)) ?? "string";
-      return type === "string" ? [] : (cellConverter(type, { pointIsUsual: true }, { nullValues })(cells[index]) ?? []);
-    });
-  return above.find((record) => {
-    if (record.cells.length !== header.cells.length) return false;
-    const values = typedValuesOf(record);
-    // A fatal misfit is a value that another option would read.
-    if (values.length > 0) return values.every((value) => !(value instanceof Misfit) || value.isFatal);
-    const isFull = !record.cells.slice(0, filledWidth(header.cells)).some(isEmptyCell);
-    const repeats = record.cells.some((cell, index) => cell !== "" && cell === record.cells[index - 1]);
-    return isFull && isSpaced(record) === isSpaced(header) && !(repeats && startsWithGroups([record, ...table]));
-  });
+  const converters = header.cells.map((name) =>
+    cellConverter(types.get(comparableName(name)) ?? "string", { pointIsUsual: true }, { nullValues }),
+  );
+  const leastCells = onShortRow === "pad" ? 0 : filledWidth(header.cells);
+  // A fatal misfit is a value that another option would read.
+  const fits = (value: unknown): boolean => !(value instanceof Misfit) || value.isFatal;
+  return above.find(
+    ({ cells }) =>
+      cells.length >= leastCells &&
+      filledWidth(cells) <= converters.length &&
+      converters.every((convert, index) => fits(convert(cells[index] ?? ""))),
+  );
 }
 
 /** A later record that looks like the real header, when the first does not suit the rows below it. */

@@ -48,12 +48,7 @@ export async function* csvRecords(
   const notText = new Misfit(invalidBytes(layout.encoding));
   /** The record that goes on past the last block, if it started in this split. */
   let open: { record: CsvRecord; offset: number; lines: number; isText: boolean; text: string } | undefined;
-  /** The offset of an empty row that is passed over only if the file has no more data, which may lie past the split. */
-  let emptyRowAt: number | undefined;
-  const readsOn = (): boolean => open !== undefined || emptyRowAt !== undefined;
-  const refuseEmptyRow = (): void => {
-    if (emptyRowAt !== undefined) throw new RecordFault("BAD_INPUT", emptyRowAt, EMPTY_ROW);
-  };
+  const readsOn = (): boolean => open !== undefined;
 
   const checkLength = (record: CsvRecord, end: number): void => {
     if (open?.record === record && end - record.start > range.limitBytes) {
@@ -86,9 +81,7 @@ export async function* csvRecords(
     for (const record of parser.parse(text, block.offset >= range.end && open ? 1 : undefined)) {
       const isEmpty = isBlank(record);
       if (record.start < 0 || (isEmpty && isPassedOver(record, dialect))) continue;
-      if (isEmpty && dialect.emptyRows !== "keep") emptyRowAt ??= offsetOf(record);
-      if (isEmpty && dialect.emptyRows === "skipAtEnd") continue;
-      refuseEmptyRow();
+      if (isEmpty && dialect.emptyRows === "refuse") throw new RecordFault("BAD_INPUT", offsetOf(record), EMPTY_ROW);
       checkLength(record, record.end);
       let row = buildRow(record);
       const isFatal = row instanceof Misfit && row.isFatal;
@@ -104,7 +97,6 @@ export async function* csvRecords(
     }
 
     const record = parser.openRecord;
-    if (record) refuseEmptyRow();
     if (!record || record.start < 0) open = undefined;
     else if (open?.record === record) open = { ...open, lines: open.lines + 1, text: open.text + text };
     else {
@@ -124,7 +116,7 @@ export async function* csvRecords(
     for (let at = 0, misses = 0; at < bytes.length; misses++) {
       if (stop < at) stop = bytes.indexOf(BACKSLASH, at);
       if (stop < 0) stop = bytes.length;
-      if (parser.state === "between" && emptyRowAt === undefined) at = scan(at, stop, rows);
+      if (parser.state === "between") at = scan(at, stop, rows);
       if (at >= bytes.length) break;
       const end = missesTooOften(misses, rows.length)
         ? bytes.length

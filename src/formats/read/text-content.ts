@@ -11,8 +11,6 @@ import { encodingNamed } from "./text-decoding.ts";
 export interface TextContent {
   readonly bytes: ByteStream;
   readonly encoding: string;
-  /** Whether the file starts with a byte order mark. UTF-16's is not among `bytes`. */
-  readonly hasBom: boolean;
   /** The length of a byte order mark at the start of `bytes`. */
   readonly bomBytes: number;
   /** Whether these are the stored bytes, so that a read can start anywhere in them. */
@@ -55,12 +53,12 @@ export async function openText(
     const signature = head.toString("hex", 0, SIGNATURE_BYTES);
     const encoding = encodingOf(signature, scan.options);
     if (!scan.options.forceText) refuseUnlessText(head, encoding, file);
-    if (signature.startsWith("efbbbf")) return { bytes, encoding, hasBom: true, bomBytes: 3, isStored };
+    if (signature.startsWith("efbbbf")) return { bytes, encoding, bomBytes: 3, isStored };
     if (encoding.startsWith("utf-16") || (needsUtf8 && encoding !== "utf-8")) {
       const utf8 = new ByteStream(asUtf8(bytes, encoding, scan.options, path));
-      return { bytes: utf8, encoding: "utf-8", hasBom: /^(fffe|feff)/.test(signature), bomBytes: 0, isStored: false };
+      return { bytes: utf8, encoding: "utf-8", bomBytes: 0, isStored: false };
     }
-    return { bytes, encoding, hasBom: false, bomBytes: 0, isStored };
+    return { bytes, encoding, bomBytes: 0, isStored };
   } catch (error) {
     await bytes.close();
     throw error;

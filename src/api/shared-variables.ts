@@ -1,4 +1,7 @@
+import { exactCopyOf } from "../capture/exact-copy.ts";
 import { cloneValue, decodeValue, encodeValue } from "../codec/value.ts";
+import { holdsFineDate } from "../core/date-order.ts";
+import { refusingFalseTies } from "../core/precise-date.ts";
 import { SHARED_HANDLE, type SharedHandle } from "../core/shared-handle.ts";
 import { AttachmentSource } from "../driver/attachments.ts";
 import { addAmounts, kindOf } from "../plan/accumulation.ts";
@@ -50,7 +53,7 @@ export function broadcast<T>({ driver }: MethodCall, value: T): Broadcast<T> {
 
 export function accumulator<T>(call: MethodCall, zero: T, merge?: (a: T, b: T) => T): Accumulator<T> {
   const { classes, accumulators } = call.driver.shipping;
-  const mergeAmounts = (a: T, b: unknown): T => (merge ? merge(a, b as T) : (addAmounts(a, b) as T));
+  const mergeAmounts = (merge ? mergeOnDriver(merge) : addAmounts) as (a: T, b: unknown) => T;
   if (merge) call.shipSyncFunction(merge);
   const shippedMerge = merge && call.ship({ merge, kind: kindOf(zero) });
   if (!merge) addAmounts(zero, zero);
@@ -71,6 +74,15 @@ export function accumulator<T>(call: MethodCall, zero: T, merge?: (a: T, b: T) =
     account: { counted: new Set(), credit },
   });
   return handle;
+}
+
+/** The user's own function runs for as long as it can, since only that has their source map and breakpoints. */
+function mergeOnDriver<T>(merge: (a: T, b: T) => T): (a: T, b: T) => T {
+  let exact: typeof merge | undefined;
+  return (total, amount) => {
+    if (!exact && holdsFineDate(amount)) exact = exactCopyOf(merge);
+    return refusingFalseTies("accumulator", () => (exact ?? merge)(total, amount));
+  };
 }
 
 /** On the driver the value is made on first use too, and `onDriverUse` is given what disposes of it. */

@@ -7,6 +7,8 @@ const NANOSECONDS_PER_MS = 1_000_000n;
 /** A `Date` reaches this many milliseconds to either side of 1970. */
 export const LAST_DATE_MS = 8.64e15;
 
+let onNumber: ((time: number, extraNanoseconds: number) => void) | undefined;
+
 /**
  * A `Date` that also holds the digits below a millisecond, as a Parquet or CSV timestamp may. They count in keys and
  * sorts, `<` and `-`, and are saved. `getTime()` gives whole milliseconds, as it does for any `Date`.
@@ -41,14 +43,9 @@ export class PreciseDate extends Date {
    * 1692 to 2248, but not nanoseconds. Against a plain `Date`, the order is right to the nanosecond.
    */
   override valueOf(): number {
-    const epochMs = this.getTime();
-    const hasRoomForFraction = Math.abs(epochMs) < 2 ** 52;
-    if (this.extraNanoseconds === 0 || !hasRoomForFraction) return epochMs;
-    const time = epochMs + this.extraNanoseconds / 1e6;
-    if (time > epochMs && time < epochMs + 1) return time;
-    // The sum was rounded to a whole millisecond, so it takes the nearest number inside its own.
-    const step = 2 ** Math.floor(Math.log2(Math.abs(epochMs + 0.5))) * Number.EPSILON;
-    return time === epochMs ? time + step : time - step;
+    const time = numberOf(this.getTime(), this.extraNanoseconds);
+    onNumber?.(time, this.extraNanoseconds);
+    return time;
   }
 
   /** ISO 8601 text with three, six or nine decimals. `toJSON` gives the same. */
@@ -80,6 +77,44 @@ defineOnPrototype(PRECISE_DATE, true);
 defineOnPrototype(Symbol.for("nodejs.util.inspect.custom"), function (this: Date): string {
   return Number.isNaN(this.getTime()) ? "Invalid Date" : isoTextOf(this);
 });
+
+function numberOf(epochMs: number, extraNanoseconds: number): number {
+  const hasRoomForFraction = Math.abs(epochMs) < 2 ** 52;
+  if (extraNanoseconds === 0 || !hasRoomForFraction) return epochMs;
+  const time = epochMs + extraNanoseconds / 1e6;
+  if (time > epochMs && time < epochMs + 1) return time;
+  // The sum was rounded to a whole millisecond, so it takes the nearest number inside its own.
+  const step = 2 ** Math.floor(Math.log2(Math.abs(epochMs + 0.5))) * Number.EPSILON;
+  return time === epochMs ? time + step : time - step;
+}
+
+/** Runs code that was not rewritten, and says whether it took two different times in a row for the same number. */
+export function watchingTies<T>(run: () => T): { value: T; hasFalseTie: boolean } {
+  const outer = onNumber;
+  let last = { time: Number.NaN, extraNanoseconds: 0 };
+  let hasFalseTie = false;
+  onNumber = (time, extraNanoseconds) => {
+    hasFalseTie ||= time === last.time && extraNanoseconds !== last.extraNanoseconds;
+    last = { time, extraNanoseconds };
+  };
+  try {
+    const value = run();
+    return { value, hasFalseTie };
+  } finally {
+    onNumber = outer;
+  }
+}
+
+/** Gives the result of a merge on the driver, unless that may rest on a wrong order of dates. */
+export function refusingFalseTies<T>(operator: string, merge: () => T): T {
+  const { value, hasFalseTie } = watchingTies(merge);
+  if (!hasFalseTie) return value;
+  throw new HibanaError(
+    "BAD_VALUE",
+    `On the driver, the function given to ${operator} compared two dates that are too close for a number to tell ` +
+      "apart. Compare PreciseDate.epochNanoseconds(date) instead.",
+  );
+}
 
 function defineOnPrototype(key: string | symbol, value: unknown): void {
   Object.defineProperty(PreciseDate.prototype, key, { value, writable: true, configurable: true });

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { type Context, PreciseDate } from "hibana";
 import { expect, test } from "vitest";
-import { newFolder, shareContext } from "../support/contexts.ts";
+import { lastJob, newFolder, shareContext } from "../support/contexts.ts";
 
 let sc: Context;
 shareContext((context) => (sc = context));
@@ -107,4 +107,94 @@ test("the text of a function that compares still runs outside the worker's code"
     [2, 1],
   ];
   expect(await sc.parallelize(pairs, 1).map(compareElsewhere).collect()).toEqual([true, false]);
+});
+
+const later = (a, b) => (a.at > b.at ? a : b);
+
+test("nanoseconds count where the partitions' totals are merged", async () => {
+  const rows = nanosecondsApart(20);
+  const newestFirst = sc.parallelize(rows.toReversed(), 20);
+  const zero = { n: -1, at: new Date(0) };
+  expect([
+    await newestFirst.reduce((a, b) => later(a, b)),
+    await newestFirst.fold(zero, later),
+    await newestFirst.treeReduce(later),
+    await newestFirst.treeAggregate(zero, later, later),
+    await newestFirst.max((row) => row.at),
+  ]).toEqual(Array(5).fill(rows[19]));
+  const earliest = await newestFirst.aggregate(
+    [],
+    (kept, row) => [...kept, row],
+    (left, right) => [...left, ...right].sort((a, b) => a.at - b.at).slice(0, 2),
+  );
+  expect(earliest).toEqual(rows.slice(0, 2));
+});
+
+test("totals that a number tells apart are merged with no further task", async () => {
+  const rows = [2n, 1n].map((micros) => nanosecondsApart(1, 1_767_225_600_123_000_000n + micros * 1000n)[0]);
+  expect(await sc.parallelize(rows, 2).reduce(later)).toEqual(rows[0]);
+  expect(lastJob(sc).tasksRun).toBe(2);
+});
+
+test("nanoseconds count in an accumulator", async () => {
+  const rows = nanosecondsApart(4);
+  const field = "at";
+  const { merge } = {
+    merge(a, b) {
+      return a[field] > b[field] ? a : b;
+    },
+  };
+  const [latest, byMethod] = [later, merge].map((each) => sc.accumulator({ at: new Date(0) }, each));
+  await sc.parallelize(rows.toReversed(), 4).foreach((row) => {
+    latest.add(row);
+    byMethod.add(row);
+  });
+  latest.add(rows[1]);
+  byMethod.add(rows[1]);
+  expect([latest.value, byMethod.value]).toEqual([rows[3], rows[3]]);
+});
+
+test("a merge on the driver that cannot order its dates is refused, and the remedy works", async () => {
+  const rows = nanosecondsApart(2);
+  const refusal = { code: "BAD_VALUE", message: expect.stringMatching(/too close.*epochNanoseconds/) };
+  const latestBy = async (merge) => {
+    const latest = sc.accumulator({ at: new Date(0) }, merge);
+    await sc.parallelize(rows, 2).foreach((row) => latest.add(row));
+    return latest.value;
+  };
+  await expect(latestBy((a, b) => later(a, b))).rejects.toMatchObject(refusal);
+  const exact = (a, b) => (PreciseDate.epochNanoseconds(a.at) > PreciseDate.epochNanoseconds(b.at) ? a : b);
+  expect(await latestBy(exact)).toEqual(rows[1]);
+  await expect(sc.parallelize([1, 0], 2).reduce((a, b) => later(rows[a], rows[b]).n)).rejects.toMatchObject(refusal);
+});
+
+test("lookup finds a key that a custom partitioner placed by its nanoseconds", async () => {
+  const [{ at: bound }, { at: key }] = nanosecondsApart(2);
+  const partitioner = { numPartitions: 2, getPartition: (at) => (at > bound ? 1 : 0) };
+  const pairs = sc.parallelize([[key, "found"]], 1).partitionBy(partitioner);
+  expect(await pairs.lookup(key)).toEqual(["found"]);
+});
+
+test("a comparator that subtracts dates sorts them to the nanosecond", async () => {
+  const sorted = sc.parallelize([nanosecondsApart(4).toReversed()], 1).map((rows) => {
+    function byTime({ at: first }, { at: second }) {
+      return first - second;
+    }
+    const dates = rows.map((row) => row.at).sort((a, b) => a - b);
+    return [
+      dates.map((date) => date.extraNanoseconds % 10),
+      rows.toSorted(byTime).map((row) => row.n),
+      rows.toSorted((a, b) => a?.at - b?.at || b.n - a.n).map((row) => row.n),
+    ];
+  });
+  expect(await sorted.first()).toEqual(Array(3).fill([0, 1, 2, 3]));
+});
+
+test("such a subtraction gives what it gives on the driver, for any other values", async () => {
+  const values = [0, -0, 1, "1", "x", null, undefined, [1], {}, new Date(1), new Date(Number.NaN), new Backwards(-1)];
+  const differences = (all) => {
+    const minus = (a, b) => a - b;
+    return [minus(1n, 1n), minus(Object(1n), 1n), ...all.flatMap((a) => all.map((b) => minus(a, b)))];
+  };
+  expect(await sc.parallelize([values], 1).map(differences).first()).toEqual(differences(values));
 });

@@ -105,7 +105,7 @@ function commonEdits({ facts }: Located): Edit[] {
   return edits;
 }
 
-function applyEdits(original: string, edits: Edit[], start: Position): { text: string; shifts: Shift[] } {
+export function applyEdits(original: string, edits: Edit[], start: Position): { text: string; shifts: Shift[] } {
   const shifts: Shift[] = [];
   let text = "";
   let copied = 0;

@@ -1,3 +1,4 @@
+import { encodeBlocks } from "../../codec/block-stream.ts";
 import type { Pair } from "../../core/batches.ts";
 import { estimateDistinct, precisionFor } from "../../core/distinct-sketch.ts";
 import { HibanaError } from "../../core/errors.ts";
@@ -6,6 +7,7 @@ import { mergeQuantiles, noQuantiles, type QuantileSketch, quantilesOf } from ".
 import { type Sum, totalOf } from "../../core/sum.ts";
 import { combineByKey } from "../../operators/keyed.ts";
 import { kernel } from "../../operators/narrow.ts";
+import { items } from "../../operators/sources.ts";
 import type { LogicalNode } from "../../plan/logical-node.ts";
 import { partitionCount } from "../../plan/physical-node.ts";
 import type { ShippedValue } from "../../plan/shipped-value.ts";
@@ -78,6 +80,12 @@ export async function foldAsTree<U>(job: Job, node: LogicalNode, fold: Fold, com
   const merged = combineByKey(job.builder, totals, { merge: combine, mergeCombiners: combine }, partitioning);
   const pairs = await collect<Pair>(job, merged);
   return pairs.sort(([a], [b]) => (a as number) - (b as number)).map(([, total]) => total as U);
+}
+
+/** Merges one or more totals, in order, on a worker. */
+export async function mergeInTask<U>(job: Job, totals: U[], merge: ShippedValue): Promise<U> {
+  const [total] = await foldPartitions<U>(job, items(job.builder, [encodeBlocks(totals, job.classes)]), { merge });
+  return total;
 }
 
 function evenEdges({ min, max }: Moments, buckets: number): number[] {

@@ -1,6 +1,7 @@
 import { cloneValue, encodeValue } from "../../codec/value.ts";
 import { HibanaError } from "../../core/errors.ts";
 import { HashPartitioner, type Partitioner, RangePartitioner } from "../../core/partitioner.ts";
+import { watchingTies } from "../../core/precise-date.ts";
 import { seededRandom } from "../../core/random.ts";
 import { type Ranked, Ranking } from "../../core/ranking.ts";
 import { sequence } from "../../core/sequence.ts";
@@ -85,7 +86,9 @@ export async function lookup<V>(job: Job, node: LogicalNode, key: unknown, shipp
   const partitions = partitionCount(planned);
   const partitioning = job.builder.decisions.partitioningOf(node);
   const isUsable = partitioning && isAsDefined(partitioning, shipping);
-  const partition = isUsable ? partitionerOf(partitioning).getPartition(key) : undefined;
+  const placed = watchingTies(() => (isUsable ? partitionerOf(partitioning).getPartition(key) : undefined));
+  // Workers tell apart dates that the driver's copy of a custom partitioner does not.
+  const partition = placed.hasFalseTie ? undefined : placed.value;
   if (partition !== undefined && !(Number.isInteger(partition) && partition >= 0 && partition < partitions)) {
     throw new HibanaError(
       "BAD_ARGUMENT",

@@ -1,9 +1,9 @@
 // Makes the functions, classes and objects that the nodes of a shipped graph describe.
 
+import { dateHook } from "../../core/date-order.ts";
 import { ValueMap } from "../../core/value-map.ts";
 import type { ClassNode, FunctionNode, Members, ObjectNode, Property, Ref } from "../../plan/shipped-graph.ts";
 import { type Constructor, withoutOwnProperties } from "../../plan/shipped-instance.ts";
-import { dateHook } from "../quick-date.ts";
 import { splitHook } from "../quick-split.ts";
 import { spreadHook } from "../quick-spread.ts";
 import type { Revival } from "./revival.ts";

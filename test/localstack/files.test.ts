@@ -3,6 +3,7 @@ import { CreateBucketCommand, GetObjectCommand, PutObjectCommand, S3Client } fro
 import type { Context } from "hibana";
 import pLimit from "p-limit";
 import { beforeAll, expect, test } from "vitest";
+import { doubtfulFilesContract } from "../engine/support/doubtful-files-contract.ts";
 import { filesContract } from "../engine/support/files-contract.ts";
 import { newContext, shareContext } from "../support/contexts.ts";
 import { watchRequests } from "./support/request-log.ts";
@@ -22,6 +23,7 @@ shareContext((context) => (sc = context));
 beforeAll(() => s3.send(new CreateBucketCommand({ Bucket })));
 
 filesContract(() => sc, { newFolder, put });
+doubtfulFilesContract(() => sc, { newFolder, put });
 
 test("the local backend reads what Lambda saved to S3, and saves there", async () => {
   const [local, folder] = [await newContext({ backend: "local", parallelism: 2 }), newFolder()];

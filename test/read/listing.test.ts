@@ -112,7 +112,7 @@ test("the parts of a Databricks job are refused until it commits", async () => {
   const files = {
     "part-00000-tid-1-a.txt": "a",
     _started_1: "",
-    _committed_1: "",
+    _committed_1: '{"added":["part-00000-tid-1-a.txt"],"removed":[]}',
     "part-00000-tid-2-b.txt": "b",
     _started_2: "",
   };
@@ -124,7 +124,25 @@ test("the parts of a Databricks job are refused until it commits", async () => {
   expect((await listArrivals(new WatchedStore(), [folder])).files).toMatchObject([
     { path: `${folder}/part-00000-tid-1-a.txt` },
   ]);
-  expect(await read("text", folderOf({ ...files, _committed_2: "" }))).toEqual(["a", "b"]);
+  const commit = '{"added":["part-00000-tid-2-b.txt"],"removed":[]}';
+  expect(await read("text", folderOf({ ...files, _committed_2: commit }))).toEqual(["a", "b"]);
+  const cutShort = folderOf({ ...files, _committed_2: commit.slice(0, -5) });
+  await expect(read("text", cutShort)).rejects.toThrow(/has not committed/);
+});
+
+test.each([
+  ["part-00000-tid-1-a.txt", true, /tid-1-a.txt.*replaced it.*VACUUM/],
+  ["older.txt", true, /older.txt.*replaced it/],
+  ["part-00000-tid-2-a.txt", false, /tid-2-a.txt.*committed without it/],
+])("%s is refused where Databricks' commit leaves it out", async (stale, isRemoved, message) => {
+  const live = "part-00000-tid-2-b.txt";
+  const commit = JSON.stringify({ added: [live], removed: isRemoved ? [stale] : [] });
+  const folder = folderOf({ [stale]: "a", [live]: "b", _committed_2: commit });
+  for (const path of [folder, `${folder}/*.txt`]) await expect(read("text", path)).rejects.toThrow(message);
+  expect(await read("text", [`${folder}/${live}`])).toEqual(["b"]);
+  expect(await read("text", folder, { rawFiles: true })).toEqual(["a", "b"]);
+  expect((await listArrivals(new WatchedStore(), [folder])).files).toMatchObject([{ path: `${folder}/${live}` }]);
+  expect(await read("text", folderOf({ [live]: "b", _committed_2: commit }))).toEqual(["b"]);
 });
 
 test("an empty object that marks a folder on S3 does not hide the folder's files", async () => {

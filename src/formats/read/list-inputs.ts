@@ -5,6 +5,7 @@ import { REQUESTS_IN_FLIGHT } from "../../storage/in-parallel.ts";
 import type { ObjectInfo } from "../../storage/object-store.ts";
 import { baseName, byUrl, namesBelow, parentUrl } from "../../storage/urls.ts";
 import { MAYBE_HALF_COPIED, PENDING, SUCCESS } from "../folder-names.ts";
+import type { Uncommitted } from "./databricks-commits.ts";
 import type { Lister } from "./folder-cache.ts";
 import type { FolderTest } from "./folder-values.ts";
 import { expandBraces, globBase, isGlob, walk } from "./globs.ts";
@@ -22,8 +23,8 @@ export interface InputFile extends ObjectInfo {
   readonly origin?: FileOrigin;
   /** A folder or a glob found it under a name such as `a.csv.tmp`, which the path did not ask for and no save listed. */
   readonly mayBeHalfCopied?: boolean;
-  /** A folder or a glob found it, and the Databricks job that wrote it has not committed. */
-  readonly isUncommitted?: boolean;
+  /** A folder or a glob found it, and the markers that Databricks left beside it rule it out. */
+  readonly uncommitted?: Uncommitted;
 }
 
 export function wholeSplit({ path, url, version, bytes, partitionColumns, origin }: InputFile): FileSplit {
@@ -70,7 +71,7 @@ export async function listInputs(
     ...options,
     store,
     limit,
-    saves: new SaveMarkers(store, listMarkers),
+    saves: new SaveMarkers(store, listMarkers, limit),
     tables: new TableFinder(listMarkers),
   };
   const listed = await Promise.all(paths.map((path) => listPath(path, context))).finally(() => limit.clearQueue());
@@ -88,7 +89,7 @@ export async function listArrivals(
   const pending = new Set<string>();
   const { files } = await listInputs(store, paths, { mayBeEmpty: true, onPending: (folder) => pending.add(folder) });
   return {
-    files: files.filter((file) => !file.mayBeHalfCopied && !file.isUncommitted),
+    files: files.filter((file) => !file.mayBeHalfCopied && !file.uncommitted),
     pendingFolders: [...pending].sort(),
     halfCopied: files.filter((file) => file.mayBeHalfCopied).map(({ path }) => path),
   };
@@ -109,10 +110,10 @@ async function listPath(path: string, context: ListContext): Promise<ListedInput
     const isNamed = found.files[0]?.url === path;
     tables.learn(found);
     saves.learn(found);
-    const [inTables, areSaved, areUncommitted, pendingFolders] = await Promise.all([
+    const [inTables, areSaved, uncommitted, pendingFolders] = await Promise.all([
       Promise.all(found.files.map(({ url }) => (isNamed ? undefined : tables.tableOf(parentUrl(url))))),
       Promise.all(found.files.map(({ url }) => saves.isSavedPart(url))),
-      Promise.all(found.files.map(({ url }) => !isNamed && saves.isUncommitted(url))),
+      Promise.all(found.files.map(({ url }) => (isNamed ? undefined : saves.uncommitted(url)))),
       isNamed ? [] : saves.pendingFolders(isFile ? parentUrl(base) : base, found),
     ]);
     for (const folder of pendingFolders) onPending(folder);
@@ -133,7 +134,7 @@ async function listPath(path: string, context: ListContext): Promise<ListedInput
         table: inTables[index],
         origin,
         mayBeHalfCopied,
-        isUncommitted: areUncommitted[index],
+        uncommitted: uncommitted[index],
       });
     }
   };

@@ -6,6 +6,7 @@ import type { FileScan, FileSplit } from "../../plan/file-scan.ts";
 import { REQUESTS_IN_FLIGHT } from "../../storage/in-parallel.ts";
 import type { SourceFiles } from "../file-format.ts";
 import { formatOf } from "../formats.ts";
+import type { Uncommitted } from "./databricks-commits.ts";
 import { FileBytes } from "./file-bytes.ts";
 import { badInput } from "./input-errors.ts";
 import { refuseLinkedTwins } from "./linked-files.ts";
@@ -31,9 +32,14 @@ const MOST_PARTITIONS = 1_000_000;
 const HALF_COPIED_ADVICE =
   "programs name a file so while they are still writing it. Wait for that, or leave it out with a glob such as " +
   "*.csv. If it is whole, rename it or set rawFiles: true.";
+const UNCOMMITTED_CAUSES: Record<Uncommitted, string> = {
+  unfinished:
+    "the Databricks job that wrote it has not committed, so its rows may be incomplete or doubled. Wait for that job, if it still runs.",
+  abandoned: "its Databricks job committed without it, as after a task's retry, so its rows may be doubled.",
+  replaced: "a later Databricks job replaced it, as a _committed file beside it says, so its rows are out of date.",
+};
 const UNCOMMITTED_ADVICE =
-  "the Databricks job that wrote it has not committed, so its rows may be incomplete or doubled. Wait for that job, " +
-  "or remove the files of one that failed with VACUUM. To read every file as it is, set rawFiles: true.";
+  "Remove such files with VACUUM, or pass the paths of the others. To read every file as it is, set rawFiles: true.";
 
 /** The files lie end to end on one line, which is divided into equal shares: one a partition. */
 interface Shares {
@@ -54,8 +60,9 @@ export async function planSplits(
   if (table && !givesWholeFiles && !scan.options.rawFiles) throw tableRefusal(table);
   const doubted = files.find((file) => file.mayBeHalfCopied);
   if (doubted && !scan.options.rawFiles) throw badInput(doubted.path, HALF_COPIED_ADVICE);
-  const uncommitted = files.find((file) => file.isUncommitted);
-  if (uncommitted && !scan.options.rawFiles) throw badInput(uncommitted.path, UNCOMMITTED_ADVICE);
+  for (const { path, uncommitted } of scan.options.rawFiles ? [] : files) {
+    if (uncommitted) throw badInput(path, `${UNCOMMITTED_CAUSES[uncommitted]} ${UNCOMMITTED_ADVICE}`);
+  }
   if (!givesWholeFiles && !scan.options.rawFiles) await refuseLinkedTwins(files);
   const shares = sharesOf(files, scan.options, defaults);
   const limit = pLimit(REQUESTS_IN_FLIGHT);

@@ -1,22 +1,25 @@
+import type { Limiter } from "../../storage/in-parallel.ts";
 import { baseName, namesBelow, parentUrl } from "../../storage/urls.ts";
 import { readFileList } from "../file-list.ts";
 import { FILE_LIST, isPartitionFolder, isPartName, isPending, SUCCESS } from "../folder-names.ts";
+import { type CommitTest, readCommits, type Uncommitted } from "./databricks-commits.ts";
 import type { Lister } from "./folder-cache.ts";
 import { type GlobMatches, isHiddenFolder } from "./globs.ts";
 import type { MarkerLister } from "./marker-lister.ts";
-
-const DATABRICKS_PART = /^part-\d+-tid-(\d+)-/;
 
 /** Finds what saves have left in folders. It asks the store only about folders that the walk did not list in full. */
 export class SaveMarkers {
   readonly #store: Lister;
   readonly #listMarkers: MarkerLister;
+  readonly #limit: Limiter;
   /** The names of each folder's files that begin with an underscore. */
   readonly #markers = new Map<string, string[]>();
   readonly #savedFolders = new Map<string, Promise<boolean>>();
   readonly #fileLists = new Map<string, Promise<ReadonlySet<string>>>();
+  readonly #commitTests = new Map<string, Promise<CommitTest>>();
 
-  constructor(store: Lister, listMarkers: MarkerLister) {
+  constructor(store: Lister, listMarkers: MarkerLister, limit: Limiter) {
+    this.#limit = limit;
     this.#store = store;
     this.#listMarkers = listMarkers;
   }
@@ -66,12 +69,14 @@ export class SaveMarkers {
     return isPartName(baseName(url)) && this.#isSaved(parentUrl(url));
   }
 
-  /** Databricks writes parts in plain sight, between a `_started_<id>` and a `_committed_<id>` beside them. */
-  async isUncommitted(url: string): Promise<boolean> {
-    const id = DATABRICKS_PART.exec(baseName(url))?.[1];
-    if (id === undefined) return false;
-    const markers = await this.#markersIn(parentUrl(url));
-    return markers.includes(`_started_${id}`) && !markers.includes(`_committed_${id}`);
+  /** Why the markers that Databricks left beside the file rule it out, if they do. */
+  async uncommitted(url: string): Promise<Uncommitted | undefined> {
+    const folder = parentUrl(url);
+    const store = { read: (marker: string) => this.#limit(() => this.#store.read(marker)) };
+    const test =
+      this.#commitTests.get(folder) ?? this.#markersIn(folder).then((markers) => readCommits(store, folder, markers));
+    this.#commitTests.set(folder, test);
+    return (await test)(baseName(url));
   }
 
   /** Whether the list of a `saveAsBinaryFiles`, in the file's folder or in one above, names the file. */

@@ -2,7 +2,7 @@ import type { Context } from "hibana";
 import { expect, test } from "vitest";
 import { lastJob, newContext } from "../../support/contexts.ts";
 
-interface Place {
+export interface Place {
   newFolder(): string;
   put(path: string, content: string): Promise<unknown>;
 }

@@ -151,3 +151,26 @@ test("text that is not UTF-8 is refused, however late it comes", async () => {
   writeFileSync(join(folder, "a.parquet"), bytes);
   await expect(saved(sc.parquetFile(folder, { splitBytes: 2 ** 30 }), {})).rejects.toThrow(/not valid UTF-8/);
 });
+
+test.each([
+  ["TINYINT", 101, 300],
+  ["USMALLINT", 54_321, 70_000],
+  ["DECIMAL(6, 0)", 987_654, -1_000_000],
+  ["DECIMAL(11, 0)", 987_654, 1e11],
+])("a value that a %s may not hold is saved in a type that does", async (type, placeholder, stray) => {
+  const column = `(CASE n WHEN 20530 THEN ${placeholder} ELSE n % 50 END)::${type} AS v`;
+  for (const encoding of ["", ", DICTIONARY_SIZE_LIMIT 1"]) {
+    const path = await inputOf(`(-n)::DOUBLE AS n, ${column}`, `, COMPRESSION uncompressed ${encoding}`);
+    const bytes = readFileSync(path);
+    const stored = (value) =>
+      Buffer.from((type === "DECIMAL(11, 0)" ? BigInt64Array.of(BigInt(value)) : Int32Array.of(value)).buffer);
+    stored(stray).copy(bytes, bytes.indexOf(Buffer.concat([stored(29), stored(placeholder)])) + stored(0).length);
+    writeFileSync(path, bytes);
+    const folder = join(newFolder(), "out");
+    await sc.parquetFile(path, { splitBytes: 2 ** 30 }).saveAsParquetFile(folder);
+    const strays = await query(`SELECT n, v::DOUBLE FROM '${folder}/*.parquet' WHERE v::DOUBLE NOT BETWEEN 0 AND 49`);
+    expect(strays).toEqual([[-20_530, stray]]);
+    const [[, savedType]] = await query(`DESCRIBE SELECT v FROM '${folder}/*.parquet'`);
+    expect(savedType).not.toBe(type.replace(" ", ""));
+  }
+});

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { DuckDBInstance } from "@duckdb/node-api";
 import fc from "fast-check";
 import { parquetMetadata } from "hyparquet";
@@ -182,4 +183,20 @@ test("a field's name is never run as code", async () => {
   const rows = [Object.fromEntries(names.map((name) => [name, name]))];
   const bytes = Buffer.concat([encoder.start(), ...encoder.encode(rows), ...encoder.end()]);
   expect(await read("parquet", fileOf("a.parquet", bytes))).toEqual(rows);
+});
+
+test.each([
+  ["text", STRING, (digit) => digit.repeat(3e6)],
+  ["bytes", { kind: "bytes" }, (digit) => Buffer.alloc(3e6, digit)],
+  ["a list", { kind: "list", element: DOUBLE }, (digit) => Array(400_000).fill(Number(digit))],
+])("long values of %s end their page, wherever they are in a batch", async (_, type, longValue) => {
+  const values = [...Array(500).fill(null), ...Array.from("0123456", longValue)];
+  const { path, footer } = written(type, values, { rowGroupBytes: 1 });
+  expect(footer().row_groups.map((group) => Number(group.num_rows))).toEqual([503, 3, 1]);
+  const found = (await read("parquet", path)).map((row) => row.v);
+  expect(isDeepStrictEqual(found, values)).toBe(true);
+});
+
+test("a value that no page could hold is refused", () => {
+  expect(() => written({ kind: "bytes" }, [Buffer.allocUnsafe(2 ** 30)])).toThrow(/"v".*1,000 MiB.*Split the record/);
 });

@@ -1,11 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
 import type { SchemaElement } from "hyparquet";
 import { BATCH_RECORDS, type Batch } from "../../core/batches.ts";
-import type { Field, ParquetCompression } from "../../plan/save.ts";
+import type { Field, LeafType, ParquetCompression } from "../../plan/save.ts";
 import type { CarriedRows } from "../carried-rows.ts";
 import type { FileEncoder } from "../write/file-encoder.ts";
 import { schemaElements } from "./schema.ts";
 import { StoredBatch } from "./stored-batch.ts";
+import { isInRange } from "./stored-ranges.ts";
 import { ColumnWriter } from "./write/column-writer.ts";
 import { copyColumn } from "./write/copy-column.ts";
 import { footer, MAGIC, rowGroup } from "./write/metadata.ts";
@@ -43,10 +44,10 @@ export class ParquetEncoder implements FileEncoder {
 
   encode(records: Batch): Uint8Array[] {
     const finished: Uint8Array[][] = [];
-    for (let start = 0; start < records.length; start += BATCH_RECORDS) {
-      const batch = records.slice(start, start + BATCH_RECORDS);
-      this.#shredder.shred(batch, this.#openColumns());
-      finished.push(this.#endBatch(batch.length));
+    for (let start = 0; start < records.length; ) {
+      const taken = this.#shredder.shred(records.slice(start, start + BATCH_RECORDS), this.#openColumns());
+      finished.push(this.#endBatch(taken));
+      start += taken;
     }
     return finished.flat();
   }
@@ -55,6 +56,8 @@ export class ParquetEncoder implements FileEncoder {
     if (!(source instanceof StoredBatch)) return undefined;
     if (source.fields !== this.#copiedFields && !isDeepStrictEqual(source.fields, this.#fields)) return undefined;
     this.#copiedFields = source.fields;
+    if (!source.columns.every((column, index) => isInRange(column, source.fields[index].type as LeafType)))
+      return undefined;
     for (const [index, writer] of this.#openColumns().entries()) copyColumn(source.columns[index], rows, writer);
     return this.#endBatch(rows.length);
   }

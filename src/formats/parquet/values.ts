@@ -205,7 +205,7 @@ function decimalConverter(element: SchemaElement, { options, path }: ValueSource
   };
 }
 
-function roundedUnscaled({ view, bytes, starts, ends }: StoredValues, index: number, type?: string): number {
+export function roundedUnscaled({ view, bytes, starts, ends }: StoredValues, index: number, type?: string): number {
   if (type === "INT32") return view.getInt32(4 * index, true);
   if (type === "INT64") return view.getInt32(8 * index + 4, true) * 2 ** 32 + view.getUint32(8 * index, true);
   const end = ends[index];
@@ -214,7 +214,7 @@ function roundedUnscaled({ view, bytes, starts, ends }: StoredValues, index: num
   return value;
 }
 
-function wideUnscaled(stored: StoredValues, index: number, type?: string): bigint {
+export function wideUnscaled(stored: StoredValues, index: number, type?: string): bigint {
   if (type === "INT64") return stored.view.getBigInt64(8 * index, true);
   const bytes = stored.bytesAt(index);
   return BigInt.asIntN(bytes.length * 8, BigInt(`0x${bytes.toString("hex")}`));

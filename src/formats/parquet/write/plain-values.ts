@@ -1,6 +1,7 @@
 // A column's values in the PLAIN encoding, outside the heap. Typed arrays give Parquet's byte order on every
 // platform that Hibana runs on.
-import { checkedText } from "../../write/field-errors.ts";
+import { MB } from "../../../core/units.ts";
+import { checkedText, unwritable } from "../../write/field-errors.ts";
 import { viewOf } from "../bit-packing.ts";
 import type { StoredValues } from "../encodings.ts";
 
@@ -30,6 +31,8 @@ const GOLDEN_RATIO = 0x9e3779b1 | 0;
 const FNV_PRIME = 0x01000193;
 const LENGTH_BYTES = 4;
 const LONGEST_LOOPED_BYTES = 256;
+/** With its levels, a page stays under the 1 GiB that can be read again. */
+const MOST_BYTES = 1000 * MB;
 const ROOM_FOR_LENGTH = "\0".repeat(LENGTH_BYTES);
 
 /** Gives an array that has a place at `index`, and the same content. */
@@ -293,7 +296,13 @@ export class ByteValues implements PlainValues {
   #reserve(byteLength: number, count: number): void {
     this.offsets = withRoomAt(this.offsets, count);
     if (byteLength <= this.bytes.length) return;
-    const larger = Buffer.allocUnsafe(Math.max(byteLength, 2 * this.bytes.length));
+    if (byteLength > MOST_BYTES) {
+      throw unwritable(
+        this.#field,
+        "one record holds more in it than the 1,000 MiB of a Parquet page. Split the record.",
+      );
+    }
+    const larger = Buffer.allocUnsafe(Math.min(MOST_BYTES, Math.max(byteLength, 2 * this.bytes.length)));
     larger.set(this.bytes);
     this.bytes = larger;
   }

@@ -2,6 +2,7 @@
 import { LRUCache } from "lru-cache";
 import { compile } from "../../../codec/generated-code.ts";
 import type { Batch } from "../../../core/batches.ts";
+import { MB } from "../../../core/units.ts";
 import type { Field, FieldType, LeafType } from "../../../plan/save.ts";
 import { rowMaker } from "../../read/row-maker.ts";
 import { fieldPath, unwritable } from "../../write/field-errors.ts";
@@ -13,11 +14,15 @@ import { quickCases, valueAdder } from "./leaf-values.ts";
 
 /** V8 does not optimise a very long function, so a wide struct gets several. */
 const FIELDS_IN_FUNCTION = 24;
+const LONG_PAGE_BYTES = 8 * MB;
 
 export interface Shredder {
   readonly leaves: readonly LeafColumn[];
-  /** Checks the records, and adds them to the writers, of which there is one for each leaf. */
-  shred(records: Batch, columns: readonly ColumnWriter[]): void;
+  /**
+   * Checks the records, and adds them to the writers, of which there is one for each leaf. It stops after a record that
+   * has made a page long, and gives the number that it took.
+   */
+  shred(records: Batch, columns: readonly ColumnWriter[]): number;
 }
 
 /** Where a type stands in the schema, and the levels that a value has there. */
@@ -41,9 +46,17 @@ class ShredderSource {
 
   compile(fields: readonly Field[]): Shredder {
     const addRecord = this.#struct(fields, { field: "", path: [], maxDefinition: 0, maxRepetition: 0 });
+    const unbounded = this.#leaves.flatMap(({ element, maxRepetition }, index) =>
+      element.type?.endsWith("BYTE_ARRAY") || maxRepetition > 0 ? [index] : [],
+    );
     const source = `${this.#declarations.join("\n")}
       return (records, columns) => {
-        for (let index = 0; index < records.length; index++) ${addRecord}(records[index], 0, columns);
+        const pages = ${JSON.stringify(unbounded)}.map((leaf) => columns[leaf].values);
+        for (let index = 0; index < records.length; index++) {
+          ${addRecord}(records[index], 0, columns);
+          for (let at = 0; at < pages.length; at++) if (pages[at].byteLength > ${LONG_PAGE_BYTES}) return index + 1;
+        }
+        return records.length;
       };`;
     const shred = compile<(helpers: unknown[]) => Shredder["shred"]>("helpers", source)(this.#helpers);
     return { leaves: this.#leaves, shred };

@@ -31,6 +31,8 @@ const GOLDEN_RATIO = 0x9e3779b1 | 0;
 const FNV_PRIME = 0x01000193;
 const LENGTH_BYTES = 4;
 const LONGEST_LOOPED_BYTES = 256;
+/** A page that has grown past this ends with its record, and not with its batch. */
+export const LONG_PAGE_BYTES: number = 8 * MB;
 /** With its levels, a page stays under the 1 GiB that can be read again. */
 const MOST_BYTES = 1000 * MB;
 const ROOM_FOR_LENGTH = "\0".repeat(LENGTH_BYTES);
@@ -58,6 +60,10 @@ export class NumberValues implements PlainValues {
 
   get byteLength(): number {
     return this.count * this.wordsEach * 4;
+  }
+
+  get isLong(): boolean {
+    return this.byteLength > LONG_PAGE_BYTES;
   }
 
   addInt32(value: number): void {
@@ -179,6 +185,10 @@ export class ByteValues implements PlainValues {
 
   get byteLength(): number {
     return this.offsets[this.count];
+  }
+
+  get isLong(): boolean {
+    return this.byteLength > LONG_PAGE_BYTES;
   }
 
   /** Takes many at once, because each call to Node's encoder costs more than a short string does. */

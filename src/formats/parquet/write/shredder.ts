@@ -2,7 +2,6 @@
 import { LRUCache } from "lru-cache";
 import { compile } from "../../../codec/generated-code.ts";
 import type { Batch } from "../../../core/batches.ts";
-import { MB } from "../../../core/units.ts";
 import type { Field, FieldType, LeafType } from "../../../plan/save.ts";
 import { rowMaker } from "../../read/row-maker.ts";
 import { fieldPath, unwritable } from "../../write/field-errors.ts";
@@ -14,7 +13,6 @@ import { quickCases, valueAdder } from "./leaf-values.ts";
 
 /** V8 does not optimise a very long function, so a wide struct gets several. */
 const FIELDS_IN_FUNCTION = 24;
-const LONG_PAGE_BYTES = 8 * MB;
 
 export interface Shredder {
   readonly leaves: readonly LeafColumn[];
@@ -51,10 +49,10 @@ class ShredderSource {
     );
     const source = `${this.#declarations.join("\n")}
       return (records, columns) => {
-        const pages = ${JSON.stringify(unbounded)}.map((leaf) => columns[leaf].values);
+        ${unbounded.map((leaf) => `const page${leaf} = columns[${leaf}].values;`).join("\n")}
         for (let index = 0; index < records.length; index++) {
           ${addRecord}(records[index], 0, columns);
-          for (let at = 0; at < pages.length; at++) if (pages[at].byteLength > ${LONG_PAGE_BYTES}) return index + 1;
+          ${unbounded.map((leaf) => `if (page${leaf}.isLong) return index + 1;`).join("\n")}
         }
         return records.length;
       };`;

@@ -1,7 +1,7 @@
 import { detachString } from "../../../core/detach-string.ts";
 import type { StoredValues } from "../encodings.ts";
 import { MAX_DICTIONARY_BYTES, MOST_VALUES_WITHOUT_REPEAT, type PageEncoder, savesBytes } from "./dictionary.ts";
-import { ByteValues, type PlainValues, withRoomAt } from "./plain-values.ts";
+import { ByteValues, LONG_PAGE_BYTES, type PlainValues, withRoomAt } from "./plain-values.ts";
 
 const MOST_WAITING_CHARACTERS = 256 * 1024;
 /** A key's header and its place in a `Map`. */
@@ -12,6 +12,8 @@ const UNSEEN = -1;
 export class TextValues implements PageEncoder {
   /** How many the page has. */
   count = 0;
+  /** This is read after every record, so it is kept and not worked out. */
+  isLong = false;
   readonly entries: ByteValues;
   readonly #plain: ByteValues;
   #waiting: string[] = [];
@@ -98,6 +100,7 @@ export class TextValues implements PageEncoder {
     this.#waiting = new Array(texts.length);
     this.#waitingCount = 0;
     this.#waitingCharacters = 0;
+    this.isLong = this.byteLength > LONG_PAGE_BYTES;
   }
 
   encodePage(): Int32Array | PlainValues {
@@ -109,6 +112,7 @@ export class TextValues implements PageEncoder {
 
   clearPage(): void {
     this.count = 0;
+    this.isLong = false;
     this.#lookedUpBytes = 0;
     this.#plain.truncate(0);
     this.#earlier = { count: this.entries.count, byteLength: this.entries.byteLength };

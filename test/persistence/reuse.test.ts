@@ -94,7 +94,7 @@ describe("a change is never hidden by reuse", () => {
     expect(await run(dir, program, { env: { SECRET: "hunter22" } })).toEqual({ records: [8], reused: 0 });
   });
 
-  test("an input's size or time, or another input in its folder", async () => {
+  test("an input's size, time or content alone, or another input in its folder", async () => {
     const [dir, inputs] = [newFolder(), newFolder()];
     const program: Program = (sc) => sc.textFile(inputs).checkpoint("step");
     async function runWith(name: string, text: string, seconds: number) {
@@ -103,7 +103,8 @@ describe("a change is never hidden by reuse", () => {
       return run(dir, program);
     }
     await runWith("a.txt", "a", 1000);
-    expect(await runWith("a.txt", "a", 1000)).toEqual({ records: ["a"], reused: 1 });
+    expect(await run(dir, program)).toEqual({ records: ["a"], reused: 1 });
+    expect(await runWith("a.txt", "z", 1000)).toEqual({ records: ["z"], reused: 0 });
     expect(await runWith("a.txt", "b", 2000)).toEqual({ records: ["b"], reused: 0 });
     expect(await runWith("a.txt", "cc", 2000)).toEqual({ records: ["cc"], reused: 0 });
     expect(await runWith("b.txt", "d", 2000)).toEqual({ records: ["cc", "d"], reused: 0 });

@@ -1,9 +1,11 @@
 import { hasCode } from "../../core/errors.ts";
+import type { InputFile } from "../../formats/read/list-inputs.ts";
 import { combineEffects, dependsOnInputsAlone, type Effects } from "../../plan/effects.ts";
 import { digestOf, externalInputsOf, type Identity } from "../../plan/identity.ts";
 import { isShipped } from "../../plan/operation.ts";
 import type { CheckpointRequest } from "../../plan/persistence.ts";
-import { joinUrl } from "../../storage/urls.ts";
+import { changeTimeOf } from "../../storage/disk-listing.ts";
+import { isS3Url, joinUrl } from "../../storage/urls.ts";
 import type { FolderParts } from "./checkpoint-folder.ts";
 import { type Manifest, readManifest } from "./manifest.ts";
 
@@ -52,7 +54,7 @@ export class Reuse {
   /** Of the code, captured values, environment, input files and version: a change in any is another folder. */
   async #fingerprintOf(identity: Identity, { name, version }: CheckpointRequest): Promise<string> {
     const listings = await Promise.all(externalInputsOf(identity).map((input) => this.#driver.inputFiles.list(input)));
-    const inputs = listings.map((files) => files.map(({ path, bytes, version }) => [path, bytes, version]));
+    const inputs = await Promise.all(listings.map((files) => Promise.all(files.map(stateOf))));
     return digestOf([identity.hash, this.#environment, inputs, name, version]).slice(0, FINGERPRINT_CHARS);
   }
 
@@ -69,6 +71,11 @@ export class Reuse {
 }
 
 /** The user gave a name in order to reuse the checkpoint, so is told why that cannot be. */
+/** A local file may be replaced by another of the same size and modification time. */
+async function stateOf({ path, url, bytes, version }: InputFile): Promise<unknown[]> {
+  return isS3Url(url) ? [path, bytes, version] : [path, bytes, version, await changeTimeOf(url)];
+}
+
 function withoutReuse(folder: SharedFolder, { name }: CheckpointRequest, cause?: string): SharedFolder {
   process.emitWarning(
     `The checkpoint "${name}" is computed again by every run, because its lineage uses ${cause} ` +

@@ -70,12 +70,12 @@ export class Reuse {
   }
 }
 
-/** The user gave a name in order to reuse the checkpoint, so is told why that cannot be. */
 /** A local file may be replaced by another of the same size and modification time. */
 async function stateOf({ path, url, bytes, version }: InputFile): Promise<unknown[]> {
   return isS3Url(url) ? [path, bytes, version] : [path, bytes, version, await changeTimeOf(url)];
 }
 
+/** The user gave a name in order to reuse the checkpoint, so is told why that cannot be. */
 function withoutReuse(folder: SharedFolder, { name }: CheckpointRequest, cause?: string): SharedFolder {
   process.emitWarning(
     `The checkpoint "${name}" is computed again by every run, because its lineage uses ${cause} ` +

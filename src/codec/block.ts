@@ -2,10 +2,11 @@ import { brotliCompressSync, brotliDecompressSync, constants } from "node:zlib";
 import type { Batch, LazyBatch } from "../core/batches.ts";
 import type { ClassRegistry } from "../core/class-registry.ts";
 import { messageOf } from "../core/errors.ts";
-import { bodyOf, frameBlock, HEADER_BYTES, readHeader, trustedRecordCount } from "./block-header.ts";
+import type { PairColumns } from "../core/pair-columns.ts";
+import { type BlockHeader, bodyOf, frameBlock, HEADER_BYTES, readHeader, trustedRecordCount } from "./block-header.ts";
 import { corruptBlock } from "./byte-reader.ts";
 import { ByteWriter } from "./byte-writer.ts";
-import { openRecords, readRecords } from "./column-reader.ts";
+import { openRecords, readPairs, readRecords } from "./column-reader.ts";
 import { ColumnWriter, type Records } from "./column-writer.ts";
 
 export interface EncodeOptions {
@@ -27,8 +28,12 @@ const MIN_BYTES_TO_COMPRESS = 256;
 /** A smaller saving does not pay for decompressing. */
 const MAX_COMPRESSED_RATIO = 0.9;
 
-/** One self-delimiting block. Equal records give equal bytes. */
-export function encodeBlock(records: readonly unknown[], classes: ClassRegistry, options?: EncodeOptions): Buffer {
+/** One self-delimiting block. Equal records give equal bytes, whether or not they are in columns. */
+export function encodeBlock(
+  records: readonly unknown[] | PairColumns,
+  classes: ClassRegistry,
+  options?: EncodeOptions,
+): Buffer {
   return encodeNamedRecords({ values: records, classes, nameOf: (index) => `record[${index}]` }, options);
 }
 
@@ -45,8 +50,18 @@ export function encodeNamedRecords(records: Records, options: EncodeOptions = {}
 /** The records of exactly one block. They are new on each call, and share no memory with `bytes`. */
 export function decodeBlock(bytes: Uint8Array, classes: ClassRegistry, options?: DecodeOptions): unknown[] {
   const header = readHeader(bytes);
+  return readRecords(rawBodyOf(bytes, header, options), header.records, classes);
+}
+
+/** Like `decodeBlock`, but records that are all plain pairs stay in columns. */
+export function decodePairs(bytes: Uint8Array, classes: ClassRegistry): Batch | PairColumns {
+  const header = readHeader(bytes);
+  return readPairs(rawBodyOf(bytes, header), header.records, classes);
+}
+
+function rawBodyOf(bytes: Uint8Array, header: BlockHeader, options?: DecodeOptions): Uint8Array {
   const body = bodyOf(bytes, header, options?.trusted ?? false);
-  return readRecords(header.isCompressed ? decompress(body, header.rawBodyBytes) : body, header.records, classes);
+  return header.isCompressed ? decompress(body, header.rawBodyBytes) : body;
 }
 
 /** Opens a block that was not compressed and never left memory. It must not change while its records are read. */

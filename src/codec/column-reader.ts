@@ -1,6 +1,7 @@
 import { type Batch, LazyBatch } from "../core/batches.ts";
 import type { ClassCodec, ClassRegistry } from "../core/class-registry.ts";
 import { HibanaError } from "../core/errors.ts";
+import { PairColumns } from "../core/pair-columns.ts";
 import { preciseDateAt } from "../core/precise-date.ts";
 import { ValueMap } from "../core/value-map.ts";
 import { cursorOver, rowsColumn, valuesOf } from "./build-rows.ts";
@@ -18,6 +19,15 @@ const WIDEST_VECTOR = 64;
 export function readRecords(body: Uint8Array, count: number, classes: ClassRegistry): Batch {
   const input = new ByteReader(body);
   return valuesOf(readWhole(input, count, classes), input.view, count);
+}
+
+/** The same records, in two columns if they are all plain pairs. */
+export function readPairs(body: Uint8Array, count: number, classes: ClassRegistry): Batch | PairColumns {
+  const input = new ByteReader(body);
+  const column = readWhole(input, count, classes);
+  if (column.kind !== "rows" || column.names || column.fields.length !== 2) return valuesOf(column, input.view, count);
+  const [keys, values] = column.fields.map((field) => valuesOf(field, input.view, count));
+  return new PairColumns(keys, values);
 }
 
 /** The same records, left in `body` until each is asked for, where their shape allows. */

@@ -1,16 +1,17 @@
 import type { ClassRegistry } from "../core/class-registry.ts";
 import { HibanaError } from "../core/errors.ts";
+import { PairColumns } from "../core/pair-columns.ts";
 import { MB } from "../core/units.ts";
 import type { ByteWriter } from "./byte-writer.ts";
 import { MAX_COLUMN_LENGTH, Tag } from "./column-tag.ts";
 import { LayoutPicker } from "./layout-picker.ts";
-import { ARRAYS, type ColumnSink, type Layout, NUMBERS, STRINGS } from "./layouts.ts";
-import { numberColumn, reusingNumberColumns, writeNumbers } from "./number-column.ts";
+import { ARRAYS, type ColumnSink, type Layout, PAIR_COLUMNS, STRINGS } from "./layouts.ts";
+import { asNumbers, numberColumn, reusingNumberColumns, writeNumbers } from "./number-column.ts";
 import { checkStorable } from "./refusal.ts";
 import { flatten, flattenNumbers, type Values } from "./split-rows.ts";
 
 export interface Records {
-  readonly values: readonly unknown[];
+  readonly values: readonly unknown[] | PairColumns;
   readonly classes: ClassRegistry;
   /** What a refusal calls the record at this index. */
   nameOf(index: number): string;
@@ -43,7 +44,8 @@ export class ColumnWriter implements ColumnSink {
     const values = this.#records.values;
     if (values.length > MAX_COLUMN_LENGTH) throw tooManyValues();
     reusingNumberColumns(() => {
-      if (barePairs && values.length > 0 && values.every(isPair)) this.#nest(ARRAYS, values);
+      if (values instanceof PairColumns) this.#writePairs(values);
+      else if (barePairs && values.length > 0 && values.every(isPair)) this.#nest(ARRAYS, values);
       else this.column(values);
     });
   }
@@ -52,8 +54,11 @@ export class ColumnWriter implements ColumnSink {
     if (values.length === 0) this.out.uint8(Tag.undefined);
     else if (values instanceof Float64Array) writeNumbers(this.out, values);
     else if (allStrings(values)) STRINGS(this, values as never[]);
-    else if (allNumbers(values)) NUMBERS(this, values as never[]);
-    else this.#writeByLayout(values);
+    else {
+      const numbers = asNumbers(values);
+      if (numbers) writeNumbers(this.out, numbers);
+      else this.#writeByLayout(values);
+    }
   }
 
   lists(lists: readonly (readonly unknown[])[]): void {
@@ -71,6 +76,15 @@ export class ColumnWriter implements ColumnSink {
     const numbers = flattenNumbers(lists, total);
     if (numbers === undefined) this.#watchGrowth(total);
     this.column(numbers ?? flatten(lists, total));
+  }
+
+  /** Writes what `ARRAYS` would write for the same pairs, which stores a single one as a list. */
+  #writePairs(pairs: PairColumns): void {
+    if (pairs.length < 2) {
+      this.column(pairs.slice(0));
+      return;
+    }
+    this.#nest(PAIR_COLUMNS, [pairs.keys, pairs.values]);
   }
 
   #writeByLayout(values: readonly unknown[]): void {
@@ -120,7 +134,8 @@ export class ColumnWriter implements ColumnSink {
   #checkRecords(): void {
     if (this.#isChecked) return;
     const { values, classes, nameOf } = this.#records;
-    for (let index = 0; index < values.length; index++) checkStorable(values[index], nameOf(index), classes);
+    const records = values instanceof PairColumns ? values.slice(0) : values;
+    for (let index = 0; index < records.length; index++) checkStorable(records[index], nameOf(index), classes);
     this.#isChecked = true;
   }
 
@@ -145,13 +160,6 @@ function isPair(value: unknown): boolean {
 function allStrings(values: readonly unknown[]): boolean {
   for (let index = 0; index < values.length; index++) {
     if (typeof values[index] !== "string") return false;
-  }
-  return true;
-}
-
-function allNumbers(values: readonly unknown[]): boolean {
-  for (let index = 0; index < values.length; index++) {
-    if (typeof values[index] !== "number") return false;
   }
   return true;
 }

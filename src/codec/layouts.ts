@@ -70,6 +70,12 @@ export const ARRAYS: Layout = (sink, arrays: readonly unknown[][]) => {
   for (const at of positions) sink.column(columnAt(at));
 };
 
+/** This layout is given pairs that are already split: the column of their keys, and that of their values. */
+export const PAIR_COLUMNS: Layout = tagged<Values>(Tag.tuple, (sink, columns) => {
+  sink.out.varint(columns.length);
+  for (const column of columns) sink.column(column);
+});
+
 /** This layout stores only the lengths of sparse arrays, since their elements are stored as properties. */
 export const HOLES: Layout = tagged<unknown[]>(Tag.holes, (sink, arrays) => {
   sink.column(numberColumnOf(arrays, (array) => array.length));

@@ -34,6 +34,18 @@ export function numberColumnOf<T>(values: readonly T[], numberOf: (value: T) => 
   return column;
 }
 
+/** The values as a column, if they are all numbers. */
+export function asNumbers(values: readonly unknown[]): Float64Array | undefined {
+  if (typeof values[0] !== "number") return undefined;
+  const column = numberColumn(values.length);
+  for (let index = 0; index < values.length; index++) {
+    const value = values[index];
+    if (typeof value !== "number") return undefined;
+    column[index] = value;
+  }
+  return column;
+}
+
 /** Writes the narrowest column that holds these numbers exactly. */
 export function writeNumbers(out: ByteWriter, values: Float64Array): void {
   let min = values[0] | 0;

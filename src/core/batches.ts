@@ -26,8 +26,16 @@ export class LazyBatch {
   }
 }
 
-/** What a loop of steps can read. */
-export type LoopInput = AsyncIterable<Batch | LazyBatch>;
+/** One partition as a stream, for a reader that may not need every record built. */
+export type LazyBatches = AsyncIterable<Batch | LazyBatch>;
+
+export function recordsOf(batch: Batch | LazyBatch): Batch {
+  return batch instanceof LazyBatch ? batch.slice(0) : batch;
+}
+
+export async function* built(batches: LazyBatches): AsyncGenerator<Batch> {
+  for await (const batch of batches) yield recordsOf(batch);
+}
 
 export type Pair = [key: unknown, value: unknown];
 

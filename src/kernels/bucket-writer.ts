@@ -1,13 +1,16 @@
-import { blockRawBytes, type EncodeOptions, encodeBlock } from "../codec/block.ts";
+import { blockRawBytes, encodeBlock } from "../codec/block.ts";
 import type { Batches } from "../core/batches.ts";
 import { BATCH_RECORDS, type Batch } from "../core/batches.ts";
+import { PairColumns } from "../core/pair-columns.ts";
 import { MB } from "../core/units.ts";
 import { BlockBuckets } from "./block-buckets.ts";
 import type { KernelContext } from "./kernel-context.ts";
 import type { MemoryLease } from "./memory-budget.ts";
-import { isSelfContained, unpinned } from "./pinned-strings.ts";
+import { asPair, keyOfPair } from "./pair-check.ts";
+import { isSelfContained } from "./pinned-strings.ts";
 import { isPlainArray } from "./record-copy.ts";
 import { ValueSizer } from "./value-sizer.ts";
+import { WaitingRecords } from "./waiting-records.ts";
 
 /** A block is cut once its records take this much of the heap. */
 const BLOCK_BYTES = 256 * 1024;
@@ -17,10 +20,14 @@ const MOST_WAITING_BYTES = 64 * MB;
 const SPILL_FILE = { budgetShare: 1 / 8, leastBytes: 16 * MB };
 const BATCHES_BETWEEN_UNPINNINGS = 64;
 
-export interface BucketWriterOptions extends EncodeOptions {
+/** It is given a key only where the records are dealt by key. */
+export type BucketOf = (key: unknown) => number;
+
+export interface BucketWriterOptions {
   readonly buckets: number;
-  /** The pairs are known to have no named properties, so none is looked at for them. */
-  readonly areFreshPairs?: boolean;
+  readonly compress?: boolean;
+  /** The records must be pairs, and their keys choose their buckets. */
+  readonly isByKey?: boolean;
   /** `write` stops early once `rawBytes` has passed this. */
   readonly pauseAtRawBytes?: number;
   /** The records are being spilled. The heap that they took is still resident, so few blocks may be held on top. */
@@ -45,9 +52,7 @@ export class BucketWriter {
   readonly #mostHeldBytes: number;
   readonly #keySizer = new ValueSizer();
   readonly #valueSizer = new ValueSizer();
-  readonly #waiting: Batch[];
-  readonly #waitingBytesByBucket: Float64Array;
-  readonly #unpinnedByBucket: Int32Array;
+  readonly #waiting: WaitingRecords[];
   #waitingBytes = 0;
   #pinningBatches = 0;
 
@@ -61,9 +66,7 @@ export class BucketWriter {
     this.#mostWaitingBytes = Math.min(context.memory.limitBytes / 4, MOST_WAITING_BYTES);
     const fileBytes = Math.max(context.memory.limitBytes * SPILL_FILE.budgetShare, SPILL_FILE.leastBytes);
     this.#mostHeldBytes = options.isSpill ? fileBytes : Number.POSITIVE_INFINITY;
-    this.#waiting = Array.from({ length: this.buckets }, () => []);
-    this.#waitingBytesByBucket = new Float64Array(this.buckets);
-    this.#unpinnedByBucket = new Int32Array(this.buckets);
+    this.#waiting = Array.from({ length: this.buckets }, () => new WaitingRecords());
   }
 
   get isPaused(): boolean {
@@ -71,11 +74,11 @@ export class BucketWriter {
   }
 
   /** Takes the records from `start` on, and gives the index of the first that it did not take. */
-  async write(batch: Batch, bucketOf: (record: unknown) => number, start: number = 0): Promise<number> {
+  async write(batch: Batch | PairColumns, bucketOf: BucketOf, start: number = 0): Promise<number> {
     this.#context.signal.throwIfAborted();
     let next = start;
     while (next < batch.length && !this.isPaused) {
-      next = this.#deal(batch, bucketOf, next);
+      next = batch instanceof PairColumns ? this.#dealPairs(batch, bucketOf, next) : this.#deal(batch, bucketOf, next);
       if (this.#account()) await this.#spill();
     }
     if (!isSelfContained(batch) && ++this.#pinningBatches % BATCHES_BETWEEN_UNPINNINGS === 0) this.#unpinWaiting();
@@ -101,26 +104,46 @@ export class BucketWriter {
   }
 
   /** Stops after the first record that causes any encoding. */
-  #deal(batch: Batch, bucketOf: (record: unknown) => number, start: number): number {
-    const bytesByBucket = this.#waitingBytesByBucket;
+  #deal(batch: Batch, bucketOf: BucketOf, start: number): number {
+    const { isByKey } = this.#encoding;
     for (let index = start; index < batch.length; index++) {
       const record = batch[index];
-      const bucket = bucketOf(record);
-      const bytes = this.#bytesOf(record);
-      const count = this.#waiting[bucket].push(record);
-      bytesByBucket[bucket] += bytes;
-      this.#waitingBytes += bytes;
-      if (count >= BATCH_RECORDS || bytesByBucket[bucket] >= BLOCK_BYTES) this.#encode(bucket);
-      else if (this.#waitingBytes > this.#mostWaitingBytes) this.#encodeAll();
-      else continue;
-      return index + 1;
+      const bucket = bucketOf(isByKey ? keyOfPair(asPair(record)) : undefined);
+      this.#waiting[bucket].add(record);
+      if (this.#encodesAfter(bucket, this.#bytesOf(record))) return index + 1;
     }
     return batch.length;
   }
 
+  #dealPairs({ keys, values }: PairColumns, bucketOf: BucketOf, start: number): number {
+    for (let index = start; index < keys.length; index++) {
+      const key = keys[index];
+      const value = values[index];
+      const bucket = bucketOf(key);
+      this.#waiting[bucket].addPair(key, value);
+      if (this.#encodesAfter(bucket, this.#bytesOfPair(key, value))) return index + 1;
+    }
+    return keys.length;
+  }
+
+  /** Counts a record that has been dealt, and says whether it has caused any encoding. */
+  #encodesAfter(bucket: number, bytes: number): boolean {
+    const waiting = this.#waiting[bucket];
+    waiting.bytes += bytes;
+    this.#waitingBytes += bytes;
+    if (waiting.length >= BATCH_RECORDS || waiting.bytes >= BLOCK_BYTES) this.#encode(bucket);
+    else if (this.#waitingBytes > this.#mostWaitingBytes) this.#encodeAll();
+    else return false;
+    return true;
+  }
+
   #bytesOf(record: unknown): number {
     if (!Array.isArray(record) || record.length !== 2) return this.#valueSizer.bytesOf(record);
-    return PAIR_BYTES + this.#keySizer.bytesOf(record.at(0)) + this.#valueSizer.bytesOf(record.at(1));
+    return this.#bytesOfPair(record.at(0), record.at(1));
+  }
+
+  #bytesOfPair(key: unknown, value: unknown): number {
+    return PAIR_BYTES + this.#keySizer.bytesOf(key) + this.#valueSizer.bytesOf(value);
   }
 
   #encodeAll(): void {
@@ -130,18 +153,17 @@ export class BucketWriter {
   }
 
   #encode(bucket: number): void {
-    const records = this.#waiting[bucket];
-    const { compress, barePairs: mayBeBare, areFreshPairs } = this.#encoding;
+    const waiting = this.#waiting[bucket];
+    const records = waiting.all();
+    const { compress, isByKey } = this.#encoding;
     // A pair's named properties are kept, though few pairs have any.
-    const barePairs = mayBeBare && (areFreshPairs || (records as unknown[][]).every(isPlainArray));
+    const barePairs = isByKey && Array.isArray(records) && (records as unknown[][]).every(isPlainArray);
     const block = encodeBlock(records, this.#context.classes, { compress, barePairs });
     this.blocks.append(bucket, block);
     this.records += records.length;
     this.rawBytes += blockRawBytes(block);
-    this.#waitingBytes -= this.#waitingBytesByBucket[bucket];
-    this.#waiting[bucket] = [];
-    this.#waitingBytesByBucket[bucket] = 0;
-    this.#unpinnedByBucket[bucket] = 0;
+    this.#waitingBytes -= waiting.bytes;
+    this.#waiting[bucket] = new WaitingRecords();
   }
 
   /** Says whether it is time to spill. Waiting records cannot be spilled, so they never cause a run of tiny files. */
@@ -159,12 +181,7 @@ export class BucketWriter {
 
   /** Behind a selective filter, each waiting record may be all that keeps a whole chunk of input alive. */
   #unpinWaiting(): void {
-    for (const [bucket, records] of this.#waiting.entries()) {
-      for (let index = this.#unpinnedByBucket[bucket]; index < records.length; index++) {
-        records[index] = unpinned(records[index]);
-      }
-      this.#unpinnedByBucket[bucket] = records.length;
-    }
+    for (const waiting of this.#waiting) waiting.unpin();
   }
 }
 

@@ -1,8 +1,10 @@
-import { type Batch, type Batches, inBatches, type Pair } from "../core/batches.ts";
+import { inBatches, type LazyBatches } from "../core/batches.ts";
+import type { PairColumns } from "../core/pair-columns.ts";
 import { CombinerTable } from "./combiner-table.ts";
 import { type Aggregation, aggregate } from "./hash-aggregate.ts";
 import type { KernelContext } from "./kernel-context.ts";
 import type { CombineFunctions } from "./merge-loop.ts";
+import { columnsOf } from "./pair-check.ts";
 
 /** The side that holds spilled combiners, one for a key at most. The values that came after them are the other. */
 const COMBINERS = 0;
@@ -11,24 +13,29 @@ const COMBINERS = 0;
  * One `[key, combiner]` for each key. A spill keeps the later values as they are, and merges them into the key's one
  * combiner when it is read back. So the answer is exactly the in-memory one, and no two combiners are ever merged.
  */
-export function combineByKey(input: Batches, functions: CombineFunctions, context: KernelContext): Batches<Pair> {
+export function combineByKey(
+  input: LazyBatches,
+  functions: CombineFunctions,
+  context: KernelContext,
+): AsyncIterable<PairColumns> {
   return aggregate([inBatches([]), input], new Combination(functions, context.memory.limitBytes), context);
 }
 
 /** Combines on the map side of a shuffle. A key may come out several times, as the table is emptied whenever it is full. */
 export async function* combinePartially(
-  input: Batches,
+  input: LazyBatches,
   functions: CombineFunctions,
   context: KernelContext,
-): AsyncGenerator<Batch<Pair>> {
+): AsyncGenerator<PairColumns> {
   const lease = context.memory.lease();
   try {
     let table = new CombinerTable(functions.merge, context.memory.limitBytes);
     for await (const batch of input) {
       context.signal.throwIfAborted();
-      for (let next = 0; next < batch.length; ) {
+      const pairs = columnsOf(batch);
+      for (let next = 0; next < pairs.length; ) {
         const limitBytes = lease.allowanceBytes();
-        next = table.add(functions, batch, next, limitBytes);
+        next = table.add(functions, pairs, next, limitBytes);
         lease.usedBytes = table.bytes;
         if (table.bytes <= limitBytes) continue;
         yield* table.pairs();
@@ -42,7 +49,7 @@ export async function* combinePartially(
   }
 }
 
-class Combination implements Aggregation {
+class Combination implements Aggregation<PairColumns> {
   readonly #functions: CombineFunctions;
   readonly #budgetBytes: number;
   #table: CombinerTable;
@@ -57,19 +64,19 @@ class Combination implements Aggregation {
     return this.#table.bytes;
   }
 
-  add(side: number, batch: Batch, start: number, limitBytes: number): number {
-    return this.#table.add(side === COMBINERS ? {} : this.#functions, batch, start, limitBytes);
+  add(side: number, pairs: PairColumns, start: number, limitBytes: number): number {
+    return this.#table.add(side === COMBINERS ? {} : this.#functions, pairs, start, limitBytes);
   }
 
   canSplit(): boolean {
     return this.#table.keys.hasSeveralHashes();
   }
 
-  contents(side: number): Iterable<Batch<Pair>> {
+  contents(side: number): Iterable<PairColumns> {
     return side === COMBINERS ? this.#table.pairs() : [];
   }
 
-  results(): Iterable<Batch<Pair>> {
+  results(): Iterable<PairColumns> {
     return this.#table.pairs();
   }
 

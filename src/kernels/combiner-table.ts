@@ -1,10 +1,9 @@
-import type { Batch, Pair } from "../core/batches.ts";
 import { HibanaError } from "../core/errors.ts";
+import type { PairColumns } from "../core/pair-columns.ts";
 import { CombinerCensus } from "./combiner-census.ts";
 import { KeyTable } from "./key-table.ts";
 import { type CombineFunctions, type MergeLoop, mergeLoopFor } from "./merge-loop.ts";
-import { outputBatches } from "./output-batches.ts";
-import { pairSizer } from "./value-sizer.ts";
+import { outputColumns } from "./output-batches.ts";
 
 /** An array's slot with its spare capacity, and a boxed number. */
 const COMBINER_BYTES = 28;
@@ -28,16 +27,16 @@ export class CombinerTable {
   }
 
   /** Takes pairs from `start` on, at least one, until `bytes` passes the limit. Gives the index of the next. */
-  add(functions: Omit<CombineFunctions, "merge">, batch: Batch, start: number, limitBytes: number): number {
+  add(functions: Omit<CombineFunctions, "merge">, pairs: PairColumns, start: number, limitBytes: number): number {
     const isFullAfter = (entry: number, isNumber: boolean, added: unknown): boolean => {
       if (!isNumber) this.#noteUpdate(entry, added);
       return this.bytes > limitBytes;
     };
     const place = { index: start };
     try {
-      return this.#loop.run(batch, start, this.keys, this.#combiners, functions, isFullAfter, place);
+      return this.#loop.run(pairs, start, this.keys, this.#combiners, functions, isFullAfter, place);
     } catch (error) {
-      throw functions.blame ? functions.blame(error, batch[place.index]) : error;
+      throw functions.blame ? functions.blame(error, pairs.recordAt(place.index)) : error;
     }
   }
 
@@ -47,10 +46,8 @@ export class CombinerTable {
     this.#census.noteUpdate(entry, added, this.#combiners);
   }
 
-  pairs(): Iterable<Batch<Pair>> {
-    const { keys } = this.keys;
-    const combiners = this.#combiners;
-    return outputBatches(combiners.length, (entry): Pair => [keys[entry], combiners[entry]], pairSizer());
+  pairs(): Iterable<PairColumns> {
+    return outputColumns(this.keys.keys, this.#combiners);
   }
 }
 

@@ -1,5 +1,6 @@
-import type { Batch, Batches, Pair } from "../core/batches.ts";
+import type { Batch, Batches, LazyBatches, Pair } from "../core/batches.ts";
 import { HibanaError } from "../core/errors.ts";
+import type { PairColumns } from "../core/pair-columns.ts";
 import { type Aggregation, aggregate } from "./hash-aggregate.ts";
 import type { KernelContext } from "./kernel-context.ts";
 import { KeyTable } from "./key-table.ts";
@@ -12,13 +13,13 @@ import { ValueSizer } from "./value-sizer.ts";
 type GroupMaker = (sides: readonly GroupedValues[], entry: number) => unknown;
 
 /** `[key, values]` for each key, with the values in input order. */
-export function groupByKey(input: Batches, context: KernelContext): Batches<Pair> {
+export function groupByKey(input: LazyBatches, context: KernelContext): Batches<Pair> {
   const groupOf: GroupMaker = (sides, entry) => valuesOf(sides[0], entry);
   return aggregate([input], new Grouping(1, groupOf, context.memory), context);
 }
 
 /** `[key, [values0, values1, ...]]` for each key of any input. */
-export function cogroup(inputs: readonly Batches[], context: KernelContext): Batches<Pair> {
+export function cogroup(inputs: readonly LazyBatches[], context: KernelContext): Batches<Pair> {
   const groupOf: GroupMaker = (sides, entry) => sides.map((side) => valuesOf(side, entry));
   return aggregate(inputs, new Grouping(inputs.length, groupOf, context.memory), context);
 }
@@ -27,7 +28,7 @@ function valuesOf({ starts, values }: GroupedValues, entry: number): unknown[] {
   return values.slice(starts[entry], starts[entry + 1]);
 }
 
-class Grouping implements Aggregation {
+class Grouping implements Aggregation<Batch<Pair>> {
   readonly #groupOf: GroupMaker;
   readonly #memory: MemoryBudget;
   #keys: KeyTable;
@@ -44,10 +45,10 @@ class Grouping implements Aggregation {
     return this.#sides.reduce((total, side) => total + side.bytes, this.#keys.bytes);
   }
 
-  add(side: number, batch: Batch, start: number, limitBytes: number): number {
+  add(side: number, pairs: PairColumns, start: number, limitBytes: number): number {
     const lists = this.#sides[side];
     const otherSidesBytes = this.bytes - this.#keys.bytes - lists.bytes;
-    return lists.add(batch, start, limitBytes - otherSidesBytes);
+    return lists.add(pairs, start, limitBytes - otherSidesBytes);
   }
 
   canSplit(): boolean {

@@ -1,17 +1,19 @@
-import type { Batch, Batches, Pair } from "../core/batches.ts";
+import type { Batch, LazyBatches, Pair } from "../core/batches.ts";
+import type { PairColumns } from "../core/pair-columns.ts";
 import { ALL_BITS, HashSpill } from "./hash-spill.ts";
 import type { KernelContext } from "./kernel-context.ts";
+import { columnsOf } from "./pair-check.ts";
 
 /** Gathers the pairs of one or more inputs (its sides) by key, in memory. */
-export interface Aggregation {
+export interface Aggregation<Results> {
   readonly bytes: number;
   /** Takes pairs from `start` on, at least one, until `bytes` passes the limit. Gives the index of the next. */
-  add(side: number, batch: Batch, start: number, limitBytes: number): number;
+  add(side: number, pairs: PairColumns, start: number, limitBytes: number): number;
   /** Says, when over the limit, whether its keys can be parted. Throws if they cannot, and it is too large to go on. */
   canSplit(): boolean;
   /** Gives pairs that, added side by side to an empty aggregation, give this one again. */
-  contents(side: number): Iterable<Batch<Pair>>;
-  results(): Iterable<Batch<Pair>>;
+  contents(side: number): Iterable<Batch<Pair> | PairColumns>;
+  results(): Iterable<Results>;
   clear(): void;
 }
 
@@ -22,12 +24,12 @@ const RECHECK_GROWTH = 1.0625;
  * Runs an aggregation over inputs of any size. When it outgrows its memory, its contents and the rest of the inputs
  * are split by hash and each part is aggregated alone. Every key sees its values in input order, spill or no spill.
  */
-export async function* aggregate(
-  inputs: readonly Batches[],
-  table: Aggregation,
+export async function* aggregate<Results>(
+  inputs: readonly LazyBatches[],
+  table: Aggregation<Results>,
   context: KernelContext,
   varyingBits: number = ALL_BITS,
-): AsyncGenerator<Batch<Pair>> {
+): AsyncGenerator<Results> {
   const lease = context.memory.lease();
   let spill: HashSpill | undefined;
   let toleratedBytes = 0;
@@ -35,10 +37,11 @@ export async function* aggregate(
     for (const [side, input] of inputs.entries()) {
       for await (const batch of input) {
         context.signal.throwIfAborted();
+        const pairs = columnsOf(batch);
         let next = 0;
-        while (spill === undefined && next < batch.length) {
+        while (spill === undefined && next < pairs.length) {
           const limitBytes = Math.max(lease.allowanceBytes(), toleratedBytes);
-          next = table.add(side, batch, next, limitBytes);
+          next = table.add(side, pairs, next, limitBytes);
           lease.usedBytes = table.bytes;
           if (table.bytes <= limitBytes) continue;
           if (table.canSplit()) {
@@ -49,7 +52,7 @@ export async function* aggregate(
             toleratedBytes = table.bytes * RECHECK_GROWTH;
           }
         }
-        await spill?.write(side, batch, next);
+        await spill?.write(side, pairs, next);
       }
     }
     if (spill === undefined) return yield* table.results();
@@ -64,9 +67,9 @@ export async function* aggregate(
   }
 }
 
-async function moveContents(table: Aggregation, lastSide: number, spill: HashSpill): Promise<void> {
+async function moveContents(table: Aggregation<unknown>, lastSide: number, spill: HashSpill): Promise<void> {
   for (let side = 0; side <= lastSide; side++) {
-    for (const batch of table.contents(side)) await spill.write(side, batch);
+    for (const batch of table.contents(side)) await spill.write(side, columnsOf(batch));
   }
   table.clear();
 }

@@ -1,8 +1,8 @@
-import type { Batch, Batches } from "../core/batches.ts";
+import type { Batches } from "../core/batches.ts";
 import { hashKey } from "../core/key-hash.ts";
+import type { PairColumns } from "../core/pair-columns.ts";
 import { BucketWriter } from "./bucket-writer.ts";
 import type { KernelContext } from "./kernel-context.ts";
-import { asPair, keyOfPair } from "./pair-check.ts";
 
 const PARTS = 32;
 
@@ -31,11 +31,11 @@ export class HashSpill {
   constructor(sides: number, varyingBits: number, context: KernelContext) {
     this.#sides = sides;
     this.#shift = 31 - Math.clz32(varyingBits & -varyingBits);
-    this.#writer = new BucketWriter({ buckets: sides * PARTS, barePairs: true, isSpill: true }, context);
+    this.#writer = new BucketWriter({ buckets: sides * PARTS, isByKey: true, isSpill: true }, context);
   }
 
-  async write(side: number, batch: Batch, start: number = 0): Promise<void> {
-    await this.#writer.write(batch, (record) => side * PARTS + this.#partOf(record), start);
+  async write(side: number, pairs: PairColumns, start: number = 0): Promise<void> {
+    await this.#writer.write(pairs, (key) => side * PARTS + this.#partOf(key), start);
   }
 
   /** Ends the writing. Empty parts are left out. */
@@ -54,8 +54,8 @@ export class HashSpill {
     return this.#writer.dispose();
   }
 
-  #partOf(record: unknown): number {
-    const hash = hashKey(keyOfPair(asPair(record)));
+  #partOf(key: unknown): number {
+    const hash = hashKey(key);
     const part = (hash >>> this.#shift) & (PARTS - 1);
     this.#bitsInAll[part] &= hash;
     this.#bitsInAny[part] |= hash;

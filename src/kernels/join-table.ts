@@ -1,7 +1,7 @@
 import { BATCH_BYTES, BATCH_RECORDS, type Batch, type Pair } from "../core/batches.ts";
+import type { PairColumns } from "../core/pair-columns.ts";
 import { ABSENT, KeyTable } from "./key-table.ts";
 import { outputBatches } from "./output-batches.ts";
-import { keyOfPair, valueOfPair } from "./pair-check.ts";
 import { type GroupedValues, ValueLists } from "./value-lists.ts";
 import { pairSizer, ValueSizer } from "./value-sizer.ts";
 
@@ -41,13 +41,13 @@ export class JoinTable {
   }
 
   /** Takes pairs from `start` on, at least one, until `bytes` passes the limit. Gives the index of the next. */
-  add(batch: Batch, start: number, limitBytes: number): number {
-    if (this.#needsValues) return this.#lists.add(batch, start, limitBytes);
-    for (let index = start; index < batch.length; index++) {
-      this.#keys.entryAt(batch, index, true);
+  add(pairs: PairColumns, start: number, limitBytes: number): number {
+    if (this.#needsValues) return this.#lists.add(pairs, start, limitBytes);
+    for (let index = start; index < pairs.length; index++) {
+      this.#keys.entryAt(pairs.keys, index, true);
       if (this.bytes > limitBytes) return index + 1;
     }
-    return batch.length;
+    return pairs.length;
   }
 
   contents(): Iterable<Batch<Pair>> {
@@ -64,14 +64,14 @@ export class JoinTable {
   }
 
   /** Says for each pair whether its key is held. */
-  matchesOf(batch: Batch): boolean[] {
-    return batch.map((_, index) => this.#keys.entryAt(batch, index, false) !== ABSENT);
+  matchesOf(pairs: PairColumns): boolean[] {
+    return pairs.keys.map((_, index) => this.#keys.entryAt(pairs.keys, index, false) !== ABSENT);
   }
 
-  *probe(batch: Batch): Generator<Batch<Pair>> {
+  *probe(pairs: PairColumns): Generator<Batch<Pair>> {
     this.#nextPair = 0;
-    while (this.#nextPair < batch.length) {
-      const output = this.#probeUntilFull(batch);
+    while (this.#nextPair < pairs.length) {
+      const output = this.#probeUntilFull(pairs);
       if (output.length > 0) yield output;
     }
   }
@@ -95,7 +95,7 @@ export class JoinTable {
     return this.#roles.givesMatches || this.#roles.givesUnmatchedHeld;
   }
 
-  #probeUntilFull(batch: Batch): Batch<Pair> {
+  #probeUntilFull(pairs: PairColumns): Batch<Pair> {
     const { starts, values, matched } = this.#seal();
     const { heldIsLeft, givesMatches, givesUnmatchedHeld, givesUnmatchedStreamed } = this.#roles;
     // Each of these saves a cache miss for every match.
@@ -106,11 +106,11 @@ export class JoinTable {
     let index = this.#nextPair;
     let entry = this.#entry;
     let matchesGiven = this.#matchesGiven;
-    while (index < batch.length && output.length < BATCH_RECORDS && bytes < BATCH_BYTES) {
+    while (index < pairs.length && output.length < BATCH_RECORDS && bytes < BATCH_BYTES) {
       // The rest of a pair's matches need no second search.
-      if (matchesGiven === 0) entry = this.#keys.entryAt(batch, index, false);
-      const key = keyOfPair(batch[index] as Pair);
-      const streamed = valueOfPair(batch[index] as Pair);
+      if (matchesGiven === 0) entry = this.#keys.entryAt(pairs.keys, index, false);
+      const key = pairs.keys[index];
+      const streamed = pairs.values[index];
       bytes += this.#keySizer.bytesOf(key) + this.#streamedSizer.bytesOf(streamed);
       if (entry === ABSENT) {
         if (givesUnmatchedStreamed) output.push(this.#alone(key, streamed, !heldIsLeft));

@@ -1,8 +1,9 @@
-import type { Batch, Batches, Pair } from "../core/batches.ts";
+import type { Batch, Batches, LazyBatches, Pair } from "../core/batches.ts";
 import { NO_INTS, withRoomFor } from "./growing-ints.ts";
 import { ALL_BITS, HashSpill, type SpilledPart } from "./hash-spill.ts";
 import { type JoinRoles, JoinTable } from "./join-table.ts";
 import type { KernelContext } from "./kernel-context.ts";
+import { columnsOf } from "./pair-check.ts";
 
 export type JoinType = "inner" | "left" | "right" | "full" | "anti";
 
@@ -17,12 +18,17 @@ const LEFT = 0;
 const RIGHT = 1;
 
 /** A hash join. When the held side does not fit, both sides are split by hash and joined part by part. */
-export function join(left: Batches, right: Batches, options: JoinOptions, context: KernelContext): Batches<Pair> {
+export function join(
+  left: LazyBatches,
+  right: LazyBatches,
+  options: JoinOptions,
+  context: KernelContext,
+): Batches<Pair> {
   return hashJoin([left, right], options.type, options.build === "left" ? LEFT : RIGHT, ALL_BITS, context);
 }
 
 async function* hashJoin(
-  sides: readonly Batches[],
+  sides: readonly LazyBatches[],
   type: JoinType,
   heldSide: number,
   varyingBits: number,
@@ -35,23 +41,24 @@ async function* hashJoin(
   try {
     for await (const batch of sides[heldSide]) {
       context.signal.throwIfAborted();
+      const pairs = columnsOf(batch);
       let next = 0;
       if (spill === undefined) {
         const limitBytes = lease.allowanceBytes();
-        next = table.add(batch, 0, limitBytes);
+        next = table.add(pairs, 0, limitBytes);
         lease.usedBytes = table.bytes;
-        if (next === batch.length && table.bytes <= limitBytes) continue;
+        if (next === pairs.length && table.bytes <= limitBytes) continue;
         spill = new HashSpill(sides.length, varyingBits, context);
         await moveContents(table, heldSide, spill);
         table.clear();
         lease.release();
       }
-      await spill.write(heldSide, batch, next);
+      await spill.write(heldSide, pairs, next);
     }
     for await (const batch of sides[streamedSide]) {
       context.signal.throwIfAborted();
-      if (spill === undefined) yield* table.probe(batch);
-      else await spill.write(streamedSide, batch);
+      if (spill === undefined) yield* table.probe(columnsOf(batch));
+      else await spill.write(streamedSide, columnsOf(batch));
     }
     if (spill === undefined) return yield* table.unmatched();
     for (const part of await spill.parts()) {
@@ -69,7 +76,7 @@ async function* hashJoin(
 }
 
 async function moveContents(table: JoinTable, side: number, spill: HashSpill): Promise<void> {
-  for (const batch of table.contents()) await spill.write(side, batch);
+  for (const batch of table.contents()) await spill.write(side, columnsOf(batch));
 }
 
 /** Joins a part that cannot be split. It holds as much of one side as fits, and reads the other again for each tableful. */
@@ -86,14 +93,15 @@ async function* joinInRounds(
   for await (const table of tablefuls(part.read(heldSide), { ...roles, givesUnmatchedStreamed: false }, context)) {
     let position = 0;
     for await (const batch of streamed()) {
+      const pairs = columnsOf(batch);
       if (roles.givesUnmatchedStreamed) {
         matchedBits = withRoomFor(matchedBits, Math.floor((position + batch.length) / 32));
-        for (const isMatched of table.matchesOf(batch)) {
+        for (const isMatched of table.matchesOf(pairs)) {
           if (isMatched) matchedBits[Math.floor(position / 32)] |= 1 << position;
           position++;
         }
       }
-      yield* table.probe(batch);
+      yield* table.probe(pairs);
     }
     yield* table.unmatched();
   }
@@ -101,7 +109,8 @@ async function* joinInRounds(
   const emptyTable = new JoinTable(roles, 0);
   let position = 0;
   for await (const batch of streamed()) {
-    yield* emptyTable.probe(batch.filter(() => (matchedBits[Math.floor(position / 32)] & (1 << position++)) === 0));
+    const unmatched = batch.filter(() => (matchedBits[Math.floor(position / 32)] & (1 << position++)) === 0);
+    yield* emptyTable.probe(columnsOf(unmatched));
   }
 }
 
@@ -110,9 +119,10 @@ async function* tablefuls(input: Batches, roles: JoinRoles, context: KernelConte
   try {
     const table = new JoinTable(roles, context.memory.limitBytes);
     for await (const batch of input) {
-      for (let next = 0; next < batch.length; ) {
+      const pairs = columnsOf(batch);
+      for (let next = 0; next < pairs.length; ) {
         const limitBytes = lease.allowanceBytes();
-        next = table.add(batch, next, limitBytes);
+        next = table.add(pairs, next, limitBytes);
         lease.usedBytes = table.bytes;
         if (table.bytes <= limitBytes) continue;
         yield table;

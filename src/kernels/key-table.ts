@@ -1,9 +1,7 @@
-import type { Batch, Pair } from "../core/batches.ts";
 import { keysEqual } from "../core/key-equality.ts";
 import { hashKey } from "../core/key-hash.ts";
 import { NO_INTS, withRoomFor } from "./growing-ints.ts";
 import { HASHED_TAG, hashOfSignature, INTEGER_TAG, SIGNATURE_WORDS, writeSignature } from "./key-signature.ts";
-import { asPair, keyOfPair } from "./pair-check.ts";
 import { unpinned } from "./pinned-strings.ts";
 import { ValueSizer } from "./value-sizer.ts";
 
@@ -22,7 +20,7 @@ const WINDOW_KEYS = 256;
  * Numbers keys 0, 1, 2... in order of first sight, comparing them by value. Small natural numbers index an array
  * directly. Other keys go by signature in open addressing with linear probing, so most need no comparison of values.
  *
- * Cache misses are most of the cost. So a batch is looked up a window at a time: one short loop loads the first slot
+ * Cache misses are most of the cost. So a column is looked up a window at a time: one short loop loads the first slot
  * of every key, and the processor waits for many of them at once.
  */
 export class KeyTable {
@@ -39,7 +37,7 @@ export class KeyTable {
   readonly #places = new Int32Array(WINDOW_KEYS + 1);
   /** For each key of the window: the entry that it had when the window was loaded, or `ABSENT`. */
   readonly #entries = new Int32Array(WINDOW_KEYS);
-  #windowBatch?: Batch;
+  #windowColumn?: readonly unknown[];
   #windowStart = 0;
   #windowEnd = 0;
 
@@ -52,21 +50,20 @@ export class KeyTable {
   }
 
   /**
-   * The entry for the key of `batch[index]`. One that is new is added, or gives `ABSENT`. Refuses a record that is not
-   * a pair. Go through each batch in order.
+   * The entry for `column[index]`. A key that is new is added, or gives `ABSENT`. Go through each column in order.
    */
-  entryAt(batch: Batch, index: number, shouldAdd: boolean): number {
-    if (batch !== this.#windowBatch || index >= this.#windowEnd || index < this.#windowStart) {
-      this.#lookAhead(batch, index);
+  entryAt(column: readonly unknown[], index: number, shouldAdd: boolean): number {
+    if (column !== this.#windowColumn || index >= this.#windowEnd || index < this.#windowStart) {
+      this.#lookAhead(column, index);
     }
     const offset = index - this.#windowStart;
     const entry = this.#entries[offset];
-    return entry === ABSENT ? this.#find(offset, batch[index] as Pair, shouldAdd) : entry;
+    return entry === ABSENT ? this.#find(offset, column[index], shouldAdd) : entry;
   }
 
   /** A shortcut past `entryAt` for a small natural number, which is added if it is new. `ABSENT` for other numbers. */
-  entryOfNumber(key: number, pair: Pair): number {
-    return (key | 0) === key && key >= 0 && key < this.#denseLimit ? this.#searchDense(key | 0, pair, true) : ABSENT;
+  entryOfNumber(key: number): number {
+    return (key | 0) === key && key >= 0 && key < this.#denseLimit ? this.#searchDense(key | 0, key, true) : ABSENT;
   }
 
   /** False when no partitioning by hash can part the keys. */
@@ -76,22 +73,22 @@ export class KeyTable {
     return this.keys.some((key) => hashKey(key) !== first);
   }
 
-  #lookAhead(batch: Batch, start: number): void {
-    const count = Math.min(batch.length - start, WINDOW_KEYS);
+  #lookAhead(column: readonly unknown[], start: number): void {
+    const count = Math.min(column.length - start, WINDOW_KEYS);
     const signatures = this.#signatures;
     const places = this.#places;
     const slots = this.#slots;
     const dense = this.#dense;
     for (let offset = 0; offset < count; offset++) {
       const at = offset * SIGNATURE_WORDS;
-      writeSignature(keyOfPair(asPair(batch[start + offset])), signatures, at);
+      writeSignature(column[start + offset], signatures, at);
       if (signatures[at + 2] === INTEGER_TAG && signatures[at] >= 0 && signatures[at] < this.#denseLimit) {
         places[offset] = ~signatures[at];
       } else {
         places[offset] = hashOfSignature(signatures, at) >>> 1;
       }
     }
-    this.#windowBatch = batch;
+    this.#windowColumn = column;
     this.#windowStart = start;
     this.#windowEnd = start + count;
 
@@ -107,16 +104,16 @@ export class KeyTable {
 
     // Searching here keeps the callers' loops small. V8 compiles those again for each function, and as sums grow.
     for (let offset = 0; offset < count; offset++) {
-      this.#entries[offset] = this.#find(offset, batch[start + offset] as Pair, false);
+      this.#entries[offset] = this.#find(offset, column[start + offset], false);
     }
   }
 
-  #find(offset: number, pair: Pair, shouldAdd: boolean): number {
+  #find(offset: number, key: unknown, shouldAdd: boolean): number {
     const place = this.#places[offset];
-    return place < 0 ? this.#searchDense(~place, pair, shouldAdd) : this.#search(offset, pair, shouldAdd);
+    return place < 0 ? this.#searchDense(~place, key, shouldAdd) : this.#search(offset, key, shouldAdd);
   }
 
-  #search(offset: number, pair: Pair, shouldAdd: boolean): number {
+  #search(offset: number, key: unknown, shouldAdd: boolean): number {
     const signatures = this.#signatures;
     const first = signatures[offset * SIGNATURE_WORDS];
     const second = signatures[offset * SIGNATURE_WORDS + 1];
@@ -126,27 +123,26 @@ export class KeyTable {
     for (; slots[slot + 3] !== 0; slot = (slot + SLOT_WORDS) & (slots.length - 1)) {
       if (slots[slot] !== first || slots[slot + 1] !== second || slots[slot + 2] !== third) continue;
       const entry = slots[slot + 3] - 1;
-      if (third !== HASHED_TAG || keysEqual(this.keys[entry], keyOfPair(pair))) return entry;
+      if (third !== HASHED_TAG || keysEqual(this.keys[entry], key)) return entry;
     }
     if (!shouldAdd) return ABSENT;
     slots[slot] = first;
     slots[slot + 1] = second;
     slots[slot + 2] = third;
-    slots[slot + 3] = this.#append(pair) + 1;
+    slots[slot + 3] = this.#append(key) + 1;
     if (++this.#slotsUsed * SLOT_WORDS > slots.length * MOST_LOAD) this.#grow();
     return this.keys.length - 1;
   }
 
-  #searchDense(integer: number, pair: Pair, shouldAdd: boolean): number {
+  #searchDense(integer: number, key: unknown, shouldAdd: boolean): number {
     const entry = integer < this.#dense.length ? this.#dense[integer] - 1 : ABSENT;
     if (entry !== ABSENT || !shouldAdd) return entry;
     this.#dense = withRoomFor(this.#dense, integer);
-    this.#dense[integer] = this.#append(pair) + 1;
+    this.#dense[integer] = this.#append(key) + 1;
     return this.keys.length - 1;
   }
 
-  #append(pair: Pair): number {
-    const key = keyOfPair(pair);
+  #append(key: unknown): number {
     this.#keyBytes += REFERENCE_BYTES + this.#sizer.bytesOf(key);
     return this.keys.push(unpinned(key)) - 1;
   }

@@ -1,7 +1,6 @@
 import { compiledFor } from "../codec/generated-code.ts";
-import type { Batch } from "../core/batches.ts";
+import type { PairColumns } from "../core/pair-columns.ts";
 import { ABSENT, type KeyTable } from "./key-table.ts";
-import { asPair } from "./pair-check.ts";
 import { unpinned } from "./pinned-strings.ts";
 import type { Copy } from "./record-copy.ts";
 import { BULKY_BYTES, bulkOf } from "./value-sizer.ts";
@@ -30,9 +29,9 @@ export interface MergeLoop {
    * caller that catches errors, because a `try` in the loop would slow the merge function.
    */
   run(
-    batch: Batch,
+    pairs: PairColumns,
     start: number,
-    keys: KeyTable,
+    table: KeyTable,
     combiners: unknown[],
     functions: Omit<CombineFunctions, "merge">,
     isFullAfter: (entry: number, isNumber: boolean, added: unknown) => boolean,
@@ -42,17 +41,16 @@ export interface MergeLoop {
 
 const SOURCE = `return {
   newCombiners: () => [],
-  run(batch, start, keys, combiners, { create, copy }, isFullAfter, place) {
-    for (let index = start; index < batch.length; index++) {
+  run({ keys, values }, start, table, combiners, { create, copy }, isFullAfter, place) {
+    for (let index = start; index < keys.length; index++) {
       place.index = index;
-      const pair = batch[index];
-      if (!Array.isArray(pair) || pair.length !== 2) asPair(pair);
-      const key = pair[0];
-      let entry = typeof key === "number" ? keys.entryOfNumber(key, pair) : ${ABSENT};
-      if (entry === ${ABSENT}) entry = keys.entryAt(batch, index, true);
-      const bulk = typeof pair[1] === "number" ? 0 : bulkOf(pair[1]);
+      const key = keys[index];
+      let entry = typeof key === "number" ? table.entryOfNumber(key) : ${ABSENT};
+      if (entry === ${ABSENT}) entry = table.entryAt(keys, index, true);
+      const given = values[index];
+      const bulk = typeof given === "number" ? 0 : bulkOf(given);
       // The functions may keep any part of a value.
-      const value = bulk === 0 ? pair[1] : unpinned(pair[1]);
+      const value = bulk === 0 ? given : unpinned(given);
       const isShared = typeof value === "object" && copy !== undefined;
       if (entry < combiners.length) {
         let combiner = combiners[entry];
@@ -69,8 +67,8 @@ const SOURCE = `return {
         if (isFullAfter(entry, typeof combiner === "number", combiner)) return index + 1;
       }
     }
-    return batch.length;
+    return keys.length;
   },
 };`;
 
-export const mergeLoopFor: (merge: Merge) => MergeLoop = compiledFor({ asPair, bulkOf, unpinned }, SOURCE);
+export const mergeLoopFor: (merge: Merge) => MergeLoop = compiledFor({ bulkOf, unpinned }, SOURCE);

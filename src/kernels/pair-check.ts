@@ -1,12 +1,29 @@
 import { inspect } from "node:util";
-import type { Pair } from "../core/batches.ts";
+import { packedArray } from "../codec/packed-array.ts";
+import { type Batch, type LazyBatch, type Pair, recordsOf } from "../core/batches.ts";
 import { HibanaError } from "../core/errors.ts";
+import { PairColumns } from "../core/pair-columns.ts";
+import { isSelfContained, markSelfContained } from "./pinned-strings.ts";
 
 const PREVIEW_CHARS = 120;
 
 export function asPair(record: unknown): Pair {
   if (Array.isArray(record) && record.length === 2) return record as Pair;
   throw notAPair(record);
+}
+
+/** Refuses a record that is not a pair. */
+export function columnsOf(batch: Batch | LazyBatch): PairColumns {
+  if (batch instanceof PairColumns) return batch;
+  const records = recordsOf(batch);
+  const [keys, values] = [packedArray(records.length), packedArray(records.length)];
+  for (let index = 0; index < records.length; index++) {
+    const pair = asPair(records[index]);
+    keys[index] = keyOfPair(pair);
+    values[index] = valueOfPair(pair);
+  }
+  const columns = new PairColumns(keys, values);
+  return isSelfContained(batch) ? markSelfContained(columns) : columns;
 }
 
 /**

@@ -1,4 +1,4 @@
-import type { Batch } from "../core/batches.ts";
+import type { Batch, LazyBatch } from "../core/batches.ts";
 import { detachString } from "../core/detach-string.ts";
 
 /** V8 copies a shorter substring. A longer one points into its parent, and keeps all of it alive. */
@@ -6,16 +6,16 @@ export const SHORTEST_SLICE_CHARS = 13;
 const MOST_FIELDS_VISITED = 512;
 const MOST_LEVELS_VISITED = 4;
 
-const selfContainedBatches = new WeakSet<Batch>();
+const selfContainedBatches = new WeakSet<Batch | LazyBatch>();
 let fieldsLeft = 0;
 
 /** Says that the batch's strings pin little but each other, so whoever keeps all of them need not copy them. */
-export function markSelfContained<T>(batch: Batch<T>): Batch<T> {
+export function markSelfContained<B extends Batch | LazyBatch>(batch: B): B {
   selfContainedBatches.add(batch);
   return batch;
 }
 
-export function isSelfContained(batch: Batch): boolean {
+export function isSelfContained(batch: Batch | LazyBatch): boolean {
   return selfContainedBatches.has(batch);
 }
 

@@ -1,14 +1,23 @@
-import { BATCH_BYTES, BATCH_RECORDS, type Batch, type Batches, type Pair } from "../core/batches.ts";
+import {
+  BATCH_BYTES,
+  BATCH_RECORDS,
+  type Batch,
+  type Batches,
+  type LazyBatches,
+  type Pair,
+  recordsOf,
+} from "../core/batches.ts";
+import { PairColumns } from "../core/pair-columns.ts";
 import { MB } from "../core/units.ts";
 import { BucketWriter } from "./bucket-writer.ts";
 import type { KernelContext } from "./kernel-context.ts";
 import { mergeSorted } from "./merge-sorted.ts";
 import { outputBatches } from "./output-batches.ts";
-import { asPair, keyOfPair, valueOfPair } from "./pair-check.ts";
+import { columnsOf } from "./pair-check.ts";
 import { isSelfContained, unpinned } from "./pinned-strings.ts";
 import { isPlainArray } from "./record-copy.ts";
 import { sortedOrder } from "./sorted-order.ts";
-import { pairSizer } from "./value-sizer.ts";
+import { pairSizer, ValueSizer } from "./value-sizer.ts";
 
 /** Two slots with their spare capacity, and the radix sort's four words. */
 const SLOT_BYTES = 40;
@@ -20,7 +29,7 @@ const MOST_FAN_IN = 32;
 
 /** Stable. What does not fit in memory is sorted in runs on disk, which are then merged. */
 export async function* sortByKey(
-  input: Batches,
+  input: LazyBatches,
   ascending: boolean,
   context: KernelContext,
 ): AsyncGenerator<Batch<Pair>> {
@@ -30,9 +39,11 @@ export async function* sortByKey(
   try {
     for await (const batch of input) {
       context.signal.throwIfAborted();
-      for (let next = 0; next < batch.length; ) {
+      const records = batch instanceof PairColumns ? undefined : recordsOf(batch);
+      const pairs = columnsOf(records ?? batch);
+      for (let next = 0; next < pairs.length; ) {
         const limitBytes = lease.allowanceBytes();
-        next = buffer.add(batch, next, limitBytes);
+        next = buffer.add(pairs, records, next, limitBytes);
         lease.usedBytes = buffer.bytes;
         if (buffer.bytes > limitBytes) runs.push(await writeRun(buffer.drain(ascending), context));
       }
@@ -71,7 +82,7 @@ function mergeRuns(runs: readonly BucketWriter[], ascending: boolean): Batches<P
 }
 
 async function writeRun(sorted: Iterable<Batch> | Batches, context: KernelContext): Promise<BucketWriter> {
-  const run = new BucketWriter({ buckets: 1, barePairs: true, isSpill: true }, context);
+  const run = new BucketWriter({ buckets: 1, isByKey: true, isSpill: true }, context);
   try {
     for await (const batch of sorted) await run.write(batch, () => 0);
     await run.moveToDisk();
@@ -85,24 +96,29 @@ async function writeRun(sorted: Iterable<Batch> | Batches, context: KernelContex
 /** Keeps keys and values apart, so that the pairs around them die young. */
 class SortBuffer {
   bytes = 0;
-  readonly #bytesOf = pairSizer();
+  readonly #keySizer = new ValueSizer();
+  readonly #valueSizer = new ValueSizer();
   #keys: unknown[] = [];
   #values: unknown[] = [];
   /** The rare pairs that have more properties, such as a pattern's match, by position. */
   #wholePairs = new Map<number, Pair>();
 
-  /** Takes pairs from `start` on, at least one, until `bytes` passes the limit. Gives the index of the next. */
-  add(batch: Batch, start: number, limitBytes: number): number {
-    const mayPin = !isSelfContained(batch);
-    for (let index = start; index < batch.length; index++) {
-      const pair = asPair(batch[index]);
-      if (!isPlainArray(pair)) this.#wholePairs.set(this.#keys.length, pair);
-      this.#keys.push(mayPin ? unpinned(keyOfPair(pair)) : keyOfPair(pair));
-      this.#values.push(mayPin ? unpinned(valueOfPair(pair)) : valueOfPair(pair));
-      this.bytes += SLOT_BYTES + this.#bytesOf(pair);
+  /**
+   * Takes pairs from `start` on, at least one, until `bytes` passes the limit. Gives the index of the next. `records`
+   * are the same pairs, if they came whole.
+   */
+  add(pairs: PairColumns, records: Batch | undefined, start: number, limitBytes: number): number {
+    const mayPin = !isSelfContained(pairs);
+    for (let index = start; index < pairs.length; index++) {
+      const [key, value] = [pairs.keys[index], pairs.values[index]];
+      const whole = records?.[index] as Pair | undefined;
+      if (whole && !isPlainArray(whole)) this.#wholePairs.set(this.#keys.length, whole);
+      this.#keys.push(mayPin ? unpinned(key) : key);
+      this.#values.push(mayPin ? unpinned(value) : value);
+      this.bytes += SLOT_BYTES + this.#keySizer.bytesOf(key) + this.#valueSizer.bytesOf(value);
       if (this.bytes > limitBytes) return index + 1;
     }
-    return batch.length;
+    return pairs.length;
   }
 
   /** Gives the pairs in order, and is empty afterwards. */

@@ -1,8 +1,8 @@
 import type { Batch, Pair } from "../core/batches.ts";
+import type { PairColumns } from "../core/pair-columns.ts";
 import { NO_INTS, withRoomFor } from "./growing-ints.ts";
 import type { KeyTable } from "./key-table.ts";
 import { outputBatches } from "./output-batches.ts";
-import { valueOfPair } from "./pair-check.ts";
 import { isSelfContained, unpinned } from "./pinned-strings.ts";
 import { pairSizer, ValueSizer } from "./value-sizer.ts";
 
@@ -29,22 +29,22 @@ export class ValueLists {
   }
 
   /** Takes pairs from `start` on, at least one, until these and the keys pass the limit. Gives the index of the next. */
-  add(batch: Batch, start: number, limitBytes: number): number {
+  add(pairs: PairColumns, start: number, limitBytes: number): number {
     const keys = this.#keys;
     const values = this.#values;
-    const mayPin = !isSelfContained(batch);
-    this.#entries = withRoomFor(this.#entries, values.length + batch.length - start);
+    const mayPin = !isSelfContained(pairs);
+    this.#entries = withRoomFor(this.#entries, values.length + pairs.length - start);
     const entries = this.#entries;
-    for (let index = start; index < batch.length; index++) {
-      entries[values.length] = keys.entryAt(batch, index, true);
-      const value = valueOfPair(batch[index] as Pair);
+    for (let index = start; index < pairs.length; index++) {
+      entries[values.length] = keys.entryAt(pairs.keys, index, true);
+      const value = pairs.values[index];
       values.push(mayPin ? unpinned(value) : value);
       const valueBytes = this.#sizer.bytesOf(value);
       if (valueBytes > this.largestValueBytes) this.largestValueBytes = valueBytes;
       this.bytes += SLOT_BYTES + valueBytes;
       if (this.bytes + keys.bytes > limitBytes) return index + 1;
     }
-    return batch.length;
+    return pairs.length;
   }
 
   /** The pairs as they came. */

@@ -94,7 +94,8 @@ export type Kernel = { readonly kind: "kernel" } & (
   | ({ readonly type: "tryMap" } & Calling)
   | { readonly type: "pickTried"; readonly ok: boolean }
   | { readonly type: "pipe"; readonly command: string; readonly args: readonly string[] }
-  | { readonly type: "glom" | "zip" | "cartesian" | "zipWithIndex" | "zipWithUniqueId" | "group" | "cogroup" }
+  | { readonly type: "glom" | "zip" | "cartesian" | "zipWithIndex" | "zipWithUniqueId" }
+  | { readonly type: "group" | "cogroup" }
   | { readonly type: "sampleSlice"; readonly from: number; readonly to: number; readonly seed: number }
   | { readonly type: "sampleRepeats"; readonly fraction: number; readonly seed: number }
   | { readonly type: "sampleByKey"; readonly fractions: Uint8Array; readonly repeats: boolean; readonly seed: number }

@@ -1,7 +1,8 @@
 import { HibanaError } from "../core/errors.ts";
 import { bucketOfHash, hashKey } from "../core/key-hash.ts";
 import type { Partitioner } from "../core/partitioner.ts";
-import { asPair, keyOfPair, preview } from "../kernels/pair-check.ts";
+import type { BucketOf } from "../kernels/bucket-writer.ts";
+import { preview } from "../kernels/pair-check.ts";
 
 /** How a map task deals its records into buckets. */
 export type Bucketing =
@@ -22,7 +23,7 @@ export type Bucketing =
 
 export interface BucketLayout {
   readonly buckets: number;
-  readonly bucketOf: (record: unknown) => number;
+  readonly bucketOf: BucketOf;
   /** The layout to change to once the raw bytes pass a size. */
   readonly growth?: { readonly atRawBytes: number; readonly layout: BucketLayout };
 }
@@ -48,13 +49,12 @@ export function layoutOf(bucketing: Bucketing): BucketLayout {
 }
 
 function hashLayout(buckets: number): BucketLayout {
-  return { buckets, bucketOf: (record) => bucketOfHash(hashKey(keyOfPair(asPair(record))), buckets) };
+  return { buckets, bucketOf: (key) => bucketOfHash(hashKey(key), buckets) };
 }
 
 function partitionerLayout(partitioner: Partitioner): BucketLayout {
   const buckets = partitioner.numPartitions;
-  const bucketOf = (record: unknown): number => {
-    const key = keyOfPair(asPair(record));
+  const bucketOf = (key: unknown): number => {
     const bucket = partitioner.getPartition(key);
     if (Number.isInteger(bucket) && bucket >= 0 && bucket < buckets) return bucket;
     throw new HibanaError(

@@ -1,8 +1,10 @@
-import { blockRawBytes, blockRecordCount, decodeBlock } from "../codec/block.ts";
-import { BATCH_BYTES, BATCH_RECORDS, type Batch, type Pair } from "../core/batches.ts";
+import { blockRawBytes, blockRecordCount, decodeBlock, decodePairs } from "../codec/block.ts";
+import { packedArray } from "../codec/packed-array.ts";
+import { BATCH_BYTES, BATCH_RECORDS, type Batch, type Pair, recordsOf } from "../core/batches.ts";
 import type { ClassRegistry } from "../core/class-registry.ts";
 import { HibanaError, messageOf } from "../core/errors.ts";
 import { bucketOfHash, hashKey } from "../core/key-hash.ts";
+import { PairColumns } from "../core/pair-columns.ts";
 import { keyOfPair } from "../kernels/pair-check.ts";
 import { markSelfContained } from "../kernels/pinned-strings.ts";
 import type { ShuffleBlock } from "../plan/shuffle-output.ts";
@@ -11,6 +13,8 @@ import { BlockFetcher, meansLost, type ShuffleStore } from "./block-fetcher.ts";
 export interface ShuffleReadOptions {
   readonly partition: number;
   readonly numPartitions: number;
+  /** Plain pairs are left in columns. */
+  readonly inColumns?: boolean;
 }
 
 export interface ShuffleReadContext {
@@ -22,11 +26,10 @@ export interface ShuffleReadContext {
 /** The records of the blocks, in the order given. Throws `ShuffleBlockLost` if any cannot be read whole. */
 export async function* readShuffle(
   blocks: readonly ShuffleBlock[],
-  { partition, numPartitions }: ShuffleReadOptions,
+  { partition, numPartitions, inColumns }: ShuffleReadOptions,
   { store, classes, signal }: ShuffleReadContext,
-): AsyncGenerator<Batch> {
-  const belongsHere = (record: unknown): boolean =>
-    bucketOfHash(hashKey(keyOfPair(record as Pair)), numPartitions) === partition;
+): AsyncGenerator<Batch | PairColumns> {
+  const belongsHere = (key: unknown): boolean => bucketOfHash(hashKey(key), numPartitions) === partition;
   const fetcher = new BlockFetcher(blocks, store, signal);
   const merger = new BatchMerger();
   try {
@@ -36,8 +39,8 @@ export async function* readShuffle(
           signal.throwIfAborted();
           const rawBytes = blockRawBytes(encoded);
           if (!merger.hasRoomFor(blockRecordCount(encoded), rawBytes)) yield merger.take();
-          const records = decodeBlock(encoded, classes);
-          merger.add(block.needsFilter ? records.filter(belongsHere) : records, rawBytes, block.needsFilter);
+          const records = inColumns ? decodePairs(encoded, classes) : decodeBlock(encoded, classes);
+          merger.add(block.needsFilter ? filterByKey(records, belongsHere) : records, rawBytes, block.needsFilter);
           if (!merger.hasRoomFor(1, 1)) yield merger.take();
         }
       } catch (error) {
@@ -52,38 +55,57 @@ export async function* readShuffle(
   }
 }
 
+function filterByKey(records: Batch | PairColumns, keeps: (key: unknown) => boolean): Batch | PairColumns {
+  if (Array.isArray(records)) return records.filter((record) => keeps(keyOfPair(record as Pair)));
+  const [keys, values] = [packedArray(0), packedArray(0)];
+  for (let index = 0; index < records.length; index++) {
+    if (!keeps(records.keys[index])) continue;
+    keys.push(records.keys[index]);
+    values.push(records.values[index]);
+  }
+  return new PairColumns(keys, values);
+}
+
 /** Gathers the records of small blocks into full batches. */
 class BatchMerger {
-  #records: Batch = [];
+  #parts: (Batch | PairColumns)[] = [];
+  #records = 0;
   #rawBytes = 0;
   /** The strings of a block pin each other, and so those that a filter dropped. */
   #hasFiltered = false;
 
   get isEmpty(): boolean {
-    return this.#records.length === 0;
+    return this.#records === 0;
   }
 
   hasRoomFor(records: number, rawBytes: number): boolean {
-    return (
-      this.isEmpty || (this.#records.length + records <= BATCH_RECORDS && this.#rawBytes + rawBytes <= BATCH_BYTES)
-    );
+    return this.isEmpty || (this.#records + records <= BATCH_RECORDS && this.#rawBytes + rawBytes <= BATCH_BYTES);
   }
 
-  add(records: Batch, rawBytes: number, isFiltered: boolean): void {
+  add(records: Batch | PairColumns, rawBytes: number, isFiltered: boolean): void {
     if (records.length === 0) return;
-    if (this.isEmpty) this.#records = records;
-    else this.#records.push(...records);
+    this.#parts.push(records);
+    this.#records += records.length;
     this.#rawBytes += rawBytes;
     this.#hasFiltered ||= isFiltered;
   }
 
-  take(): Batch {
-    const batch = this.#hasFiltered ? this.#records : markSelfContained(this.#records);
-    this.#records = [];
+  take(): Batch | PairColumns {
+    const batch = concatenate(this.#parts);
+    if (!this.#hasFiltered) markSelfContained(batch);
+    this.#parts = [];
+    this.#records = 0;
     this.#rawBytes = 0;
     this.#hasFiltered = false;
     return batch;
   }
+}
+
+function concatenate(parts: readonly (Batch | PairColumns)[]): Batch | PairColumns {
+  if (parts.length === 1) return parts[0];
+  const joined = (lists: readonly (readonly unknown[])[]): unknown[] => packedArray(0).concat(...lists);
+  if (!parts.every((part) => part instanceof PairColumns)) return joined(parts.map(recordsOf));
+  return new PairColumns(joined(parts.map(({ keys }) => keys)), joined(parts.map(({ values }) => values)));
 }
 
 /** Map outputs that a reduce task needs are missing, short or damaged. Running those map tasks again cures it. */

@@ -1,5 +1,7 @@
 import { crc32 } from "node:zlib";
-import type { Batch, Batches } from "../core/batches.ts";
+import type { Batch } from "../core/batches.ts";
+import { type LazyBatches, recordsOf } from "../core/batches.ts";
+import { PairColumns } from "../core/pair-columns.ts";
 import { BucketWriter, type BucketWriterOptions } from "../kernels/bucket-writer.ts";
 import type { KernelContext } from "../kernels/kernel-context.ts";
 import type { MapOutput } from "../plan/shuffle-output.ts";
@@ -15,23 +17,20 @@ export interface MapOutputOptions {
   /** An output of at most this size is returned, not stored. */
   readonly inlineBytes: number;
   readonly compress: boolean;
-  /** The records are pairs that are known to have no named properties. */
-  readonly areFreshPairs?: boolean;
 }
 
-type Encoding = Pick<BucketWriterOptions, "compress" | "barePairs" | "areFreshPairs">;
+type Encoding = Pick<BucketWriterOptions, "compress" | "isByKey">;
 
 /** Writes one object: the buckets end to end, each with its records in input order. */
 export async function writeMapOutput(
-  input: Batches,
+  input: LazyBatches,
   options: MapOutputOptions,
   context: KernelContext & { readonly store: ObjectStore },
 ): Promise<MapOutput> {
-  const { compress, areFreshPairs } = options;
-  const encoding = { compress, areFreshPairs, barePairs: options.bucketing.kind !== "roundRobin" };
+  const encoding = { compress: options.compress, isByKey: options.bucketing.kind !== "roundRobin" };
   const buckets = new MapBuckets(layoutOf(options.bucketing), encoding, context);
   try {
-    for await (const batch of input) await buckets.write(batch);
+    for await (const batch of input) await buckets.write(batch instanceof PairColumns ? batch : recordsOf(batch));
     const { blocks, records, rawBytes } = await buckets.finish();
 
     const offsets = new Float64Array(blocks.bytesByBucket.length + 1);
@@ -86,7 +85,7 @@ class MapBuckets {
     this.#writer = this.#newWriter();
   }
 
-  async write(batch: Batch): Promise<void> {
+  async write(batch: Batch | PairColumns): Promise<void> {
     for (let next = 0; next < batch.length; ) {
       next = await this.#writer.write(batch, this.#layout.bucketOf, next);
       await this.#growIfDue();

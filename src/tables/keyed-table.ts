@@ -4,6 +4,7 @@ import { isPromiseLike } from "../core/promise-like.ts";
 import { estimateBytes } from "../core/size-estimate.ts";
 import { ABSENT, KeyTable } from "../kernels/key-table.ts";
 import { outputBatches } from "../kernels/output-batches.ts";
+import { columnsOf } from "../kernels/pair-check.ts";
 import { unpinned } from "../kernels/pinned-strings.ts";
 import type { Copy } from "../kernels/record-copy.ts";
 import type { TableContents, TableFile } from "../plan/table.ts";
@@ -24,6 +25,8 @@ export class KeyedTable {
   /** The files that the entries came from, or were written to. */
   files: readonly TableFile[] = [];
   #keys = new KeyTable(0);
+  /** The batch whose keys are being looked up. */
+  #searched?: { readonly pairs: Batch; readonly keys: readonly unknown[] };
   #values: unknown[] = [];
   #times: number[] = [];
   #sizes: number[] = [];
@@ -57,12 +60,12 @@ export class KeyedTable {
 
   /** The entry for the key of `pairs[index]`, or `ABSENT`. Go through each batch in order. */
   find(pairs: Batch, index: number): number {
-    return this.#keys.entryAt(pairs, index, false);
+    return this.#keys.entryAt(this.#keysOf(pairs), index, false);
   }
 
   /** Like `find`, but makes an entry if there is none. Its key is absent until it is set. */
   findOrAdd(pairs: Batch, index: number): number {
-    const entry = this.#keys.entryAt(pairs, index, true);
+    const entry = this.#keys.entryAt(this.#keysOf(pairs), index, true);
     if (entry < this.#times.length) return entry;
     this.#values.push(undefined);
     this.#times.push(NO_TIME);
@@ -228,13 +231,17 @@ export class KeyedTable {
     return entries;
   }
 
+  #keysOf(pairs: Batch): readonly unknown[] {
+    if (this.#searched?.pairs !== pairs) this.#searched = { pairs, keys: columnsOf(pairs).keys };
+    return this.#searched.keys;
+  }
+
   /** A `KeyTable` cannot forget a key, so a new one takes its place. */
   #dropAbsentKeys(): void {
     const kept = this.presentEntries();
     const keys = new KeyTable(0);
-    for (const pairs of this.batchesOf(kept, (entry): Pair => [this.keyAt(entry), undefined])) {
-      for (let index = 0; index < pairs.length; index++) keys.entryAt(pairs, index, true);
-    }
+    const keptKeys = kept.map((entry) => this.keyAt(entry));
+    for (let index = 0; index < keptKeys.length; index++) keys.entryAt(keptKeys, index, true);
     const keptOf = <T>(column: readonly T[]): T[] => kept.map((entry) => column[entry]);
     this.#keys = keys;
     this.#values = keptOf(this.#values);

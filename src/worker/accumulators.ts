@@ -1,7 +1,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { encodeBlocks } from "../codec/block-stream.ts";
 import { cloneValue } from "../codec/value.ts";
-import type { Batch, Batches } from "../core/batches.ts";
+import type { Batch, LazyBatch, LazyBatches } from "../core/batches.ts";
 import type { ClassRegistry } from "../core/class-registry.ts";
 import { type Copy, copierFor } from "../kernels/record-copy.ts";
 import { type Accumulation, kindOf } from "../plan/accumulation.ts";
@@ -61,10 +61,10 @@ export class TaskAccumulators {
   }
 
   /** Credits all that is added while `batches` is being computed to these operators and this partition. */
-  track(owners: readonly string[], partition: number, continues: boolean, batches: Batches): Batches {
+  track(owners: readonly string[], partition: number, continues: boolean, batches: LazyBatches): LazyBatches {
     const pass = this.#begin(owners, partition, continues);
     const iterator = batches[Symbol.asyncIterator]();
-    const tracked: AsyncIterator<Batch> = {
+    const tracked: AsyncIterator<Batch | LazyBatch> = {
       next: async () => {
         const result = await currentPass.run(pass, () => iterator.next());
         if (result.done) pass.complete = true;

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import path from "node:path";
 import fc from "fast-check";
 import { afterAll, expect } from "vitest";
-import { BATCH_RECORDS, type Batches, type Pair } from "../../src/core/batches.ts";
+import { BATCH_RECORDS, type Pair, recordsOf } from "../../src/core/batches.ts";
 import { NO_CLASSES } from "../../src/core/class-registry.ts";
 import { keysEqual } from "../../src/core/key-equality.ts";
 import { MemoryBudget } from "../../src/kernels/memory-budget.ts";
@@ -37,12 +37,12 @@ export function expectCleanedUp(context) {
 }
 
 /** All the records, once it is sure that each batch was of a proper size. */
-export async function drain<T>(batches: Batches<T>) {
-  const records: T[] = [];
+export async function drain(batches) {
+  const records = [];
   for await (const batch of batches) {
     expect(batch.length).toBeGreaterThan(0);
     expect(batch.length).toBeLessThanOrEqual(BATCH_RECORDS);
-    records.push(...batch);
+    records.push(...recordsOf(batch));
   }
   return records;
 }

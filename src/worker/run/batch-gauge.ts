@@ -20,12 +20,11 @@ export class BatchGauge {
 
   /** Adds the record to the batch, and says whether that is now full. */
   fills(batch: Batch, record: unknown): boolean {
-    return (batch.push(record) >= this.limit || bulkOf(record) >= BULKY_BYTES) && this.isFull(batch);
+    return (batch.push(record) >= this.limit || bulkOf(record) >= BULKY_BYTES) && this.isFull(batch.length, record);
   }
 
-  isFull(batch: Batch): boolean {
-    const { length } = batch;
-    this.#recordBytes = Math.max(estimateBytes(batch[length - 1]), this.#recordBytes * FADING);
+  isFull(length: number, lastRecord: unknown): boolean {
+    this.#recordBytes = Math.max(estimateBytes(lastRecord), this.#recordBytes * FADING);
     this.#bytes += (length - this.#lengthSeen) * this.#recordBytes;
     this.#lengthSeen = length;
     const isFull = length >= this.#mostRecords || this.#bytes + this.#recordBytes > BATCH_BYTES;

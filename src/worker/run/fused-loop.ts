@@ -1,6 +1,8 @@
 import { LRUCache } from "lru-cache";
 import { compile } from "../../codec/generated-code.ts";
+import { packedArray } from "../../codec/packed-array.ts";
 import { BATCH_RECORDS, type Batch, type LazyBatch } from "../../core/batches.ts";
+import { PairColumns } from "../../core/pair-columns.ts";
 import { asPair } from "../../kernels/pair-check.ts";
 import type { Copy } from "../../kernels/record-copy.ts";
 import { BULKY_BYTES, bulkOf, MOST_FIELDS } from "../../kernels/value-sizer.ts";
@@ -23,6 +25,9 @@ export interface Pending {
   readonly record?: unknown;
 }
 
+/** Whether a loop hands on batches of records, or of pairs in columns, or puts its records into a total. */
+export type LoopOutput = "records" | "columns" | Total;
+
 export interface LoopControl {
   readonly gauge: BatchGauge;
   /** The most records to fold or count between pauses. */
@@ -39,7 +44,10 @@ export interface LoopControl {
  * Runs one batch through all its steps. Returns how many of the batch's records it took. An empty batch from it is
  * only a chance to pause.
  */
-export type FusedLoop = (input: Batch | LazyBatch, control: LoopControl) => Generator<Batch | Pending, number, unknown>;
+export type FusedLoop = (
+  input: Batch | LazyBatch,
+  control: LoopControl,
+) => Generator<Batch | PairColumns | Pending, number, unknown>;
 
 type CompiledLoop = (
   input: Batch | LazyBatch,
@@ -75,14 +83,31 @@ const INTO_BATCHES: Ending = {
   before: "let output = []; const { gauge } = control; gauge.restart();",
   each: (value) => `
     const isDue = output.push(${value}) >= gauge.limit || isBulky(${value});
-    if (isDue && gauge.isFull(output)) { yield output; output = []; }`,
+    if (isDue && gauge.isFull(output.length, ${value})) { yield output; output = []; }`,
   after: "if (output.length > 0) yield output;",
 };
 
 /** What filters keep of a batch is no larger than that batch, so its records need not be looked into. */
 const INTO_FILTERED_BATCHES: Ending = {
   ...INTO_BATCHES,
-  each: (value) => `if (output.push(${value}) >= gauge.limit && gauge.isFull(output)) { yield output; output = []; }`,
+  each: (value) =>
+    `if (output.push(${value}) >= gauge.limit && gauge.isFull(output.length, ${value})) { yield output; output = []; }`,
+};
+
+/** A pair that is taken apart at once is not even allocated. */
+const INTO_COLUMNS: Ending = {
+  before: "let keys = newColumn(), values = newColumn(), count = 0; const { gauge } = control; gauge.restart();",
+  each: (pair) => `
+    if (!Array.isArray(${pair}) || ${pair}.length !== 2) asPair(${pair});
+    const key = ${pair}[0], value = ${pair}[1];
+    keys[count] = key;
+    values[count] = value;
+    const isDue = ++count >= gauge.limit || isBulkyPart(key) || isBulkyPart(value);
+    if (isDue && gauge.isFull(count, [key, value])) {
+      yield cutColumns(keys, values, count);
+      keys = newColumn(); values = newColumn(); count = 0;
+    }`,
+  after: "if (count > 0) yield cutColumns(keys, values, count);",
 };
 
 /** One record may be flat-mapped to any number, so a loop that makes no batches pauses now and then for cancellation. */
@@ -108,19 +133,21 @@ const loops = new LRUCache<string, CompiledLoop>({ max: 256 });
  * Steps with the same code share a loop, whatever their functions captured, so the next iteration of a program's
  * loop finds it optimized. Other steps get their own, and do not spoil its type feedback.
  */
-export function loopFor(nodes: readonly StageNode[], stage: LoadedStage, total?: Total): FusedLoop {
+export function loopFor(nodes: readonly StageNode[], stage: LoadedStage, output: LoopOutput): FusedLoop {
   const steps = nodes.map((node) => node.operation as Step);
   const functions = steps.map((step, index) => ("fn" in step ? stage.revive(step.fn, nodes[index]) : undefined));
   const parts = steps.map((step, index) => `${step.type} ${"value" in step ? step.value : functions[index]}`);
-  const ending = endingFor(steps, total);
-  const key = JSON.stringify([parts, total instanceof Fold ? `${total.merge}` : ending === INTO_COUNT]);
+  const total = typeof output === "string" ? undefined : output;
+  const ending = endingFor(steps, output);
+  const key = JSON.stringify([parts, total instanceof Fold ? `${total.merge}` : ending.after]);
   const loop = loops.get(key) ?? compileLoop(steps, ending);
   loops.set(key, loop);
   return (input, control) => loop(input, control, functions, total);
 }
 
-function endingFor(steps: readonly Step[], total: Total | undefined): Ending {
-  if (total) return total instanceof Fold ? INTO_FOLD : INTO_COUNT;
+function endingFor(steps: readonly Step[], output: LoopOutput): Ending {
+  if (output === "columns") return INTO_COLUMNS;
+  if (output !== "records") return output instanceof Fold ? INTO_FOLD : INTO_COUNT;
   const onlyFilters = steps.every((step) => step.type === "filter" && step.fn.isReadOnly);
   return onlyFilters ? INTO_FILTERED_BATCHES : INTO_BATCHES;
 }
@@ -147,8 +174,18 @@ function compileLoop(steps: readonly Step[], ending: Ending): CompiledLoop {
       ${ending.after}
       return i;
     };`;
-  const factory = compile<(...parts: unknown[]) => CompiledLoop>("asPair, bulkOf, iteratorOf, returnedPromise", source);
-  return factory(asPair, bulkOf, iteratorOf, returnedPromise);
+  const helpers = { asPair, bulkOf, cutColumns, iteratorOf, newColumn, returnedPromise };
+  return compile<(...parts: unknown[]) => CompiledLoop>(Object.keys(helpers).join(), source)(...Object.values(helpers));
+}
+
+function newColumn(): unknown[] {
+  return packedArray(BATCH_RECORDS);
+}
+
+function cutColumns(keys: unknown[], values: unknown[], count: number): PairColumns {
+  keys.length = count;
+  values.length = count;
+  return new PairColumns(keys, values);
 }
 
 /** Code that reads `v{index}` and declares `v{index + 1}`. */

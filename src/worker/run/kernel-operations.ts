@@ -1,4 +1,5 @@
 import type { Batch, Batches } from "../../core/batches.ts";
+import { built, type LazyBatches } from "../../core/batches.ts";
 import { seededRandom } from "../../core/random.ts";
 import { combineByKey, combinePartially } from "../../kernels/combine.ts";
 import { cogroup, groupByKey } from "../../kernels/group.ts";
@@ -21,9 +22,73 @@ import { copyLefts, copyMatches, copyRepeats } from "./repeats.ts";
 import type { TaskRun } from "./task-run.ts";
 import { pickTried, tryMap } from "./try-map.ts";
 
+const KEYED_TYPES = [
+  "combinePartially",
+  "combine",
+  "summarizePartially",
+  "summarize",
+  "group",
+  "cogroup",
+  "join",
+  "sort",
+] as const;
+
+type KeyedKernel = Extract<Kernel, { readonly type: (typeof KEYED_TYPES)[number] }>;
+
+/** Whether a kernel takes pairs, and takes them in columns too. */
+export function isKeyed(kernel: Kernel): kernel is KeyedKernel {
+  return (KEYED_TYPES as readonly string[]).includes(kernel.type);
+}
+
 /** Runs the algorithm that a kernel node names. */
-export function applyKernel(node: StageNode, recipe: Recipe, inputs: readonly Batches[], run: TaskRun): Batches {
+export function applyKernel(
+  node: StageNode,
+  recipe: Recipe,
+  inputs: readonly LazyBatches[],
+  run: TaskRun,
+): LazyBatches {
   const kernel = node.operation as Kernel;
+  return isKeyed(kernel)
+    ? applyToPairs(kernel, node, recipe, inputs, run)
+    : applyToRecords(kernel, node, recipe, inputs.map(built), run);
+}
+
+function applyToPairs(
+  kernel: KeyedKernel,
+  node: StageNode,
+  recipe: Recipe,
+  inputs: readonly LazyBatches[],
+  run: TaskRun,
+): LazyBatches {
+  const [input, other] = inputs;
+  switch (kernel.type) {
+    case "combinePartially":
+      return combinePartially(input, keyedCombiner(kernel, node, recipe, run), run);
+    case "combine":
+      return combineByKey(input, keyedCombiner(kernel, node, recipe, run), run);
+    case "summarizePartially":
+    case "summarize":
+      return summarizeByKey(kernel, node, input, run);
+    case "group":
+      return groupByKey(input, run);
+    case "cogroup":
+      return cogroup([...inputs], run);
+    case "join": {
+      const joined = join(input, other, { type: kernel.join, build: kernel.build }, run);
+      return run.stage.mayChangeRecords(run.task, recipe) ? copyMatches(joined, kernel, run) : joined;
+    }
+    case "sort":
+      return sortByKey(input, kernel.ascending, run);
+  }
+}
+
+function applyToRecords(
+  kernel: Exclude<Kernel, KeyedKernel>,
+  node: StageNode,
+  recipe: Recipe,
+  inputs: readonly Batches[],
+  run: TaskRun,
+): Batches {
   const { partition } = recipe;
   const [input, other] = inputs;
   switch (kernel.type) {
@@ -66,29 +131,12 @@ export function applyKernel(node: StageNode, recipe: Recipe, inputs: readonly Ba
       const repeats = kernel.type === "sampleRepeats" || (kernel.type === "sampleByKey" && kernel.repeats);
       return repeats && run.stage.mayChangeRecords(run.task, recipe) ? copyRepeats(sampled, run) : sampled;
     }
-    case "combinePartially":
-      return combinePartially(input, keyedCombiner(kernel, node, recipe, run), run);
-    case "combine":
-      return combineByKey(input, keyedCombiner(kernel, node, recipe, run), run);
-    case "summarizePartially":
-    case "summarize":
-      return summarizeByKey(kernel, node, input, run);
     case "foldPartition":
       return oneBatch(async () => {
         const start = kernel.zero ? [run.stage.copier(kernel.zero, node)()] : [];
         const totals = await new Fold(mergeOf(kernel, node, run), start, run).finish(input);
         return totals.map((total) => [Math.floor(partition / kernel.partitionsPerKey), total]);
       });
-    case "group":
-      return groupByKey(input, run);
-    case "cogroup":
-      return cogroup([...inputs], run);
-    case "join": {
-      const joined = join(input, other, { type: kernel.join, build: kernel.build }, run);
-      return run.stage.mayChangeRecords(run.task, recipe) ? copyMatches(joined, kernel, run) : joined;
-    }
-    case "sort":
-      return sortByKey(input, kernel.ascending, run);
     case "assignWindows":
       return assignWindows(input, kernel, partition);
     case "updateTable":

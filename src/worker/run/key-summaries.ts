@@ -1,6 +1,7 @@
-import type { Batch, Batches, Pair } from "../../core/batches.ts";
+import type { Batch, LazyBatches } from "../../core/batches.ts";
 import { addToDistinct, countOfDistinct, type DistinctValues, mergeDistinct } from "../../core/distinct-sketch.ts";
 import { compareKeys } from "../../core/key-order.ts";
+import type { PairColumns } from "../../core/pair-columns.ts";
 import { isPromiseLike } from "../../core/promise-like.ts";
 import { addToQuantiles, mergeQuantiles, noQuantiles, quantilesOf } from "../../core/quantile-sketch.ts";
 import type { Ranked } from "../../core/ranking.ts";
@@ -22,7 +23,7 @@ interface Summarizer<State = unknown> {
 }
 
 /** Runs either half of `quantilesByKey`, `topByKey` or `countApproxDistinctByKey`, or both at once. */
-export function summarizeByKey(kernel: SummaryKernel, node: StageNode, input: Batches, run: TaskRun): Batches {
+export function summarizeByKey(kernel: SummaryKernel, node: StageNode, input: LazyBatches, run: TaskRun): LazyBatches {
   const summarizer = summarizerOf(kernel.summary, kernel.keyFn && run.stage.revive(kernel.keyFn, node));
   const { empty, add, merge } = summarizer;
   const functions: CombineFunctions =
@@ -31,8 +32,8 @@ export function summarizeByKey(kernel: SummaryKernel, node: StageNode, input: Ba
   return resultsOf(combineByKey(input, functions, run), summarizer);
 }
 
-async function* resultsOf(states: Batches<Pair>, { result }: Summarizer): AsyncGenerator<Batch> {
-  for await (const batch of states) yield batch.map(([key, state]) => [key, result(state)]);
+async function* resultsOf(states: AsyncIterable<PairColumns>, { result }: Summarizer): AsyncGenerator<Batch> {
+  for await (const { keys, values } of states) yield keys.map((key, index) => [key, result(values[index])]);
 }
 
 function summarizerOf(summary: KeySummary, keyFn: UserFunction | undefined): Summarizer {

@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { built } from "../../core/batches.ts";
 import type { Task } from "../../plan/task.ts";
 import type { Succeeded, TaskOutcome } from "../../plan/task-outcome.ts";
 import { broadcastChanged } from "../frozen-broadcast.ts";
@@ -28,10 +29,11 @@ async function compute(run: TaskRun, stored: StoredPartitions): Promise<Succeede
   stage.beginTask();
   stored.findHeldBlocks();
   const slicer = new TimeSlicer(run);
-  const records = new Pipeline(run, stored, slicer).open(task.recipes.length - 1);
+  const records = new Pipeline(run, stored, slicer).output();
   const { sink } = stage.plan;
   const holdsAll = sink.type === "collect" && sink.limit === undefined;
-  const drain = (): ReturnType<typeof drainInto> => drainInto(sink, holdsAll ? slicer.bound(records) : records, run);
+  const drain = (): ReturnType<typeof drainInto> =>
+    drainInto(sink, holdsAll ? slicer.bound(built(records)) : records, run);
   const output = await (stage.hasAccumulators
     ? accumulators.trackCall(stage.ownerOf(), task.partition, task.continuation !== undefined, drain)
     : drain());

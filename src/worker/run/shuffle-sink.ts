@@ -1,5 +1,5 @@
 import { decodeValue } from "../../codec/value.ts";
-import type { Batches } from "../../core/batches.ts";
+import type { LazyBatches } from "../../core/batches.ts";
 import { type Partitioner, RangePartitioner } from "../../core/partitioner.ts";
 import { MB } from "../../core/units.ts";
 import type { Routing } from "../../plan/operation.ts";
@@ -14,25 +14,14 @@ import type { TaskRun } from "./task-run.ts";
 const MAX_INLINE_BYTES = 8 * 1024;
 /** The driver holds a shuffle's inlined outputs, and passes them on. */
 const MAX_INLINE_BYTES_IN_SHUFFLE = 4 * MB;
-const MAKE_PAIRS = new Set(["keyBy", "mapValues", "flatMapValues", "pairWith", "combinePartially"]);
 
-export async function writeShuffle(sink: ShuffleSink, records: Batches, run: TaskRun): Promise<TaskOutput> {
+export async function writeShuffle(sink: ShuffleSink, records: LazyBatches, run: TaskRun): Promise<TaskOutput> {
   const url = run.keys.mapOutput(sink.shuffleId, run.task.partition, run.task.id);
   const inlineBytes = Math.min(MAX_INLINE_BYTES, MAX_INLINE_BYTES_IN_SHUFFLE / sink.maps);
   const options = { bucketing: bucketingOf(sink, run), url, inlineBytes, compress: isS3Url(url) };
-  const output = await writeMapOutput(records, { ...options, areFreshPairs: endsInFreshPairs(run) }, run);
+  const output = await writeMapOutput(records, options, run);
   run.metrics.shuffleBytesWritten = output.offsets[output.offsets.length - 1];
   return { kind: "map", ...output };
-}
-
-/** Whether the stage's last operation makes each pair itself, so that no function can have added to one. */
-function endsInFreshPairs({ task, stage }: TaskRun): boolean {
-  const { node, stored } = task.recipes[task.recipes.length - 1];
-  // A partition that is cached as live objects has been through other functions.
-  if (stored) return false;
-  const { operation } = stage.node(node);
-  if (operation.kind !== "step" && operation.kind !== "kernel") return false;
-  return operation.type === "map" ? operation.fn.returnsPairLiterals === true : MAKE_PAIRS.has(operation.type);
 }
 
 function bucketingOf({ routing, merge }: ShuffleSink, run: TaskRun): Bucketing {
@@ -45,8 +34,8 @@ function bucketingOf({ routing, merge }: ShuffleSink, run: TaskRun): Bucketing {
   const { bucketOf } = layoutOf(directBucketing(routing, run));
   const partitioner: Partitioner =
     level === "first"
-      ? { numPartitions: ranges, getPartition: (key) => Math.floor(bucketOf([key, null]) / width) }
-      : { numPartitions: width, getPartition: (key) => bucketOf([key, null]) % width };
+      ? { numPartitions: ranges, getPartition: (key) => Math.floor(bucketOf(key) / width) }
+      : { numPartitions: width, getPartition: (key) => bucketOf(key) % width };
   return { kind: "partitioner", partitioner };
 }
 

@@ -2,6 +2,7 @@ import { encodeBlock } from "../../codec/block.ts";
 import { decodeBlocks, encodeBlocks } from "../../codec/block-stream.ts";
 import { decodeValue } from "../../codec/value.ts";
 import type { Batch, Batches } from "../../core/batches.ts";
+import { built, type LazyBatches } from "../../core/batches.ts";
 import { keysEqual } from "../../core/key-equality.ts";
 import { checkExpansion } from "../../core/shared-references.ts";
 import { estimateBytes } from "../../core/size-estimate.ts";
@@ -31,10 +32,10 @@ import type { TaskRun } from "./task-run.ts";
 type SummarySink = Exclude<ResultSink, { type: "collect" | "lookup" }> | CopySink;
 
 /** Takes the stage's records to where they go. */
-export async function drainInto(sink: Sink, records: Batches, run: TaskRun): Promise<TaskOutput> {
+export async function drainInto(sink: Sink, batches: LazyBatches, run: TaskRun): Promise<TaskOutput> {
+  if (sink.type === "shuffle") return writeShuffle(sink, batches, run);
+  const records = built(batches);
   switch (sink.type) {
-    case "shuffle":
-      return writeShuffle(sink, records, run);
     case "collect":
       return collect(records, sink, run);
     case "lookup":

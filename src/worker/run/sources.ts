@@ -4,6 +4,7 @@ import { decodeBlocks, splitBlocks } from "../../codec/block-stream.ts";
 import { BATCH_RECORDS, type Batch, type Batches } from "../../core/batches.ts";
 import type { ClassRegistry } from "../../core/class-registry.ts";
 import { HibanaError, hasCode } from "../../core/errors.ts";
+import type { PairColumns } from "../../core/pair-columns.ts";
 import type { ReadContext } from "../../formats/file-format.ts";
 import { formatOf } from "../../formats/formats.ts";
 import { readSplits } from "../../formats/read/read-splits.ts";
@@ -24,14 +25,20 @@ import type { TaskRun } from "./task-run.ts";
 import { batchesOf } from "./user-iterables.ts";
 
 /** Reads a partition that starts in this task, from a source, a shuffle or a checkpoint. */
-export async function* readSource(node: StageNode, recipe: Recipe, run: TaskRun): AsyncGenerator<Batch> {
+export async function* readSource(
+  node: StageNode,
+  recipe: Recipe,
+  run: TaskRun,
+  inColumns: boolean,
+): AsyncGenerator<Batch | PairColumns> {
   const { data, partition } = recipe;
   const isShuffle = data?.kind === "shuffle";
   // What a probe gives is not a record of its file.
   const isInput = !isShuffle && (node.operation as Source).type !== "probe";
   const read: SourceRead = { key: `${node.id}:${partition}`, recordsRead: 0, badRecords: 0 };
   if (isInput) run.reads.push(read);
-  for await (const batch of isShuffle ? readShuffled(node, partition, data, run) : open(node, recipe, run, read)) {
+  const batches = isShuffle ? readShuffled(node, partition, data, run, inColumns) : open(node, recipe, run, read);
+  for await (const batch of batches) {
     if (isInput) {
       read.recordsRead += batch.length;
       run.metrics.recordsRead += batch.length;
@@ -118,11 +125,12 @@ async function* readShuffled(
   partition: number,
   { blocks, ranges }: PartitionData & { kind: "shuffle" },
   run: TaskRun,
-): AsyncGenerator<Batch> {
+  inColumns: boolean,
+): AsyncGenerator<Batch | PairColumns> {
   const context = { store: run.setting.shuffleStore, classes: run.classes, signal: run.signal };
   for (const { start, end } of blocks) run.metrics.shuffleBytesRead += end - start;
   try {
-    yield* readShuffle(blocks, { partition: partition % ranges, numPartitions: ranges }, context);
+    yield* readShuffle(blocks, { partition: partition % ranges, numPartitions: ranges, inColumns }, context);
   } catch (error) {
     if (!(error instanceof ShuffleBlockLost)) throw error;
     throw new InputMissing(error.maps.map((map) => ({ kind: "mapOutput", node: node.id, map })));

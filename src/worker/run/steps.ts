@@ -1,11 +1,10 @@
-import { type Batch, type Batches, LazyBatch, type LoopInput } from "../../core/batches.ts";
+import { type Batch, type Batches, built, type LazyBatch, type LazyBatches } from "../../core/batches.ts";
 import { asPair } from "../../kernels/pair-check.ts";
 import type { StageNode } from "../../plan/invocation.ts";
 import type { CallingStepType, Step } from "../../plan/operation.ts";
 import { type Call, callInOrder } from "./async-calls.ts";
 import { BatchGauge, FIRST_BATCH_RECORDS } from "./batch-gauge.ts";
-import type { Total } from "./combining.ts";
-import { type FusedLoop, type LoopControl, loopFor, MAX_FUSED_STEPS } from "./fused-loop.ts";
+import { type FusedLoop, type LoopControl, type LoopOutput, loopFor, MAX_FUSED_STEPS } from "./fused-loop.ts";
 import { OpenCall } from "./open-call.ts";
 import type { TaskRun } from "./task-run.ts";
 import { batchesOf } from "./user-iterables.ts";
@@ -17,24 +16,29 @@ const resume: ReturnType<FusedLoop>["next"] = Object.getPrototypeOf(function* ()
 
 /**
  * Runs record-by-record steps: synchronous neighbours as one generated loop, async ones several calls at a time.
- * Records may go straight into `total`, and the rest come out.
+ * Only a generated loop heeds `output`. What an async step gives comes out as records.
  */
-export function runSteps(nodes: readonly StageNode[], input: LoopInput, run: TaskRun, total?: Total): Batches {
-  let records: Batches | undefined;
+export function runSteps(
+  nodes: readonly StageNode[],
+  input: LazyBatches,
+  run: TaskRun,
+  output: LoopOutput,
+): LazyBatches {
+  let records = input;
   let fusing: StageNode[] = [];
-  const endLoop = (into?: Total): void => {
-    if (fusing.length > 0) records = runLoop(fusing, records ?? input, run, into);
+  const endLoop = (into: LoopOutput): void => {
+    if (fusing.length > 0) records = runLoop(fusing, records, run, into);
     fusing = [];
   };
   for (const node of nodes) {
     const step = node.operation as Step;
     const isAsync = "fn" in step && (step.fn.isAsync || needsSupervision(step) || run.stage.promiseMakers.has(node.id));
-    if (isAsync || fusing.length === MAX_FUSED_STEPS) endLoop();
-    if (isAsync) records = runAsyncStep(node, step, records ?? built(input), run);
+    if (isAsync || fusing.length === MAX_FUSED_STEPS) endLoop("records");
+    if (isAsync) records = runAsyncStep(node, step, built(records), run);
     else fusing.push(node);
   }
-  endLoop(total);
-  return records ?? built(input);
+  endLoop(output);
+  return records;
 }
 
 /** The generated loop neither waits before a call nor repeats one. */
@@ -42,18 +46,14 @@ function needsSupervision({ limits, retryIf }: CallingStep): boolean {
   return limits.retries > 0 || limits.ratePerSecond !== undefined || retryIf !== undefined;
 }
 
-async function* built(input: LoopInput): AsyncGenerator<Batch> {
-  for await (const batch of input) yield batch instanceof LazyBatch ? batch.slice(0) : batch;
-}
-
 async function* runLoop(
   nodes: readonly StageNode[],
-  input: LoopInput,
+  input: LazyBatches,
   run: TaskRun,
-  total?: Total,
-): AsyncGenerator<Batch> {
+  output: LoopOutput,
+): AsyncGenerator<Batch | LazyBatch> {
   const { stage } = run;
-  const loop = loopFor(nodes, stage, total);
+  const loop = loopFor(nodes, stage, output);
   const control: LoopControl = {
     gauge: new BatchGauge(),
     limit: FIRST_BATCH_RECORDS,
@@ -73,7 +73,7 @@ async function* runLoop(
       let state = advance();
       while (!state.done) {
         const { value } = state;
-        if (Array.isArray(value)) {
+        if (!("promise" in value)) {
           if (value.length > 0) yield value;
           await run.checkCancelled();
           state = advance();
@@ -88,7 +88,7 @@ async function* runLoop(
         }
       }
       // A plain function has returned a promise. From here on it is called as async ones are.
-      if (control.stop) return yield* runSteps(nodes, prepend(next.value.slice(state.value), batches), run, total);
+      if (control.stop) return yield* runSteps(nodes, prepend(next.value.slice(state.value), batches), run, output);
       // A loop that folds or drops its records may not have paused at all.
       await run.checkCancelled();
     }
@@ -116,11 +116,11 @@ async function* runAsyncStep(node: StageNode, step: CallingStep, input: Batches,
     : (record: unknown): unknown => fn(record);
   for await (const calls of callInOrder(input, call, node, run)) {
     if (step.type === "flatMap" || step.type === "flatMapValues") yield* flatten(calls, node, onValues, run);
-    else if (step.type !== "foreach") yield recordsOf(step.type, calls, run);
+    else if (step.type !== "foreach") yield resultsOf(step.type, calls, run);
   }
 }
 
-function recordsOf(type: "map" | "filter" | "keyBy" | "mapValues", calls: readonly Call[], run: TaskRun): Batch {
+function resultsOf(type: "map" | "filter" | "keyBy" | "mapValues", calls: readonly Call[], run: TaskRun): Batch {
   switch (type) {
     case "map":
       return calls.map(({ result }) => result);

@@ -2,7 +2,7 @@ import { BlockBuilder } from "../../cache/block-builder.ts";
 import type { BlockAddress, HeldBlock } from "../../cache/block-cache.ts";
 import { readContent } from "../../cache/block-content.ts";
 import { encodeBlock, openBlock } from "../../codec/block.ts";
-import type { Batch, Batches, LazyBatch, LoopInput } from "../../core/batches.ts";
+import type { Batch, Batches, LazyBatch, LazyBatches } from "../../core/batches.ts";
 import { HibanaError, hasCode } from "../../core/errors.ts";
 import { CopyWriter, readCopy } from "../../formats/stored-copy.ts";
 import type { CachePolicy } from "../../plan/persistence.ts";
@@ -56,7 +56,7 @@ export class StoredPartitions {
   }
 
   /** The blocks of a partition that is held as bytes, for a loop that builds each record as it takes it. */
-  openLazily(recipe: Recipe): LoopInput | undefined {
+  openLazily(recipe: Recipe): LazyBatches | undefined {
     const content = this.#held.get(recipe)?.content;
     if (content?.form !== "bytes" || recipe.keep?.copy || !recipe.stored) return undefined;
     return this.#openBlocks(recipe, content.blocks);

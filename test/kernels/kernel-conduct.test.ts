@@ -1,10 +1,11 @@
 import { describe, expect, test } from "vitest";
-import { gather, inBatches } from "../../src/core/batches.ts";
+import { gather, inBatches, recordsOf } from "../../src/core/batches.ts";
 import { bufferRecords } from "../../src/kernels/bucket-writer.ts";
 import { combineByKey, combinePartially } from "../../src/kernels/combine.ts";
 import { CombinerTable } from "../../src/kernels/combiner-table.ts";
 import { cogroup, groupByKey } from "../../src/kernels/group.ts";
 import { join } from "../../src/kernels/join.ts";
+import { columnsOf } from "../../src/kernels/pair-check.ts";
 import { unpinned } from "../../src/kernels/pinned-strings.ts";
 import { sortByKey } from "../../src/kernels/sort.ts";
 import { drain, expectCleanedUp, pairsOf, ROOMY, rig } from "./rig.ts";
@@ -92,7 +93,7 @@ test.each([
 ])("combiners that grow are accounted for: %s", (_, keyAt) => {
   const table = new CombinerTable((list) => list.push("x".repeat(250)) && list, 80 * 1024 ** 2);
   const pairs = pairsOf(100_000, (index) => [keyAt(index), new Uint8Array(0)]);
-  table.add({ create: () => [] }, pairs, 0, Infinity);
+  table.add({ create: () => [] }, columnsOf(pairs), 0, Infinity);
   const addedBytes = (pairs.length - table.keys.keys.length) * 280;
   const fixedBytes = table.keys.keys.length * 130;
   expect(table.bytes / (addedBytes + fixedBytes)).toBeGreaterThan(0.6);
@@ -127,7 +128,7 @@ describe("one hot key", () => {
 test.each(Object.entries(kernels))("%s gives large records in small batches", async (_, kernel) => {
   const large = pairsOf(200, (index) => [`key-${index}`, "x".repeat(100_000)]);
   for await (const batch of kernel(inBatches(large, 10), rig(ROOMY))) {
-    expect(batch.filter((pair) => String(pair).length > 100_000).length).toBeLessThanOrEqual(40);
+    expect(recordsOf(batch).filter((pair) => String(pair).length > 100_000).length).toBeLessThanOrEqual(40);
   }
 });
 

@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { inBatches } from "../../src/core/batches.ts";
 import { CombinerTable } from "../../src/kernels/combiner-table.ts";
 import { join } from "../../src/kernels/join.ts";
+import { columnsOf } from "../../src/kernels/pair-check.ts";
 import { ValueSizer } from "../../src/kernels/value-sizer.ts";
 import { drain, expectCleanedUp, pairsOf, ROOMY, rig } from "./rig.ts";
 
@@ -25,7 +26,7 @@ test.each(shapes)("one large value among small ones is counted once, wherever it
     (pairs) => ((sizer) => pairs.reduce((sum, [, value]) => sum + sizer.bytesOf(value), 0))(new ValueSizer()),
     (pairs) => {
       const table = new CombinerTable((first) => first, ROOMY);
-      table.add({}, pairs, 0, Infinity);
+      table.add({}, columnsOf(pairs), 0, Infinity);
       return table.bytes;
     },
   ];
@@ -43,7 +44,7 @@ test("large values count for a combiner only if it keeps them", () => {
     const table = new CombinerTable(merge, ROOMY);
     table.add(
       { create },
-      pairsOf(5000, (index) => [index % 1000, index % 500 === 499 ? text : ""]),
+      columnsOf(pairsOf(5000, (index) => [index % 1000, index % 500 === 499 ? text : ""])),
       0,
       Infinity,
     );

@@ -1,4 +1,6 @@
+import { deepStrictEqual } from "node:assert";
 import { readFileSync, rmSync, truncateSync, writeFileSync } from "node:fs";
+import { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test, vi } from "vitest";
 import { splitBlocks } from "../../src/codec/block-stream.ts";
@@ -38,10 +40,22 @@ test("blocks come in the order given, 16 fetched at a time, each once, merged in
   expect(seen).toEqual({ inFlight: 0, mostInFlight: 16, reads: 40 });
 });
 
-test("a coarse bucket is filtered to the partition's keys", async () => {
+test.each([false, true])("a coarse bucket is filtered to the partition's keys (in columns: %s)", async (inColumns) => {
   const { context, outputs, pairs } = await shuffleOf(3, 1500);
-  const records = await read(blocksOf(outputs, 0, true), context, { partition: 2, numPartitions: 5 });
+  const records = await read(blocksOf(outputs, 0, true), context, { partition: 2, numPartitions: 5, inColumns });
   expect(records).toEqual(pairs.filter(([key]) => bucketOfHash(hashKey(key), 5) === 2));
+});
+
+test("plain pairs are read in columns, and a pair with named properties keeps them", async () => {
+  const { context, blocks, pairs } = await shuffleOf(3, 20);
+  const batchesOf = (wanted) => Readable.from(readShuffle(wanted, { ...WHOLE, inColumns: true }, context)).toArray();
+  expect(await batchesOf(blocks)).toMatchObject([
+    { keys: pairs.map(([key]) => key), values: pairs.map(([, value]) => value) },
+  ]);
+
+  const matches = [/(a)/.exec("ba"), /(b)/.exec("ba")];
+  const withMatches = [...blocks, ...blocksOf([await write(matches, ONE_BUCKET, context)], 0)];
+  deepStrictEqual(await batchesOf(withMatches), [[...pairs, ...matches]]);
 });
 
 test("large blocks are streamed, and leaving early releases every stream", async () => {

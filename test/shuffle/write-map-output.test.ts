@@ -1,9 +1,12 @@
 import { readdirSync, readFileSync } from "node:fs";
+import { Readable } from "node:stream";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { bucketOfHash, hashKey } from "../../src/core/key-hash.ts";
 import { RangePartitioner } from "../../src/core/partitioner.ts";
-import { anyBatchSize, anyLimit, anyPairs, expectCleanedUp, pairsOf, ROOMY, rig } from "../kernels/rig.ts";
+import { columnsOf } from "../../src/kernels/pair-check.ts";
+import { writeMapOutput } from "../../src/shuffle/write-map-output.ts";
+import { anyBatchSize, anyKey, anyLimit, anyPairs, expectCleanedUp, pairsOf, ROOMY, rig } from "../kernels/rig.ts";
 import { bucketsOf, write } from "./shuffle-rig.ts";
 
 const rows = pairsOf(20_000, (index) => [`key-${index % 7000}`, index]);
@@ -39,6 +42,30 @@ test("each bucket holds its records in input order, under any budget", async () 
     },
   );
   await fc.assert(property, { seed: 1, numRuns: 50, endOnFailure: true });
+});
+
+test("the bytes are the same whether pairs come as records, in columns or both ways", async () => {
+  const anyValue = fc.oneof(
+    fc.integer(),
+    fc.double(),
+    fc.string(),
+    fc.array(fc.double()),
+    fc.record({ n: fc.integer() }),
+  );
+  const anyBatches = fc.array(fc.tuple(fc.array(fc.tuple(anyKey, anyValue), { maxLength: 30 }), fc.boolean()));
+  const property = fc.asyncProperty(
+    anyBatches,
+    fc.constantFrom(1, 3, 40),
+    anyLimit,
+    async (batches, buckets, limit) => {
+      const options = { bucketing: { kind: "hash", buckets }, url: "unused", inlineBytes: 1e9, compress: false };
+      const outputOf = (form) => writeMapOutput(Readable.from(batches.map(form)), options, rig(limit));
+      const expected = await outputOf(([pairs]) => pairs);
+      expect(await outputOf(([pairs]) => columnsOf(pairs))).toEqual(expected);
+      expect(await outputOf(([pairs, inColumns]) => (inColumns ? columnsOf(pairs) : pairs))).toEqual(expected);
+    },
+  );
+  await fc.assert(property, { seed: 1, numRuns: 100, endOnFailure: true });
 });
 
 test.each([3, 20_000])("an output of %d buckets that is larger than memory comes out whole", async (buckets) => {

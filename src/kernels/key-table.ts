@@ -1,3 +1,4 @@
+import { packedArray } from "../codec/packed-array.ts";
 import { keysEqual } from "../core/key-equality.ts";
 import { hashKey } from "../core/key-hash.ts";
 import { NO_INTS, withRoomFor } from "./growing-ints.ts";
@@ -24,7 +25,7 @@ const WINDOW_KEYS = 256;
  * of every key, and the processor waits for many of them at once.
  */
 export class KeyTable {
-  readonly keys: unknown[] = [];
+  readonly keys: unknown[] = packedArray(0);
   readonly #denseLimit: number;
   readonly #sizer = new ValueSizer();
   #dense = NO_INTS;
@@ -75,11 +76,15 @@ export class KeyTable {
 
   #lookAhead(column: readonly unknown[], start: number): void {
     const count = Math.min(column.length - start, WINDOW_KEYS);
+    this.#windowColumn = column;
+    this.#windowStart = start;
+    this.#windowEnd = start + count;
+    const firstOther = this.#lookUpDense(column, start, count);
+    if (firstOther === count) return;
+
     const signatures = this.#signatures;
     const places = this.#places;
-    const slots = this.#slots;
-    const dense = this.#dense;
-    for (let offset = 0; offset < count; offset++) {
+    for (let offset = firstOther; offset < count; offset++) {
       const at = offset * SIGNATURE_WORDS;
       writeSignature(column[start + offset], signatures, at);
       if (signatures[at + 2] === INTEGER_TAG && signatures[at] >= 0 && signatures[at] < this.#denseLimit) {
@@ -88,24 +93,33 @@ export class KeyTable {
         places[offset] = hashOfSignature(signatures, at) >>> 1;
       }
     }
-    this.#windowColumn = column;
-    this.#windowStart = start;
-    this.#windowEnd = start + count;
 
+    const slots = this.#slots;
     const shift = this.#shift - 1;
     let loaded = 0;
-    for (let offset = 0; offset < count; offset++) {
+    for (let offset = firstOther; offset < count; offset++) {
       const place = places[offset];
       if (place >= 0) loaded |= slots[(place >> shift) * SLOT_WORDS];
-      else if (~place < dense.length) loaded |= dense[~place];
     }
     // Kept only so that the compiler keeps the loads.
     places[WINDOW_KEYS] = loaded;
 
     // Searching here keeps the callers' loops small. V8 compiles those again for each function, and as sums grow.
-    for (let offset = 0; offset < count; offset++) {
+    for (let offset = firstOther; offset < count; offset++) {
       this.#entries[offset] = this.#find(offset, column[start + offset], false);
     }
+  }
+
+  /** Looks up the small natural numbers with which the window starts, and gives their count. */
+  #lookUpDense(column: readonly unknown[], start: number, count: number): number {
+    const [dense, places, entries, limit] = [this.#dense, this.#places, this.#entries, this.#denseLimit];
+    for (let offset = 0; offset < count; offset++) {
+      const key = column[start + offset];
+      if (typeof key !== "number" || (key | 0) !== key || key < 0 || key >= limit) return offset;
+      places[offset] = ~key;
+      entries[offset] = key < dense.length ? dense[key | 0] - 1 : ABSENT;
+    }
+    return count;
   }
 
   #find(offset: number, key: unknown, shouldAdd: boolean): number {

@@ -49,6 +49,11 @@ function copierOf(value: unknown, seen: Set<object>): Copy | undefined {
   const isDense =
     Array.isArray(value) && entries.length === value.length && entries.every(([key], index) => key === String(index));
   if (!isDense && Object.getPrototypeOf(value) !== Object.prototype) return undefined;
+  // The deserializer boxes each number. Weights and the like are read for every record, so they are unboxed.
+  if (isDense && value.every((item) => typeof item === "number")) {
+    const numbers = Array.from(value.values());
+    return () => numbers.slice();
+  }
   const inner: [string, Copy][] = [];
   for (const [key, item] of entries) {
     const copy = copierOf(item, seen);

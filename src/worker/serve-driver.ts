@@ -12,6 +12,8 @@ import { Worker } from "./worker.ts";
  * that takes each worker about a second, and gains nothing. Later releases do not have these flags.
  */
 const OPTIMIZE_ONLY_HOT_CODE = "--interrupt-budget=1000000 --ticks-before-optimization=1";
+/** The other processors run other workers, so threads that share a collection mostly wait for each other. */
+const COLLECT_ALONE = "--no-parallel-scavenge";
 
 /** Makes this process a local worker. */
 export async function serveDriver(settings: WorkerSettings): Promise<void> {
@@ -24,6 +26,7 @@ export async function serveDriver(settings: WorkerSettings): Promise<void> {
   // A thread starts in half the time while no flag of V8's is set.
   const clock = await startWatchdog(settings, self);
   if (process.versions.node.startsWith("20.")) setFlagsFromString(OPTIMIZE_ONLY_HOT_CODE);
+  setFlagsFromString(COLLECT_ALONE);
   const diskBytes = Number.POSITIVE_INFINITY;
   const worker = new Worker({ clock, store: new AnyStore(), memoryBytes, folder, diskBytes, isShared: false });
   const send = (message: FromProcess): unknown => process.send?.(message);

@@ -173,6 +173,10 @@ export const CLASS_HOOKS = "$hibana";
 export const MEMO_HOOK = "$memo";
 /** The name under which shipped code finds the worker's `splitHook`. */
 export const SPLIT_HOOK = "$hibanaSplit";
+/** What a rewritten call gives as its count of fields, if it needs them all. */
+export const ALL_FIELDS = -1;
+/** In such a call's masks of fields, this bit stands for its own field and all after it. */
+export const LAST_FIELD_BIT = 31;
 /** The name under which shipped code finds the worker's `spreadHook`. */
 export const SPREAD_HOOK = "$hibanaSpread";
 /** The name under which shipped code finds the worker's `dateHook`. */

@@ -1,3 +1,5 @@
+import { quickFields } from "./quick-fields.ts";
+
 const { split: builtInSplit } = String.prototype;
 
 /** Past this, the call's fixed cost no longer matters. */
@@ -26,5 +28,6 @@ function quickSplit(text: string, separator: string): string[] {
 /** What rewritten calls use. `result` keeps a call a call: V8 gives other columns to errors after a parenthesis. */
 export const splitHook: object = {
   split: quickSplit,
+  fields: quickFields,
   result: (fields: unknown): unknown => fields,
 };

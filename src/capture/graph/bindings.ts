@@ -96,8 +96,7 @@ function encodeName(builder: GraphBuilder, code: Located, uses: readonly Use[], 
     throw new Refusal(named, "is not initialized yet", "Declare it before the transformation that uses it.");
   }
   if (!found && !(code instanceof Initializer && code.variable(name))) {
-    const isUsualNumber = name === "Number" && !code.facts.isClass && !isReplacedGlobal(name);
-    const onlyConverts = isUsualNumber && uses.every((use) => isConversion(code, use));
+    const onlyConverts = name === "Number" && hasUsualNumber(code) && uses.every((use) => isConversion(code, use));
     return onlyConverts ? builder.add({ kind: "quickNumber" }) : encodeGlobal(builder, code, uses, named);
   }
 
@@ -215,6 +214,12 @@ function encodeGlobal(builder: GraphBuilder, code: Located, uses: readonly Use[]
 }
 
 /** Whether the program has replaced the global, as `globalThis.fetch = myFetch` does. */
+/** Whether `Number` means the built-in to this code, wherever the code does not declare that name itself. */
+export function hasUsualNumber(code: Located): boolean {
+  if (!code.facts.free.has("Number") || code.facts.isClass || code.lookUp("Number")) return false;
+  return !(code instanceof Initializer && code.variable("Number")) && !isReplacedGlobal("Number");
+}
+
 function isReplacedGlobal(name: string): boolean {
   const value = dataAt(globalThis, name);
   return typeof value === "function" && !isNative(value) && ownerOf(value) === "user";

@@ -18,7 +18,7 @@ import { lexicalThis } from "../runtime/lexical-this.ts";
 import { nameOf } from "../runtime/members.ts";
 import { isNative, textOf } from "../syntax/function-facts.ts";
 import { wrapCode } from "../syntax/wrap-code.ts";
-import { encodeBindings, encodeCaptured, isSameFromAnywhere } from "./bindings.ts";
+import { encodeBindings, encodeCaptured, hasUsualNumber, isSameFromAnywhere } from "./bindings.ts";
 import { encodeMembers } from "./encode-object.ts";
 import type { GraphBuilder } from "./graph-builder.ts";
 
@@ -98,7 +98,7 @@ export function compileCode(
     return typeof found === "object" && builder.shipment.toRebuild.has(found.value);
   });
   const allEdits = [...edits, ...libraryMemos, ...builder.memos.note(code, trail)];
-  const compiled = { ...wrapCode(code, names, allEdits, renewedNames), readOnlyNames };
+  const compiled = { ...wrapCode(code, names, allEdits, renewedNames, hasUsualNumber(code)), readOnlyNames };
   builder.origins.set(compiled, code);
   builder.findings.code.push(code);
   return compiled;

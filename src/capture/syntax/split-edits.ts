@@ -1,9 +1,11 @@
 // Splitting lines is much of what many jobs do, and a worker has a quicker way than V8's. Calls are rewritten to try it
 // first. The call itself stays in the code, so any other receiver gives its own result or error.
 import type { AnyNode } from "acorn";
+import { debugging } from "../../plan/debugging.ts";
 import { SPLIT_HOOK } from "../../plan/shipped-graph.ts";
 import type { Edit } from "../classes/class-source.ts";
-import { keyOf, type SyntaxTree, stringOf } from "./syntax-tree.ts";
+import { fieldUsesOf } from "./split-fields.ts";
+import { isInWith, keyOf, type SyntaxTree, stringOf } from "./syntax-tree.ts";
 
 type Call = AnyNode & { type: "CallExpression" };
 type MethodCall = Call & { callee: { type: "MemberExpression" } };
@@ -19,18 +21,31 @@ export function isSplitCall(node: AnyNode): node is MethodCall {
  * Turns `line.split(" ")` into `$hibanaSplit.result(typeof line==="string"?$hibanaSplit.split(line," "):line.split(" "))`.
  * `captured` are the names that the worker declares around the code.
  */
-export function splitEdits(tree: SyntaxTree, calls: readonly AnyNode[], captured: readonly string[]): Edit[] {
+export function splitEdits(
+  tree: SyntaxTree,
+  calls: readonly AnyNode[],
+  captured: readonly string[],
+  isUsualNumber: boolean,
+): Edit[] {
   return calls.filter(isSplitCall).flatMap((call) => {
     const receiver = receiverOf(tree, call.callee.object);
     const separator = separatorOf(tree, call.arguments[0], captured);
     if (!receiver || !separator || callsUnknownMethod(tree, call)) return [];
-    const quickCall = `${SPLIT_HOOK}.split(${receiver.text},${separator})`;
+    const uses = mayLeaveFields(call) ? fieldUsesOf(tree, call, isUsualNumber) : undefined;
+    const quickCall = uses
+      ? `${SPLIT_HOOK}.fields(${receiver.text},${separator},${uses.count},${uses.texts},${uses.numbers})`
+      : `${SPLIT_HOOK}.split(${receiver.text},${separator})`;
     const opening = ` ${SPLIT_HOOK}.result(typeof ${receiver.variable}==="string"?${quickCall}:`;
     return [
       { start: call.start, end: call.start, text: opening },
       { start: call.end - 1, end: call.end, text: "))" },
     ];
   });
+}
+
+/** The separator must be known to be no part of a number. Someone at a debugger would look at every field. */
+function mayLeaveFields(call: Call): boolean {
+  return /^[^\d.-]$/.test(stringOf(call.arguments[0]) ?? "") && !debugging();
 }
 
 /** A local variable, perhaps tidied as in `line.trim()`. Nothing can tell that the variable is read twice. */
@@ -60,8 +75,7 @@ function callsUnknownMethod(tree: SyntaxTree, call: Call): boolean {
 }
 
 function isLocal(tree: SyntaxTree, identifier: AnyNode): boolean {
-  const isInWith = [...tree.ancestorsOf(identifier)].some(({ type }) => type === "WithStatement");
-  return !isInWith && tree.variableOf(identifier) !== undefined;
+  return !isInWith(tree, identifier) && tree.variableOf(identifier) !== undefined;
 }
 
 function isMethodCall(node: AnyNode): node is MethodCall {

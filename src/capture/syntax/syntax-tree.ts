@@ -146,6 +146,11 @@ export function isReassigned(variable: Variable): boolean {
   return variable.defs.length > 1 || variable.references.some((reference) => reference.isWrite() && !reference.init);
 }
 
+/** There, any name may mean a property of an object. */
+export function isInWith(tree: SyntaxTree, node: AnyNode): boolean {
+  return [...tree.ancestorsOf(node)].some(({ type }) => type === "WithStatement");
+}
+
 export function stringOf(node: AnyNode | null | undefined): string | undefined {
   if (node?.type === "Literal" && typeof node.value === "string") return node.value;
   if (node?.type === "TemplateLiteral" && node.expressions.length === 0)

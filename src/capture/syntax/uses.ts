@@ -162,7 +162,7 @@ function passesOn(parent: AnyNode, node: AnyNode): boolean {
   return parent.type === "AssignmentExpression" && parent.left === node && /^(\?\?|\|\|)=$/.test(parent.operator);
 }
 
-function isAssigned(tree: SyntaxTree, node: AnyNode): boolean {
+export function isAssigned(tree: SyntaxTree, node: AnyNode): boolean {
   const parent = tree.parentOf(node);
   switch (parent.type) {
     case "AssignmentExpression":

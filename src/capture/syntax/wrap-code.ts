@@ -24,6 +24,7 @@ export function wrapCode(
   names: readonly string[],
   edits: readonly Edit[],
   renewedNames: readonly string[],
+  isUsualNumber: boolean,
 ): Wrapped {
   const needed = [...edits, ...commonEdits(code)];
   const plain = wrapEdited(code, names, needed, renewedNames);
@@ -39,7 +40,7 @@ export function wrapCode(
   // Where two edits meet, the comparison is outside a call and inside a spread.
   const rewrites = [
     ...dates.edits,
-    ...splitEdits(code.facts.tree, nodes, names),
+    ...splitEdits(code.facts.tree, nodes, names, isUsualNumber),
     ...spreadEdits(code.facts.tree, nodes),
   ];
   if (rewrites.length === 0) return plain;

@@ -209,6 +209,8 @@ test("the pause button finds a function that never ends, and Ctrl-C ends the pau
   });
   const { client, child, ended } = await debug(project, "--inspect=0", "job.mjs");
   await client.start();
+  // Otherwise a quick first press could find the function still on its first line.
+  await client.go("Debugger.stepOver");
   // Each press meets the driver at another moment.
   for (let press = 0; press < 40; press++) {
     await client.resume();

@@ -1,10 +1,9 @@
 import { inspect } from "node:util";
 import { cloneValue, encodeValue } from "../codec/value.ts";
-import { holdsFineDate } from "../core/date-order.ts";
 import { precisionFor } from "../core/distinct-sketch.ts";
 import { HibanaError } from "../core/errors.ts";
 import type { Partitioner } from "../core/partitioner.ts";
-import { refusingFalseTies } from "../core/precise-date.ts";
+import { hasFineDates } from "../core/precise-date.ts";
 import { isPromiseLike } from "../core/promise-like.ts";
 import { DRIVER_ONLY } from "../core/shared-handle.ts";
 import { ValueMap } from "../core/value-map.ts";
@@ -1383,10 +1382,8 @@ async function aggregate<U>(rdd: object, action: string, zero: [U] | [], seq: un
       ? await aggregates.foldAsTree<U>(job, node, fold, combine)
       : await aggregates.foldPartitions<U>(job, node, fold);
     const all = [...start, ...totals];
-    // Only a worker's copy of the function tells nanoseconds apart.
-    if (all.length > 1 && holdsFineDate(all)) return aggregates.mergeInTask(job, all, combine);
-    const merge = (a: U, b: U): U => settled(action, comb(a, b));
-    return refusingFalseTies(action, () => all.slice(1).reduce(merge, theOnly(action, all)));
+    const merge = (): U => all.slice(1).reduce((a, b) => settled(action, comb(a, b)), theOnly(action, all));
+    return hasFineDates() ? aggregates.mergeExactly(job, all, combine, merge) : merge();
   });
 }
 

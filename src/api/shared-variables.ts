@@ -1,7 +1,8 @@
 import { exactCopyOf } from "../capture/exact-copy.ts";
 import { cloneValue, decodeValue, encodeValue } from "../codec/value.ts";
-import { holdsFineDate } from "../core/date-order.ts";
-import { refusingFalseTies } from "../core/precise-date.ts";
+import { watchingTies } from "../core/date-order.ts";
+import { HibanaError } from "../core/errors.ts";
+import { hasFineDates } from "../core/precise-date.ts";
 import { SHARED_HANDLE, type SharedHandle } from "../core/shared-handle.ts";
 import { AttachmentSource } from "../driver/attachments.ts";
 import { addAmounts, kindOf } from "../plan/accumulation.ts";
@@ -80,8 +81,21 @@ export function accumulator<T>(call: MethodCall, zero: T, merge?: (a: T, b: T) =
 function mergeOnDriver<T>(merge: (a: T, b: T) => T): (a: T, b: T) => T {
   let exact: typeof merge | undefined;
   return (total, amount) => {
-    if (!exact && holdsFineDate(amount)) exact = exactCopyOf(merge);
-    return refusingFalseTies("accumulator", () => (exact ?? merge)(total, amount));
+    if (!hasFineDates()) return merge(total, amount);
+    exact ??= exactCopyOf(merge) ?? refusingFalseTies(merge);
+    return exact(total, amount);
+  };
+}
+
+function refusingFalseTies<T>(merge: (a: T, b: T) => T): (a: T, b: T) => T {
+  return (total, amount) => {
+    const { value, hasFalseTie } = watchingTies(() => merge(total, amount));
+    if (!hasFalseTie) return value;
+    throw new HibanaError(
+      "BAD_VALUE",
+      "On the driver, an accumulator's merge used two dates that are too close for a number to tell apart. " +
+        "Use PreciseDate.epochNanoseconds(date) in it instead.",
+    );
   };
 }
 

@@ -7,7 +7,13 @@ const NANOSECONDS_PER_MS = 1_000_000n;
 /** A `Date` reaches this many milliseconds to either side of 1970. */
 export const LAST_DATE_MS = 8.64e15;
 
-let onNumber: ((time: number, extraNanoseconds: number) => void) | undefined;
+/** Within this many milliseconds of 1970, each microsecond has a number of its own. */
+const MICROSECONDS_APART_MS = 2 ** 43;
+
+type OnNumber = (time: number, extraNanoseconds: number) => void;
+
+let onNumber: OnNumber | undefined;
+let hasMadeFineDate = false;
 
 /**
  * A `Date` that also holds the digits below a millisecond, as a Parquet or CSV timestamp may. They count in keys and
@@ -88,32 +94,20 @@ function numberOf(epochMs: number, extraNanoseconds: number): number {
   return time === epochMs ? time + step : time - step;
 }
 
-/** Runs code that was not rewritten, and says whether it took two different times in a row for the same number. */
-export function watchingTies<T>(run: () => T): { value: T; hasFalseTie: boolean } {
+/** Runs code, and tells `watcher` of each `PreciseDate` that it turns into a number. */
+export function watchingNumbers<T>(run: () => T, watcher: OnNumber): T {
   const outer = onNumber;
-  let last = { time: Number.NaN, extraNanoseconds: 0 };
-  let hasFalseTie = false;
-  onNumber = (time, extraNanoseconds) => {
-    hasFalseTie ||= time === last.time && extraNanoseconds !== last.extraNanoseconds;
-    last = { time, extraNanoseconds };
-  };
+  onNumber = watcher;
   try {
-    const value = run();
-    return { value, hasFalseTie };
+    return run();
   } finally {
     onNumber = outer;
   }
 }
 
-/** Gives the result of a merge on the driver, unless that may rest on a wrong order of dates. */
-export function refusingFalseTies<T>(operator: string, merge: () => T): T {
-  const { value, hasFalseTie } = watchingTies(merge);
-  if (!hasFalseTie) return value;
-  throw new HibanaError(
-    "BAD_VALUE",
-    `On the driver, the function given to ${operator} compared two dates that are too close for a number to tell ` +
-      "apart. Compare PreciseDate.epochNanoseconds(date) instead.",
-  );
+/** Whether this process has made a date whose number may also be that of another time. Until then, `<` is exact. */
+export function hasFineDates(): boolean {
+  return hasMadeFineDate;
 }
 
 function defineOnPrototype(key: string | symbol, value: unknown): void {
@@ -142,6 +136,7 @@ export function dateAt(epochMs: number, extraNanoseconds: number): Date {
 export function preciseDateAt(epochMs: number, extraNanoseconds: number): PreciseDate {
   const date = new PreciseDate(epochMs);
   setExtraNanoseconds(date, extraNanoseconds);
+  hasMadeFineDate ||= extraNanoseconds % 1000 !== 0 || Math.abs(epochMs) >= MICROSECONDS_APART_MS;
   return date;
 }
 

@@ -165,7 +165,37 @@ test("a merge on the driver that cannot order its dates is refused, and the reme
   await expect(latestBy((a, b) => later(a, b))).rejects.toMatchObject(refusal);
   const exact = (a, b) => (PreciseDate.epochNanoseconds(a.at) > PreciseDate.epochNanoseconds(b.at) ? a : b);
   expect(await latestBy(exact)).toEqual(rows[1]);
-  await expect(sc.parallelize([1, 0], 2).reduce((a, b) => later(rows[a], rows[b]).n)).rejects.toMatchObject(refusal);
+  let field = "n";
+  field = "at";
+  await expect(latestBy((a, b) => (a[field] > b[field] ? a : b))).rejects.toMatchObject(refusal);
+  function byOwnField(a, b) {
+    return a[byOwnField.field] > b[byOwnField.field] ? a : b;
+  }
+  byOwnField.field = "at";
+  await expect(latestBy(byOwnField)).rejects.toMatchObject(refusal);
+});
+
+test("an accumulator may sort close dates, or take their numbers", async () => {
+  const times = nanosecondsApart(4).map(({ at }) => at);
+  const sorted = sc.accumulator([], (a, b) => [...a, ...b].sort((x, y) => x - y));
+  const span = sc.accumulator([Infinity, -Infinity], (a, b) => [Math.min(a[0], b[0]), Math.max(a[1], b[1])]);
+  await sc.parallelize(times.toReversed(), 4).foreach((at) => {
+    sorted.add([at]);
+    span.add([at, at]);
+  });
+  expect([sorted.value, span.value]).toEqual([times, [+times[0], +times[3]]]);
+});
+
+test("nanoseconds count in dates that a merge of totals has captured", async () => {
+  const rows = nanosecondsApart(2);
+  expect(await sc.parallelize([1, 0], 2).reduce((a, b) => later(rows[a], rows[b]).n)).toBe(1);
+});
+
+test("totals whose dates are not compared are merged with no further task", async () => {
+  const rows = nanosecondsApart(4);
+  const lists = sc.parallelize(rows, 2).map((row) => [row]);
+  expect(await lists.reduce((a, b) => a.concat(b))).toEqual(rows);
+  expect(lastJob(sc).tasksRun).toBe(2);
 });
 
 test("lookup finds a key that a custom partitioner placed by its nanoseconds", async () => {
@@ -180,21 +210,33 @@ test("a comparator that subtracts dates sorts them to the nanosecond", async () 
     function byTime({ at: first }, { at: second }) {
       return first - second;
     }
+    const timeOf = (row) => row.at;
     const dates = rows.map((row) => row.at).sort((a, b) => a - b);
     return [
       dates.map((date) => date.extraNanoseconds % 10),
       rows.toSorted(byTime).map((row) => row.n),
       rows.toSorted((a, b) => a?.at - b?.at || b.n - a.n).map((row) => row.n),
+      rows.toSorted((a, b) => -(timeOf(b) - timeOf(a))).map((row) => row.n),
+      rows.toSorted((a, b) => (a.at - b.at > 0 ? 1 : -1)).map((row) => row.n),
+      rows.toSorted((a, b) => -1 * (b.at - a.at)).map((row) => row.n),
     ];
   });
-  expect(await sorted.first()).toEqual(Array(3).fill([0, 1, 2, 3]));
+  expect(await sorted.first()).toEqual(Array(6).fill([0, 1, 2, 3]));
 });
 
 test("such a subtraction gives what it gives on the driver, for any other values", async () => {
   const values = [0, -0, 1, "1", "x", null, undefined, [1], {}, new Date(1), new Date(Number.NaN), new Backwards(-1)];
   const differences = (all) => {
     const minus = (a, b) => a - b;
-    return [minus(1n, 1n), minus(Object(1n), 1n), ...all.flatMap((a) => all.map((b) => minus(a, b)))];
+    let reads = 0;
+    const counting = { valueOf: () => reads++ >> 1 };
+    return [
+      minus(counting, counting),
+      reads,
+      minus(1n, 1n),
+      minus(Object(1n), 1n),
+      ...all.flatMap((a) => all.map((b) => minus(a, b))),
+    ];
   };
   expect(await sc.parallelize([values], 1).map(differences).first()).toEqual(differences(values));
 });

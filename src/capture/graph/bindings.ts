@@ -213,13 +213,13 @@ function encodeGlobal(builder: GraphBuilder, code: Located, uses: readonly Use[]
   return undefined;
 }
 
-/** Whether the program has replaced the global, as `globalThis.fetch = myFetch` does. */
 /** Whether `Number` means the built-in to this code, wherever the code does not declare that name itself. */
 export function hasUsualNumber(code: Located): boolean {
   if (!code.facts.free.has("Number") || code.facts.isClass || code.lookUp("Number")) return false;
   return !(code instanceof Initializer && code.variable("Number")) && !isReplacedGlobal("Number");
 }
 
+/** Whether the program has replaced the global, as `globalThis.fetch = myFetch` does. */
 function isReplacedGlobal(name: string): boolean {
   const value = dataAt(globalThis, name);
   return typeof value === "function" && !isNative(value) && ownerOf(value) === "user";

@@ -9,20 +9,26 @@ type Binary = AnyNode & { type: "BinaryExpression" };
 
 const ORDER_OPERATORS = new Set(["<", "<=", ">", ">="]);
 const ALWAYS_PRIMITIVE = /^(Literal|TemplateLiteral|(Unary|Update|Binary)Expression)$/;
+const PASS_SIGN = new Set([...ORDER_OPERATORS, "-", "*", "||", "&&", "??"]);
 const ASSIGNS_AS_IS = new Set(["=", "&&=", "||=", "??="]);
 
 /** Whether the node compares the order of two values, neither of which the text shows to be a primitive. */
 export function mayCompareDates(tree: SyntaxTree, node: AnyNode): node is Binary {
-  if (node.type !== "BinaryExpression" || !ORDER_OPERATORS.has(node.operator)) return false;
-  return [node.left, node.right].every((side) => !ALWAYS_PRIMITIVE.test(side.type) && !isCounter(tree, side));
+  return node.type === "BinaryExpression" && ORDER_OPERATORS.has(node.operator) && mayBeDates(tree, node);
 }
 
-/** Whether the node may be a comparator's result, as in `(a, b) => a.at - b.at`, with sides that can be read again. */
+/** Whether the node may be a comparator's result, as in `(a, b) => a.at - b.at`. */
 export function maySubtractDates(tree: SyntaxTree, node: AnyNode): node is Binary {
-  if (node.type !== "BinaryExpression" || node.operator !== "-") return false;
-  const isCandidate = (side: AnyNode): boolean =>
-    isPath(side) && !isCounter(tree, side) && !/[\r\n]/.test(tree.textOf(side));
-  return [node.left, node.right].every(isCandidate) && isComparatorResult(tree, node);
+  return (
+    node.type === "BinaryExpression" &&
+    node.operator === "-" &&
+    mayBeDates(tree, node) &&
+    isComparatorResult(tree, node)
+  );
+}
+
+function mayBeDates(tree: SyntaxTree, { left, right }: Binary): boolean {
+  return [left, right].every((side) => !ALWAYS_PRIMITIVE.test(side.type) && !isCounter(tree, side));
 }
 
 /**
@@ -37,15 +43,17 @@ export function dateEdits(
   const isPrimitive = (side: AnyNode): boolean =>
     side.type === "Identifier" && !tree.variableOf(side) && isCapturedPrimitive(side.name);
   const comparisons = nodes
-    .filter((node) => mayCompareDates(tree, node))
+    .filter((node) => mayCompareDates(tree, node) || maySubtractDates(tree, node))
     .filter(({ left, right }) => !isPrimitive(left) && !isPrimitive(right));
   const edits = comparisons.flatMap(({ start, end, left, operator }, index) => {
     const at = tokenAfter(tree, left);
     const name = `${DATE_HOOK}${index}`;
-    // A program may send a function's text elsewhere, as to a browser, where the name is unknown. After a line with no
-    // semicolon, a parenthesis would begin a call, and `!` does not. V8 drops a branch with a call that it has never seen
-    // made, which lets it inline the other. With a bare function there, a tight loop runs six times as slowly.
-    const opening = ` !!(typeof ${name}==="function"?${name}:(()=>(a,b)=>a${operator}b)())(`;
+    // After a line with no semicolon, a parenthesis would begin a call, and `!` does not. No difference starts a statement.
+    const guard = operator === "-" ? "" : "!!";
+    // A program may send a function's text elsewhere, as to a browser, where the name is unknown. V8 drops a branch with a
+    // call that it has never seen made, which lets it inline the other. With a bare function there, a tight loop runs six
+    // times as slowly.
+    const opening = ` ${guard}(typeof ${name}==="function"?${name}:(()=>(a,b)=>a${operator}b)())(`;
     return [
       { start, end: start, text: opening },
       { start: at, end: at + operator.length, text: "," },
@@ -53,36 +61,20 @@ export function dateEdits(
     ];
   });
   const declarations = comparisons.map(({ operator }, index) => {
-    const ofObjects = `${DATE_HOOK}(a,b)${operator}${DATE_HOOK}(b,a)`;
+    const ofObjects =
+      operator === "-"
+        ? `${DATE_HOOK}.differenceOf(a,b)`
+        : `${DATE_HOOK}.rankOf(a,b)${operator}${DATE_HOOK}.rankOf(b,a)`;
     return `const ${DATE_HOOK}${index}=(a,b)=>typeof a==="object"||typeof b==="object"?${ofObjects}:a${operator}b;`;
   });
-  const differences = nodes.filter((node) => maySubtractDates(tree, node));
-  return { edits: [...edits, ...differences.flatMap((node) => tieEdits(tree, node))], declarations };
+  return { edits, declarations };
 }
 
-/** A difference that is not 0 has the right sign. So only a tie is looked at again, and numbers pay next to nothing. */
-function tieEdits(tree: SyntaxTree, { start, end, left, right }: Binary): Edit[] {
-  const [a, b] = [tree.textOf(left), tree.textOf(right)];
-  // The first difference may also have been NaN or a bigint.
-  const mayBeDates = `typeof ${a}==="object"&&typeof ${DATE_HOOK}==="function"&&${a}-${b}===0`;
-  return [
-    { start, end: start, text: "(" },
-    { start: end, end, text: `||(${mayBeDates}?(${DATE_HOOK}(${a},${b})-${DATE_HOOK}(${b},${a}))/1e6:${a}-${b}))` },
-  ];
-}
-
-function isPath(node: AnyNode): boolean {
-  if (node.type === "ChainExpression") return isPath(node.expression);
-  if (node.type !== "MemberExpression") return node.type === "Identifier";
-  return isPath(node.object) && (!node.computed || node.property.type === "Literal" || isPath(node.property));
-}
-
-/** Whether a function of two parameters returns this value, perhaps as one of several choices. */
+/** Whether a function of two parameters returns this value or goes by its sign, perhaps as one of several choices. */
 function isComparatorResult(tree: SyntaxTree, node: AnyNode): boolean {
   let parent = tree.parentOf(node);
-  if (parent.type === "LogicalExpression" || parent.type === "ConditionalExpression") {
-    return isComparatorResult(tree, parent);
-  }
+  const passesSign = "operator" in parent && PASS_SIGN.has(parent.operator);
+  if (passesSign || parent.type === "ConditionalExpression") return isComparatorResult(tree, parent);
   if (parent.type === "ReturnStatement") while (!isFunction(parent)) parent = tree.parentOf(parent);
   return isFunction(parent) && parent.params.length === 2;
 }

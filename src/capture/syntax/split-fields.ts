@@ -91,7 +91,8 @@ class UseFinder {
 
   #isNumber(node: AnyNode): boolean {
     if (!this.#isUsualNumber || node.type !== "Identifier" || node.name !== "Number") return false;
-    return !this.#tree.variableOf(node) && !isInWith(this.#tree, node);
+    // Outside strict mode, a function that is declared in a block is seen outside it too.
+    return !this.#tree.variables.some(({ name }) => name === "Number") && !isInWith(this.#tree, node);
   }
 }
 

@@ -1,5 +1,6 @@
 import { encodeBlocks } from "../../codec/block-stream.ts";
 import type { Pair } from "../../core/batches.ts";
+import { watchingTies } from "../../core/date-order.ts";
 import { estimateDistinct, precisionFor } from "../../core/distinct-sketch.ts";
 import { HibanaError } from "../../core/errors.ts";
 import { type Moments, mergeMoments, noMoments } from "../../core/moments.ts";
@@ -82,9 +83,13 @@ export async function foldAsTree<U>(job: Job, node: LogicalNode, fold: Fold, com
   return pairs.sort(([a], [b]) => (a as number) - (b as number)).map(([, total]) => total as U);
 }
 
-/** Merges one or more totals, in order, on a worker. */
-export async function mergeInTask<U>(job: Job, totals: U[], merge: ShippedValue): Promise<U> {
-  const [total] = await foldPartitions<U>(job, items(job.builder, [encodeBlocks(totals, job.classes)]), { merge });
+/** Only a worker's copy of the function tells nanoseconds apart, so it takes over if the driver's could not. */
+export async function mergeExactly<U>(job: Job, totals: U[], merge: ShippedValue, mergeOnDriver: () => U): Promise<U> {
+  // The merge may change them.
+  const untouched = encodeBlocks(totals, job.classes);
+  const { value, hasFalseTie } = watchingTies(mergeOnDriver);
+  if (!hasFalseTie) return value;
+  const [total] = await foldPartitions<U>(job, items(job.builder, [untouched]), { merge });
   return total;
 }
 

@@ -1,7 +1,7 @@
 import { cloneValue, encodeValue } from "../../codec/value.ts";
+import { watchingTies } from "../../core/date-order.ts";
 import { HibanaError } from "../../core/errors.ts";
 import { HashPartitioner, type Partitioner, RangePartitioner } from "../../core/partitioner.ts";
-import { watchingTies } from "../../core/precise-date.ts";
 import { seededRandom } from "../../core/random.ts";
 import { type Ranked, Ranking } from "../../core/ranking.ts";
 import { sequence } from "../../core/sequence.ts";

@@ -50,6 +50,8 @@ export class Job implements Requester, StageRunner {
   readonly roots = new Set<LogicalNode>();
   readonly actionValues = new Set<ShippedValue>();
   readonly launches = new Set<Promise<void>>();
+  /** Hears of each task's results as they arrive. They are decoded only if it asks. */
+  onResults?: (sink: Stage["sink"], results: () => unknown[]) => void;
   readonly #dispatcher: Dispatcher;
   readonly #caches: Caches;
   readonly #badRecords: BadRecords;
@@ -147,7 +149,9 @@ export class Job implements Requester, StageRunner {
 
   committed(stage: Stage, { output, reads = [] }: Succeeded): void {
     this.#badRecords.note(stage, reads);
-    if (output.kind !== "result" || !("maxBytes" in stage.sink)) return;
+    if (output.kind !== "result") return;
+    this.onResults?.(stage.sink, () => decodeBlocks(output.bytes, this.classes));
+    if (!("maxBytes" in stage.sink)) return;
     this.#resultHeapBytes += output.heapBytes;
     if (this.#resultHeapBytes > stage.sink.maxBytes) throw resultTooLarge(stage.sink.maxBytes);
   }

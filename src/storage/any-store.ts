@@ -10,6 +10,7 @@ import {
   type ReadOptions,
   type RequestCounts,
   type S3Terms,
+  type WriteOptions,
 } from "./object-store.ts";
 import type { S3Store } from "./s3-store.ts";
 import { isS3Url } from "./urls.ts";
@@ -48,16 +49,16 @@ export class AnyStore implements ObjectStore {
     yield* (await this.#storeOf(url)).stream(url, options);
   }
 
-  async write(url: string, bytes: Uint8Array): Promise<void> {
-    return (await this.#storeOf(url)).write(url, bytes);
+  async write(url: string, bytes: Uint8Array, options?: WriteOptions): Promise<void> {
+    return (await this.#storeOf(url)).write(url, bytes, options);
   }
 
   async writePieces(url: string, pieces: readonly Uint8Array[], signal?: AbortSignal): Promise<void> {
     return (await this.#storeOf(url)).writePieces(url, pieces, signal);
   }
 
-  async writeIfAbsent(url: string, bytes: Uint8Array): Promise<boolean> {
-    return (await this.#storeOf(url)).writeIfAbsent(url, bytes);
+  async writeIfAbsent(url: string, bytes: Uint8Array, options?: WriteOptions): Promise<boolean> {
+    return (await this.#storeOf(url)).writeIfAbsent(url, bytes, options);
   }
 
   openWriter(url: string): ObjectWriter {
@@ -98,6 +99,10 @@ export class AnyStore implements ObjectStore {
 
   async deleteFolder(folder: string): Promise<void> {
     return (await this.#storeOf(folder)).deleteFolder(folder);
+  }
+
+  sync(targets: readonly (string | StagedObject)[]): Promise<void> {
+    return this.#disk.sync(targets.filter((target) => !isS3Url(typeof target === "string" ? target : target.url)));
   }
 
   /** For folders of scratch data only: see `S3Store.deleteOldVersions`. A disk keeps no versions. */

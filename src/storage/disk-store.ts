@@ -6,7 +6,9 @@ import type { StagedObject } from "../core/staged-object.ts";
 import { MB } from "../core/units.ts";
 import { briefly, diskError, hasErrno, onDisk, unlessMissing } from "./disk-errors.ts";
 import { identityOf, infoOf, readLevel, readTree, statIfPresent, versionOf } from "./disk-listing.ts";
+import { SYNCS_IN_FLIGHT, syncPath } from "./disk-sync.ts";
 import { DiskWriter, destinationOf } from "./disk-writer.ts";
+import { inParallel } from "./in-parallel.ts";
 import type {
   DeleteOptions,
   FolderListing,
@@ -14,6 +16,7 @@ import type {
   ObjectStore,
   ObjectWriter,
   ReadOptions,
+  WriteOptions,
 } from "./object-store.ts";
 import { inputChanged, stagedObjectLost } from "./store-errors.ts";
 import { byUrl } from "./urls.ts";
@@ -24,7 +27,7 @@ const CHUNK_BYTES = MB;
 /** One system call reads less than 2 GiB. */
 const LARGEST_READ_BYTES = 1024 * MB;
 
-/** Local files. Writes are atomic for other processes, but are not synced against a power cut. */
+/** Local files. Writes are atomic for other processes, and survive a power cut only once they are synced. */
 export class DiskStore implements ObjectStore {
   async stat(url: string): Promise<ObjectInfo | undefined> {
     const stats = await briefly("read", url, () => statIfPresent(url));
@@ -55,30 +58,40 @@ export class DiskStore implements ObjectStore {
     return readChunks(url, options, CHUNK_BYTES);
   }
 
-  write(url: string, bytes: Uint8Array): Promise<void> {
-    return writeObject(this, url, [bytes]);
+  async write(url: string, bytes: Uint8Array, { sync }: WriteOptions = {}): Promise<void> {
+    if (!sync) return writeObject(this, url, [bytes]);
+    const staged = await this.#stage(url, bytes);
+    try {
+      await this.sync([staged]);
+      await this.publish(staged);
+    } catch (error) {
+      await this.discard(staged).catch(() => {});
+      throw error;
+    }
+    await this.sync([path.dirname(url)]);
   }
 
   writePieces(url: string, pieces: readonly Uint8Array[], signal?: AbortSignal): Promise<void> {
     return writeObject(this, url, pieces, signal);
   }
 
-  async writeIfAbsent(url: string, bytes: Uint8Array): Promise<boolean> {
-    const writer = this.openWriter(url);
-    await writer.write(bytes);
-    const staged = await writer.stage();
+  async writeIfAbsent(url: string, bytes: Uint8Array, { sync }: WriteOptions = {}): Promise<boolean> {
+    const staged = await this.#stage(url, bytes);
     try {
+      if (sync) await this.sync([staged]);
       // Unlike a rename, a link never replaces a file.
-      await link(staged.token, url).catch((error: unknown) => {
+      await link(staged.token, url).catch(async (error: unknown) => {
         // FAT and some network disks have no links.
         if (!hasErrno(error, "EPERM", "ENOTSUP", "ENOSYS")) throw error;
-        return writeFile(url, bytes, { flag: "wx" });
+        await writeFile(url, bytes, { flag: "wx" });
+        if (sync) await this.sync([url]);
       });
+      if (sync) await this.sync([path.dirname(url)]);
       return true;
     } catch (error) {
       if (hasErrno(error, "EEXIST")) return false;
       // Another process swept the temporary file away as a leftover.
-      if (hasErrno(error, "ENOENT")) return await this.writeIfAbsent(url, bytes);
+      if (hasErrno(error, "ENOENT")) return await this.writeIfAbsent(url, bytes, { sync });
       throw diskError("write", url, error);
     } finally {
       await this.discard(staged);
@@ -126,6 +139,17 @@ export class DiskStore implements ObjectStore {
   deleteFolder(folder: string): Promise<void> {
     // The retries outlast a late writer that adds a file meanwhile.
     return onDisk("delete", folder, () => rm(folder, { recursive: true, force: true, maxRetries: 5, retryDelay: 20 }));
+  }
+
+  sync(targets: readonly (string | StagedObject)[]): Promise<void> {
+    const paths = targets.map((target) => (typeof target === "string" ? target : target.token));
+    return inParallel(new Set(paths), syncPath, SYNCS_IN_FLIGHT);
+  }
+
+  async #stage(url: string, bytes: Uint8Array): Promise<StagedObject> {
+    const writer = this.openWriter(url);
+    await writer.write(bytes);
+    return writer.stage();
   }
 }
 

@@ -24,6 +24,11 @@ export interface ReadOptions {
   readonly signal?: AbortSignal;
 }
 
+export interface WriteOptions {
+  /** Syncs the bytes before the object appears, and its folder afterwards. */
+  readonly sync?: boolean;
+}
+
 /** Each store has one way to make a delete that arrives late do nothing. */
 export interface DeleteOptions {
   /** On disk, each file is first moved into this folder, so nothing is deleted once the folder has gone. */
@@ -80,11 +85,11 @@ export interface ObjectStore {
   read(url: string, options?: ReadOptions): Promise<Buffer>;
   /** Leaving the loop early releases the file or socket. */
   stream(url: string, options?: ReadOptions): AsyncIterable<Buffer>;
-  write(url: string, bytes: Uint8Array): Promise<void>;
+  write(url: string, bytes: Uint8Array, options?: WriteOptions): Promise<void>;
   /** For content that is all in memory already: on S3 it costs a single PUT, up to 1 GiB. */
   writePieces(url: string, pieces: readonly Uint8Array[], signal?: AbortSignal): Promise<void>;
   /** False, and nothing changed, if someone else's object is there. */
-  writeIfAbsent(url: string, bytes: Uint8Array): Promise<boolean>;
+  writeIfAbsent(url: string, bytes: Uint8Array, options?: WriteOptions): Promise<boolean>;
   openWriter(url: string): ObjectWriter;
   /** Safe to repeat. */
   publish(staged: StagedObject): Promise<void>;
@@ -96,4 +101,9 @@ export interface ObjectStore {
   delete(urls: readonly string[], options?: DeleteOptions): Promise<void>;
   /** With its unfinished writes. */
   deleteFolder(folder: string): Promise<void>;
+  /**
+   * Makes these survive a power cut: an object's bytes, or the names that a folder has gained and lost. Until then a
+   * disk may keep any of the changes, in any order. What is missing is no error. S3 has nothing to do.
+   */
+  sync(targets: readonly (string | StagedObject)[]): Promise<void>;
 }

@@ -117,6 +117,9 @@ export class S3Store implements ObjectStore {
     await inParallel(await this.listStaged(folder), (staged) => this.discard(staged));
   }
 
+  /** S3 answers a request only once its change is durable. */
+  async sync(): Promise<void> {}
+
   /**
    * Does nothing unless an earlier reply has shown that the bucket keeps versions. A failure is only a warning, since
    * no result depends on this.

@@ -7,6 +7,9 @@ export class LastingStorageError extends HibanaError {
   }
 }
 
+/** What was being synced must be written anew: a second sync may succeed although the disk has dropped the bytes. */
+export class SyncError extends LastingStorageError {}
+
 /** Tells whether another attempt may get past an error of the store. */
 export function isPassingFault(error: unknown): error is HibanaError & { code: "STORAGE" } {
   return hasCode(error, "STORAGE") && !(error instanceof LastingStorageError);

@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { HibanaError } from "../core/errors.ts";
+import { foldersAbove } from "../storage/disk-sync.ts";
 import type { ObjectStore } from "../storage/object-store.ts";
 import { baseName, isS3Url, joinUrl } from "../storage/urls.ts";
 
@@ -19,6 +20,8 @@ export interface DocumentName {
 export class StreamFolder {
   readonly store: ObjectStore;
   readonly dir: string;
+  /** These are sure to be found after a power cut. */
+  readonly #lastingFolders = new Set<DocumentFolder>();
 
   constructor(store: ObjectStore, dir: string) {
     this.store = store;
@@ -52,10 +55,14 @@ export class StreamFolder {
     return content as Content;
   }
 
-  /** Resolves to false, and changes nothing, if the name is taken. */
-  create(folder: DocumentFolder, name: string, content: object): Promise<boolean> {
+  /** Writes and syncs a document. It resolves to false, and changes nothing, if the name is taken. */
+  async create(folder: DocumentFolder, name: string, content: object): Promise<boolean> {
     const document = { format: FORMAT, version: FORMAT_VERSION, sha256: checksumOf(name, content), content };
-    return this.store.writeIfAbsent(joinUrl(this.dir, folder, name), Buffer.from(JSON.stringify(document)));
+    const bytes = Buffer.from(JSON.stringify(document));
+    const isCreated = await this.store.writeIfAbsent(joinUrl(this.dir, folder, name), bytes, { sync: true });
+    if (!this.#lastingFolders.has(folder)) await this.store.sync(await foldersAbove(joinUrl(this.dir, folder)));
+    this.#lastingFolders.add(folder);
+    return isCreated;
   }
 
   delete(folder: DocumentFolder, documents: readonly DocumentName[]): Promise<void> {

@@ -15,6 +15,8 @@ export class MemoryS3 {
     return this.#objects.get(url)?.info;
   }
 
+  async sync() {}
+
   async list(folder) {
     const infos = Array.from(this.#objects.values(), ({ info }) => info);
     return infos.filter(({ url }) => url.startsWith(`${folder}/`)).sort(byUrl);

@@ -3,7 +3,15 @@ import { listInputs } from "../../formats/read/list-inputs.ts";
 import { externalInputsOf } from "../../plan/identity.ts";
 import { lineageOf } from "../../plan/lineage.ts";
 import type { LogicalNode } from "../../plan/logical-node.ts";
-import type { AnySaveOptions, FolderSchema, SaveFormat, SaveTarget, WrittenFile } from "../../plan/save.ts";
+import type {
+  AnySaveOptions,
+  FolderSchema,
+  SaveFormat,
+  SaveTarget,
+  WrittenFile,
+  WrittenPart,
+} from "../../plan/save.ts";
+import type { Stage } from "../../plan/stage.ts";
 import { isS3Url, resolveUrl } from "../../storage/urls.ts";
 import type { Backend } from "../backend.ts";
 import type { Committer } from "../commit/committer.ts";
@@ -102,6 +110,7 @@ async function commitTo(
   const relayFolder = platform.reachesLocalFiles || isS3Url(url) ? undefined : keys.shared("output");
   const committer = committerFor({ store, dir: url, mode, relayFolder });
   const target = await committer.begin();
+  job.onResults = (sink, results) => committer.prepare(finalFilesIn(sink, results));
   try {
     // Inputs are listed after `begin`, which repairs a folder that is also this job's input.
     const inputs = mode.overwrite ? await listedInputs(node, { backend, inputFiles }) : [];
@@ -121,6 +130,20 @@ async function commitTo(
     await job.drained();
     await committer.abort();
     throw error;
+  }
+}
+
+/** The files among a task's results, without drafts, which may yet be written again. */
+function finalFilesIn(sink: Stage["sink"], results: () => unknown[]): WrittenFile[] {
+  switch (sink.type) {
+    case "save":
+      return sink.spec.inference ? [] : (results() as WrittenPart[]).flatMap(({ files }) => files);
+    case "saveNamedFiles":
+    case "rewriteDrafts":
+    case "gatherParts":
+      return results() as WrittenFile[];
+    default:
+      return [];
   }
 }
 

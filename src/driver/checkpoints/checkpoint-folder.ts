@@ -1,6 +1,7 @@
 import { HibanaError } from "../../core/errors.ts";
 import type { LogicalNode } from "../../plan/logical-node.ts";
 import type { StoredCopy } from "../../plan/persistence.ts";
+import { foldersAbove } from "../../storage/disk-sync.ts";
 import { inParallel } from "../../storage/in-parallel.ts";
 import { baseName, isS3Url, joinUrl } from "../../storage/urls.ts";
 import type { Backend } from "../backend.ts";
@@ -57,6 +58,11 @@ export class CheckpointFolder {
       const remedy = "Check that nothing else deletes from the checkpoint directory, and run the action again.";
       throw new HibanaError("CORRUPT", `The checkpoint ${this.path} lost ${name} before it was committed. ${remedy}`);
     });
+    await store.sync([
+      ...parts.map(({ name }) => joinUrl(this.path, name)),
+      this.path,
+      ...(await foldersAbove(this.path)),
+    ]);
     // From here on they are kept: a write that seems to fail may have gone through.
     this.#partNames = new Set(parts.map(({ name }) => name));
     await writeManifest(store, this.path, {

@@ -6,6 +6,7 @@ import type { CheckpointRequest, CheckpointState, StoredCopy } from "../../plan/
 import { type PhysicalNode, physicalNode } from "../../plan/physical-node.ts";
 import { copyStageOf } from "../../plan/stage.ts";
 import { inParallel } from "../../storage/in-parallel.ts";
+import { SyncError } from "../../storage/store-errors.ts";
 import { joinUrl } from "../../storage/urls.ts";
 import type { Dispatcher } from "../dispatcher.ts";
 import type { Scratch } from "../scratch.ts";
@@ -100,8 +101,9 @@ export class Checkpoints {
       await folder
         .commit(parts, describePartitioning(decisions.partitioningOf(node), shipping.classes))
         .catch((error) => {
-          // Parts have vanished, so the next action writes them anew.
-          if (hasCode(error, "NOT_FOUND", "CORRUPT")) dispatcher.notify({ type: "forget", dataset: node });
+          // Parts have vanished, or may not be on the disk, so the next action writes them anew.
+          const areLost = hasCode(error, "NOT_FOUND", "CORRUPT") || error instanceof SyncError;
+          if (areLost) dispatcher.notify({ type: "forget", dataset: node });
           throw error;
         });
       this.#cut(node, parts, planned.partsFolder);

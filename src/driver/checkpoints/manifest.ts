@@ -35,7 +35,7 @@ export interface Manifest {
 
 export async function writeManifest(store: ObjectStore, folder: string, content: Manifest): Promise<void> {
   const document = { format: FORMAT, version: FORMAT_VERSION, sha256: digestOf(content), content };
-  await store.write(joinUrl(folder, MANIFEST_NAME), Buffer.from(JSON.stringify(document)));
+  await store.write(joinUrl(folder, MANIFEST_NAME), Buffer.from(JSON.stringify(document)), { sync: true });
 }
 
 /** The folder is then no checkpoint. */

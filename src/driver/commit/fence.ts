@@ -73,6 +73,7 @@ export class Fence {
     await writer.write(content);
     const staged = await writer.stage();
     try {
+      await this.#store.sync([staged]);
       await this.check();
       await this.#store.publish(staged);
     } catch (error) {

@@ -101,7 +101,7 @@ export class FolderChange {
     this.#hasFailedSave = true;
   }
 
-  /** Adds a save's files. If it throws, it has added nothing. */
+  /** Adds a save's files, which must be synced. If it throws, it has added nothing. */
   async add(files: readonly StagedFile[], schema: FolderSchema | undefined, signal: AbortSignal): Promise<void> {
     const paths = files.map(({ path }) => path);
     const publication = this.#summary ? this.#appending(files, this.#summary, schema) : await this.#replacing(files);
@@ -128,11 +128,17 @@ export class FolderChange {
       if (!(await this.#wasAppended(cause))) throw cause;
     }
     this.#state = "published";
+    await this.#folder.publisher.sync().catch((cause: unknown) => {
+      const outcome = `The new rows are in ${this.url}, so do not append them again, but a power cut may still undo the save.`;
+      throw new HibanaError("STORAGE", `${outcome} ${messageOf(cause)}`, { cause });
+    });
   }
 
   /** Takes back the `_PENDING` of a transaction that did not commit. */
   async withdraw(): Promise<void> {
-    if (this.#state === "mayBePending") await this.#folder.publisher.withdraw(this.#recorded());
+    if (this.#state !== "mayBePending") return;
+    await this.#folder.publisher.withdraw(this.#recorded());
+    await this.#folder.publisher.sync();
   }
 
   explain(error: unknown): Promise<never> {

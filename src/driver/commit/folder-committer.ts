@@ -9,6 +9,7 @@ import type { Committer } from "./committer.ts";
 import { FolderChange } from "./folder-change.ts";
 import { tidy } from "./held-folder.ts";
 import type { SaveMode } from "./output-folder.ts";
+import { PartSyncs } from "./part-syncs.ts";
 
 export interface SaveRequest {
   readonly store: ObjectStore;
@@ -43,6 +44,7 @@ export class FolderCommitter implements Committer {
   readonly #relayUrl: string | undefined;
   readonly #mode: SaveMode;
   readonly #scope: CommitScope;
+  readonly #syncs: PartSyncs;
   readonly #cancellation = new AbortController();
   #change!: FolderChange;
   #committing: Promise<void> | undefined;
@@ -53,6 +55,7 @@ export class FolderCommitter implements Committer {
     this.#url = resolveUrl(dir);
     this.#mode = mode;
     this.#scope = scope;
+    this.#syncs = new PartSyncs(store, this.#cancellation.signal);
     this.#relayUrl = relayFolder === undefined ? undefined : joinUrl(relayFolder, randomUUID());
   }
 
@@ -64,6 +67,10 @@ export class FolderCommitter implements Committer {
 
   schemaBeside(files: readonly WrittenFile[] = []): Promise<FolderSchema | undefined> {
     return this.#change.schemaBeside(files.map(({ path }) => path)).catch((error) => this.#change.explain(error));
+  }
+
+  prepare(files: readonly WrittenFile[]): void {
+    void this.#syncs.sync(files);
   }
 
   commit(files: readonly WrittenFile[], schema?: FolderSchema): Promise<void> {
@@ -87,6 +94,7 @@ export class FolderCommitter implements Committer {
         this.#change.noteStaged(staged);
         files.push(staged);
       });
+      await this.#syncs.sync(files);
       await this.#change.add(files, schema, signal);
       await this.#scope.commit(this.#change);
     } catch (error) {
@@ -104,6 +112,7 @@ export class FolderCommitter implements Committer {
 
   #close(): Promise<void> {
     this.#closing ??= (async () => {
+      await this.#syncs.stop();
       const relayUrl = this.#relayUrl;
       if (relayUrl !== undefined) await tidy(this.#url, () => this.#store.deleteFolder(relayUrl));
       if (this.#change !== undefined) await this.#scope.leave(this.#change);

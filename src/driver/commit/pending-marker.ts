@@ -12,8 +12,8 @@ export class PendingMarker {
   readonly #store: ObjectStore;
   readonly #folder: string;
   readonly #fence: Fence;
-  /** The content that this driver last read or wrote, until it has made a copy. */
-  #uncopied: Buffer | undefined;
+  /** The content that this driver last read or wrote, until it has secured it. */
+  #unsecured: Buffer | undefined;
 
   constructor(store: ObjectStore, folder: string, fence: Fence) {
     this.#store = store;
@@ -22,27 +22,32 @@ export class PendingMarker {
   }
 
   async read(): Promise<Buffer | undefined> {
-    this.#uncopied = await readPending(this.#store, this.#folder);
-    return this.#uncopied;
+    this.#unsecured = await readPending(this.#store, this.#folder);
+    return this.#unsecured;
   }
 
   async write(content: Buffer): Promise<void> {
     await this.#fence.write(PENDING, content);
-    this.#uncopied = content;
+    this.#unsecured = content;
   }
 
-  /** Makes the copy, and deletes earlier ones. Two copies show that neither has been acted on since, so either will do. */
+  /** Makes sure that the marker stays, before anything depends on it. On disk, only a power cut could take it. */
   async secure(): Promise<void> {
-    if (this.#uncopied === undefined || !isS3Url(this.#folder)) return;
-    const earlier = await copiesIn(this.#store, this.#folder);
-    await this.#fence.write(`${PENDING}-${newId()}`, this.#uncopied);
-    await this.#fence.delete(earlier);
-    this.#uncopied = undefined;
+    if (this.#unsecured === undefined) return;
+    await (isS3Url(this.#folder) ? this.#copy(this.#unsecured) : this.#store.sync([this.#folder]));
+    this.#unsecured = undefined;
   }
 
   async delete(): Promise<void> {
     await this.#fence.delete(await copiesIn(this.#store, this.#folder));
     await this.#fence.delete([PENDING]);
+  }
+
+  /** Makes the copy, and deletes earlier ones. Two copies show that neither has been acted on since, so either will do. */
+  async #copy(content: Buffer): Promise<void> {
+    const earlier = await copiesIn(this.#store, this.#folder);
+    await this.#fence.write(`${PENDING}-${newId()}`, content);
+    await this.#fence.delete(earlier);
   }
 }
 

@@ -1,10 +1,11 @@
 import { HibanaError, hasCode } from "../../core/errors.ts";
 import { FILE_LIST, faultOfFileName, PENDING, SUCCESS } from "../../formats/folder-names.ts";
 import type { StagedFile } from "../../plan/save.ts";
+import { foldersAbove } from "../../storage/disk-sync.ts";
 import { isBoundFor } from "../../storage/disk-writer.ts";
 import { inParallel } from "../../storage/in-parallel.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
-import { isS3Url, joinUrl } from "../../storage/urls.ts";
+import { isS3Url, joinUrl, parentUrl } from "../../storage/urls.ts";
 import type { Fence } from "./fence.ts";
 import type { FolderSummary } from "./folder-summary.ts";
 import { refuseAliases } from "./local-folders.ts";
@@ -56,23 +57,38 @@ export class Publisher {
     return refuseAliases(this.#folder, new Set(paths.map(folderOfPath)));
   }
 
+  /** Records a new publication, whose files' bytes the caller has synced. */
   async record(publication: Publication): Promise<void> {
-    const version = publication.transaction ? TRANSACTION_VERSION : FORMAT_VERSION;
-    const content = JSON.stringify({ version, id: this.#fence.id, ...publication });
-    await this.#marker.write(Buffer.from(content));
+    const folders = foldersLeadingTo(publication.files).map((path) => joinUrl(this.#folder, path));
+    await this.#store.sync([...folders, this.#folder, ...(await foldersAbove(this.#folder))]);
+    await this.#writeMarker(publication);
+    if (!isS3Url(this.#folder)) {
+      await this.#marker.secure().catch(async (error: unknown) => {
+        // Nothing old has been touched, so the save can still fail as if it had never come this far.
+        await this.#marker.delete();
+        throw error;
+      });
+    }
     // A transaction's log is about to depend on the marker.
     if (publication.transaction) await this.#marker.secure();
   }
 
-  /** Carries out a recorded publication. Each step is safe to repeat. */
+  /** Carries out a recorded publication. Each step is safe to repeat, and is synced before the next begins. */
   async apply({ files, stale, isFirst, summary }: Publication): Promise<void> {
     await this.#marker.secure();
-    if (!isFirst) await this.#fence.delete([SUCCESS]);
+    if (!isFirst) await this.#delete([SUCCESS]);
     // Publishing needs no fence: a later save first publishes or discards these same staged files.
     await inParallel(files, ({ staged }) => this.#store.publish(staged));
-    await this.#fence.delete(stale);
+    await this.#store.sync(files.map(({ staged }) => parentUrl(staged.url)));
+    await this.#delete(stale);
     await this.#fence.writeSuccess(summary);
+    await this.sync();
     await this.#marker.delete();
+  }
+
+  /** Until this has followed a publication's end, a power cut can bring its `_PENDING` back. */
+  sync(): Promise<void> {
+    return this.#store.sync([this.#folder]);
   }
 
   /** Settles what an earlier driver began. The folder is "broken" if that cannot be done: old and new parts are mixed. */
@@ -118,10 +134,10 @@ export class Publisher {
     await inParallel(files, ({ staged }) => this.#store.discard(staged));
     // The decision is recorded first, so that no later repair keeps the parts that this one may still delete.
     const removal = { files: [], stale: [...stale, ...files.map(({ path }) => path)], isFirst };
-    await this.record(removal);
+    await this.#writeMarker(removal);
     if (!isFirst) return this.apply(removal);
     await this.#marker.secure();
-    await this.#fence.delete([SUCCESS, ...removal.stale]);
+    await this.#delete([SUCCESS, ...removal.stale]);
     await this.#marker.delete();
   }
 
@@ -132,6 +148,16 @@ export class Publisher {
     const pending = await readPublication(this.#store, this.#folder);
     if (pending === "damaged" || (pending && pathsOf(pending).includes(file.path))) return false;
     return (await this.#store.stat(file.staged.url)) !== undefined;
+  }
+
+  #writeMarker(publication: Publication): Promise<void> {
+    const version = publication.transaction ? TRANSACTION_VERSION : FORMAT_VERSION;
+    return this.#marker.write(Buffer.from(JSON.stringify({ version, id: this.#fence.id, ...publication })));
+  }
+
+  async #delete(paths: readonly string[]): Promise<void> {
+    await this.#fence.delete(paths);
+    await this.#store.sync(paths.map((path) => parentUrl(joinUrl(this.#folder, path))));
   }
 
   async #pending(): Promise<Publication | "damaged" | undefined> {
@@ -172,6 +198,15 @@ export async function readPublication(
 
 function pathsOf({ files, stale }: Publication): string[] {
   return [...files.map(({ path }) => path), ...stale];
+}
+
+/** Every folder below the output folder that is on the path of one of these files. */
+function foldersLeadingTo(files: readonly StagedFile[]): string[] {
+  const folders = new Set<string>();
+  for (const { path } of files) {
+    for (let end = path.indexOf("/"); end >= 0; end = path.indexOf("/", end + 1)) folders.add(path.slice(0, end));
+  }
+  return [...folders];
 }
 
 function undecided(folder: string, owner: string): HibanaError {

@@ -4,7 +4,7 @@ import { hasCode } from "../../core/errors.ts";
 import { inParallel } from "../../storage/in-parallel.ts";
 import type { ObjectStore } from "../../storage/object-store.ts";
 import { readIfPresent } from "../../storage/read-if-present.ts";
-import { joinUrl, resolveUrl } from "../../storage/urls.ts";
+import { joinUrl, parentUrl, resolveUrl } from "../../storage/urls.ts";
 import type { Claimant } from "./folder-claim.ts";
 import { HeldFolder } from "./held-folder.ts";
 import { brokenFolder, readPublication } from "./publication.ts";
@@ -33,7 +33,9 @@ export function claimantOf(log: TransactionLog, id: string): Claimant {
 /** An intent is a file that names a folder in which a transaction may have left something. This gives its URL. */
 export async function writeIntent({ store, dir }: TransactionLog, name: string, folder: string): Promise<string> {
   const url = joinUrl(resolveUrl(dir), name);
-  await store.write(url, Buffer.from(folder));
+  await store.write(url, Buffer.from(folder), { sync: true });
+  // The first intent makes its folder.
+  await store.sync([parentUrl(resolveUrl(dir))]);
   return url;
 }
 
@@ -89,6 +91,7 @@ async function holding(log: TransactionLog, url: string, work: (folder: HeldFold
   try {
     await folder.take();
     await work(folder).catch((error: unknown) => folder.explain(error));
+    await folder.publisher.sync();
   } finally {
     await folder.release();
   }

@@ -76,6 +76,7 @@ export class StatesInBatch implements BatchState<StateMethods, StateDescription>
     const updates = await Promise.all([...this.#updates.values()].map((update) => update()));
     const updated = updates.map(({ state }) => state);
     await this.#folder.bringFromWorkers(filesOf(updated));
+    await this.#folder.syncNew(filesOf(updated), filesOf(this.#committed));
     const states = [...new Map([...this.#committed, ...updated].map((state) => [state.name, state])).values()];
     return {
       description: { version: STATE_VERSION, states },

@@ -5,7 +5,7 @@ import { copyObject } from "../../driver/relay.ts";
 import { type Dataset, newDataset } from "../../plan/logical-node.ts";
 import type { TableFile } from "../../plan/table.ts";
 import { inParallel } from "../../storage/in-parallel.ts";
-import { baseName, isS3Url, joinUrl } from "../../storage/urls.ts";
+import { baseName, isS3Url, joinUrl, parentUrl } from "../../storage/urls.ts";
 import type { StateLocation } from "../state-store.ts";
 
 const foldersByDriver = new WeakMap<Driver, Map<string, StateFolder>>();
@@ -67,6 +67,13 @@ export class StateFolder {
   /** Puts the files that tasks have written in the folder. */
   bringFromWorkers(files: readonly TableFile[]): Promise<void> {
     return this.#copyMissing(files, this.forWorkers, this.#folder);
+  }
+
+  /** Syncs the files that are not among those committed, so that a commit may name them. */
+  async syncNew(files: readonly TableFile[], committed: readonly TableFile[]): Promise<void> {
+    const synced = new Set(committed.map(({ name }) => name));
+    const urls = files.filter(({ name }) => !synced.has(name)).map(({ name }) => joinUrl(this.#folder, name));
+    if (urls.length > 0) await this.#driver.backend.store.sync([...urls, this.#folder, parentUrl(this.#folder)]);
   }
 
   /** Deletes the files that attempts up to this one wrote, but for those given. */

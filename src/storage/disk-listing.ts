@@ -4,16 +4,13 @@ import path from "node:path";
 import { briefly, onDisk, unlessMissing } from "./disk-errors.ts";
 import { inParallel } from "./in-parallel.ts";
 import type { FolderListing, ObjectInfo } from "./object-store.ts";
+import { versionOf } from "./versions.ts";
 
 const STATS_IN_A_TURN = 64;
 
-export function versionOf(stats: BigIntStats): string {
-  return `${stats.size}-${stats.mtimeNs}`;
-}
-
 /** Survives a rename, and tells apart two files of one size that were written in one tick of the clock. */
 export function identityOf(stats: BigIntStats): string {
-  return `${stats.ino}-${versionOf(stats)}`;
+  return `${stats.ino}-${stats.size}-${stats.mtimeNs}`;
 }
 
 export function infoOf(url: string, stats: BigIntStats): ObjectInfo {

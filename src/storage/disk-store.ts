@@ -5,7 +5,7 @@ import { HibanaError } from "../core/errors.ts";
 import type { StagedObject } from "../core/staged-object.ts";
 import { MB } from "../core/units.ts";
 import { briefly, diskError, hasErrno, onDisk, unlessMissing } from "./disk-errors.ts";
-import { identityOf, infoOf, readLevel, readTree, statIfPresent, versionOf } from "./disk-listing.ts";
+import { identityOf, infoOf, readLevel, readTree, statIfPresent } from "./disk-listing.ts";
 import { SYNCS_IN_FLIGHT, syncPath } from "./disk-sync.ts";
 import { DiskWriter, destinationOf } from "./disk-writer.ts";
 import { inParallel } from "./in-parallel.ts";
@@ -20,6 +20,7 @@ import type {
 } from "./object-store.ts";
 import { inputChanged, stagedObjectLost } from "./store-errors.ts";
 import { byUrl } from "./urls.ts";
+import { isSameVersion, versionOf } from "./versions.ts";
 import { writeObject } from "./write-object.ts";
 
 const BRIEF_READ_BYTES = 64 * 1024;
@@ -194,6 +195,6 @@ async function* readChunks(url: string, options: ReadOptions, chunkBytes: number
 function checkedSize(descriptor: number, url: string, version: string | undefined): number {
   const stats = fstatSync(descriptor, { bigint: true });
   if (stats.isDirectory()) throw new HibanaError("NOT_FOUND", `Cannot read ${url}: it is a folder, not a file.`);
-  if (version !== undefined && versionOf(stats) !== version) throw inputChanged(url);
+  if (version !== undefined && !isSameVersion(versionOf(stats), version)) throw inputChanged(url);
   return Number(stats.size);
 }

@@ -4,7 +4,7 @@ import type { StagedObject } from "../core/staged-object.ts";
 export interface ObjectInfo {
   readonly url: string;
   readonly bytes: number;
-  /** Changes when the object is replaced: the ETag, or size and modification time. */
+  /** Changes when the object is replaced: the ETag, or a local file's size and times. `versions.ts` compares and stores it. */
   readonly version: string;
   readonly modifiedMs: number;
 }

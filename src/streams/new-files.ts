@@ -4,6 +4,7 @@ import { type InputFile, listArrivals } from "../formats/read/list-inputs.ts";
 import { inParallel } from "../storage/in-parallel.ts";
 import type { ObjectStore } from "../storage/object-store.ts";
 import { byUrl, isInside, isS3Url } from "../storage/urls.ts";
+import { storedVersion } from "../storage/versions.ts";
 import type { FileChanges, FileVersion, ProcessedFile } from "./processed-files.ts";
 import type { StreamSettings } from "./stream-options.ts";
 
@@ -57,11 +58,11 @@ export async function findNewFiles(
 }
 
 export function versionOf({ path, bytes, version }: FileVersion): FileVersion {
-  return { path, bytes, version };
+  return { path, bytes, version: storedVersion(version) };
 }
 
 export function isSameVersion(a: FileVersion, b: FileVersion): boolean {
-  return a.bytes === b.bytes && a.version === b.version;
+  return a.bytes === b.bytes && storedVersion(a.version) === storedVersion(b.version);
 }
 
 /** A local file is read through for its hash. On S3 the ETag already follows from the bytes. */

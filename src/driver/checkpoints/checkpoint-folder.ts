@@ -4,6 +4,7 @@ import type { StoredCopy } from "../../plan/persistence.ts";
 import { foldersAbove } from "../../storage/disk-sync.ts";
 import { inParallel } from "../../storage/in-parallel.ts";
 import { baseName, isS3Url, joinUrl } from "../../storage/urls.ts";
+import { storedVersion } from "../../storage/versions.ts";
 import type { Backend } from "../backend.ts";
 import type { InputFiles } from "../input-files.ts";
 import { copyObject } from "../relay.ts";
@@ -54,7 +55,7 @@ export class CheckpointFolder {
     const parts = copies.map(({ url, bytes, checksum }) => {
       const name = baseName(url);
       const object = objects.get(name);
-      if (object?.bytes === bytes) return { name, bytes, checksum, version: object.version };
+      if (object?.bytes === bytes) return { name, bytes, checksum, version: storedVersion(object.version) };
       const remedy = "Check that nothing else deletes from the checkpoint directory, and run the action again.";
       throw new HibanaError("CORRUPT", `The checkpoint ${this.path} lost ${name} before it was committed. ${remedy}`);
     });

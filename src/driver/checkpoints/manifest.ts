@@ -4,6 +4,7 @@ import { digestOf } from "../../plan/identity.ts";
 import { inParallel } from "../../storage/in-parallel.ts";
 import type { ObjectInfo, ObjectStore } from "../../storage/object-store.ts";
 import { baseName, joinUrl } from "../../storage/urls.ts";
+import { isSameVersion } from "../../storage/versions.ts";
 
 const FORMAT = "hibana-checkpoint";
 const FORMAT_VERSION = 1;
@@ -74,7 +75,7 @@ async function checkParts(store: ObjectStore, folder: string, parts: readonly Ma
   await inParallel(parts, async ({ name, bytes, checksum, version }) => {
     const object = objects.get(name);
     if (object?.bytes !== bytes) throw corrupt(folder, `${name} is missing or cut`);
-    if (object.version === version || bytes === 0) return;
+    if (isSameVersion(object.version, version) || bytes === 0) return;
     let found = 0;
     for await (const chunk of store.stream(object.url)) found = crc32(chunk, found);
     if (found !== checksum) throw corrupt(folder, `${name} fails its checksum`);

@@ -6,6 +6,7 @@ import { isShipped } from "../../plan/operation.ts";
 import type { CheckpointRequest } from "../../plan/persistence.ts";
 import { changeTimeOf } from "../../storage/disk-listing.ts";
 import { isS3Url, joinUrl } from "../../storage/urls.ts";
+import { storedVersion } from "../../storage/versions.ts";
 import type { FolderParts } from "./checkpoint-folder.ts";
 import { type Manifest, readManifest } from "./manifest.ts";
 
@@ -72,7 +73,7 @@ export class Reuse {
 
 /** A local file may be replaced by another of the same size and modification time. */
 async function stateOf({ path, url, bytes, version }: InputFile): Promise<unknown[]> {
-  return isS3Url(url) ? [path, bytes, version] : [path, bytes, version, await changeTimeOf(url)];
+  return isS3Url(url) ? [path, bytes, version] : [path, bytes, storedVersion(version), await changeTimeOf(url)];
 }
 
 /** The user gave a name in order to reuse the checkpoint, so is told why that cannot be. */

@@ -5,6 +5,7 @@ import { scalarText } from "../../formats/write/scalar-text.ts";
 import type { WrittenFile } from "../../plan/save.ts";
 import type { ObjectInfo } from "../../storage/object-store.ts";
 import { isInside, joinUrl, parentUrl } from "../../storage/urls.ts";
+import { isSameVersion } from "../../storage/versions.ts";
 import { trueUrl } from "./local-folders.ts";
 
 /** One of a job's file sources. */
@@ -32,7 +33,7 @@ export async function refuseUnreadRows(folder: string, inputs: readonly ListedIn
       throw error;
     });
     for (const { url, version } of files) {
-      if (versions.get(url) === version || !(await isInFolder(url))) continue;
+      if (isSameVersion(versions.get(url) ?? "", version) || !(await isInFolder(url))) continue;
       throw new HibanaError(
         "INPUT_CHANGED",
         `Cannot overwrite ${folder}: ${url} was written after this RDD listed its input, so its rows would be lost. ` +

@@ -25,11 +25,6 @@ export function statIfPresent(url: string): BigIntStats | undefined {
   }
 }
 
-/** `cp -p`, `tar` and build tools set a file's modification time, but no program can set the time of its last change. */
-export function changeTimeOf(url: string): Promise<string> {
-  return onDisk("read", url, async () => String(statIfPresent(url)?.ctimeNs));
-}
-
 /** The path with its links followed. One that leads nowhere stays as it is, for its reader to report. */
 export async function realPathOf(url: string): Promise<string> {
   return (await onDisk("read", url, () => realpath(url).catch(unlessMissing))) ?? url;

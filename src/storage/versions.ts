@@ -13,6 +13,11 @@ export function storedVersion(version: string): string {
   return STAMPED.exec(version)?.groups?.stored ?? version;
 }
 
+/** `cp -p`, `tar` and build tools set a file's modification time, but no program can set this one. S3 has none. */
+export function changeTimeIn(version: string): string | undefined {
+  return STAMPED.exec(version)?.groups?.changed;
+}
+
 /** Either may be a stored version. A change of permissions or links leaves a file the same version. */
 export function isSameVersion(a: string, b: string): boolean {
   if (a === b) return true;

@@ -94,6 +94,26 @@ describe("a change is never hidden by reuse", () => {
     expect(await run(dir, program, { env: { SECRET: "hunter22" } })).toEqual({ records: [8], reused: 0 });
   });
 
+  test("an input that was rewritten after its records were cached", async () => {
+    const [dir, input] = [newFolder(), join(newFolder(), "a.txt")];
+    function put(text: string) {
+      writeFileSync(input, text);
+      utimesSync(input, 1000, 1000);
+    }
+    put("old");
+    const sc = await newContext({ parallelism: 1 });
+    sc.setCheckpointDir(dir);
+    const lines = sc.textFile(input).cache();
+    await lines.count();
+    put("new");
+    expect(await lines.checkpoint("step").collect()).toEqual(["old"]);
+    await sc.stop();
+    expect(await run(dir, (later) => later.textFile(input).cache().checkpoint("step"))).toEqual({
+      records: ["new"],
+      reused: 0,
+    });
+  });
+
   test("an input's size, time or content alone, or another input in its folder", async () => {
     const [dir, inputs] = [newFolder(), newFolder()];
     const program: Program = (sc) => sc.textFile(inputs).checkpoint("step");

@@ -4,9 +4,8 @@ import { combineEffects, dependsOnInputsAlone, type Effects } from "../../plan/e
 import { digestOf, externalInputsOf, type Identity } from "../../plan/identity.ts";
 import { isShipped } from "../../plan/operation.ts";
 import type { CheckpointRequest } from "../../plan/persistence.ts";
-import { changeTimeOf } from "../../storage/disk-listing.ts";
 import { isS3Url, joinUrl } from "../../storage/urls.ts";
-import { storedVersion } from "../../storage/versions.ts";
+import { changeTimeIn, storedVersion } from "../../storage/versions.ts";
 import type { FolderParts } from "./checkpoint-folder.ts";
 import { type Manifest, readManifest } from "./manifest.ts";
 
@@ -55,7 +54,7 @@ export class Reuse {
   /** Of the code, captured values, environment, input files and version: a change in any is another folder. */
   async #fingerprintOf(identity: Identity, { name, version }: CheckpointRequest): Promise<string> {
     const listings = await Promise.all(externalInputsOf(identity).map((input) => this.#driver.inputFiles.list(input)));
-    const inputs = await Promise.all(listings.map((files) => Promise.all(files.map(stateOf))));
+    const inputs = listings.map((files) => files.map(stateOf));
     return digestOf([identity.hash, this.#environment, inputs, name, version]).slice(0, FINGERPRINT_CHARS);
   }
 
@@ -72,8 +71,8 @@ export class Reuse {
 }
 
 /** A local file may be replaced by another of the same size and modification time. */
-async function stateOf({ path, url, bytes, version }: InputFile): Promise<unknown[]> {
-  return isS3Url(url) ? [path, bytes, version] : [path, bytes, storedVersion(version), await changeTimeOf(url)];
+function stateOf({ path, url, bytes, version }: InputFile): unknown[] {
+  return isS3Url(url) ? [path, bytes, version] : [path, bytes, storedVersion(version), changeTimeIn(version)];
 }
 
 /** The user gave a name in order to reuse the checkpoint, so is told why that cannot be. */

@@ -1,6 +1,7 @@
 // Folders of logs and exports often have a link such as `latest` beside the file or folder that it leads to.
 import { realPathOf } from "../../storage/disk-listing.ts";
 import { isS3Url } from "../../storage/urls.ts";
+import { storedVersion } from "../../storage/versions.ts";
 import { badInput } from "./input-errors.ts";
 import type { InputFile } from "./list-inputs.ts";
 
@@ -8,7 +9,8 @@ import type { InputFile } from "./list-inputs.ts";
 export async function refuseLinkedTwins(files: readonly InputFile[]): Promise<void> {
   const byVersion = new Map<string, Set<string>>();
   for (const { url, version, bytes } of files) {
-    if (bytes > 0 && !isS3Url(url)) byVersion.set(version, (byVersion.get(version) ?? new Set<string>()).add(url));
+    const stored = storedVersion(version);
+    if (bytes > 0 && !isS3Url(url)) byVersion.set(stored, (byVersion.get(stored) ?? new Set<string>()).add(url));
   }
   // Twins have one size and time, so few files need a closer look.
   const suspects = [...byVersion.values()].flatMap((urls) => (urls.size > 1 ? [...urls] : []));

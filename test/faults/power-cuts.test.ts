@@ -112,9 +112,9 @@ async function syncsOf(work) {
 }
 
 describe("what is synced", () => {
-  test("is no shuffle, cache file, claim or draft that is written again", async () => {
+  test("is no shuffle, cache file or claim", async () => {
     const dir = `${realpathSync(newFolder())}/out`;
-    const rows = sc.parallelize([{ a: 1 }, { b: 2 }], 2).cache();
+    const rows = sc.parallelize([{ a: 1 }, { a: 2 }], 2).cache();
     expect(await syncsOf(() => rows.repartition(3).cache().count())).toEqual([]);
     const files = (await syncsOf(() => rows.saveAsParquetFile(dir))).filter((path) => !dir.startsWith(path));
     const names = files.map((path) => basename(path).split(".")[1] ?? path);

@@ -110,7 +110,7 @@ async function commitTo(
   const relayFolder = platform.reachesLocalFiles || isS3Url(url) ? undefined : keys.shared("output");
   const committer = committerFor({ store, dir: url, mode, relayFolder });
   const target = await committer.begin();
-  job.onResults = (sink, results) => committer.prepare(finalFilesIn(sink, results));
+  job.onResults = (sink, results) => committer.prepare(filesIn(sink, results));
   try {
     // Inputs are listed after `begin`, which repairs a folder that is also this job's input.
     const inputs = mode.overwrite ? await listedInputs(node, { backend, inputFiles }) : [];
@@ -133,11 +133,11 @@ async function commitTo(
   }
 }
 
-/** The files among a task's results, without drafts, which may yet be written again. */
-function finalFilesIn(sink: Stage["sink"], results: () => unknown[]): WrittenFile[] {
+/** The files among a task's results. A draft is among them, since it is seldom written again. */
+function filesIn(sink: Stage["sink"], results: () => unknown[]): WrittenFile[] {
   switch (sink.type) {
     case "save":
-      return sink.spec.inference ? [] : (results() as WrittenPart[]).flatMap(({ files }) => files);
+      return (results() as WrittenPart[]).flatMap(({ files }) => files);
     case "saveNamedFiles":
     case "rewriteDrafts":
     case "gatherParts":

@@ -19,12 +19,15 @@ export const besidePySpark = (scale: number): Promise<void> => compare(pySpark()
 /** From process start to a first result, and 10,000 empty tasks. */
 export const overheads = (): Promise<void> => compare(scalaSpark(), ["startup", "tasks"], 1);
 
-/** Ten times the data should take about ten times as long. */
+export const SMALL_WORKERS = { workerMemoryMb: 256 };
+
+/** Ten times the data should take about ten times as long, in small workers. */
 export async function growth(scale: number): Promise<void> {
   const rows: Record<string, object> = {};
   for (const [workload, dataSets] of Object.entries(WORKLOADS)) {
     const secondsAt = async (size: number): Promise<number> =>
-      (await timedRun(HIBANA, { workload, inputs: ensureInputs(dataSets, size), rounds: 1 })).lastRoundSeconds;
+      (await timedRun(HIBANA, { workload, inputs: ensureInputs(dataSets, size), rounds: 1, options: SMALL_WORKERS }))
+        .lastRoundSeconds;
     const [small, large] = [await secondsAt(scale), await secondsAt(10 * scale)];
     rows[workload] = { "input, s": rounded(small), "ten times, s": rounded(large), ratio: rounded(large / small) };
   }

@@ -1,13 +1,12 @@
 // Hibana's first job on JSON Lines, CSV and Parquet files, beside the second, warm query of an SQL engine.
 import { join } from "node:path";
 import { duckDbSql, type EngineCommand, HIBANA_ON_FORMATS, sparkSql } from "../engines.ts";
-import { rounded } from "../speed.ts";
+import { rounded, SMALL_WORKERS } from "../speed.ts";
 import { type Timing, timedRun } from "../timed-run.ts";
 import { answerOf, openDuckDb, sqlString } from "./duckdb.ts";
 import { ensureInput, INPUTS } from "./inputs.ts";
 import { WORKLOADS } from "./workloads.ts";
 
-const SMALL_WORKERS = { workerMemoryMb: 256 };
 const MOST_GROWTH = 13;
 
 export const besideSparkSql = (scale: number): Promise<void> => compare(sparkSql(), scale);

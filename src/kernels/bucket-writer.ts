@@ -1,6 +1,5 @@
 import { blockRawBytes, encodeBlock } from "../codec/block.ts";
-import type { Batches } from "../core/batches.ts";
-import { BATCH_RECORDS, type Batch } from "../core/batches.ts";
+import { BATCH_RECORDS, type Batch, type Batches } from "../core/batches.ts";
 import { PairColumns } from "../core/pair-columns.ts";
 import { MB } from "../core/units.ts";
 import { BlockBuckets } from "./block-buckets.ts";

@@ -1,6 +1,5 @@
 import { crc32 } from "node:zlib";
-import type { Batch } from "../core/batches.ts";
-import { type LazyBatches, recordsOf } from "../core/batches.ts";
+import { type Batch, type LazyBatches, recordsOf } from "../core/batches.ts";
 import { PairColumns } from "../core/pair-columns.ts";
 import { BucketWriter, type BucketWriterOptions } from "../kernels/bucket-writer.ts";
 import type { KernelContext } from "../kernels/kernel-context.ts";

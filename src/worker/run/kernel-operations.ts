@@ -1,5 +1,4 @@
-import type { Batch, Batches } from "../../core/batches.ts";
-import { built, type LazyBatches } from "../../core/batches.ts";
+import { type Batch, type Batches, built, type LazyBatches } from "../../core/batches.ts";
 import { seededRandom } from "../../core/random.ts";
 import { combineByKey, combinePartially } from "../../kernels/combine.ts";
 import { cogroup, groupByKey } from "../../kernels/group.ts";

@@ -1,5 +1,4 @@
-import type { LazyBatches } from "../../core/batches.ts";
-import { built } from "../../core/batches.ts";
+import { built, type LazyBatches } from "../../core/batches.ts";
 import type { StageNode } from "../../plan/invocation.ts";
 import type { Kernel, Step } from "../../plan/operation.ts";
 import type { Recipe } from "../../plan/task.ts";

@@ -1,8 +1,7 @@
 import { encodeBlock } from "../../codec/block.ts";
 import { decodeBlocks, encodeBlocks } from "../../codec/block-stream.ts";
 import { decodeValue } from "../../codec/value.ts";
-import type { Batch, Batches } from "../../core/batches.ts";
-import { built, type LazyBatches } from "../../core/batches.ts";
+import { type Batch, type Batches, built, type LazyBatches } from "../../core/batches.ts";
 import { keysEqual } from "../../core/key-equality.ts";
 import { checkExpansion } from "../../core/shared-references.ts";
 import { estimateBytes } from "../../core/size-estimate.ts";

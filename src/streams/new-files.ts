@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { HibanaError, hasCode } from "../core/errors.ts";
+import type { KnownCommits } from "../formats/read/databricks-commits.ts";
 import { type InputFile, listArrivals } from "../formats/read/list-inputs.ts";
 import { inParallel } from "../storage/in-parallel.ts";
 import type { ObjectStore } from "../storage/object-store.ts";
@@ -25,8 +26,9 @@ export async function findNewFiles(
   store: ObjectStore,
   { dir, input, onChangedFile }: StreamSettings,
   processed: ReadonlyMap<string, ProcessedFile>,
+  knownCommits: KnownCommits,
 ): Promise<NewFiles> {
-  const { files: arrivals, pendingFolders, halfCopied } = await listArrivals(store, input);
+  const { files: arrivals, pendingFolders, halfCopied } = await listArrivals(store, input, knownCommits);
   const isLeftOut = (path: string): boolean => [dir, ...pendingFolders].some((folder) => isInside(folder, path));
   const listed = new Map(arrivals.filter(({ path }) => !isLeftOut(path)).map((file) => [file.path, file]));
 

@@ -10,6 +10,7 @@ import {
   Transaction,
   type TransactionLog,
 } from "../driver/commit/transaction.ts";
+import type { KnownCommits } from "../formats/read/databricks-commits.ts";
 import { inParallel } from "../storage/in-parallel.ts";
 import { type BatchFunction, callWithBatch } from "./batch.ts";
 import { CommitLog, type Position } from "./commit-log.ts";
@@ -62,6 +63,7 @@ interface OpenedStream {
 class StreamRun {
   readonly #call: MethodCall;
   readonly #settings: StreamSettings;
+  readonly #knownCommits: KnownCommits = new Map();
   readonly #body: BatchFunction;
   readonly #folder: StreamFolder;
   readonly #log: CommitLog;
@@ -127,7 +129,7 @@ class StreamRun {
 
   async #pass(): Promise<void> {
     try {
-      const found = await findNewFiles(this.#folder.store, this.#settings, this.#processed.toMap());
+      const found = await findNewFiles(this.#folder.store, this.#settings, this.#processed.toMap(), this.#knownCommits);
       const batches = planPass(found, this.#log.position, this.#settings);
       this.#account.noteWaiting([...found.pendingFolders, ...found.halfCopied]);
       if (batches.length === 0) await this.#recordListing(found.changes);

@@ -1,4 +1,6 @@
-import { describe, expect, test } from "vitest";
+import { writeFileSync } from "node:fs";
+import { basename } from "node:path";
+import { describe, expect, test, vi } from "vitest";
 import { listArrivals, listInputs } from "../../src/formats/read/list-inputs.ts";
 import { failure, folderOf, read, WatchedStore } from "./reading.ts";
 
@@ -143,6 +145,29 @@ test.each([
   expect(await read("text", folder, { rawFiles: true })).toEqual(["a", "b"]);
   expect((await listArrivals(new WatchedStore(), [folder])).files).toMatchObject([{ path: `${folder}/${live}` }]);
   expect(await read("text", folderOf({ [live]: "b", _committed_2: commit }))).toEqual(["b"]);
+});
+
+test("a stream reads each of Databricks' commits once, and one that was cut short again", async () => {
+  const [first, second] = ["part-00000-tid-1-a.txt", "part-00000-tid-2-b.txt"];
+  const commitOf = (name) => JSON.stringify({ added: [name], removed: [] });
+  const folder = folderOf({
+    [first]: "a",
+    [second]: "b",
+    _committed_1: commitOf(first),
+    _started_2: "",
+    _committed_2: "{",
+  });
+  const [store, known] = [new WatchedStore(), new Map()];
+  const reads = vi.spyOn(store, "read");
+  const arrivals = async () => (await listArrivals(store, [folder], known)).files.map(({ path }) => basename(path));
+  expect(await arrivals()).toEqual([first]);
+  writeFileSync(`${folder}/_committed_2`, commitOf(second));
+  expect([await arrivals(), await arrivals()]).toEqual(Array(2).fill([first, second]));
+  expect(reads.mock.calls.map(([url]) => basename(url)).sort()).toEqual([
+    "_committed_1",
+    "_committed_2",
+    "_committed_2",
+  ]);
 });
 
 test("an empty object that marks a folder on S3 does not hide the folder's files", async () => {

@@ -10,10 +10,13 @@ export type Uncommitted = "unfinished" | "abandoned" | "replaced";
 /** Judges a file of one folder by its name. */
 export type CommitTest = (name: string) => Uncommitted | undefined;
 
-interface Commit {
+export interface Commit {
   readonly added: ReadonlySet<unknown>;
   readonly removed: readonly unknown[];
 }
+
+/** The commits that earlier listings read, by folder and job. A job commits once, so a stream need not read one again. */
+export type KnownCommits = Map<string, ReadonlyMap<string, Commit | undefined>>;
 
 const STARTED = "_started_";
 const COMMITTED = "_committed_";
@@ -24,14 +27,17 @@ export async function readCommits(
   store: Pick<Lister, "read">,
   folder: string,
   markers: readonly string[],
+  known?: KnownCommits,
 ): Promise<CommitTest> {
   const idsOf = (prefix: string): string[] =>
     markers.filter((name) => name.startsWith(prefix)).map((name) => name.slice(prefix.length));
   const read = async (id: string): Promise<[string, Commit | undefined]> => [
     id,
-    commitOf(await readIfPresent(store, joinUrl(folder, COMMITTED + id))),
+    known?.get(folder)?.get(id) ?? commitOf(await readIfPresent(store, joinUrl(folder, COMMITTED + id))),
   ];
   const commits = new Map(await Promise.all(idsOf(COMMITTED).map(read)));
+  if (commits.size > 0) known?.set(folder, commits);
+  else known?.delete(folder);
   const started = new Set(idsOf(STARTED));
   const removed = new Set([...commits.values()].flatMap((commit) => commit?.removed ?? []));
   return (name) => {

@@ -5,7 +5,7 @@ import { REQUESTS_IN_FLIGHT } from "../../storage/in-parallel.ts";
 import type { ObjectInfo } from "../../storage/object-store.ts";
 import { baseName, byUrl, namesBelow, parentUrl } from "../../storage/urls.ts";
 import { MAYBE_HALF_COPIED, PENDING, SUCCESS } from "../folder-names.ts";
-import type { Uncommitted } from "./databricks-commits.ts";
+import type { KnownCommits, Uncommitted } from "./databricks-commits.ts";
 import type { Lister } from "./folder-cache.ts";
 import type { FolderTest } from "./folder-values.ts";
 import { expandBraces, globBase, isGlob, walk } from "./globs.ts";
@@ -43,6 +43,7 @@ export interface ListOptions {
   readonly mayBeEmpty?: boolean;
   /** Takes each folder that a save is writing. By default, such a folder is refused. */
   readonly onPending?: (folder: string) => void;
+  readonly knownCommits?: KnownCommits;
 }
 
 export interface ListedInputs {
@@ -85,9 +86,14 @@ export async function listInputs(
 export async function listArrivals(
   store: Lister,
   paths: readonly string[],
+  knownCommits?: KnownCommits,
 ): Promise<{ files: InputFile[]; pendingFolders: string[]; halfCopied: string[] }> {
   const pending = new Set<string>();
-  const { files } = await listInputs(store, paths, { mayBeEmpty: true, onPending: (folder) => pending.add(folder) });
+  const { files } = await listInputs(store, paths, {
+    mayBeEmpty: true,
+    knownCommits,
+    onPending: (folder) => pending.add(folder),
+  });
   return {
     files: files.filter((file) => !file.mayBeHalfCopied && !file.uncommitted),
     pendingFolders: [...pending].sort(),
@@ -113,7 +119,7 @@ async function listPath(path: string, context: ListContext): Promise<ListedInput
     const [inTables, areSaved, uncommitted, pendingFolders] = await Promise.all([
       Promise.all(found.files.map(({ url }) => (isNamed ? undefined : tables.tableOf(parentUrl(url))))),
       Promise.all(found.files.map(({ url }) => saves.isSavedPart(url))),
-      Promise.all(found.files.map(({ url }) => (isNamed ? undefined : saves.uncommitted(url)))),
+      Promise.all(found.files.map(({ url }) => (isNamed ? undefined : saves.uncommitted(url, context.knownCommits)))),
       isNamed ? [] : saves.pendingFolders(isFile ? parentUrl(base) : base, found),
     ]);
     for (const folder of pendingFolders) onPending(folder);

@@ -2,7 +2,7 @@ import type { Limiter } from "../../storage/in-parallel.ts";
 import { baseName, namesBelow, parentUrl } from "../../storage/urls.ts";
 import { readFileList } from "../file-list.ts";
 import { FILE_LIST, isPartitionFolder, isPartName, isPending, SUCCESS } from "../folder-names.ts";
-import { type CommitTest, readCommits, type Uncommitted } from "./databricks-commits.ts";
+import { type CommitTest, type KnownCommits, readCommits, type Uncommitted } from "./databricks-commits.ts";
 import type { Lister } from "./folder-cache.ts";
 import { type GlobMatches, isHiddenFolder } from "./globs.ts";
 import type { MarkerLister } from "./marker-lister.ts";
@@ -70,11 +70,12 @@ export class SaveMarkers {
   }
 
   /** Why the markers that Databricks left beside the file rule it out, if they do. */
-  async uncommitted(url: string): Promise<Uncommitted | undefined> {
+  async uncommitted(url: string, known?: KnownCommits): Promise<Uncommitted | undefined> {
     const folder = parentUrl(url);
     const store = { read: (marker: string) => this.#limit(() => this.#store.read(marker)) };
     const test =
-      this.#commitTests.get(folder) ?? this.#markersIn(folder).then((markers) => readCommits(store, folder, markers));
+      this.#commitTests.get(folder) ??
+      this.#markersIn(folder).then((markers) => readCommits(store, folder, markers, known));
     this.#commitTests.set(folder, test);
     return (await test)(baseName(url));
   }

@@ -1,4 +1,5 @@
 import { dateHook } from "../core/date-order.ts";
+import { isObject } from "../core/value-kind.ts";
 import { DATE_HOOK } from "../plan/shipped-graph.ts";
 import { builtInName } from "./runtime/built-ins.ts";
 import { Closure, ownerOf } from "./runtime/closure.ts";
@@ -27,15 +28,13 @@ export function exactCopyOf<Fn extends object>(fn: Fn): Fn | undefined {
   for (const name of facts.free.keys()) {
     const [found, variable] = [code.lookUp(name), code.variable(name)];
     const global = Reflect.get(globalThis, name);
-    if (!found && !variable && (Object(global) !== global || builtInName(global))) continue;
-    if (typeof found !== "object" || Object(found.value) === found.value || !variable || isReassigned(variable))
-      return undefined;
+    if (!found && !variable && (!isObject(global) || builtInName(global))) continue;
+    if (typeof found !== "object" || isObject(found.value) || !variable || isReassigned(variable)) return undefined;
     scope.set(name, found.value);
   }
   const { edits, declarations } = dateEdits(facts.tree, facts.rewritable, () => false);
   if (edits.length === 0) return fn;
-  const ownEdits = edits.map((edit) => ({ ...edit, start: edit.start - facts.start, end: edit.end - facts.start }));
-  const { text } = applyEdits(facts.text, ownEdits, code.position);
+  const { text } = applyEdits(code, edits);
   const copy = facts.isMethod ? `Object.values({${text}})[0]` : `(${text})`;
   const body = `${code.isStrict ? '"use strict";' : ""}${declarations.join("")}return ${copy}`;
   return new Function(...scope.keys(), body)(...scope.values());

@@ -13,16 +13,19 @@ export function compile<F>(parameters: string, body: string): F {
   return new Function(parameters, `"use strict"; // ${compiledCount++}\n${body}`) as F;
 }
 
+/** Gives what `body` returns. It knows each of `helpers` by its name. */
+export function runCompiled<T>(helpers: Record<string, unknown>, body: string): T {
+  return compile<(...parts: unknown[]) => T>(Object.keys(helpers).join(), body)(...Object.values(helpers));
+}
+
 /**
  * Gives, for each function, what `body` returns when it is compiled around that function alone, so that V8 inlines
  * it. The body knows the function as `merge`, and each of `helpers` by its name.
  */
 export function compiledFor<T>(helpers: Record<string, unknown>, body: string): (merge: object) => T {
   const made = new WeakMap<object, T>();
-  const parameters = ["merge", ...Object.keys(helpers)].join();
   return (merge) => {
-    const code =
-      made.get(merge) ?? compile<(...parts: unknown[]) => T>(parameters, body)(merge, ...Object.values(helpers));
+    const code = made.get(merge) ?? runCompiled<T>({ merge, ...helpers }, body);
     made.set(merge, code);
     return code;
   };

@@ -3,7 +3,7 @@ import type { PreciseDate } from "../core/precise-date.ts";
 import { bytesOf, type ValueKind } from "../core/value-kind.ts";
 import type { ByteWriter } from "./byte-writer.ts";
 import { Tag } from "./column-tag.ts";
-import { numberColumn, numberColumnOf, writeNumbers } from "./number-column.ts";
+import { numberColumnOf } from "./number-column.ts";
 import { extraNames, isEnumerable } from "./own-properties.ts";
 import { splitRows, type Values } from "./split-rows.ts";
 import { writeStrings, writeText } from "./string-column.ts";
@@ -36,11 +36,7 @@ export const BARE_OBJECTS: Layout = tagged(Tag.bareObject);
 export const STRINGS: Layout = tagged<string>(Tag.string, (sink, values) => writeStrings(sink.out, values));
 export const BOOLEANS: Layout = tagged(Tag.boolean, (sink, values) => sink.column(numberColumnOf(values, Number)));
 
-export const NUMBERS: Layout = (sink, values: readonly number[]) => {
-  const numbers = numberColumn(values.length);
-  numbers.set(values);
-  writeNumbers(sink.out, numbers);
-};
+export const NUMBERS: Layout = (sink, values) => sink.column(values);
 
 export const BIGINTS: Layout = (sink, values: readonly bigint[]) => {
   const out = sink.out;

@@ -180,3 +180,21 @@ export function shippedIn(description: object): ShippedValue[] {
 export function limitsOf(operation: Operation | Exchange): CallLimits | undefined {
   return "limits" in operation ? operation.limits : undefined;
 }
+
+const KEYED_TYPES = [
+  "combinePartially",
+  "combine",
+  "summarizePartially",
+  "summarize",
+  "group",
+  "cogroup",
+  "join",
+  "sort",
+] as const;
+
+export type KeyedKernel = Extract<Kernel, { readonly type: (typeof KEYED_TYPES)[number] }>;
+
+/** Whether a kernel takes pairs, and goes by their keys and not by their places. */
+export function isKeyed(kernel: Kernel): kernel is KeyedKernel {
+  return (KEYED_TYPES as readonly string[]).includes(kernel.type);
+}

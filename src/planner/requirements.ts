@@ -3,7 +3,7 @@ import { isSafeToCopy, mayVary } from "../plan/effects.ts";
 import { covers, type FieldNeeds, mergeNeeds } from "../plan/field-needs.ts";
 import { lineageOf } from "../plan/lineage.ts";
 import type { LogicalNode } from "../plan/logical-node.ts";
-import type { Exchange, Operation } from "../plan/operation.ts";
+import { type Exchange, isKeyed, type Operation } from "../plan/operation.ts";
 import type { ResultSink } from "../plan/sink.ts";
 import { needsOfInput, needsOfSink } from "./field-flow.ts";
 
@@ -20,17 +20,6 @@ export type Requirements = ReadonlyMap<LogicalNode, Requirement>;
 export const EVERYTHING: Requirement = { fields: true, seesPartitions: true };
 export const ALL_RECORDS: Requirement = { fields: true, seesPartitions: false };
 
-const PARTITION_BLIND_KERNELS: ReadonlySet<string> = new Set([
-  "combinePartially",
-  "combine",
-  "summarizePartially",
-  "summarize",
-  "group",
-  "cogroup",
-  "join",
-  "sort",
-]);
-
 export function fieldsOf(node: LogicalNode, requirements: Requirements): FieldNeeds {
   return requirements.get(node)?.fields ?? true;
 }
@@ -45,7 +34,7 @@ export function requirementOfSink(sink: ResultSink): Requirement {
 export function seesPartitions(operation: Operation | Exchange): boolean {
   if (operation.kind === "exchange") return operation.spread !== undefined;
   if (operation.kind !== "kernel") return false;
-  return !PARTITION_BLIND_KERNELS.has(operation.type) || ("zero" in operation && operation.zero !== undefined);
+  return !isKeyed(operation) || ("zero" in operation && operation.zero !== undefined);
 }
 
 /**

@@ -12,22 +12,11 @@ const ALWAYS_PRIMITIVE = /^(Literal|TemplateLiteral|(Unary|Update|Binary)Express
 const PASS_SIGN = new Set([...ORDER_OPERATORS, "-", "*", "||", "&&", "??"]);
 const ASSIGNS_AS_IS = new Set(["=", "&&=", "||=", "??="]);
 
-/** Whether the node compares the order of two values, neither of which the text shows to be a primitive. */
+/** Whether the node orders two values that may be dates: by `<` and its kin, or as in `(a, b) => a.at - b.at`. */
 export function mayCompareDates(tree: SyntaxTree, node: AnyNode): node is Binary {
-  return node.type === "BinaryExpression" && ORDER_OPERATORS.has(node.operator) && mayBeDates(tree, node);
-}
-
-/** Whether the node may be a comparator's result, as in `(a, b) => a.at - b.at`. */
-export function maySubtractDates(tree: SyntaxTree, node: AnyNode): node is Binary {
-  return (
-    node.type === "BinaryExpression" &&
-    node.operator === "-" &&
-    mayBeDates(tree, node) &&
-    isComparatorResult(tree, node)
-  );
-}
-
-function mayBeDates(tree: SyntaxTree, { left, right }: Binary): boolean {
+  if (node.type !== "BinaryExpression") return false;
+  const { operator, left, right } = node;
+  if (operator === "-" ? !isComparatorResult(tree, node) : !ORDER_OPERATORS.has(operator)) return false;
   return [left, right].every((side) => !ALWAYS_PRIMITIVE.test(side.type) && !isCounter(tree, side));
 }
 
@@ -43,7 +32,7 @@ export function dateEdits(
   const isPrimitive = (side: AnyNode): boolean =>
     side.type === "Identifier" && !tree.variableOf(side) && isCapturedPrimitive(side.name);
   const comparisons = nodes
-    .filter((node) => mayCompareDates(tree, node) || maySubtractDates(tree, node))
+    .filter((node) => mayCompareDates(tree, node))
     .filter(({ left, right }) => !isPrimitive(left) && !isPrimitive(right));
   const edits = comparisons.flatMap(({ start, end, left, operator }, index) => {
     const at = tokenAfter(tree, left);

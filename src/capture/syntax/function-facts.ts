@@ -1,7 +1,7 @@
 import type { AnyNode, Identifier } from "acorn";
 import { LRUCache } from "lru-cache";
 import { droppedParts } from "../classes/class-source.ts";
-import { mayCompareDates, maySubtractDates } from "./date-edits.ts";
+import { mayCompareDates } from "./date-edits.ts";
 import { readsLocaleMember } from "./locale-edits.ts";
 import { isSplitCall } from "./split-edits.ts";
 import { extendsSpread } from "./spread-edits.ts";
@@ -155,8 +155,7 @@ export class FunctionFacts {
     this.hasAsyncCode ||= isFunction(node) && node.async;
     this.catchesErrors ||= node.type === "CatchClause";
     if (readsLocaleMember(this.tree, node)) this.localeMembers.push(node);
-    const mayOrderDates = mayCompareDates(this.tree, node) || maySubtractDates(this.tree, node);
-    if (isSplitCall(node) || extendsSpread(node) || mayOrderDates) this.rewritable.push(node);
+    if (isSplitCall(node) || extendsSpread(node) || mayCompareDates(this.tree, node)) this.rewritable.push(node);
   }
 
   #isCalled(node: AnyNode): boolean {

@@ -2,7 +2,7 @@ import { isPrimitive } from "../../plan/pure-calls.ts";
 import { CLASS_HOOKS, type Code, DATE_HOOK, MEMO_HOOK, SPLIT_HOOK, SPREAD_HOOK } from "../../plan/shipped-graph.ts";
 import type { Edit } from "../classes/class-source.ts";
 import type { Located } from "../runtime/closure.ts";
-import { advance, type Position } from "../runtime/scripts.ts";
+import { advance } from "../runtime/scripts.ts";
 import { frameName, type Shift } from "../runtime/source-maps.ts";
 import { dateEdits } from "./date-edits.ts";
 import { localeEdits } from "./locale-edits.ts";
@@ -60,10 +60,7 @@ function wrapEdited(
   helpers: readonly string[] = [],
 ): Wrapped {
   const { facts, position } = code;
-  const allEdits = edits.map((edit) => {
-    return { text: edit.text, start: edit.start - facts.start, end: edit.end - facts.start };
-  });
-  const { text, shifts } = applyEdits(facts.text, allEdits, position);
+  const { text, shifts } = applyEdits(code, edits);
 
   const declarations = names.map((name, index) => {
     return `${isWritten(code, name) || renewedNames.includes(name) ? "let" : "const"} ${name}=${VALUES}[${index}];`;
@@ -106,16 +103,19 @@ function commonEdits({ facts }: Located): Edit[] {
   return edits;
 }
 
-export function applyEdits(original: string, edits: Edit[], start: Position): { text: string; shifts: Shift[] } {
+/** The edits' offsets are those of the code's syntax tree. */
+export function applyEdits({ facts, position }: Located, edits: readonly Edit[]): { text: string; shifts: Shift[] } {
+  const original = facts.text;
+  const ownEdits = edits.map(({ text, start, end }) => ({ text, start: start - facts.start, end: end - facts.start }));
   const shifts: Shift[] = [];
   let text = "";
   let copied = 0;
-  for (const edit of edits.sort((a, b) => a.start - b.start || a.end - b.end)) {
+  for (const edit of ownEdits.sort((a, b) => a.start - b.start || a.end - b.end)) {
     const [firstLine, ...otherLines] = original.slice(edit.start, edit.end).replace(/[^\n]/g, " ").split("\n");
     text += original.slice(copied, edit.start) + [edit.text.padEnd(firstLine.length), ...otherLines].join("\n");
     copied = edit.end;
     const length = edit.text.length - firstLine.length;
-    if (length > 0 && otherLines.length === 0) shifts.push({ ...advance(start, original, edit.end), length });
+    if (length > 0 && otherLines.length === 0) shifts.push({ ...advance(position, original, edit.end), length });
   }
   return { text: text + original.slice(copied), shifts };
 }

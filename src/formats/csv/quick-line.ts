@@ -1,6 +1,6 @@
 // Code that is generated for a save's columns, and spells the cells that need no quotes. The encoder has the rules.
 import { LRUCache } from "lru-cache";
-import { compile } from "../../codec/generated-code.ts";
+import { runCompiled } from "../../codec/generated-code.ts";
 import type { Field, LeafType } from "../../plan/save.ts";
 import { type QuickKind, quickTest, shapeTest } from "../write/quick-tests.ts";
 import { bigintText } from "../write/scalar-text.ts";
@@ -57,8 +57,7 @@ function compileQuickLine(fields: readonly Field[], delimiter: string): QuickLin
       ${statements.join(`\nline += ${JSON.stringify(delimiter)};\n`)}
       return line.length < ${fields.length} ? undefined : line;
     };`;
-  const parameters = Object.keys(HELPERS).join();
-  return compile<(...helpers: unknown[]) => QuickLine>(parameters, source)(...Object.values(HELPERS));
+  return runCompiled(HELPERS, source);
 }
 
 /** Gives pairs of a test of `value` and an expression for its cell. */

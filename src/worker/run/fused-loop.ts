@@ -1,5 +1,5 @@
 import { LRUCache } from "lru-cache";
-import { compile } from "../../codec/generated-code.ts";
+import { runCompiled } from "../../codec/generated-code.ts";
 import { packedArray } from "../../codec/packed-array.ts";
 import { BATCH_RECORDS, type Batch, type LazyBatch } from "../../core/batches.ts";
 import { PairColumns } from "../../core/pair-columns.ts";
@@ -174,8 +174,7 @@ function compileLoop(steps: readonly Step[], ending: Ending): CompiledLoop {
       ${ending.after}
       return i;
     };`;
-  const helpers = { asPair, bulkOf, cutColumns, iteratorOf, newColumn, returnedPromise };
-  return compile<(...parts: unknown[]) => CompiledLoop>(Object.keys(helpers).join(), source)(...Object.values(helpers));
+  return runCompiled({ asPair, bulkOf, cutColumns, iteratorOf, newColumn, returnedPromise }, source);
 }
 
 function newColumn(): unknown[] {

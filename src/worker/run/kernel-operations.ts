@@ -8,7 +8,7 @@ import { repeatEach, sampler } from "../../kernels/sample.ts";
 import { sortByKey } from "../../kernels/sort.ts";
 import { cartesian, numbered, zip } from "../../kernels/zip.ts";
 import type { StageNode } from "../../plan/invocation.ts";
-import type { Kernel } from "../../plan/operation.ts";
+import { isKeyed, type Kernel, type KeyedKernel } from "../../plan/operation.ts";
 import type { TableUpdate } from "../../plan/table.ts";
 import type { PartitionData, Recipe } from "../../plan/task.ts";
 import { joinUrl } from "../../storage/urls.ts";
@@ -20,24 +20,6 @@ import { mapBatches, mapWholePartitions, streamPartition, wholePartition } from 
 import { copyLefts, copyMatches, copyRepeats } from "./repeats.ts";
 import type { TaskRun } from "./task-run.ts";
 import { pickTried, tryMap } from "./try-map.ts";
-
-const KEYED_TYPES = [
-  "combinePartially",
-  "combine",
-  "summarizePartially",
-  "summarize",
-  "group",
-  "cogroup",
-  "join",
-  "sort",
-] as const;
-
-type KeyedKernel = Extract<Kernel, { readonly type: (typeof KEYED_TYPES)[number] }>;
-
-/** Whether a kernel takes pairs, and takes them in columns too. */
-export function isKeyed(kernel: Kernel): kernel is KeyedKernel {
-  return (KEYED_TYPES as readonly string[]).includes(kernel.type);
-}
 
 /** Runs the algorithm that a kernel node names. */
 export function applyKernel(

@@ -1,9 +1,9 @@
 import { built, type LazyBatches } from "../../core/batches.ts";
 import type { StageNode } from "../../plan/invocation.ts";
-import type { Kernel, Step } from "../../plan/operation.ts";
+import { isKeyed, type Kernel, type Step } from "../../plan/operation.ts";
 import type { Recipe } from "../../plan/task.ts";
 import type { Total } from "./combining.ts";
-import { applyKernel, isKeyed } from "./kernel-operations.ts";
+import { applyKernel } from "./kernel-operations.ts";
 import { SharedInputs } from "./shared-inputs.ts";
 import { readSource } from "./sources.ts";
 import { runSteps } from "./steps.ts";

@@ -60,7 +60,10 @@ export class Debugger {
 
   /** Sends a command that lets the program run. Gives the next pause, or undefined if the program ends first. */
   async go(method = "Debugger.resume", params = {}) {
-    this.post(method, params);
+    this.post(method, params).catch((error) => {
+      // The job may finish, and its worker be stopped, before the worker's reply gets out.
+      if (!error.message.endsWith("The worker has ended.")) throw error;
+    });
     while (this.#pauses.length === 0 && this.#socket.readyState === WebSocket.OPEN) await once(this.#events, "change");
     const pause = this.#pauses.shift();
     return pause && { ...pause, frame: pause.callFrames[0], stack: pause.callFrames.map((each) => this.#place(each)) };

@@ -1,11 +1,11 @@
-// A local file's version is its size and modification time, and then a stamp that tells it from a file that took its
-// place. A copy or a restore has another stamp, so the stamp is never stored.
+// A local file's version is its size and modification time, and then the time of its last change. `cp -p`, `tar` and build
+// tools set the first time, but no program can set the second. A copy or a restore changes it, so it is not stored.
 import type { BigIntStats } from "node:fs";
 
-const STAMPED = /^(?<stored>\d+--?\d+)@(?<inode>-?\d+):(?<born>-?\d+):(?<changed>-?\d+)$/;
+const STAMPED = /^(?<stored>\d+--?\d+)@(?<changed>-?\d+)$/;
 
-export function versionOf({ size, mtimeNs, ino, birthtimeNs, ctimeNs }: BigIntStats): string {
-  return `${size}-${mtimeNs}@${ino}:${birthtimeNs}:${ctimeNs}`;
+export function versionOf({ size, mtimeNs, ctimeNs }: BigIntStats): string {
+  return `${size}-${mtimeNs}@${ctimeNs}`;
 }
 
 /** The part of a version that may outlive a context. */
@@ -13,19 +13,12 @@ export function storedVersion(version: string): string {
   return STAMPED.exec(version)?.groups?.stored ?? version;
 }
 
-/** `cp -p`, `tar` and build tools set a file's modification time, but no program can set this one. S3 has none. */
+/** An ETag or a stored version has none. */
 export function changeTimeIn(version: string): string | undefined {
   return STAMPED.exec(version)?.groups?.changed;
 }
 
-/** Either may be a stored version. A change of permissions or links leaves a file the same version. */
+/** Either may be a stored version. A change of permissions cannot be told from a rewrite, so it makes another version too. */
 export function isSameVersion(a: string, b: string): boolean {
-  if (a === b) return true;
-  if (storedVersion(a) !== storedVersion(b)) return false;
-  const [one, other] = [a, b].map((version) => STAMPED.exec(version)?.groups);
-  // FAT and some network disks renumber a file that nothing has touched.
-  if (!one || !other || one.changed === other.changed) return true;
-  // A new file may get a deleted one's number. Where Node cannot learn a time of birth, it gives that of the last change.
-  const knowsBirths = one.born !== one.changed || other.born !== other.changed;
-  return one.inode === other.inode && (one.born === other.born || !knowsBirths);
+  return a === b || a === storedVersion(b) || storedVersion(a) === b;
 }

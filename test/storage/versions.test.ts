@@ -1,4 +1,4 @@
-import { chmodSync, linkSync, readFileSync, renameSync, utimesSync, writeFileSync } from "node:fs";
+import { chmodSync, readFileSync, renameSync, utimesSync, writeFileSync } from "node:fs";
 import type { Context } from "hibana";
 import { expect, test } from "vitest";
 import { isSameVersion, storedVersion, versionOf } from "../../src/storage/versions.ts";
@@ -14,17 +14,27 @@ function replace(path: string, text: string) {
   renameSync(`${path}.new`, path);
 }
 
-test("a listed input may get other permissions and links, but no file of its size and time may take its place", async () => {
-  const path = `${newFolder()}/input.txt`;
-  replace(path, "old\n");
-  const lines = sc.textFile(path);
-  expect(await lines.collect()).toEqual(["old"]);
-  chmodSync(path, 0o400);
-  linkSync(path, `${path}.link`);
-  expect(await lines.collect()).toEqual(["old"]);
-  replace(path, "new\n");
-  await expect(lines.collect()).rejects.toMatchObject({ code: "INPUT_CHANGED" });
-});
+function rewrite(path: string, text: string) {
+  writeFileSync(path, text);
+  utimesSync(path, 1000, 1000);
+}
+
+test.each([
+  ["replaced", (path) => replace(path, "new\n"), "new"],
+  ["rewritten in place", (path) => rewrite(path, "new\n"), "new"],
+  ["given other permissions, which looks the same", (path) => chmodSync(path, 0o400), "old"],
+])(
+  "a listed input of the same size and time is refused once it is %s, and the remedy works",
+  async (_, change, text) => {
+    const path = `${newFolder()}/input.txt`;
+    replace(path, "old\n");
+    const lines = sc.textFile(path);
+    expect(await lines.collect()).toEqual(["old"]);
+    change(path);
+    await expect(lines.collect()).rejects.toMatchObject({ code: "INPUT_CHANGED" });
+    expect(await sc.textFile(path).collect()).toEqual([text]);
+  },
+);
 
 test("a stream stores only sizes and times, and passes over processed files that were restored", async () => {
   const [dir, input] = [newFolder(), newFolder()];
@@ -37,14 +47,13 @@ test("a stream stores only sizes and times, and passes over processed files that
   expect(await run()).toBe(0);
 });
 
-const version = (ino, birthtimeNs, ctimeNs) => versionOf({ size: 4, mtimeNs: -5, ino, birthtimeNs, ctimeNs });
+const version = (ctimeNs, size = 4) => versionOf({ size, mtimeNs: -5, ctimeNs });
 
 test.each([
-  ["a new file that got the old one's inode", version(1, 10, 11), version(1, 20, 21), false],
-  ["a new file on a disk with no times of birth", version(1, 0, 11), version(2, 0, 21), false],
-  ["a file that its disk renumbered", version(1, 0, 11), version(2, 0, 11), true],
-  ["a chmod where Node gives the last change as the birth", version(1, 11, 11), version(1, 21, 21), true],
-  ["a stored version", storedVersion(version(1, 10, 11)), version(2, 20, 21), true],
+  ["an untouched file", version(11), version(11), true],
+  ["a file that has changed since", version(11), version(21), false],
+  ["a stored version", storedVersion(version(11)), version(21), true],
+  ["a stored version of another size", version(11, 5), storedVersion(version(11)), false],
   ["another ETag", '"a@1:2:3"', '"a@1:4:3"', false],
 ])("versions are compared rightly for %s", (_, listed, found, isSame) => {
   expect(isSameVersion(listed, found)).toBe(isSame);

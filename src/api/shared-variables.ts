@@ -5,6 +5,7 @@ import { HibanaError } from "../core/errors.ts";
 import { hasFineDates } from "../core/precise-date.ts";
 import { SHARED_HANDLE, type SharedHandle } from "../core/shared-handle.ts";
 import { AttachmentSource } from "../driver/attachments.ts";
+import type { Shipping } from "../driver/shipping.ts";
 import { addAmounts, kindOf } from "../plan/accumulation.ts";
 import type { MethodCall } from "./method-call.ts";
 
@@ -54,7 +55,7 @@ export function broadcast<T>({ driver }: MethodCall, value: T): Broadcast<T> {
 
 export function accumulator<T>(call: MethodCall, zero: T, merge?: (a: T, b: T) => T): Accumulator<T> {
   const { classes, accumulators } = call.driver.shipping;
-  const mergeAmounts = (merge ? mergeOnDriver(merge) : addAmounts) as (a: T, b: unknown) => T;
+  const mergeAmounts = (merge ? mergeOnDriver(merge, call.driver.shipping) : addAmounts) as (a: T, b: unknown) => T;
   if (merge) call.shipSyncFunction(merge);
   const shippedMerge = merge && call.ship({ merge, kind: kindOf(zero) });
   if (!merge) addAmounts(zero, zero);
@@ -78,12 +79,15 @@ export function accumulator<T>(call: MethodCall, zero: T, merge?: (a: T, b: T) =
 }
 
 /** The user's own function runs for as long as it can, since only that has their source map and breakpoints. */
-function mergeOnDriver<T>(merge: (a: T, b: T) => T): (a: T, b: T) => T {
-  let exact: typeof merge | undefined;
+function mergeOnDriver<T>(merge: (a: T, b: T) => T, shipping: Shipping): (a: T, b: T) => T {
+  const watched = refusingFalseTies(merge);
+  let exact: { readonly merge: typeof merge; readonly members: readonly string[] } | undefined;
   return (total, amount) => {
     if (!hasFineDates()) return merge(total, amount);
-    exact ??= exactCopyOf(merge) ?? refusingFalseTies(merge);
-    return exact(total, amount);
+    exact ??= exactCopyOf(merge) ?? { merge: watched, members: [] };
+    // Any amount may bring a new class.
+    const mayRunClassCode = exact.members.some((name) => shipping.isClassMember(name));
+    return (mayRunClassCode ? watched : exact.merge)(total, amount);
   };
 }
 

@@ -8,21 +8,16 @@ import { type FunctionFacts, isNative } from "./syntax/function-facts.ts";
 import { descendants, isCall, isReassigned, memberNameOf } from "./syntax/syntax-tree.ts";
 import { applyEdits } from "./syntax/wrap-code.ts";
 
-const OWNERS_OF_METHODS = [Array, Date, Map, Math, Number, Object, Set, String].flatMap((builtIn) => [
-  builtIn,
-  Reflect.get(builtIn, "prototype") ?? {},
-]);
-
 /**
- * A copy of a function for the driver, which orders dates as it does on a worker. There is none unless the function's
- * own text is all the code that it runs, besides JavaScript's, and all that it captures is constant primitives.
+ * A copy of a merge function for the driver, which orders dates as it does on a worker. There is none unless all that it
+ * captures is constant primitives. It is exact unless one of the `members` that it uses is a class's method or getter.
  */
-export function exactCopyOf<Fn extends object>(fn: Fn): Fn | undefined {
+export function exactCopyOf<Fn extends object>(fn: Fn): { merge: Fn; members: string[] } | undefined {
   if (isNative(fn) || ownerOf(fn) !== "user") return undefined;
   const code = new Closure(fn);
   const { facts } = code;
   const reachesOut = [facts.thisUses, facts.selfUses, facts.dynamicImports].some((uses) => uses.length > 0);
-  if (reachesOut || callsUnknownMethod(facts)) return undefined;
+  if (reachesOut || callsComputedMethod(facts)) return undefined;
 
   const scope = new Map<string, unknown>([[DATE_HOOK, dateHook]]);
   for (const name of facts.free.keys()) {
@@ -33,16 +28,15 @@ export function exactCopyOf<Fn extends object>(fn: Fn): Fn | undefined {
     scope.set(name, found.value);
   }
   const { edits, declarations } = dateEdits(facts.tree, facts.rewritable, () => false);
-  if (edits.length === 0) return fn;
+  const members = [...facts.propertyNames];
+  if (edits.length === 0) return { merge: fn, members };
   const { text } = applyEdits(code, edits);
   const copy = facts.isMethod ? `Object.values({${text}})[0]` : `(${text})`;
   const body = `${code.isStrict ? '"use strict";' : ""}${declarations.join("")}return ${copy}`;
-  return new Function(...scope.keys(), body)(...scope.values());
+  return { merge: new Function(...scope.keys(), body)(...scope.values()), members };
 }
 
-function callsUnknownMethod({ node }: FunctionFacts): boolean {
-  return [...descendants(node)].filter(isCall).some(({ callee }) => {
-    const name = memberNameOf(callee) ?? "";
-    return callee.type === "MemberExpression" && !OWNERS_OF_METHODS.some((owner) => name in owner);
-  });
+function callsComputedMethod({ node }: FunctionFacts): boolean {
+  const calls = [...descendants(node)].filter(isCall);
+  return calls.some(({ callee }) => callee.type === "MemberExpression" && memberNameOf(callee) === undefined);
 }

@@ -71,6 +71,10 @@ export class Shipper {
     return this.#withSharedEffects(shipped);
   }
 
+  isClassMember(name: string): boolean {
+    return this.#table.anyHas(name);
+  }
+
   /** These classes, with those that they need. */
   shippedClasses(ids: Iterable<string>): ShippedClass[] {
     const wanted = new Set(ids);

@@ -43,6 +43,11 @@ export class Shipping {
     this.accumulators = new AccumulatorLedger(this.classes, (id) => this.#variables.get(id)?.deref()?.account);
   }
 
+  /** Whether a value that has travelled may have a method or accessor of the user's by this name. */
+  isClassMember(name: string): boolean {
+    return this.#shipper.isClassMember(name);
+  }
+
   ship(value: unknown, operator: string): ShippedValue {
     const captured = this.#shipper.ship(value, operator);
     for (const id of captured.classIds) this.#classIds.add(id);

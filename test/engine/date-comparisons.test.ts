@@ -175,6 +175,24 @@ test("a merge on the driver that cannot order its dates is refused, and the reme
   await expect(latestBy(byOwnField)).rejects.toMatchObject(refusal);
 });
 
+test("a merge that leaves close dates to a class's method is refused, whatever the method's name", async () => {
+  class Latest {
+    constructor(at) {
+      this.at = at;
+    }
+    union(other) {
+      return this.at > other.at ? this : other;
+    }
+    add(other) {
+      return this.union(other);
+    }
+  }
+  const [earlier, later] = nanosecondsApart(2).map(({ at }) => new Latest(at));
+  for (const merge of [(a, b) => a.union(b), (a, b) => a.add(b)]) {
+    expect(() => sc.accumulator(later, merge).add(earlier)).toThrow(/too close.*epochNanoseconds/);
+  }
+});
+
 test("an accumulator may sort close dates, or take their numbers", async () => {
   const times = nanosecondsApart(4).map(({ at }) => at);
   const sorted = sc.accumulator([], (a, b) => [...a, ...b].sort((x, y) => x - y));

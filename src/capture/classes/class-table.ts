@@ -67,6 +67,11 @@ export class ClassTable {
     return this.#byMemberName.get(name) ?? [];
   }
 
+  /** Whether instances of any of the classes have or inherit a method or accessor of this name. */
+  anyHas(name: string): boolean {
+    return [...this.#byId.values()].some(({ codec }) => name in codec.prototype);
+  }
+
   #add(type: Constructor): UserClass {
     const name = nameOf(type);
     const stem = `${name}@${digest(textOf(type)).slice(0, 8)}`;
